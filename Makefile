@@ -1,0 +1,83 @@
+# The entry points. Everything that they install or cache lives in MILLRACE_CACHE, outside the checkout.
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+
+# Root's home is closed to the user that the test servers run as.
+ifeq ($(shell id -u),0)
+MILLRACE_CACHE ?= /var/cache/millrace
+else
+MILLRACE_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/millrace
+endif
+
+digest = $(shell cat tools/setup.sh tools/packages-$(1).txt | sha256sum | cut -c1-12)
+BUILD_ENV := $(MILLRACE_CACHE)/build-$(call digest,build)
+TEST_ENV := $(MILLRACE_CACHE)/test-$(call digest,test)
+
+export PATH := $(BUILD_ENV)/bin:$(TEST_ENV)/bin:$(PATH)
+export CCACHE_DIR := $(MILLRACE_CACHE)/ccache
+export CCACHE_BASEDIR := $(CURDIR)
+export CCACHE_NOHASHDIR := true
+export PYTHONDONTWRITEBYTECODE := 1
+# An activated environment's flags would point the build at other libraries.
+unexport CFLAGS CXXFLAGS CPPFLAGS LDFLAGS PKG_CONFIG_PATH
+
+JOBS ?= $(shell nproc)
+CXX_FILES = $(shell find src tests -name '*.cpp' -o -name '*.h')
+
+# $(call configure,FOLDER,OPTIONS) starts afresh when the pinned tools have changed.
+configure = grep -qs '=$(BUILD_ENV)$$' $(1)/CMakeCache.txt && test -e $(1)/build.ninja || \
+	cmake --fresh -S . -B $(1) -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH=$(BUILD_ENV) \
+	-DCMAKE_CXX_COMPILER=$(BUILD_ENV)/bin/g++ $(2) >&2
+
+.PHONY: build demo test sanitize lint format docs bench clean
+.NOTPARALLEL:
+
+build: $(BUILD_ENV)/.ready
+	@$(call configure,build)
+	@cmake --build build --parallel $(JOBS) --target millrace
+
+demo: build
+	@rm -rf build/demo
+	@build/millrace -C build/demo init --demo
+	@build/millrace -C build/demo run revenue
+	@build/millrace -C build/demo query 'select * from revenue order by region'
+
+test: build $(TEST_ENV)/.ready
+	@cmake --build build --parallel $(JOBS)
+	build/unit_tests --gtest_brief=1
+	MILLRACE=build/millrace pytest $(PYTEST_ARGS)
+
+sanitize: $(BUILD_ENV)/.ready $(TEST_ENV)/.ready
+	@$(call configure,build/sanitize,-DMILLRACE_SANITIZE=ON)
+	@cmake --build build/sanitize --parallel $(JOBS)
+	build/sanitize/unit_tests --gtest_brief=1
+	MILLRACE=build/sanitize/millrace pytest $(PYTEST_ARGS)
+
+lint: $(BUILD_ENV)/.ready $(TEST_ENV)/.ready
+	@$(call configure,build)
+	@cmake --build build --target build.ninja >/dev/null
+	python tools/check_includes.py
+	@echo clang-format && clang-format --dry-run --Werror $(CXX_FILES)
+	ruff check --no-cache . && ruff format --no-cache --check .
+	@mypy --cache-dir $(MILLRACE_CACHE)/mypy
+	@python tools/tidy.py --environment $(BUILD_ENV) --cache $(MILLRACE_CACHE)/tidy --jobs $(JOBS)
+
+format: $(BUILD_ENV)/.ready $(TEST_ENV)/.ready
+	@clang-format -i $(CXX_FILES)
+	@ruff format --no-cache --quiet .
+
+docs: build
+	build/millrace reference > docs/nodes.md
+	build/millrace reference --json-schema > docs/flow.schema.json
+
+bench: build $(TEST_ENV)/.ready
+	PYTHONPATH=tests python bench/run.py --program build/millrace --data $(MILLRACE_CACHE)/bench $(BENCH_ARGS)
+
+clean:
+	rm -rf build
+
+$(BUILD_ENV)/.ready:
+	@tools/setup.sh build $(BUILD_ENV)
+
+$(TEST_ENV)/.ready:
+	@tools/setup.sh test $(TEST_ENV)

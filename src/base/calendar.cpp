@@ -1,0 +1,237 @@
+#include "base/calendar.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <chrono>
+#include <stdexcept>
+
+#include "base/text.h"
+
+namespace millrace {
+namespace {
+
+namespace chrono = std::chrono;
+
+// The calendar repeats every 400 years. Working within one cycle reaches past the years that <chrono> holds.
+constexpr int kCycleYears = 400;
+constexpr int kCycleDays = 146'097;
+
+class Scanner {
+ public:
+  explicit Scanner(std::string_view text) : text_(text) {}
+
+  bool AtEnd() const { return position_ == text_.size(); }
+
+  bool Take(char wanted) {
+    if (AtEnd() || text_[position_] != wanted) return false;
+    ++position_;
+    return true;
+  }
+
+  // -1 unless at least `fewest` digits come next.
+  int Digits(int fewest, int most) {
+    int value = 0;
+    int count = 0;
+    for (; count < most && AtDigit(); ++count) value = (value * 10) + (text_[position_++] - '0');
+    return count < fewest ? -1 : value;
+  }
+
+  // -1 for no digit, or for one finer than a microsecond.
+  Micros Fraction() {
+    if (!AtDigit()) return -1;
+    Micros value = 0;
+    for (int i = 0; i < 6; ++i) value = (value * 10) + (AtDigit() ? text_[position_++] - '0' : 0);
+    while (Take('0')) {
+    }
+    return AtDigit() ? -1 : value;
+  }
+
+ private:
+  bool AtDigit() const { return !AtEnd() && text_[position_] >= '0' && text_[position_] <= '9'; }
+
+  std::string_view text_;
+  std::size_t position_ = 0;
+};
+
+std::optional<Days> TakeDate(Scanner& in) {
+  const bool negative = in.Take('-');
+  int year = in.Digits(4, 7);
+  const int month = in.Take('-') ? in.Digits(1, 2) : -1;
+  const int day = in.Take('-') ? in.Digits(1, 2) : -1;
+  if (year < 0 || month < 0 || day < 0) return std::nullopt;
+  if (negative) year = -year;
+  const chrono::year_month_day in_cycle = chrono::year(year % kCycleYears) / month / day;
+  if (!in_cycle.ok()) return std::nullopt;
+  const std::int64_t days =
+      chrono::sys_days(in_cycle).time_since_epoch().count() + (std::int64_t{year / kCycleYears} * kCycleDays);
+  if (days >= kInfiniteDate || days <= -kInfiniteDate) return std::nullopt;
+  return static_cast<Days>(days);
+}
+
+std::optional<Micros> TakeTime(Scanner& in) {
+  const Micros hour = in.Digits(1, 2);
+  const Micros minute = in.Take(':') ? in.Digits(2, 2) : -1;
+  const bool has_seconds = in.Take(':');
+  const Micros second = has_seconds ? in.Digits(2, 2) : 0;
+  const Micros fraction = has_seconds && in.Take('.') ? in.Fraction() : 0;
+  if (hour < 0 || minute < 0 || minute > 59 || second < 0 || second > 59 || fraction < 0) return std::nullopt;
+  const Micros time = (((hour * 3600) + (minute * 60) + second) * kMicrosPerSecond) + fraction;
+  if (time > kMicrosPerDay) return std::nullopt;
+  return time;
+}
+
+std::optional<Micros> TakeOffset(Scanner& in) {
+  in.Take(' ');
+  if (in.Take('Z') || in.Take('z')) return 0;
+  if (in.Take('U')) return in.Take('T') && in.Take('C') ? std::optional<Micros>(0) : std::nullopt;
+  const bool west = in.Take('-');
+  if (!west && !in.Take('+')) return std::nullopt;
+  const Micros hours = in.Digits(2, 2);
+  const Micros minutes = in.Take(':') || !in.AtEnd() ? in.Digits(2, 2) : 0;
+  const Micros seconds = in.Take(':') ? in.Digits(2, 2) : 0;
+  if (hours < 0 || hours > 23 || minutes < 0 || minutes > 59 || seconds < 0 || seconds > 59) return std::nullopt;
+  return ((hours * 3600) + (minutes * 60) + seconds) * kMicrosPerSecond * (west ? -1 : 1);
+}
+
+// 1 or -1 for the words, otherwise 0.
+int InfinitySign(std::string_view text) {
+  text = Trim(text);
+  if (EqualsIgnoringCase(text, "infinity")) return 1;
+  return EqualsIgnoringCase(text, "-infinity") ? -1 : 0;
+}
+
+// Leaves room at both ends for any offset.
+std::optional<Micros> ClockReading(const Moment& moment) {
+  constexpr Days kLastDay = (kInfiniteTimestamp / kMicrosPerDay) - 3;
+  if (moment.date > kLastDay || moment.date < -kLastDay) return std::nullopt;
+  return (moment.date * kMicrosPerDay) + moment.time.value_or(0);
+}
+
+void AppendPadded(std::int64_t number, std::ptrdiff_t width, std::string& out) {
+  std::array<char, 20> digits{};
+  const std::ptrdiff_t count = std::to_chars(digits.begin(), digits.end(), number).ptr - digits.data();
+  out.append(std::max<std::ptrdiff_t>(0, width - count), '0').append(digits.data(), count);
+}
+
+const chrono::time_zone& Rules(const void* rules) { return *static_cast<const chrono::time_zone*>(rules); }
+
+}  // namespace
+
+Days DateOf(Micros timestamp) {
+  return static_cast<Days>(chrono::floor<chrono::days>(chrono::microseconds(timestamp)).count());
+}
+
+Micros Now() { return chrono::floor<chrono::microseconds>(chrono::system_clock::now().time_since_epoch()).count(); }
+
+std::optional<TimeZone> TimeZone::Find(std::string_view name) {
+  TimeZone zone;
+  if (name == zone.name_) return zone;
+  try {
+    zone.rules_ = chrono::locate_zone(name);
+  } catch (const std::runtime_error&) {
+    return std::nullopt;
+  }
+  zone.name_ = name;
+  return zone;
+}
+
+Micros TimeZone::ToLocal(Micros instant) const {
+  if (rules_ == nullptr) return instant;
+  const chrono::sys_time<chrono::microseconds> time{chrono::microseconds(instant)};
+  return Rules(rules_).to_local(time).time_since_epoch().count();
+}
+
+std::optional<Micros> TimeZone::ToInstant(Micros local) const {
+  if (rules_ == nullptr) return local;
+  const auto info = Rules(rules_).get_info(chrono::local_time<chrono::microseconds>(chrono::microseconds(local)));
+  if (info.result == chrono::local_info::nonexistent) return std::nullopt;
+  const chrono::sys_info& period = info.result == chrono::local_info::ambiguous ? info.second : info.first;
+  return local - (period.offset.count() * kMicrosPerSecond);
+}
+
+std::optional<Moment> ScanMoment(std::string_view text) {
+  Scanner in(Trim(text));
+  const auto date = TakeDate(in);
+  if (!date) return std::nullopt;
+  Moment moment{*date};
+  if (in.AtEnd()) return moment;
+  if (!in.Take(' ') && !in.Take('T') && !in.Take('t')) return std::nullopt;
+  moment.time = TakeTime(in);
+  if (!moment.time) return std::nullopt;
+  if (in.AtEnd()) return moment;
+  moment.offset = TakeOffset(in);
+  if (!moment.offset || !in.AtEnd()) return std::nullopt;
+  return moment;
+}
+
+std::optional<Micros> ParseTime(std::string_view text) {
+  Scanner in(Trim(text));
+  const auto time = TakeTime(in);
+  return in.AtEnd() ? time : std::nullopt;
+}
+
+std::optional<Days> ParseDate(std::string_view text, const TimeZone& zone) {
+  if (const auto moment = ScanMoment(text); moment && !moment->time) return moment->date;
+  if (const int sign = InfinitySign(text); sign != 0) return sign * kInfiniteDate;
+  const auto local = ParseTimestamp(text, zone);
+  if (!local || *local % kMicrosPerDay != 0) return std::nullopt;
+  return DateOf(*local);
+}
+
+std::optional<Micros> ParseTimestamp(std::string_view text, const TimeZone& zone) {
+  const auto moment = ScanMoment(text);
+  if (!moment) {
+    const int sign = InfinitySign(text);
+    return sign == 0 ? std::nullopt : std::optional(sign * kInfiniteTimestamp);
+  }
+  const auto reading = ClockReading(*moment);
+  return reading && moment->offset ? zone.ToLocal(*reading - *moment->offset) : reading;
+}
+
+std::optional<Micros> ParseInstant(std::string_view text, const TimeZone& zone) {
+  const auto moment = ScanMoment(text);
+  if (!moment) return ParseTimestamp(text, zone);
+  const auto reading = ClockReading(*moment);
+  if (!reading) return std::nullopt;
+  return moment->offset ? *reading - *moment->offset : zone.ToInstant(*reading);
+}
+
+void AppendTime(Micros time, std::string& out) {
+  const Micros seconds = time / kMicrosPerSecond;
+  AppendPadded(seconds / 3600, 2, out);
+  AppendPadded(seconds / 60 % 60, 2, out += ':');
+  AppendPadded(seconds % 60, 2, out += ':');
+  if (time % kMicrosPerSecond != 0) AppendPadded(time % kMicrosPerSecond, 6, out += '.');
+}
+
+void AppendDate(Days date, std::string& out) {
+  if (!IsFiniteDate(date)) {
+    out += date > 0 ? "infinity" : "-infinity";
+    return;
+  }
+  const chrono::year_month_day in_cycle{chrono::sys_days(chrono::days(date % kCycleDays))};
+  const int year = static_cast<int>(in_cycle.year()) + (date / kCycleDays * kCycleYears);
+  if (year < 0) out += '-';
+  AppendPadded(std::abs(year), 4, out);
+  AppendPadded(static_cast<unsigned>(in_cycle.month()), 2, out += '-');
+  AppendPadded(static_cast<unsigned>(in_cycle.day()), 2, out += '-');
+}
+
+void AppendTimestamp(Micros timestamp, char separator, std::string_view ending, std::string& out) {
+  if (!IsFiniteTimestamp(timestamp)) {
+    AppendDate(timestamp > 0 ? kInfiniteDate : -kInfiniteDate, out);
+    return;
+  }
+  AppendDate(DateOf(timestamp), out);
+  AppendTime(((timestamp % kMicrosPerDay) + kMicrosPerDay) % kMicrosPerDay, out += separator);
+  out += ending;
+}
+
+std::string InstantText(Micros instant) {
+  std::string text;
+  AppendTimestamp(instant, 'T', "Z", text);
+  return text;
+}
+
+}  // namespace millrace

@@ -1,0 +1,202 @@
+#include "base/convert.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <utility>
+
+#include "base/json_text.h"
+#include "base/spelling.h"
+#include "base/text.h"
+
+namespace millrace {
+namespace {
+
+template <typename T>
+bool SetIfAny(const std::optional<T>& value, Vector& out, std::size_t row) {
+  if (value) out.Set(row, *value);
+  return value.has_value();
+}
+
+int PrecisionOf(const Type& exact) { return exact.WholeDigits() + exact.scale; }
+
+bool SetExactIfAny(const std::optional<Int128>& value, Vector& out, std::size_t row) {
+  if (!value || (out.type().kind == Kind::kInteger && (*value > INT64_MAX || *value < INT64_MIN))) return false;
+  out.SetExact(row, *value);
+  return true;
+}
+
+bool SetTextIf(bool allowed, std::string_view text, Vector& out, std::size_t row) {
+  if (allowed) out.SetText(row, text);
+  return allowed;
+}
+
+std::optional<bool> ParseBoolean(std::string_view text) {
+  text = Trim(text);
+  const auto is = [&](std::string_view word) { return EqualsIgnoringCase(text, word); };
+  if (is("true") || is("t") || is("yes") || is("y") || is("1")) return true;
+  if (is("false") || is("f") || is("no") || is("n") || is("0")) return false;
+  return std::nullopt;
+}
+
+bool ParseUuid(std::string_view text, Vector& out, std::size_t row) {
+  std::string hex(Trim(text));
+  if (hex.size() == 36 && hex[8] == '-' && hex[13] == '-' && hex[18] == '-' && hex[23] == '-') std::erase(hex, '-');
+  if (hex.size() != 32) return false;
+  Uint128 uuid = 0;
+  for (const char* half : {hex.data(), hex.data() + 16}) {
+    std::uint64_t bits = 0;
+    if (std::from_chars(half, half + 16, bits, 16).ptr != half + 16) return false;
+    uuid = (uuid << 64) | bits;
+  }
+  out.SetUuid(row, uuid);
+  return true;
+}
+
+// Numeric text is kept in a spelling that JSON and every database read.
+bool ParseNumeric(std::string_view text, Vector& out, std::size_t row) {
+  std::string spelled;
+  if (const auto number = ScanNumber(text)) {
+    const std::string_view whole =
+        number->whole.substr(std::min(number->whole.find_first_not_of('0'), number->whole.size()));
+    spelled = fmt::format("{}{}", number->sign == '-' ? "-" : "", whole.empty() ? "0" : whole);
+    if (!number->fraction.empty()) (spelled += '.') += number->fraction;
+    if (number->has_exponent) spelled += fmt::format("e{:+}", number->exponent);
+  } else if (const auto special = ParseNonFinite(text)) {
+    AppendDouble(*special, spelled);
+  }
+  return SetTextIf(!spelled.empty(), spelled, out, row);
+}
+
+bool ConvertList(const Vector& in, std::size_t in_row, Vector& out, std::size_t row, const TimeZone& zone) {
+  const auto from = in.Get<Elements>(in_row);
+  const Elements to = out.AddElements(row, from.count);
+  bool exact = true;
+  for (std::size_t i = 0; i < from.count; ++i) {
+    if (ConvertInto(in.child(), from.first + i, out.child(), to.first + i, zone)) continue;
+    out.child().SetNull(to.first + i);
+    exact = false;
+  }
+  return exact;
+}
+
+bool ConvertStruct(const Vector& in, std::size_t in_row, Vector& out, std::size_t row, const TimeZone& zone) {
+  const std::vector<std::string>& from = in.type().names;
+  const std::vector<std::string>& to = out.type().names;
+  for (std::size_t i = 0; i < from.size(); ++i) {
+    if (!in.child(i).IsNull(in_row) && std::ranges::find(to, from[i]) == to.end()) return false;
+  }
+  for (std::size_t i = 0; i < to.size(); ++i) {
+    const auto field = std::ranges::find(from, to[i]);
+    if (field == from.end()) {
+      out.child(i).SetNull(row);
+    } else if (!ConvertInto(in.child(field - from.begin()), in_row, out.child(i), row, zone)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+bool ParseInto(std::string_view text, Vector& out, std::size_t row, const TimeZone& zone) {
+  const Type& type = out.type();
+  switch (type.kind) {
+    case Kind::kText:
+      return SetTextIf(type.length == 0 || std::cmp_less_equal(CountCharacters(text), type.length), text, out, row);
+    case Kind::kBinary: return SetTextIf(true, text, out, row);
+    case Kind::kJson: return SetTextIf(IsJson(text), text, out, row);
+    case Kind::kNumeric: return ParseNumeric(text, out, row);
+    case Kind::kInteger:
+    case Kind::kDecimal: return SetExactIfAny(ParseDecimal(text, PrecisionOf(type), type.scale), out, row);
+    case Kind::kDouble: return SetIfAny(ParseDouble(text), out, row);
+    case Kind::kBoolean: return SetIfAny(ParseBoolean(text), out, row);
+    case Kind::kDate: return SetIfAny(ParseDate(text, zone), out, row);
+    case Kind::kTime: return SetIfAny(ParseTime(text), out, row);
+    case Kind::kTimestamp: return SetIfAny(ParseTimestamp(text, zone), out, row);
+    case Kind::kTimestampTz: return SetIfAny(ParseInstant(text, zone), out, row);
+    case Kind::kUuid: return ParseUuid(text, out, row);
+    case Kind::kList:
+    case Kind::kStruct:
+    case Kind::kNull: break;
+  }
+  return false;
+}
+
+bool ConvertInto(const Vector& in, std::size_t in_row, Vector& out, std::size_t row, const TimeZone& zone) {
+  const Type& from = in.type();
+  const Type& to = out.type();
+  if (in.IsNull(in_row)) {
+    out.SetNull(row);
+    return true;
+  }
+  if (from.IsExactNumber() && to.IsExactNumber()) {
+    return SetExactIfAny(Rescale(in.Exact(in_row), from.scale, PrecisionOf(to), to.scale), out, row);
+  }
+  if (from.kind == Kind::kText) return ParseInto(in.Text(in_row), out, row, zone);
+  if (from.kind == to.kind) {
+    if (to.kind == Kind::kList) return ConvertList(in, in_row, out, row, zone);
+    if (to.kind == Kind::kStruct) return ConvertStruct(in, in_row, out, row, zone);
+    out.CopyFrom(in, in_row, row);
+    return true;
+  }
+  std::string text;
+  if (to.kind == Kind::kJson) {
+    AppendJson(in, in_row, text);
+    return SetTextIf(true, text, out, row);
+  }
+  if (from.kind == Kind::kBinary) {
+    return to.kind == Kind::kText && IsUtf8(in.Text(in_row)) && ParseInto(in.Text(in_row), out, row, zone);
+  }
+  if (from.kind == Kind::kBoolean && to.IsNumber()) return ParseInto(in.Get<bool>(in_row) ? "1" : "0", out, row, zone);
+
+  // Everything else goes by its spelling, which loses nothing.
+  AppendText(in, in_row, text);
+  if (from.kind == Kind::kDouble && to.kind == Kind::kDecimal) {
+    return SetExactIfAny(ParseDecimal(text, to.precision, to.scale, Rounding::kHalfAwayFromZero), out, row);
+  }
+  if (from.kind == Kind::kJson && to.kind != Kind::kText) text = ReadJsonString(text).value_or(text);
+  return ParseInto(text, out, row, zone);
+}
+
+std::string DoesNotConvert(std::string_view text, const Type& type) {
+  if (type.length > 0) return fmt::format("{} is longer than {}.", Excerpt(text), Counted(type.length, "character"));
+  if (type.IsNumber() && ScanNumber(text)) {
+    return fmt::format("{} does not fit {} exactly.", Excerpt(text), DescribeType(type));
+  }
+  return fmt::format("{} is not a valid {}.", Excerpt(text), DescribeType(type));
+}
+
+Value Value::At(const Vector& values, std::size_t row) {
+  if (values.IsNull(row)) return {values.type()};
+  return {values.type(), TextOf(values, row)};
+}
+
+std::optional<Value> Value::Parse(std::string_view text, const Type& type, const TimeZone& zone) {
+  Vector parsed(type, 1);
+  if (!ParseInto(text, parsed, 0, zone)) return std::nullopt;
+  return At(parsed, 0);
+}
+
+std::optional<Value> Value::Number(std::string_view text) {
+  const auto number = ScanNumber(text);
+  const TimeZone utc;
+  if (!number || number->has_exponent) return Parse(text, {Kind::kDouble}, utc);
+  if (!number->has_point) {
+    if (auto integer = Parse(text, {Kind::kInteger}, utc)) return integer;
+  }
+  const std::size_t digits = number->whole.size() + number->fraction.size();
+  if (digits > kMaxPrecision) return Parse(text, {Kind::kDouble}, utc);
+  return Parse(text, Type::Decimal(static_cast<int>(digits), static_cast<int>(number->fraction.size())), utc);
+}
+
+std::optional<Value> Value::ComparableWith(const Type& other, const TimeZone& zone) const {
+  if (!text || other.kind == Kind::kNull) return *this;
+  if (other.IsNumber()) return Number(*text);
+  if (other.kind == Kind::kText) return Text(*text);
+  if (auto same = Parse(*text, other, zone)) return same;
+  return other.kind == Kind::kDate ? Parse(*text, {Kind::kTimestamp}, zone) : std::nullopt;
+}
+
+}  // namespace millrace

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace millrace {
+
+// Where something is written in a YAML file.
+struct Place {
+  int line = 0;      // From 1; 0 when unknown.
+  std::string path;  // The keys that lead to it, joined by dots.
+};
+
+// A YAML or JSON value. Scalars keep their spelling, so that no digit is lost before their type is known.
+struct Document {
+  enum class Form : std::uint8_t { kNull, kBoolean, kNumber, kText, kList, kMap };
+
+  Form form = Form::kNull;
+  std::string text;             // Of a scalar. Booleans are `true` and `false`.
+  std::vector<Document> items;  // A list's items or a map's values, in order.
+  std::string key;              // Its key, when it is a map's value.
+  Place place;
+
+  bool IsScalar() const { return form != Form::kList && form != Form::kMap; }
+
+  // A map's value, or null if there is no such key.
+  const Document* Find(std::string_view wanted) const {
+    for (const Document& item : items) {
+      if (item.key == wanted) return &item;
+    }
+    return nullptr;
+  }
+
+  std::vector<std::string> Keys() const {
+    std::vector<std::string> keys;
+    keys.reserve(items.size());
+    for (const Document& item : items) keys.push_back(item.key);
+    return keys;
+  }
+};
+
+}  // namespace millrace

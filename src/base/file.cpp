@@ -1,0 +1,138 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <random>
+#include <utility>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace millrace {
+namespace {
+
+[[noreturn]] void Fail(std::string_view action, const Path& path, int cause = errno) {
+  throw Error(ErrorKind::kFailed, "Cannot {} '{}': {}.", action, path.string(), std::generic_category().message(cause));
+}
+
+struct stat StatusOf(int descriptor, const Path& path) {
+  struct stat status{};
+  if (fstat(descriptor, &status) != 0) Fail("read", path);
+  return status;
+}
+
+}  // namespace
+
+File::File(Path path, int flags) : path_(std::move(path)), descriptor_(open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
+  if (descriptor_ < 0) Fail(flags == O_RDONLY ? "read" : "write", path_);
+}
+
+File::File(File&& other) noexcept : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
+
+File::~File() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+File File::OpenToRead(const Path& path) { return {path, O_RDONLY}; }
+
+File File::Create(const Path& path) { return {path, O_WRONLY | O_CREAT | O_TRUNC}; }
+
+std::optional<File> File::TryLock(const Path& path) {
+  File file(path, O_WRONLY | O_CREAT);
+  if (flock(file.descriptor_, LOCK_EX | LOCK_NB) == 0) return file;
+  if (errno != EWOULDBLOCK) Fail("lock", path);
+  return std::nullopt;
+}
+
+std::uint64_t File::Size() const { return StatusOf(descriptor_, path_).st_size; }
+
+std::int64_t File::ModifiedTime() const {
+  const timespec time = StatusOf(descriptor_, path_).st_mtim;
+  return (time.tv_sec * 1'000'000'000) + time.tv_nsec;
+}
+
+std::size_t File::ReadAt(std::uint64_t offset, std::span<char> buffer) const {
+  std::size_t total = 0;
+  while (total < buffer.size()) {
+    const ssize_t count = pread(descriptor_, &buffer[total], buffer.size() - total, static_cast<off_t>(offset + total));
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) Fail("read", path_);
+    if (count > 0) total += count;
+  }
+  return total;
+}
+
+void File::Write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(descriptor_, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) Fail("write", path_);
+    if (count > 0) bytes.remove_prefix(count);
+  }
+}
+
+void File::Sync() {
+  if (fsync(descriptor_) != 0) Fail("write", path_);
+}
+
+std::string ReadFile(const Path& path, std::uint64_t most_bytes) {
+  const File file = File::OpenToRead(path);
+  if (file.Size() > most_bytes) {
+    throw Error(ErrorKind::kInvalid, "'{}' is larger than the limit of {}.", path.string(),
+                Counted(static_cast<std::int64_t>(most_bytes), "byte"));
+  }
+  std::string bytes(file.Size(), '\0');
+  bytes.resize(file.ReadAt(0, bytes));
+  return bytes;
+}
+
+void SyncPath(const Path& path) { File::OpenToRead(path).Sync(); }
+
+std::string RandomName() {
+  std::random_device random;
+  return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
+}
+
+PendingFile::PendingFile(Path path) : path_(std::move(path)) {
+  std::error_code error;
+  for (Path folder = path_.parent_path(); folder.has_relative_path() && !std::filesystem::exists(folder, error);
+       folder = folder.parent_path()) {
+    made_folders_.push_back(folder);
+  }
+  std::filesystem::create_directories(path_.parent_path(), error);
+  if (error) Fail("create the folder", path_.parent_path(), error.value());
+}
+
+PendingFile::~PendingFile() {
+  if (kept_) return;
+  unlink(path_.c_str());
+  for (const Path& folder : made_folders_) rmdir(folder.c_str());  // Fails, rightly, if another writer is in it.
+}
+
+void PendingFile::Keep() {
+  Release();
+  SyncPath(path_.parent_path());
+  for (const Path& folder : made_folders_) SyncPath(folder.parent_path());
+}
+
+void PendingFile::Replace(const Path& target) {
+  struct stat old{};
+  if (stat(target.c_str(), &old) == 0 && chmod(path_.c_str(), old.st_mode & ALLPERMS) != 0) Fail("write", target);
+  if (rename(path_.c_str(), target.c_str()) != 0) Fail("replace", target);
+  Keep();
+}
+
+bool PendingFile::PublishIfAbsent(const Path& target) {
+  if (link(path_.c_str(), target.c_str()) != 0) {
+    if (errno == EEXIST) return false;
+    Fail("create", target);
+  }
+  unlink(path_.c_str());
+  Keep();
+  return true;
+}
+
+}  // namespace millrace

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace millrace {
+
+// These work on the text, so that numbers keep every digit and keys their order.
+
+bool IsJson(std::string_view text);
+
+// Appends valid `json` on one line.
+void AppendCompactJson(std::string_view json, std::string& out);
+
+// Appends `text` as a JSON string.
+void AppendJsonString(std::string_view text, std::string& out);
+
+// The text that `json` holds, if it is one string.
+std::optional<std::string> ReadJsonString(std::string_view json);
+
+}  // namespace millrace

@@ -1,0 +1,171 @@
+#include "base/number.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <limits>
+
+#include "base/text.h"
+#include "base/type.h"
+
+namespace millrace {
+namespace {
+
+constexpr auto kPowersOfTen = [] {
+  std::array<Int128, kMaxPrecision + 1> powers{1};
+  for (std::size_t i = 1; i < powers.size(); ++i) powers[i] = powers[i - 1] * 10;
+  return powers;
+}();
+
+std::string_view TakeDigits(std::string_view& text) {
+  std::size_t count = 0;
+  while (count < text.size() && text[count] >= '0' && text[count] <= '9') ++count;
+  const std::string_view digits = text.substr(0, count);
+  text.remove_prefix(count);
+  return digits;
+}
+
+char TakeSign(std::string_view& text) {
+  if (!text.starts_with('-') && !text.starts_with('+')) return 0;
+  const char sign = text.front();
+  text.remove_prefix(1);
+  return sign;
+}
+
+bool Spells(std::string_view text, const NumberText::Significand& significand) {
+  const auto number = ScanNumber(text);
+  return number && number->significand() == significand;
+}
+
+}  // namespace
+
+Int128 PowerOfTen(int exponent) { return kPowersOfTen.at(exponent); }
+
+NumberText::Significand NumberText::significand() const {
+  std::string digits(whole);
+  digits += fraction;
+  const std::size_t last = digits.find_last_not_of('0');
+  if (last == std::string::npos) return {};
+  const auto power = exponent + std::ssize(whole) - static_cast<std::int64_t>(last) - 1;
+  digits.resize(last + 1);
+  digits.erase(0, digits.find_first_not_of('0'));
+  return {std::move(digits), power};
+}
+
+std::optional<NumberText> ScanNumber(std::string_view text) {
+  text = Trim(text);
+  NumberText number;
+  number.sign = TakeSign(text);
+  number.whole = TakeDigits(text);
+  number.has_point = text.starts_with('.');
+  if (number.has_point) {
+    text.remove_prefix(1);
+    number.fraction = TakeDigits(text);
+  }
+  if (number.whole.empty() && number.fraction.empty()) return std::nullopt;
+  number.has_exponent = text.starts_with('e') || text.starts_with('E');
+  if (number.has_exponent) {
+    text.remove_prefix(1);
+    const char sign = TakeSign(text);
+    const std::string_view digits = TakeDigits(text);
+    if (std::from_chars(digits.begin(), digits.end(), number.exponent).ec != std::errc()) return std::nullopt;
+    if (sign == '-') number.exponent = -number.exponent;
+  }
+  if (!text.empty()) return std::nullopt;
+  return number;
+}
+
+std::optional<double> ParseNonFinite(std::string_view text) {
+  text = Trim(text);
+  if (EqualsIgnoringCase(text, "nan")) return std::numeric_limits<double>::quiet_NaN();
+  const char sign = TakeSign(text);
+  if (!EqualsIgnoringCase(text, "inf") && !EqualsIgnoringCase(text, "infinity")) return std::nullopt;
+  return sign == '-' ? -HUGE_VAL : HUGE_VAL;
+}
+
+std::optional<Int128> ParseDecimal(std::string_view text, int precision, int scale, Rounding rounding) {
+  const auto number = ScanNumber(text);
+  if (!number) return std::nullopt;
+  const auto [digits, power] = number->significand();
+  if (digits.empty()) return 0;
+  const std::int64_t kept = std::ssize(digits) + power + scale;
+  if (kept > precision || (kept < std::ssize(digits) && rounding == Rounding::kRefuse)) return std::nullopt;
+  Int128 value = 0;
+  for (std::int64_t i = 0; i < kept; ++i) value = (value * 10) + (i < std::ssize(digits) ? digits[i] - '0' : 0);
+  if (kept >= 0 && kept < std::ssize(digits) && digits[kept] >= '5') ++value;
+  if (value >= PowerOfTen(precision)) return std::nullopt;
+  return number->sign == '-' ? -value : value;
+}
+
+std::optional<double> ParseDouble(std::string_view text) {
+  const auto number = ScanNumber(text);
+  if (!number) return ParseNonFinite(text);
+  text = Trim(text).substr(number->sign == '+' ? 1 : 0);
+  double value = 0;
+  if (std::from_chars(text.begin(), text.end(), value).ec != std::errc()) return std::nullopt;
+  const bool is_short = number->whole.size() + number->fraction.size() <= std::numeric_limits<double>::digits10;
+  if (is_short && std::fpclassify(value) != FP_SUBNORMAL) return value;
+  // Programs print doubles either in the shortest spelling or to a fixed count of digits.
+  const NumberText::Significand written = number->significand();
+  if (Spells(fmt::to_string(value), written)) return value;
+  const bool is_whole = !number->has_point && !number->has_exponent;
+  const std::size_t digits = std::max<std::size_t>(1, is_whole ? number->whole.size() : written.digits.size());
+  if (Spells(fmt::format("{:.{}e}", value, digits - 1), written)) return value;
+  return std::nullopt;
+}
+
+std::optional<Int128> Rescale(Int128 value, int from_scale, int precision, int scale) {
+  if (scale < from_scale) {
+    const Int128 divisor = PowerOfTen(from_scale - scale);
+    if (value % divisor != 0) return std::nullopt;
+    value /= divisor;
+  }
+  const int added = std::max(0, scale - from_scale);
+  const Int128 limit = PowerOfTen(precision - added);
+  if (value >= limit || value <= -limit) return std::nullopt;
+  return value * PowerOfTen(added);
+}
+
+double WidenFloat(float value) {
+  if (!std::isfinite(value)) return value;
+  // The fixed form would print a large float's exact digits, not its shortest.
+  std::array<char, 32> text{};
+  const char* end = std::to_chars(text.begin(), text.end(), value, std::chars_format::scientific).ptr;
+  double wide = 0;
+  std::from_chars(text.data(), end, wide);
+  return wide;
+}
+
+std::optional<float> NarrowDouble(double value) {
+  auto narrow = static_cast<float>(value);
+  if (std::isnan(value) || narrow == value || WidenFloat(narrow) == value) return narrow;
+  return std::nullopt;
+}
+
+void AppendDecimal(Int128 value, int scale, std::string& out) {
+  if (value < 0) out += '-';
+  const Uint128 magnitude = value < 0 ? -static_cast<Uint128>(value) : static_cast<Uint128>(value);
+  std::array<char, 40> buffer{};
+  const char* end = magnitude <= UINT64_MAX
+                        ? std::to_chars(buffer.begin(), buffer.end(), static_cast<std::uint64_t>(magnitude)).ptr
+                        : fmt::format_to(buffer.data(), "{}", magnitude);
+  const auto count = static_cast<int>(end - buffer.data());
+  if (count <= scale) out.append(scale - count + 1, '0');
+  out.append(buffer.data(), count);
+  if (scale > 0) out.insert(out.end() - scale, '.');
+}
+
+void AppendDouble(double value, std::string& out) {
+  if (std::isnan(value)) {
+    out += "NaN";
+  } else if (std::isinf(value)) {
+    out += value > 0 ? "Infinity" : "-Infinity";
+  } else {
+    fmt::format_to(std::back_inserter(out), "{}", value);
+  }
+}
+
+}  // namespace millrace

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "base/batch.h"
+
+namespace millrace {
+
+// Appends a value that is not NULL as text: ISO dates with a space before the time, base64, and JSON for nested values.
+void AppendText(const Vector& values, std::size_t row, std::string& out);
+std::string TextOf(const Vector& values, std::size_t row);
+
+// Appends any value as JSON on one line, with every digit of a number.
+void AppendJson(const Vector& values, std::size_t row, std::string& out);
+
+}  // namespace millrace

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "base/file.h"
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+// SQLite's C handles, wrapped once for the run history and the connector. Failures throw Error.
+namespace millrace::sqlite {
+
+class Database;
+
+enum class Storage : std::uint8_t { kInteger = 1, kReal, kText, kBlob, kNull };
+
+// Must not outlive its database. Parameters count from 1 and columns from 0.
+class Statement {
+ public:
+  Statement& Bind(int index, std::int64_t value);
+  Statement& BindReal(int index, double value);
+  Statement& Bind(int index, std::string_view text);
+  Statement& BindBlob(int index, std::string_view bytes);
+  Statement& BindNull(int index);
+
+  // Whether there is another row.
+  bool Step();
+  // Runs it to its end, ready for new parameters.
+  void Run();
+
+  bool IsReadOnly() const;
+  int ColumnCount() const;
+  std::string ColumnName(int column) const;
+  // Empty for an expression.
+  std::string DeclaredType(int column) const;
+
+  Storage StorageOf(int column) const;
+  std::int64_t Integer(int column) const;
+  double Real(int column) const;
+  // Both are valid until the next step.
+  std::string_view Text(int column) const;
+  std::string_view Blob(int column) const;
+
+ private:
+  friend class Database;
+  Statement(const Database& database, sqlite3_stmt* handle);
+  Statement& Check(int status);
+
+  const Database* database_;
+  std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> handle_;
+};
+
+// For one thread at a time. Closing it rolls back an open transaction.
+class Database {
+ public:
+  enum class Access : std::uint8_t { kRead, kWrite };
+
+  // `subject` opens every message. Statements wait up to `lock_timeout_ms` for a lock, and end early on `stop`.
+  Database(const Path& path, Access access, std::string subject, std::stop_token stop = {},
+           int lock_timeout_ms = 30'000);
+  Database(const Database&) = delete;
+  Database& operator=(const Database&) = delete;
+  ~Database() = default;
+
+  // Exactly one statement, with `values` bound in order.
+  template <typename... Values>
+  Statement Prepare(std::string_view sql, const Values&... values) const {
+    Statement statement = Compile(sql);
+    [[maybe_unused]] int index = 0;
+    (statement.Bind(++index, values), ...);
+    return statement;
+  }
+
+  // Any number of our own statements.
+  void Execute(const std::string& sql);
+
+  // Rows that the last statement changed.
+  std::int64_t Changes() const;
+
+  // From here on, nothing is interrupted.
+  void IgnoreStop() { stop_ = {}; }
+
+ private:
+  friend class Statement;
+  Statement Compile(std::string_view sql) const;
+  [[noreturn]] void Fail() const;
+
+  std::string subject_;
+  std::stop_token stop_;
+  int lock_timeout_ms_;
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
+};
+
+}  // namespace millrace::sqlite

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace millrace {
+
+// Without surrounding ASCII white space.
+std::string_view Trim(std::string_view text);
+
+// Equal for two texts that differ only in letter case, in any script.
+std::string FoldCase(std::string_view text);
+bool EqualsIgnoringCase(std::string_view a, std::string_view b);
+
+bool IsUtf8(std::string_view bytes);
+std::size_t CountCharacters(std::string_view text);
+
+// Terminal cells that `text` covers, and its longest start that fits in `width`.
+std::size_t DisplayWidth(std::string_view text);
+std::string_view FitWidth(std::string_view text, std::size_t width);
+
+// Control characters and bytes that are not UTF-8 become escapes, so that data cannot steer a terminal.
+std::string Printable(std::string_view bytes);
+
+// A value for a message: printable, shortened and in quotes.
+std::string Excerpt(std::string_view bytes);
+
+std::string Base64(std::string_view bytes);
+
+// `text` between two `mark`s, with each `mark` inside doubled.
+std::string Enclose(std::string_view text, char mark);
+
+std::string Join(std::span<const std::string> parts, std::string_view separator = ", ");
+
+// `text` with each `${name}` replaced by what `value_of` gives for that name at that offset.
+std::string ReplaceVariables(std::string_view text,
+                             const std::function<std::string(const std::string& name, std::size_t offset)>& value_of);
+
+// "1,234,567", and "1 row" or "2 rows".
+std::string WithThousands(std::int64_t number);
+std::string Counted(std::int64_t number, std::string_view noun);
+
+// The candidate that `name` most likely misspells, or nothing.
+std::string Nearest(std::string_view name, std::span<const std::string> candidates);
+
+// A sentence that offers the nearest candidate, or else lists them. It starts with a space unless it is empty.
+std::string Suggest(std::string_view name, std::span<const std::string> candidates);
+
+// Gives each repeat, in any letter case, the first free ending of `_2`, `_3`, ...
+std::vector<std::string> MakeDistinct(std::vector<std::string> names);
+// The same, for exact repeats only.
+std::vector<std::string> NumberRepeats(std::vector<std::string> names);
+
+}  // namespace millrace

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "base/type.h"
+
+namespace millrace {
+
+// Plain whole numbers of up to this many digits are integers, and fractions of up to this many take 8 bytes.
+inline constexpr int kShortDigits = 18;
+
+// Finds the type that holds every one of some texts exactly. Their order does not matter.
+class TypeGuess {
+ public:
+  // A text that may spell a number, a boolean, a date or a time.
+  void Add(std::string_view text);
+  // A text that stays text whatever it spells.
+  void AddText() { seen_ |= kText; }
+  void Merge(const TypeGuess& other);
+
+  Type type() const;
+  // Whether nothing seen so far says what kind of column this is.
+  bool IsOpen() const { return seen_ == 0 || seen_ == kNonFinite; }
+
+ private:
+  enum Seen : std::uint16_t {
+    kText = 1 << 0,
+    kWhole = 1 << 1,
+    kFraction = 1 << 2,
+    kExponent = 1 << 3,
+    kNonFinite = 1 << 4,
+    kBoolean = 1 << 5,
+    kTime = 1 << 6,
+    kDate = 1 << 7,
+    kTimestamp = 1 << 8,
+    kInstant = 1 << 9,
+  };
+
+  bool AddNumber(std::string_view text);
+  Type NumberType() const;
+
+  unsigned seen_ = 0;
+  std::size_t whole_digits_ = 0;
+  std::size_t scale_ = 0;
+  bool fits_double_ = true;
+};
+
+}  // namespace millrace

@@ -1,0 +1,26 @@
+#include "cli/builtins.h"
+
+#include "connectors/postgres/connector.h"
+#include "connectors/sqlite/connector.h"
+#include "formats/formats.h"
+#include "mart/connector.h"
+
+namespace millrace {
+
+// Each is defined in its own file of src/nodes.
+using DeclareNode = NodeType(const Registry&);
+DeclareNode FileNode, TableNode, SqlNode, ValuesNode, SelectNode, FilterNode, JoinNode, UnionNode, AggregateNode,
+    PivotNode, UnpivotNode, WriteNode, ExportNode;
+
+Registry Builtins() {
+  Registry registry{.formats = {CsvFormat(), TsvFormat(), JsonLinesFormat(), ParquetFormat()},
+                    .connectors = {PostgresConnector(), SqliteConnector()},
+                    .mart = MartConnector()};
+  for (DeclareNode* declare : {FileNode, TableNode, SqlNode, ValuesNode, SelectNode, FilterNode, JoinNode, UnionNode,
+                               AggregateNode, PivotNode, UnpivotNode, WriteNode, ExportNode}) {
+    registry.nodes.push_back(declare(registry));
+  }
+  return registry;
+}
+
+}  // namespace millrace

@@ -1,0 +1,174 @@
+#include "cli/commands.h"
+
+#include "base/text.h"
+#include "cli/builtins.h"
+#include "cli/console.h"
+#include "cli/progress.h"
+#include "cli/reports.h"
+#include "cli/table.h"
+#include "flow/reference.h"
+#include "runner/inspect.h"
+#include "runner/run.h"
+#include "store/run_store.h"
+
+namespace millrace::cli {
+namespace {
+
+Invocation InvocationOf(const Arguments& arguments) { return {arguments.parameters, arguments.now, arguments.stop}; }
+
+// A flow, and all that it takes to look at it.
+struct Subject {
+  using FlowMaker = std::function<Flow(const Registry&)>;
+
+  explicit Subject(const Arguments& arguments, const FlowMaker& make_flow = nullptr)
+      : workspace(Workspace::Load(arguments.workspace)),
+        flow(make_flow ? make_flow(registry) : Flow::Load(arguments.flow, workspace.root, registry)),
+        evaluation(flow, workspace, registry, InvocationOf(arguments), meter) {}
+
+  Registry registry = Builtins();
+  Workspace workspace;
+  Flow flow;
+  Meter meter;
+  Evaluation evaluation;
+};
+
+std::unique_ptr<RowEncoder> EncoderFor(const std::string& format) {
+  if (format == "csv") return CsvEncoder({});
+  return format == "jsonl" ? JsonLinesEncoder() : TableEncoder();
+}
+
+void PrintRows(Subject& subject, const std::string& node, const SampleOverride& sampling, const std::string& format) {
+  std::unique_ptr<RowEncoder> encoder;
+  PreviewResult result = Preview(subject.evaluation, node, sampling, [&](const Schema& schema, RowStream& rows) {
+    encoder = EncoderFor(format);
+    std::string text;
+    encoder->Begin(schema, text);
+    while (const Batch* batch = rows.Next()) {
+      encoder->Append(*batch, text);
+      Print(std::exchange(text, ""));
+    }
+    encoder->End(text);
+    Print(text);
+  });
+  for (const std::string& message : encoder->Warnings()) result.warnings.push_back({"", message});
+  SayWarnings(result.warnings);
+  for (const std::string& note : result.sampled) Say("note", note + " --sample all uses every row.");
+}
+
+Document Mapping(std::string key, std::vector<Document> items) {
+  return {.form = Document::Form::kMap, .items = std::move(items), .key = std::move(key)};
+}
+
+Document Text(std::string key, std::string text) {
+  return {.form = Document::Form::kText, .text = std::move(text), .key = std::move(key)};
+}
+
+}  // namespace
+
+int CheckCommand(const Arguments& arguments) {
+  std::vector<Problem> problems;
+  std::vector<Remark> warnings;
+  std::vector<std::string> unchecked;
+  try {
+    Subject subject(arguments);
+    const Plan& plan = CheckFlow(subject.evaluation);
+    warnings = plan.AllWarnings();
+    unchecked = plan.awaiting_data;
+    ThrowIfAny(plan.problems);
+  } catch (const Problems& found) {
+    problems = found.list();
+  }
+  if (arguments.json) {
+    Print(CheckJson(problems, warnings, unchecked));
+    return problems.empty() ? 0 : ExitStatus(Problems(problems).kind());
+  }
+  SayWarnings(warnings);
+  if (!unchecked.empty())
+    Say("note", "The columns of these nodes depend on the data, and are checked when the flow runs: " +
+                    Printable(Join(unchecked)) + ".");
+  ThrowIfAny(problems);
+  Print("No mistakes found.\n");
+  return 0;
+}
+
+int PreviewCommand(const Arguments& arguments) {
+  Subject subject(arguments);
+  SampleOverride sampling{.row_count = arguments.rows};
+  if (!arguments.sample.empty()) sampling.method = Codec<Sampling>::Read(Text("", arguments.sample));
+  PrintRows(subject, arguments.node, sampling, arguments.format);
+  return 0;
+}
+
+int SchemaCommand(const Arguments& arguments) {
+  Subject subject(arguments);
+  const Schema schema = SchemaOf(subject.evaluation, arguments.node);
+  Print(arguments.json ? SchemaJson(schema) : SchemaTable(schema));
+  SayWarnings(subject.evaluation.plan().AllWarnings());
+  return 0;
+}
+
+int QueryCommand(const Arguments& arguments) {
+  const std::string node = "query";
+  if (!IsUtf8(arguments.sql)) throw Error(ErrorKind::kInvalid, "The query is not UTF-8 text.");
+  Subject subject(arguments, [&](const Registry& registry) {
+    const Document settings =
+        Mapping(node, {Text("type", "sql"), Text("connection", arguments.connection), Text("query", arguments.sql)});
+    return Flow(node, "", Mapping("", {Mapping("nodes", {settings})}), registry);
+  });
+  try {
+    PrintRows(subject, node, {Sampling::kAll}, arguments.format);
+  } catch (const Problems& problems) {
+    throw Error(problems.kind(), problems.list()[0].message);  // The user wrote no node.
+  }
+  return 0;
+}
+
+int ExplainCommand(const Arguments& arguments) {
+  Subject subject(arguments);
+  Print(Explain(subject.evaluation));
+  return 0;
+}
+
+int RunCommand(const Arguments& arguments) {
+  const RunOutcome outcome = [&] {
+    Meter meter;
+    const ProgressBar bar(meter);
+    return RunFlow({arguments.workspace, arguments.flow, arguments.node, InvocationOf(arguments)}, Builtins(), meter);
+  }();
+  const RunRecord& run = outcome.record;
+  SayWarnings(run.warnings);
+  if (run.error) Say("error", run.error->message);
+  try {
+    if (arguments.json) {
+      Print(RunJson(run));
+    } else if (!outcome.failure) {
+      Print(RunSummary(run));
+    }
+  } catch (const std::exception&) {
+    // The exit status must say whether the rows were loaded, or a retry would load them twice.
+    Say("warning", "The report could not be written to standard output.");
+  }
+  return outcome.failure ? ExitStatus(*outcome.failure) : 0;
+}
+
+void ReportUnstartedRun(const Arguments& arguments, const std::string& message) {
+  Print(RunJson({.flow = arguments.flow, .status = Status::kFailed, .started = Now(), .error = Remark{"", message}}));
+}
+
+int RunsCommand(const Arguments& arguments) {
+  const Path state = Workspace::Load(arguments.workspace).StateFolder();
+  const Path named = arguments.flow;
+  const std::string flow =
+      named.extension() == ".yaml" || named.extension() == ".yml" ? named.stem().string() : arguments.flow;
+  const auto runs =
+      std::filesystem::exists(state) ? RunStore(state).Latest(flow, arguments.limit) : std::vector<RunRecord>();
+  Print(arguments.json ? RunsJson(runs) : RunsTable(runs));
+  return 0;
+}
+
+int ReferenceCommand(const Arguments& arguments) {
+  Print(arguments.json ? FlowJsonSchema(Builtins()) : ReferencePage(Builtins()));
+  return 0;
+}
+
+}  // namespace millrace::cli

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+// Each command returns its exit status, or throws.
+namespace millrace::cli {
+
+// What the command line said. Each command reads its own part.
+struct Arguments {
+  std::string workspace = ".";
+  std::string flow;
+  std::string node;
+  std::string sql;
+  std::string connection = "mart";
+  std::string format = "table";
+  std::string sample;
+  std::optional<std::int64_t> rows;
+  std::int64_t limit = 20;
+  std::vector<std::string> parameters;
+  std::optional<std::string> now;
+  bool json = false;
+  bool demo = false;
+  std::stop_token stop;
+};
+
+int InitCommand(const Arguments& arguments);
+int CheckCommand(const Arguments& arguments);
+int PreviewCommand(const Arguments& arguments);
+int SchemaCommand(const Arguments& arguments);
+int RunCommand(const Arguments& arguments);
+int QueryCommand(const Arguments& arguments);
+int ExplainCommand(const Arguments& arguments);
+int RunsCommand(const Arguments& arguments);
+int ReferenceCommand(const Arguments& arguments);
+
+// For `run --json`, which prints its object even when the command line is wrong.
+void ReportUnstartedRun(const Arguments& arguments, const std::string& message);
+
+}  // namespace millrace::cli

@@ -1,0 +1,60 @@
+#include "cli/console.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <ranges>
+#include <thread>
+
+#include "flow/problem.h"
+
+namespace millrace::cli {
+
+void Print(std::string_view text) {
+  if (text.empty() || (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0))
+    return;
+  if (errno == EPIPE) throw OutputClosed();
+  throw Error(ErrorKind::kFailed, "Cannot write to standard output: {}.", std::generic_category().message(errno));
+}
+
+void Say(std::string_view label, std::string_view text) {
+  std::string lines;
+  for (const auto line : std::views::split(text, '\n'))
+    lines += fmt::format("{}: {}\n", label, std::string_view(line.begin(), line.end()));
+  std::ignore = std::fwrite(lines.data(), 1, lines.size(), stderr);
+}
+
+void SayWarnings(const std::vector<Remark>& warnings) {
+  for (const Remark& warning : warnings)
+    Say("warning", Problem{.message = warning.message, .node = warning.node}.Describe());
+}
+
+int ExitStatus(ErrorKind kind) {
+  if (kind == ErrorKind::kCancelled) return 128 + SIGINT;
+  return kind == ErrorKind::kInvalid ? 2 : 1;
+}
+
+std::stop_token StopOnSignal() {
+  // These two become errors of the write that causes them, which then unwinds in order.
+  std::ignore = std::signal(SIGPIPE, SIG_IGN);
+  std::ignore = std::signal(SIGXFSZ, SIG_IGN);
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  const std::stop_source source;
+  std::thread([signals, source] {
+    int number = 0;
+    sigwait(&signals, &number);
+    // Stopping may wait on a server, and must not keep the second signal waiting.
+    std::thread([source] { source.request_stop(); }).detach();
+    sigwait(&signals, &number);
+    _exit(ExitStatus(ErrorKind::kCancelled));
+  }).detach();
+  return source.get_token();
+}
+
+}  // namespace millrace::cli

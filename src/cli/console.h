@@ -1,0 +1,27 @@
+#pragma once
+
+#include <exception>
+#include <stop_token>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+
+namespace millrace::cli {
+
+// Whoever read standard output has gone, as `head` does. That is no failure.
+struct OutputClosed : std::exception {};
+
+// To standard output. Throws if it cannot be written.
+void Print(std::string_view text);
+
+// To standard error, with `label` before each line.
+void Say(std::string_view label, std::string_view text);
+void SayWarnings(const std::vector<Remark>& warnings);
+
+int ExitStatus(ErrorKind kind);
+
+// Call before any other thread starts. The first Ctrl-C or SIGTERM asks for a stop; a second ends the process.
+std::stop_token StopOnSignal();
+
+}  // namespace millrace::cli

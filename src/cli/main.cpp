@@ -1,0 +1,156 @@
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <span>
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+
+namespace millrace::cli {
+namespace {
+
+using Command = int (*)(const Arguments&);
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "millrace " MILLRACE_VERSION);
+    app_.add_option("-C", arguments_.workspace, "The workspace; by default the current folder")->type_name("DIR");
+    app_.require_subcommand(0, 1);
+    app_.fallthrough();
+    app_.footer(
+        "Start with 'millrace init --demo', then 'millrace run revenue'. Each command has its own --help.\n"
+        "Exit status: 0 success, 1 failed, 2 invalid and nothing written, 130 cancelled.");
+    DeclareInspecting();
+    DeclareRunning();
+  }
+
+  int Execute(std::span<char*> words) {
+    arguments_.stop = StopOnSignal();
+    try {
+      app_.parse(static_cast<int>(words.size()), words.data());
+    } catch (const CLI::Success& request) {
+      return app_.exit(request);
+    } catch (const CLI::ParseError& error) {
+      Refuse(error, words);
+    }
+    if (command_ != nullptr) return command_(arguments_);
+    std::cerr << app_.help();
+    return ExitStatus(ErrorKind::kInvalid);
+  }
+
+ private:
+  CLI::App& Add(const std::string& name, Command command, const std::string& description, const std::string& example) {
+    names_.push_back(name);
+    return *app_.add_subcommand(name, description)->footer("Example: millrace " + example)->callback([this, command] {
+      command_ = command;
+    });
+  }
+
+  CLI::App& WithTime(CLI::App& command) {
+    command.add_option("--param", arguments_.parameters, "Set a parameter; repeat it for more")
+        ->type_name("NAME=VALUE")
+        ->allow_extra_args(false);
+    command.add_option("--now", arguments_.now, "The logical time, for $now, $today and $yesterday")->type_name("TIME");
+    return command;
+  }
+
+  CLI::App& WithFlow(CLI::App& command) {
+    command.add_option("FLOW", arguments_.flow, "A flow's name in flows/, or its path")->required()->type_name("");
+    return WithTime(command);
+  }
+
+  CLI::App& WithNode(CLI::App& command) {
+    WithFlow(command).add_option("NODE", arguments_.node, "A node's id")->required()->type_name("");
+    return command;
+  }
+
+  CLI::App& WithFormat(CLI::App& command) {
+    command.add_option("--format", arguments_.format, "How to print the rows")
+        ->check(CLI::IsMember({"table", "csv", "jsonl"}))
+        ->type_name("")
+        ->capture_default_str();
+    return command;
+  }
+
+  CLI::App& WithJson(CLI::App& command) {
+    command.add_flag("--json", arguments_.json, "Print the result as JSON");
+    return command;
+  }
+
+  void DeclareInspecting() {
+    Add("init", InitCommand, "Make a workspace; files that exist are left alone", "-C shop init --demo")
+        .add_flag("--demo", arguments_.demo, "Add example flows and data");
+    WithJson(WithFlow(
+        Add("check", CheckCommand, "List every mistake in a flow, without writing anything", "check revenue")));
+    CLI::App& preview = WithFormat(WithNode(Add("preview", PreviewCommand, "Show a node's rows, from sampled inputs",
+                                                "preview revenue totals --sample all")));
+    preview
+        .add_option("--sample", arguments_.sample,
+                    "Which rows of each input to use; by default as its 'sample' says, or the first")
+        ->check(CLI::IsMember({"first", "random", "all"}))
+        ->type_name("");
+    preview
+        .add_option("--rows", arguments_.rows,
+                    "How many rows to sample from each input (by default 1000), and the most to show")
+        ->check(Count())
+        ->type_name("N");
+    WithJson(WithNode(Add("schema", SchemaCommand, "Show a node's columns and their types", "schema revenue orders")));
+    WithFlow(Add("explain", ExplainCommand, "Show what runs where, with the SQL", "explain revenue"));
+  }
+
+  void DeclareRunning() {
+    WithJson(WithFlow(Add("run", RunCommand, "Run a flow; a failure or Ctrl-C changes nothing",
+                          "run revenue --param since=2026-02-01")))
+        .add_option("--node", arguments_.node, "Run only this output")
+        ->type_name("ID");
+    CLI::App& query = WithTime(WithFormat(
+        Add("query", QueryCommand, "Run a read-only query, on the mart by default", "query 'select * from revenue'")));
+    query.add_option("SQL", arguments_.sql, "One query, in the connection's dialect")->required()->type_name("");
+    query.add_option("--connection", arguments_.connection, "A connection of millrace.yaml")
+        ->type_name("NAME")
+        ->capture_default_str();
+    CLI::App& runs = WithJson(Add("runs", RunsCommand, "Show the latest runs, newest first", "runs revenue"));
+    runs.add_option("FLOW", arguments_.flow, "Only this flow's")->type_name("");
+    runs.add_option("--limit", arguments_.limit, "How many")->check(Count())->type_name("N")->capture_default_str();
+    Add("reference", ReferenceCommand, "Print every node and setting", "reference --json-schema > flow.schema.json")
+        .add_flag("--json-schema", arguments_.json, "As a JSON Schema of flow files, for editors");
+  }
+
+  static CLI::Validator Count() { return CLI::Range(std::int64_t{1}, std::int64_t{1'000'000'000'000}).description(""); }
+
+  [[noreturn]] void Refuse(const CLI::ParseError& error, std::span<char*> words) const {
+    const std::vector<CLI::App*> given = app_.get_subcommands();
+    std::string message =
+        fmt::format("{}. See 'millrace {}--help'.", error.what(), given.empty() ? "" : given[0]->get_name() + " ");
+    if (const auto rest = app_.remaining(); given.empty() && !rest.empty() && !rest[0].starts_with('-')) {
+      message = fmt::format("Unknown command {}.{}", Excerpt(rest[0]), Suggest(rest[0], names_));
+    }
+    const bool wants_json = std::ranges::count(words, std::string_view("--json")) > 0;
+    if (wants_json && !given.empty() && given[0]->get_name() == "run") ReportUnstartedRun(arguments_, message);
+    throw Error(ErrorKind::kInvalid, message);
+  }
+
+  CLI::App app_{"Millrace moves and reshapes data, exactly.", "millrace"};
+  Arguments arguments_;
+  Command command_ = nullptr;
+  std::vector<std::string> names_;
+};
+
+}  // namespace
+}  // namespace millrace::cli
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only reporting a failure could throw.
+  namespace cli = millrace::cli;
+  try {
+    return cli::CommandLine().Execute({argv, static_cast<std::size_t>(argc)});
+  } catch (const cli::OutputClosed&) {
+    return 0;
+  } catch (const millrace::Error& error) {
+    cli::Say("error", error.what());
+    return cli::ExitStatus(error.kind());
+  } catch (const std::exception& error) {
+    cli::Say("error", error.what());
+    return cli::ExitStatus(millrace::ErrorKind::kFailed);
+  }
+}

@@ -1,0 +1,106 @@
+#include "cli/reports.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "cli/table.h"
+
+namespace millrace::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// A path from the command line may hold any bytes.
+std::string Dump(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n"; }
+
+Json OrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json ToJson(const Remark& remark) { return {{"node", OrNull(remark.node)}, {"message", remark.message}}; }
+
+Json ToJson(const std::vector<Remark>& remarks) {
+  Json list = Json::array();
+  for (const Remark& remark : remarks) list.push_back(ToJson(remark));
+  return list;
+}
+
+Json ToJson(const RunRecord& run) {
+  Json nodes = Json::object();
+  for (const NodeRecord& node : run.nodes) {
+    Json& entry = nodes[node.id] = {{"status", StatusName(node.status)}};
+    if (node.row_count) entry["rows"] = *node.row_count;
+    if (node.row_count && !node.is_output) entry["rejected"] = 0;  // A bad row fails the run.
+  }
+  Json json{{"run", run.id == 0 ? Json() : Json(run.id)},
+            {"flow", run.flow},
+            {"status", StatusName(run.status)},
+            {"started", InstantText(run.started)},
+            {"finished", run.finished ? Json(InstantText(*run.finished)) : Json()},
+            {"nodes", nodes},
+            {"warnings", ToJson(run.warnings)}};
+  if (run.error) json["error"] = ToJson(*run.error);
+  return json;
+}
+
+std::string Duration(const RunRecord& run) {
+  return run.finished ? fmt::format("{:.2f} s", static_cast<double>(*run.finished - run.started) / kMicrosPerSecond)
+                      : "";
+}
+
+}  // namespace
+
+std::string RunJson(const RunRecord& run) { return Dump(ToJson(run)); }
+
+std::string RunSummary(const RunRecord& run) {
+  Table table({{"node", "status", "rows"}}, {false, false, true});
+  for (const NodeRecord& node : run.nodes)
+    table.Add({node.id, StatusName(node.status), node.row_count ? WithThousands(*node.row_count) : ""});
+  return fmt::format("{}Run {} of '{}' wrote {} in {}.\n", run.nodes.empty() ? "" : table.Take(), run.id,
+                     Printable(run.flow), Counted(run.RowsWritten(), "row"), Duration(run));
+}
+
+std::string RunsJson(const std::vector<RunRecord>& runs) {
+  Json list = Json::array();
+  for (const RunRecord& run : runs) list.push_back(ToJson(run));
+  return Dump(list);
+}
+
+std::string RunsTable(const std::vector<RunRecord>& runs) {
+  if (runs.empty()) return "No runs yet.\n";
+  Table table({{"run", "flow", "status", "started", "took", "rows written", "message"}},
+              {true, false, false, false, true, true, false});
+  for (const RunRecord& run : runs) {
+    std::string message = run.warnings.empty() ? "" : Counted(std::ssize(run.warnings), "warning");
+    if (run.error) message = run.error->message.substr(0, run.error->message.find('\n'));
+    table.Add({std::to_string(run.id), run.flow, StatusName(run.status),
+               InstantText(run.started - (run.started % kMicrosPerSecond)), Duration(run),
+               WithThousands(run.RowsWritten()), message});
+  }
+  return table.Take();
+}
+
+std::string SchemaJson(const Schema& schema) {
+  Json list = Json::array();
+  for (const Column& column : schema) list.push_back({{"name", column.name}, {"type", TypeName(column.type)}});
+  return Dump(list);
+}
+
+std::string SchemaTable(const Schema& schema) {
+  Table table({{"column", "type"}}, {false, false});
+  for (const Column& column : schema) table.Add({column.name, DescribeType(column.type)});
+  return table.Take();
+}
+
+std::string CheckJson(const std::vector<Problem>& problems, const std::vector<Remark>& warnings,
+                      const std::vector<std::string>& unchecked) {
+  Json list = Json::array();
+  for (const Problem& problem : problems) {
+    list.push_back({{"file", OrNull(problem.file)},
+                    {"line", problem.line > 0 ? Json(problem.line) : Json()},
+                    {"node", OrNull(problem.node)},
+                    {"setting", OrNull(problem.setting)},
+                    {"message", problem.message}});
+  }
+  return Dump({{"problems", list}, {"warnings", ToJson(warnings)}, {"unchecked", unchecked}});
+}
+
+}  // namespace millrace::cli

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "formats/row_encoder.h"
+
+namespace millrace::cli {
+
+// Columns lined up for a terminal.
+class Table {
+ public:
+  using Row = std::vector<std::string>;
+
+  // `header` has one row or more. Cells are made printable.
+  Table(const std::vector<Row>& header, std::vector<bool> is_number);
+
+  void Add(const Row& row);
+  // The rows added since the last call. The first call fixes the widths, and gives the header too.
+  std::string Take();
+
+ private:
+  std::string Line(const Row& row) const;
+
+  std::vector<bool> is_number_;
+  std::size_t header_rows_;
+  std::vector<Row> rows_;
+  std::vector<std::size_t> widths_;
+};
+
+// Rows as a table, under their names and types. On a terminal, long values are cut short.
+std::unique_ptr<RowEncoder> TableEncoder();
+
+}  // namespace millrace::cli

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+
+// Big-endian numbers, as PostgreSQL sends them.
+namespace millrace::postgres {
+
+template <typename T>
+T SwapBytes(T value) {
+  static_assert(std::endian::native == std::endian::little);
+  if constexpr (sizeof(T) == 2) return std::bit_cast<T>(__builtin_bswap16(std::bit_cast<std::uint16_t>(value)));
+  if constexpr (sizeof(T) == 4) return std::bit_cast<T>(__builtin_bswap32(std::bit_cast<std::uint32_t>(value)));
+  if constexpr (sizeof(T) == 8) return std::bit_cast<T>(__builtin_bswap64(std::bit_cast<std::uint64_t>(value)));
+  return value;
+}
+
+[[noreturn]] inline void FailOnBadBytes() {
+  throw Error(ErrorKind::kFailed, "The server sent rows that are not in PostgreSQL's binary COPY format.");
+}
+
+// Throws rather than read past the end.
+class ByteReader {
+ public:
+  explicit ByteReader(std::string_view bytes) : rest_(bytes) {}
+
+  std::size_t size() const { return rest_.size(); }
+
+  std::string_view Take(std::size_t count) {
+    if (count > rest_.size()) FailOnBadBytes();
+    const std::string_view taken(rest_.data(), count);
+    rest_.remove_prefix(count);
+    return taken;
+  }
+
+  template <typename T>
+  T Take() {
+    T value{};
+    std::memcpy(&value, Take(sizeof value).data(), sizeof value);
+    return SwapBytes(value);
+  }
+
+ private:
+  std::string_view rest_;
+};
+
+class ByteWriter {
+ public:
+  std::string_view bytes() const { return {buffer_.data(), size_}; }
+  std::size_t size() const { return size_; }
+  void Clear() { size_ = 0; }
+
+  void PutBytes(std::string_view bytes) { std::ranges::copy(bytes, Extend(bytes.size())); }
+
+  template <typename T>
+  void Put(T value) {
+    value = SwapBytes(value);
+    std::memcpy(Extend(sizeof value), &value, sizeof value);
+  }
+
+  // Fills in the four bytes at `offset` with the count of those after them.
+  void PatchLength(std::size_t offset) {
+    const auto length = SwapBytes(static_cast<std::int32_t>(size_ - offset - sizeof(std::int32_t)));
+    std::memcpy(&buffer_[offset], &length, sizeof length);
+  }
+
+ private:
+  char* Extend(std::size_t count) {
+    if (size_ + count > buffer_.size()) buffer_.resize(2 * (size_ + count));
+    size_ += count;
+    return &buffer_[size_ - count];
+  }
+
+  std::string buffer_;
+  std::size_t size_ = 0;
+};
+
+}  // namespace millrace::postgres

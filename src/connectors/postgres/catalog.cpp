@@ -1,0 +1,114 @@
+#include "connectors/postgres/catalog.h"
+
+#include <span>
+
+#include "base/text.h"
+
+namespace millrace::postgres {
+namespace {
+
+// For a pg_type `t` and a `modifier`.
+constexpr const char* kBaseTypeColumns =
+    "t.oid, modifier, t.typtype = 'e', t.typinput = 'array_in'::regproc, format_type(t.oid, -1)";
+
+BaseType BaseTypeFrom(std::span<const std::string> row) {
+  return {static_cast<Oid>(std::stoul(row[0])), std::stoi(row[1]), row[2] == "t", row[3] == "t", row[4]};
+}
+
+}  // namespace
+
+std::optional<Table> FindTable(Session& session, const TableName& name) {
+  // Comparing the names keeps one that is too long from finding the table that it would be cut to.
+  const TextRows rows = session.Query(R"(
+      SELECT c.oid, n.nspname, c.relkind, c.relrowsecurity, EXISTS (SELECT FROM pg_inherits WHERE c.oid IN (inhrelid, inhparent))
+      FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+      WHERE c.oid = to_regclass($1) AND c.relname::text = $2)",
+                                      {name.Sql(), name.name});
+  if (rows.empty()) return std::nullopt;
+  const std::vector<std::string>& row = rows[0];
+  return Table{row[0], {row[1], name.name}, row[2].at(0), row[3] == "t", row[4] == "t"};
+}
+
+std::vector<std::string> TableNames(Session& session) {
+  return session.Column(R"(
+      SELECT CASE WHEN pg_table_is_visible(c.oid) THEN '' ELSE n.nspname || '.' END || c.relname
+      FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+      WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^(pg_|information_schema$)' ORDER BY 1)");
+}
+
+std::vector<TableColumn> ColumnsOf(Session& session, const Table& table) {
+  const std::string sql = fmt::format(R"(
+      WITH RECURSIVE c(position, name, type, modifier) AS (
+        SELECT attnum, attname, atttypid, atttypmod FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped
+        UNION ALL
+        SELECT position, name, typbasetype, typtypmod FROM c JOIN pg_type t ON t.oid = type WHERE typtype = 'd')
+      SELECT name, col_description($1, position), {}
+      FROM c JOIN pg_type t ON t.oid = type WHERE typtype <> 'd' ORDER BY position)",
+                                      kBaseTypeColumns);
+  std::vector<TableColumn> columns;
+  for (const auto& row : session.Query(sql, {table.oid}))
+    columns.push_back({row[0], BaseTypeFrom(std::span(row).subspan(2)), row[1]});
+  return columns;
+}
+
+std::vector<ResultType> TypesOf(Session& session, const std::vector<ResultColumn>& columns) {
+  std::vector<std::string> rows;
+  rows.reserve(columns.size());
+  for (const ResultColumn& column : columns) {
+    rows.push_back(fmt::format("({}, {}::oid, {}, {}::oid, {})", rows.size(), column.type, column.modifier,
+                               column.table, column.position));
+  }
+  const std::string sql = fmt::format(R"(
+      SELECT CASE WHEN t.typtype <> 'p' AND coalesce(e.typtype, '') <> 'p'
+                  THEN coalesce(format_type(a.atttypid, a.atttypmod), format_type(t.oid, modifier)) END, {}
+      FROM (VALUES {}) AS c(place, type, modifier, relation, position)
+      JOIN pg_type t ON t.oid = type
+      LEFT JOIN pg_type e ON e.oid = t.typelem
+      LEFT JOIN pg_attribute a ON a.attrelid = relation AND a.attnum = position
+      ORDER BY place)",
+                                      kBaseTypeColumns, Join(rows));
+  std::vector<ResultType> types;
+  for (const auto& row : session.Query(sql)) types.push_back({BaseTypeFrom(std::span(row).subspan(1)), row[0]});
+  return types;
+}
+
+std::vector<std::string> Dependents(Session& session, const Table& table) {
+  // The table's own constraints and triggers depend on it too, but also go with it.
+  return session.Column(R"(
+      SELECT DISTINCT coalesce('view ' || r.ev_class::regclass::text, pg_describe_object(d.classid, d.objid, 0))
+      FROM pg_depend d LEFT JOIN pg_rewrite r ON d.classid = 'pg_rewrite'::regclass AND r.oid = d.objid
+      WHERE d.refclassid = 'pg_class'::regclass AND d.refobjid = $1 AND d.deptype = 'n' AND NOT EXISTS (
+        SELECT FROM pg_depend own
+        WHERE (own.classid, own.objid, own.refclassid, own.refobjid) = (d.classid, d.objid, d.refclassid, d.refobjid)
+          AND own.deptype IN ('a', 'i'))
+      ORDER BY 1)",
+                        {table.oid});
+}
+
+std::vector<std::string> GrantsLike(Session& session, const Table& table, const std::string& other) {
+  return session.Column(R"(
+      SELECT format('GRANT %s %s ON %s TO %s %s', privilege_type, columns, $2::text,
+                    CASE WHEN grantee = 0 THEN 'PUBLIC' ELSE grantee::regrole::text END,
+                    CASE WHEN is_grantable THEN 'WITH GRANT OPTION' END)
+      FROM (SELECT '', coalesce(relacl, acldefault('r', relowner)) FROM pg_class WHERE oid = $1
+            UNION ALL
+            SELECT format('(%I)', attname), attacl FROM pg_attribute
+            WHERE attrelid = $1 AND attacl IS NOT NULL
+              AND attname IN (SELECT attname FROM pg_attribute WHERE attrelid = to_regclass($2::text))) AS lists(columns, list),
+           aclexplode(list)
+      WHERE grantee = 0 OR pg_get_userbyid(grantee) <> current_user)",
+                        {table.oid, other});
+}
+
+std::vector<Reference> ReferencesTo(Session& session, const Table& table) {
+  std::vector<Reference> references;
+  for (const auto& row : session.Query(R"(
+      SELECT conrelid::regclass, confdeltype NOT IN ('a', 'r') FROM pg_constraint
+      WHERE contype = 'f' AND confrelid = $1 AND conrelid <> $1)",
+                                       {table.oid})) {
+    references.push_back({row[0], row[1] == "t"});
+  }
+  return references;
+}
+
+}  // namespace millrace::postgres

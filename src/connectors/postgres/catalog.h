@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "connectors/postgres/session.h"
+#include "sql/statements.h"
+
+// What the server says of its tables and types.
+namespace millrace::postgres {
+
+struct Table {
+  std::string oid;
+  TableName name;   // With its schema.
+  char kind = 'r';  // pg_class.relkind
+  bool has_row_security = false;
+  bool is_in_hierarchy = false;  // A partition, or a parent or child by inheritance.
+};
+
+// A type with its domains resolved.
+struct BaseType {
+  Oid oid = 0;
+  int modifier = -1;
+  bool is_enum = false;
+  bool is_array = false;
+  std::string name;  // In SQL, without the modifier.
+};
+
+struct TableColumn {
+  std::string name;
+  BaseType type;
+  std::string comment;
+};
+
+std::optional<Table> FindTable(Session& session, const TableName& name);
+// As a flow would name them.
+std::vector<std::string> TableNames(Session& session);
+std::vector<TableColumn> ColumnsOf(Session& session, const Table& table);
+
+struct ResultType {
+  BaseType base;
+  std::string declared;  // In SQL, as the column was created.
+};
+std::vector<ResultType> TypesOf(Session& session, const std::vector<ResultColumn>& columns);
+
+// What stands in the way of dropping the table, in words.
+std::vector<std::string> Dependents(Session& session, const Table& table);
+// The statements that give another table, named in SQL, the same privileges.
+std::vector<std::string> GrantsLike(Session& session, const Table& table, const std::string& other);
+
+struct Reference {
+  std::string table;
+  bool follows_deletes = false;  // By CASCADE, SET NULL or SET DEFAULT.
+};
+// The foreign keys of other tables that point at it.
+std::vector<Reference> ReferencesTo(Session& session, const Table& table);
+
+}  // namespace millrace::postgres

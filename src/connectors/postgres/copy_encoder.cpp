@@ -1,0 +1,143 @@
+#include <utility>
+
+#include "base/spelling.h"
+#include "base/text.h"
+#include "connectors/postgres/copy_codec.h"
+#include "connectors/postgres/numeric.h"
+#include "sdk/table_fit.h"
+
+namespace millrace::postgres {
+namespace {
+
+template <typename T>
+bool PutIfInRange(std::int64_t value, ByteWriter& out) {
+  out.Put(static_cast<T>(value));
+  return std::in_range<T>(value);
+}
+
+bool PutFloat(double value, ByteWriter& out) {
+  const auto narrow = NarrowDouble(value);
+  out.Put(narrow.value_or(0));
+  return narrow.has_value();
+}
+
+// The server would round to its scale without a word. Only a double may be rounded.
+bool Fits(std::string_view text, const NumericLimits& limits, bool may_round) {
+  const auto number = ScanNumber(text);
+  if (!number) return text == "NaN";
+  const auto [digits, power] = number->significand();
+  return digits.empty() ||
+         (std::ssize(digits) + power <= limits.precision - limits.scale && (may_round || -power <= limits.scale));
+}
+
+bool PutNumeric(const WireType& wire, const Vector& values, std::size_t row, ByteWriter& out) {
+  const Type& type = values.type();
+  const auto& limits = wire.limits;
+  if (type.IsExactNumber()) {
+    const bool is_plain =
+        limits && limits->precision <= kMaxPrecision && limits->scale >= 0 && limits->scale <= limits->precision;
+    if (!limits || is_plain) {
+      EncodeDecimal(values.Exact(row), type.scale, out);
+      return !limits || Rescale(values.Exact(row), type.scale, limits->precision, limits->scale);
+    }
+  }
+  const std::string text = TextOf(values, row);
+  return EncodeNumericText(text, out) && (!limits || Fits(text, *limits, type.kind == Kind::kDouble));
+}
+
+bool PutDate(Days date, ByteWriter& out) {
+  if (IsFiniteDate(date))
+    return PutIfInRange<std::int32_t>(std::int64_t{date} - kEpochDays, out) && date > -kInfiniteDate + kEpochDays;
+  out.Put<std::int32_t>(date > 0 ? INT32_MAX : INT32_MIN);
+  return true;
+}
+
+bool PutMicros(const WireType& wire, Micros micros, ByteWriter& out) {
+  if (!IsFiniteTimestamp(micros)) {
+    out.Put<std::int64_t>(micros > 0 ? INT64_MAX : INT64_MIN);
+    return true;
+  }
+  if (micros <= -kInfiniteTimestamp + kEpochMicros) return false;
+  out.Put(wire.wire == Wire::kTime ? micros : micros - kEpochMicros);
+  return wire.second_digits >= 6 || micros % static_cast<Micros>(PowerOfTen(6 - wire.second_digits)) == 0;
+}
+
+// False for a value that would not arrive as it is.
+bool PutScalar(const WireType& wire, const Vector& values, std::size_t row, ByteWriter& out) {
+  switch (wire.wire) {
+    case Wire::kBool: out.Put(values.Get<std::uint8_t>(row)); break;
+    case Wire::kInt2: return PutIfInRange<std::int16_t>(values.Get<std::int64_t>(row), out);
+    case Wire::kInt4: return PutIfInRange<std::int32_t>(values.Get<std::int64_t>(row), out);
+    case Wire::kOid: return PutIfInRange<std::uint32_t>(values.Get<std::int64_t>(row), out);
+    case Wire::kInt8:
+    case Wire::kFloat8: out.Put(values.Get<std::int64_t>(row)); break;
+    case Wire::kFloat4: return PutFloat(values.Get<double>(row), out);
+    case Wire::kNumeric: return PutNumeric(wire, values, row, out);
+    case Wire::kDate: return PutDate(values.Get<Days>(row), out);
+    case Wire::kTime:
+    case Wire::kTimestamp: return PutMicros(wire, values.Get<Micros>(row), out);
+    case Wire::kBytea: out.PutBytes(values.Text(row)); break;
+    case Wire::kJsonb: out.Put<std::uint8_t>(1); [[fallthrough]];
+    case Wire::kText: out.PutBytes(values.Text(row)); return values.Text(row).find('\0') == std::string_view::npos;
+    case Wire::kUuid:
+      out.Put(static_cast<std::uint64_t>(values.Uuid(row) >> 64));
+      out.Put(static_cast<std::uint64_t>(values.Uuid(row)));
+  }
+  return true;
+}
+
+std::string Objection(const WireType& wire) {
+  switch (wire.wire) {
+    case Wire::kInt2: return "is out of range for a smallint column";
+    case Wire::kInt4: return "is out of range for an integer column";
+    case Wire::kFloat4: return "would be rounded by a real column";
+    case Wire::kText:
+    case Wire::kJsonb: return "holds a NUL character, which PostgreSQL cannot store";
+    case Wire::kNumeric:
+      if (wire.limits)
+        return fmt::format("does not fit numeric({},{}) exactly", wire.limits->precision, wire.limits->scale);
+      break;
+    default:
+      if (wire.second_digits < 6)
+        return fmt::format("would be rounded to {} of a second", Counted(wire.second_digits, "decimal place"));
+  }
+  return "is out of PostgreSQL's range";
+}
+
+}  // namespace
+
+CopyEncoder::CopyEncoder(std::vector<WireColumn> columns) : columns_(std::move(columns)) {
+  out_.PutBytes(kCopySignature);
+  out_.Put<std::uint64_t>(0);  // No flags and no extensions.
+}
+
+void CopyEncoder::Encode(const Batch& batch, std::size_t row) {
+  ++row_count_;
+  out_.Put(static_cast<std::int16_t>(columns_.size()));
+  for (std::size_t i = 0; i < columns_.size(); ++i) PutField(columns_[i], batch.columns[i], row);
+}
+
+void CopyEncoder::PutField(const WireColumn& column, const Vector& values, std::size_t row) {
+  const std::size_t start = out_.size();
+  out_.Put<std::int32_t>(-1);
+  if (values.IsNull(row)) return;
+  if (values.type().kind == Kind::kList) {
+    PutArray(column, values, row);
+  } else if (!PutScalar(column.type, values, row, out_)) {
+    const std::string reason = fmt::format("{} {}.", Excerpt(TextOf(values, row)), Objection(column.type));
+    throw Error(ErrorKind::kBadValue, BadValue(column.name, row_count_, reason));
+  }
+  out_.PatchLength(start);
+}
+
+void CopyEncoder::PutArray(const WireColumn& column, const Vector& lists, std::size_t row) {
+  const auto elements = lists.Get<Elements>(row);
+  out_.Put<std::int32_t>(1);  // One dimension.
+  out_.Put<std::int32_t>(0);  // The server finds the NULLs itself.
+  out_.Put(column.type.element_oid);
+  out_.Put(static_cast<std::int32_t>(elements.count));
+  out_.Put<std::int32_t>(1);  // The first index.
+  for (std::size_t i = 0; i < elements.count; ++i) PutField(column, lists.child(), elements.first + i);
+}
+
+}  // namespace millrace::postgres

@@ -1,0 +1,108 @@
+#include "connectors/postgres/copy_in.h"
+
+#include <algorithm>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "connectors/postgres/copy_codec.h"
+#include "sdk/table_fit.h"
+
+namespace millrace::postgres {
+namespace {
+
+// How a column's values get there. Those of a type that has no codec are sent as another, for the server to cast.
+struct Route {
+  WireType wire;
+  std::string sent_as;  // Empty when they are sent as what they are.
+};
+
+Route RouteOf(const BaseType& target, const Type& input) {
+  const auto via = [](Oid oid, const char* name) { return Route{MapType(oid).value_or(WireType{}), name}; };
+  if (target.is_array && input.kind == Kind::kText) return via(kTextOid, "text");
+  if (target.is_array &&
+      (input.kind == Kind::kJson || (input.kind == Kind::kList && input.children[0].kind == Kind::kList))) {
+    return via(kJsonOid, "json");
+  }
+  if (const auto mapped = MapType(target.oid, target.modifier)) return {*mapped};
+  if (target.oid == kMoneyOid) return via(kNumericOid, "numeric");
+  if (target.is_array) return via(kTextArrayOid, "text[]");
+  return via(kTextOid, target.is_enum ? "" : "text");
+}
+
+// The encoder takes any number for a numeric, which spares a conversion and lets NaN through.
+Type TypeSent(const Type& input, const Type& taken, Wire wire) {
+  if (taken.kind == Kind::kList && input.kind == Kind::kList)
+    return Type::List(TypeSent(input.children[0], taken.children[0], wire));
+  return wire == Wire::kNumeric && input.IsNumber() ? input : taken;
+}
+
+// Without a length in the cast, a value that is too long is an error and is not cut.
+std::string CastSql(const std::string& column, const Route& route, const BaseType& target) {
+  if (route.sent_as == "json")
+    return fmt::format("(SELECT v FROM json_to_record(json_build_object('v', {})) AS r(v {}))", column, target.name);
+  return route.sent_as.empty() ? column : fmt::format("CAST({} AS {})", column, target.name);
+}
+
+struct Copied {
+  std::int64_t sent = 0;
+  std::int64_t taken = 0;
+};
+
+Copied Copy(Session& session, const std::string& destination, std::vector<WireColumn> columns, RowStream& rows) {
+  constexpr std::size_t kMessageBytes = 128 << 10;
+  session.Execute(fmt::format("COPY {} FROM STDIN (FORMAT binary)", destination));
+  CopyEncoder encoder(std::move(columns));
+  ByteWriter& output = encoder.output();
+  while (const Batch* batch = rows.Next()) {
+    for (std::size_t row = 0; row < batch->row_count; ++row) {
+      encoder.Encode(*batch, row);
+      if (output.size() < kMessageBytes) continue;
+      session.SendCopyData(output.bytes());
+      output.Clear();
+    }
+  }
+  encoder.Finish();
+  session.SendCopyData(output.bytes());
+  return {encoder.row_count(), session.EndCopy()};
+}
+
+}  // namespace
+
+Type TypeTaken(const TableColumn& column, const Type& input) { return RouteOf(column.type, input).wire.type; }
+
+Load CopyIn(Session& session, const Table& table, const std::vector<TableColumn>& columns, const Rel& rows,
+            Evaluator& evaluator) {
+  std::vector<std::string> names;
+  std::vector<Type> types;
+  std::vector<WireColumn> wires;
+  std::vector<ColumnDefinition> staged;
+  std::vector<std::string> casts;
+  bool is_direct = table.kind != 'v' && !table.has_row_security;  // COPY takes neither.
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    const Column& input = rows.schema()[i];
+    const BaseType& target = columns[i].type;
+    Route route = RouteOf(target, input.type);
+    if (target.oid == kMoneyOid)
+      route.wire.limits = {kMaxPrecision, std::stoi(session.Column("SELECT scale(0::money::numeric)").at(0))};
+    names.push_back(columns[i].name);
+    types.push_back(TypeSent(input.type, route.wire.type, route.wire.wire));
+    wires.push_back({input.name, route.wire});
+    staged.push_back({columns[i].name, route.sent_as.empty() ? target.name : route.sent_as});
+    casts.push_back(CastSql("s." + QuoteName(columns[i].name), route, target));
+    is_direct = is_direct && route.sent_as.empty();
+  }
+  const std::string destination = fmt::format("{} ({})", table.name.Sql(), QuoteNames(names));
+  const std::string stage = TableName{"pg_temp", "millrace_" + RandomName()}.Sql();
+  if (!is_direct) session.Execute(CreateTableSql(stage, staged) + " ON COMMIT DROP");
+  Copied copied =
+      Copy(session, is_direct ? destination : stage, std::move(wires), *evaluator.Stream(ConvertColumns(rows, types)));
+  if (!is_direct) {
+    copied.taken = session.Execute(
+        fmt::format("INSERT INTO {} OVERRIDING SYSTEM VALUE SELECT {} FROM {} AS s", destination, Join(casts), stage));
+  }
+  Load load{.row_count = copied.taken};
+  WarnOfRowsNotTaken(copied.sent, load);
+  return load;
+}
+
+}  // namespace millrace::postgres

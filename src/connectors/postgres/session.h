@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "sdk/connector.h"
+
+struct pg_conn;
+struct pg_result;
+struct pg_cancel;
+
+namespace millrace::postgres {
+
+using Oid = std::uint32_t;
+
+// Rows of texts, in which NULL is the empty text.
+using TextRows = std::vector<std::vector<std::string>>;
+
+struct ResultColumn {
+  std::string name;
+  Oid type = 0;  // For a domain, its base type.
+  int modifier = -1;
+  Oid table = 0;  // Where it comes from unchanged, if anywhere.
+  int position = 0;
+};
+
+// One row of COPY TO.
+class CopyRow {
+ public:
+  CopyRow(char* bytes, std::size_t size);
+  std::string_view bytes() const { return {bytes_.get(), size_}; }
+
+ private:
+  std::unique_ptr<char, void (*)(void*)> bytes_;
+  std::size_t size_;
+};
+
+// A connection with one open transaction, in UTC. Closing it rolls that back. Failures throw an Error whose kind
+// follows the SQLSTATE, and `stop` ends any wait.
+class Session {
+ public:
+  enum class Access : std::uint8_t { kRead, kWrite };
+
+  Session(const Site& site, Access access, std::stop_token stop);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
+
+  // One statement.
+  TextRows Query(const std::string& sql, const std::vector<std::string>& parameters = {});
+  // The first column of each row.
+  std::vector<std::string> Column(const std::string& sql, const std::vector<std::string>& parameters = {});
+  // Returns the count of rows that it changed.
+  std::int64_t Execute(const std::string& sql);
+
+  // Parses one statement without running it.
+  std::vector<ResultColumn> Describe(const std::string& sql);
+
+  // After a COPY TO STDOUT has been executed: nothing at its end.
+  std::optional<CopyRow> NextCopyRow();
+  // After a COPY FROM STDIN has been executed. EndCopy returns the count of rows that the server took.
+  void SendCopyData(std::string_view bytes);
+  std::int64_t EndCopy();
+
+  // Names these relations alike for every connection to this database, for Source::Locks and Sink::Locks.
+  std::vector<std::string> LockNames(const std::string& relations_sql, const std::vector<std::string>& parameters = {});
+
+  // From here on, `stop` is ignored.
+  void Commit();
+
+ private:
+  using Result = std::unique_ptr<pg_result, void (*)(pg_result*)>;
+
+  Result Checked(pg_result* result);
+  Result FinishCopy();
+  [[noreturn]] void Fail(const pg_result* result) const;
+  void Abort() const;
+
+  std::string name_;
+  std::stop_token stop_;
+  std::unique_ptr<pg_conn, void (*)(pg_conn*)> connection_;
+  std::unique_ptr<pg_cancel, void (*)(pg_cancel*)> cancel_;
+  int socket_ = -1;
+  std::optional<std::stop_callback<std::function<void()>>> on_stop_;
+};
+
+}  // namespace millrace::postgres

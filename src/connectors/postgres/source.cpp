@@ -1,0 +1,238 @@
+#include "connectors/postgres/source.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+
+#include "base/text.h"
+#include "connectors/postgres/catalog.h"
+#include "connectors/postgres/copy_codec.h"
+#include "sql/query_text.h"
+
+namespace millrace::postgres {
+namespace {
+
+// How one column of the query is asked for. The query's columns are called c0, c1, ...
+struct Selection {
+  std::string sql;
+  WireColumn column;
+};
+
+WireType Known(Oid oid) { return MapType(oid).value_or(WireType{}); }
+
+// A cast to text is not always the text form, and IS NULL is true of a row of NULLs.
+std::string TextFormSql(const std::string& column) {
+  return fmt::format("CASE WHEN num_nulls({0}) = 0 THEN format('%s', {0}) END", column);
+}
+
+Selection Select(const std::string& column, const std::string& name, const BaseType& type) {
+  if (const auto mapped = MapType(type.oid, type.modifier)) return {column, {name, *mapped}};
+  if (type.is_enum) return {column, {name, Known(kTextOid)}};
+  if (type.oid == kMoneyOid) return {column + "::numeric", {name, Known(kNumericOid)}};
+  if (type.is_array) return {column + "::text[]", {name, Known(kTextArrayOid)}};
+  return {TextFormSql(column), {name, Known(kTextOid)}};
+}
+
+// The type of the column's values, or of its lists' elements.
+template <typename SomeType>
+SomeType& Innermost(SomeType& type) {
+  return type.kind == Kind::kList ? type.children[0] : type;
+}
+
+// COPY takes no parameters, so each is written as a literal. Text has no type, and takes the one that its place needs.
+std::string LiteralSql(const Value& value) {
+  if (!value.text) return "NULL";
+  if (value.text->find('\0') != std::string::npos)
+    throw Error(ErrorKind::kInvalid, "A parameter holds a NUL character, which PostgreSQL cannot take.");
+  if (value.type.kind == Kind::kInteger) return "(" + *value.text + ")";
+  if (value.type.kind == Kind::kText) return "(" + QuoteText(*value.text) + ")";
+  return fmt::format("CAST({} AS {})", QuoteText(*value.text), TypeToCreate(value.type, true));
+}
+
+class CopyReader final : public Reader {
+ public:
+  CopyReader(std::unique_ptr<Session> session, std::string copy_sql, std::vector<WireColumn> columns,
+             std::atomic<bool>& guess_failed)
+      : session_(std::move(session)),
+        copy_sql_(std::move(copy_sql)),
+        decoder_(std::move(columns)),
+        guess_failed_(guess_failed) {}
+
+  std::size_t Read(Batch& batch, std::size_t capacity) override {
+    constexpr std::size_t kMostBatchBytes = 8 << 20;
+    if (!copy_sql_.empty()) session_->Execute(std::exchange(copy_sql_, ""));
+    rows_.clear();
+    for (std::size_t bytes = 0; session_ && rows_.size() < capacity && bytes < kMostBatchBytes;) {
+      auto row = session_->NextCopyRow();
+      if (!row) {
+        session_.reset();  // Its locks must not wait for the engine.
+      } else if (Decode(row->bytes(), batch)) {
+        bytes += row->bytes().size();
+        rows_.push_back(std::move(*row));
+      }
+    }
+    return rows_.size();
+  }
+
+ private:
+  bool Decode(std::string_view message, Batch& batch) {
+    try {
+      return decoder_.Decode(message, batch, rows_.size());
+    } catch (const GuessFailed&) {
+      guess_failed_ = true;
+      throw;
+    }
+  }
+
+  std::unique_ptr<Session> session_;
+  std::string copy_sql_;  // Until it has been sent.
+  CopyDecoder decoder_;
+  std::vector<CopyRow> rows_;  // The batch's texts point into these.
+  std::atomic<bool>& guess_failed_;
+};
+
+// A declared numeric may hold NaN, and an array any number of dimensions. The types are a guess that neither occurs.
+class PostgresSource final : public ScannedSource {
+ public:
+  PostgresSource(const Site& site, std::string description, std::string query, Session& session)
+      : site_(site),
+        description_(std::move(description)),
+        query_(std::move(query)),
+        described_(session.Describe(query_)) {
+    if (described_.empty())
+      throw Error(ErrorKind::kInvalid, "There are no columns to read. The query is read-only, and must give rows.");
+    std::vector<std::string> names;
+    names.reserve(described_.size());
+    for (const ResultColumn& column : described_) names.push_back(column.name);
+    names = NumberRepeats(names);
+    const std::vector<ResultType> types = TypesOf(session, described_);
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      selections_.push_back(Select(Alias(i), names[i], types.at(i).base));
+      schema_.push_back(
+          {.name = names[i], .type = selections_[i].column.type.type, .native = {kSystem, types[i].declared}});
+    }
+    const std::string plan = session.Column("EXPLAIN " + SelectSql({"*"})).at(0);
+    if (const std::size_t rows = plan.rfind(" rows="); rows != std::string::npos)
+      estimate_ = std::strtoll(&plan[rows + 6], nullptr, 10);
+    // Planning has locked every table that the query reads, also through views.
+    locks_ = session.LockNames("SELECT relation FROM pg_locks WHERE pid = pg_backend_pid() AND locktype = 'relation'");
+  }
+
+  std::string Describe() const override { return description_; }
+  const Schema& schema() const override { return schema_; }
+  std::int64_t EstimateRowCount() const override { return estimate_; }
+  std::vector<std::string> Locks() const override { return locks_; }
+
+  bool IsSettled() const override {
+    return is_settled_ || std::ranges::none_of(schema_, [](const Column& column) {
+             return column.type.kind == Kind::kList || column.type.kind == Kind::kDecimal;
+           });
+  }
+
+  std::unique_ptr<Scan> StartScan(const ScanRequest& request) override {
+    std::vector<std::string> items;
+    std::vector<WireColumn> columns;
+    for (const Selection& selection : Pick(selections_, request.columns)) {
+      items.push_back(selection.sql);
+      columns.push_back(selection.column);
+    }
+    const std::string limit = request.limit ? fmt::format(" LIMIT {}", *request.limit) : "";
+    const std::string copy = fmt::format("COPY ({}{}) TO STDOUT (FORMAT binary)", SelectSql(items), limit);
+    return ScanWith(std::make_unique<CopyReader>(Reconnect(request.stop), copy, std::move(columns), guess_failed_));
+  }
+
+  // It costs a pass over the table, so it waits until a read has shown the need.
+  bool Settle() override {
+    if (is_settled_ || !guess_failed_) return false;
+    std::vector<std::string> questions;
+    questions.reserve(schema_.size());
+    for (std::size_t i = 0; i < schema_.size(); ++i) questions.push_back(WorstCaseSql(i));
+    const std::vector<std::string> answers = Reconnect(site_.environment.stop)->Query(SelectSql(questions)).at(0);
+    for (std::size_t i = 0; i < schema_.size(); ++i) {
+      Selection& selection = selections_[i];
+      WireType& wire = selection.column.type;
+      if (answers[i] == kHasNan) {
+        Innermost(wire.type) = {Kind::kNumeric};
+      } else if (answers[i] == kHasNesting && Innermost(wire.type).kind != Kind::kJson) {
+        selection.sql = fmt::format("to_json({})", selection.sql);
+        wire = Known(kJsonOid);
+      } else if (!answers[i].empty()) {
+        selection.sql = TextFormSql(Alias(i));
+        wire = Known(kTextOid);
+      }
+      schema_[i].type = wire.type;
+    }
+    return is_settled_ = true;
+  }
+
+ private:
+  // In rising order of what it takes to hold them.
+  static constexpr const char* kHasNan = "1";
+  static constexpr const char* kHasNesting = "2";
+  static constexpr const char* kHasOwnBounds = "3";
+
+  static std::string Alias(std::size_t index) { return fmt::format("c{}", index); }
+
+  std::string SelectSql(const std::vector<std::string>& items) const {
+    std::vector<std::string> aliases;
+    aliases.reserve(described_.size());
+    for (std::size_t i = 0; i < described_.size(); ++i) aliases.push_back(Alias(i));
+    return fmt::format("SELECT {} FROM ({}\n) AS q({})", Join(items), query_, Join(aliases));
+  }
+
+  std::string WorstCaseSql(std::size_t index) const {
+    const Type& type = schema_[index].type;
+    const std::string column = Alias(index);
+    std::string cases;
+    if (type.kind == Kind::kList) {
+      cases = fmt::format(R"(WHEN array_dims({0}) !~ '^(\[1:\d+\])+$' THEN {1} WHEN array_ndims({0}) > 1 THEN {2} )",
+                          column, kHasOwnBounds, kHasNesting);
+    }
+    if (Innermost(type).kind == Kind::kDecimal) {
+      cases += fmt::format("WHEN 'NaN' = {}({}) THEN {} ", type.kind == Kind::kList ? "ANY" : "", column, kHasNan);
+    }
+    return cases.empty() ? "max(NULL::int)" : fmt::format("max(CASE {}END)", cases);
+  }
+
+  // Describing locks the tables, so the types that are decoded are the types that are sent.
+  std::unique_ptr<Session> Reconnect(const std::stop_token& stop) const {
+    auto session = std::make_unique<Session>(site_, Session::Access::kRead, stop);
+    const auto is_same = [](const ResultColumn& a, const ResultColumn& b) {
+      return a.name == b.name && a.type == b.type && a.modifier == b.modifier;
+    };
+    if (std::ranges::equal(session->Describe(query_), described_, is_same)) return session;
+    throw Error(ErrorKind::kUnavailable, "The columns of {} changed during the run. Run the flow again.", description_);
+  }
+
+  const Site& site_;
+  std::string description_;
+  std::string query_;
+  std::vector<ResultColumn> described_;
+  std::vector<Selection> selections_;
+  Schema schema_;
+  std::int64_t estimate_ = 0;
+  std::vector<std::string> locks_;
+  std::atomic<bool> guess_failed_ = false;
+  bool is_settled_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> TableSource(const Site& site, const std::string& table) {
+  Session session(site, Session::Access::kRead, site.environment.stop);
+  const auto found = FindTable(session, TableName::Parse(table));
+  if (!found) site.RefuseTable(table, TableNames(session));
+  return std::make_unique<PostgresSource>(site, site.DescribeTable(table), "SELECT * FROM " + found->name.Sql(),
+                                          session);
+}
+
+std::unique_ptr<Source> QuerySource(const Site& site, const std::string& query) {
+  const QueryText text = QueryText::Split(query, Lexicon::kPostgres);
+  std::vector<std::string> literals;
+  literals.reserve(text.parameters.size());
+  for (const std::string& name : text.parameters) literals.push_back(LiteralSql(site.environment.parameters.Get(name)));
+  Session session(site, Session::Access::kRead, site.environment.stop);
+  return std::make_unique<PostgresSource>(site, site.DescribeQuery(), Interleave(text.pieces, literals), session);
+}
+
+}  // namespace millrace::postgres

@@ -1,0 +1,49 @@
+#include "connectors/sqlite/file.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "sql/statements.h"
+
+namespace millrace::sqlite {
+
+DatabaseFile::DatabaseFile(const Site& site) : connection_(site.name) {
+  std::string_view path = std::string_view(site.url).substr(site.url.find(':') + 1);
+  if (path.starts_with("//")) path.remove_prefix(2);
+  if (path.empty() || path == ":memory:")
+    throw Error(ErrorKind::kInvalid, "The url of connection '{}' must name a file, as in sqlite:local.db.",
+                connection_);
+  std::error_code error;
+  path_ = std::filesystem::weakly_canonical(site.environment.workspace / path, error);
+  if (error)
+    throw Error(ErrorKind::kFailed, "Connection '{}': cannot reach {}: {}.", connection_, Excerpt(path),
+                error.message());
+}
+
+bool DatabaseFile::Exists() const {
+  std::error_code error;
+  return std::filesystem::exists(path_, error);
+}
+
+std::unique_ptr<Database> DatabaseFile::Open(Database::Access access, const std::stop_token& stop) const {
+  if (access == Database::Access::kRead && !Exists()) {
+    throw Error(ErrorKind::kInvalid, "Connection '{}' names the file '{}', which does not exist.", connection_,
+                path_.string());
+  }
+  return std::make_unique<Database>(path_, access, fmt::format("Connection '{}'", connection_), stop);
+}
+
+std::vector<std::string> TableNames(const Database& database) {
+  std::vector<std::string> names;
+  for (auto row = database.Prepare("SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') ORDER BY 1");
+       row.Step();) {
+    names.emplace_back(row.Text(0));
+  }
+  return names;
+}
+
+std::string BareName(const std::string& table) {
+  const TableName name = TableName::Parse(table);
+  return name.schema.empty() || name.schema == "main" ? name.name : table;
+}
+
+}  // namespace millrace::sqlite

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/sqlite.h"
+#include "sdk/connector.h"
+
+namespace millrace::sqlite {
+
+// The database file that a `sqlite:` URL names.
+class DatabaseFile {
+ public:
+  explicit DatabaseFile(const Site& site);
+
+  const Path& path() const { return path_; }
+  bool Exists() const;
+  // To read, it must exist.
+  std::unique_ptr<Database> Open(Database::Access access, const std::stop_token& stop) const;
+
+  // A reader and a writer cannot share the file, whatever their tables.
+  std::vector<std::string> Locks() const { return {"sqlite/" + path_.string()}; }
+
+ private:
+  std::string connection_;
+  Path path_;
+};
+
+// Of tables and views.
+std::vector<std::string> TableNames(const Database& database);
+
+// The name in the file of a table that a flow names, with or without `main.`.
+std::string BareName(const std::string& table);
+
+}  // namespace millrace::sqlite

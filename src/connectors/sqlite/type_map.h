@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/sqlite.h"
+#include "base/type.h"
+#include "base/type_guess.h"
+
+// SQLite's types and ours. docs/connections.md has the same map as a table.
+namespace millrace::sqlite {
+
+// What SQLite itself does to a value on its way into a column with this declared type.
+enum class Affinity : std::uint8_t { kNone, kText, kNumeric, kInteger, kReal };
+Affinity AffinityOf(std::string_view declared);
+
+// What a declared type says that the column is for. kNull if it says nothing, and kNumeric for any number.
+Type IntendedType(std::string_view declared);
+
+// The declared type to create for a column.
+std::string TypeToCreate(const Type& type, bool inferred);
+
+// The value in a statement's column, which is not NULL, as text. It may lie in `buffer`.
+std::string_view Spell(const Statement& row, int column, std::string& buffer);
+
+// Finds a column's type from the values that it holds. What it declares counts only if every value agrees.
+class ColumnSurvey {
+ public:
+  explicit ColumnSurvey(std::string_view declared) : intended_(IntendedType(declared)) {}
+
+  void Add(const Statement& row, int column);
+  Type type() const;
+  bool IsEmpty() const { return !has_integer_ && !has_real_ && !has_text_ && !has_blob_; }
+  // Whether the type rests on the values' digits, and not just on their kind.
+  bool IsInferred() const;
+
+ private:
+  bool Agrees(std::string_view text, Storage storage) const;
+
+  Type intended_;
+  bool has_integer_ = false;
+  bool has_real_ = false;
+  bool has_text_ = false;
+  bool has_blob_ = false;
+  bool agrees_ = true;
+  bool fits_double_ = true;
+  TypeGuess spellings_;
+};
+
+}  // namespace millrace::sqlite

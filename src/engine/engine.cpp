@@ -1,0 +1,233 @@
+#include "engine/engine.h"
+
+#include <deque>
+#include <map>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "engine/expression.h"
+#include "engine/functions.h"
+#include "engine/syntax.h"
+#include "sql/query_text.h"
+#include "sql/statements.h"
+
+namespace millrace {
+namespace {
+
+class ResultStream final : public RowStream {
+ public:
+  ResultStream(duck::Session& session, const std::string& sql, Schema schema, Meter& meter)
+      : session_(session), schema_(std::move(schema)), meter_(meter), result_(session.Start(sql)) {}
+  ResultStream(const ResultStream&) = delete;
+  ResultStream& operator=(const ResultStream&) = delete;
+  ~ResultStream() override { session_.Abandon(); }
+
+  const Batch* Next() override {
+    batch_.columns.clear();
+    chunk_ = session_.Fetch(result_);
+    if (chunk_.get() == nullptr) return nullptr;
+    batch_.row_count = duckdb_data_chunk_get_size(chunk_.get());
+    for (std::size_t i = 0; i < schema_.size(); ++i) {
+      batch_.columns.push_back(duck::ViewOf(duckdb_data_chunk_get_vector(chunk_.get(), i), schema_[i].type));
+    }
+    meter_.written += static_cast<std::int64_t>(batch_.row_count);
+    return &batch_;
+  }
+
+ private:
+  duck::Session& session_;
+  Schema schema_;
+  Meter& meter_;
+  duck::Result result_;
+  duck::Chunk chunk_;
+  Batch batch_;
+};
+
+class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
+ public:
+  DuckEngine(const Environment& environment, const std::string& memory_limit, Meter& meter)
+      : environment_(environment), meter_(meter), session_(Options(environment, memory_limit), environment.stop) {
+    session_.Execute("SET TimeZone = " + QuoteText(environment.zone.name()));
+    session_.Execute("SET Calendar = 'gregorian'");           // Otherwise it follows the machine's locale.
+    session_.Execute("SET ieee_floating_point_ops = false");  // Division by zero gives NULL.
+  }
+
+  void Confine(const std::vector<Path>& folders) override {
+    std::vector<std::string> allowed;
+    allowed.reserve(folders.size());
+    for (const Path& folder : folders) allowed.push_back(QuoteText(folder.string()));
+    session_.Execute(fmt::format("SET allowed_directories = [{}]", Join(allowed)));
+    session_.Execute("SET enable_external_access = false");
+    session_.Execute("SET lock_configuration = true");
+  }
+
+  void Reset() override {
+    for (const auto& [identity, stage] : staged_) session_.Execute("DROP TABLE IF EXISTS " + QuoteName(stage.table));
+    staged_.clear();
+    current_scans_.clear();
+    meter_.Reset();
+  }
+
+  std::optional<std::int64_t> RowsScanned(const std::string& node) const override {
+    const auto scan = current_scans_.find(node);
+    if (scan == current_scans_.end() || scan->second->complete_row_count < 0) return std::nullopt;
+    return scan->second->complete_row_count;
+  }
+
+  std::string Sql(const Rel& rows) override { return duckdb_dialect::SelectSql(rows, *this); }
+
+  std::string MarkStaged(const Rel& rows) override {
+    const std::string table = fmt::format("#stage {}", staged_.size() + 1);
+    return staged_.emplace(rows.identity(), Staged{rows, table}).first->second.table;
+  }
+
+  Expr Compile(const std::string& text, const ExpressionScope& scope) override {
+    return duck::CompileExpression(text, scope, environment_, session_, *this);
+  }
+
+  Rel Query(const std::string& sql, const std::function<Rel(const std::string&)>& table_named) override {
+    const QueryText query = QueryText::Split(sql, Lexicon::kPostgres);
+    std::vector<std::string> values;
+    for (const std::string& name : query.parameters) {
+      const Value& value = environment_.parameters.Get(name);
+      const bool is_bare = !value.text || value.type.kind == Kind::kInteger;
+      values.push_back(fmt::format("({})", is_bare ? value.text.value_or("NULL") : duckdb_dialect::LiteralSql(value)));
+    }
+    Rel::Node node{.op = Rel::Op::kQuery, .text = Interleave(query.pieces, values)};
+    node.names = duck::TablesOfQuery(session_, node.text);
+    for (const std::string& name : node.names) node.inputs.push_back(table_named(name));
+    return Normalized(std::move(node), nullptr);
+  }
+
+  Rel Read(ScannedSource& source, const std::string& node, std::optional<std::int64_t> limit) override {
+    duck::ScanFunction& scan = scans_.emplace_back(session_, source, meter_, node, source.schema(), limit);
+    const std::string name = NewFunctionName("read");
+    scan.Register(name);
+    current_scans_[node] = &scan;
+    meter_.expected += source.EstimateRowCount();
+    return Rel({.op = Rel::Op::kScan, .schema = scan.schema, .text = name});
+  }
+
+  Rel ReadParquet(const std::vector<Path>& files, const std::function<bool(const std::string&)>& as_text) override {
+    return Normalized({.op = Rel::Op::kParquet, .names = {files.begin(), files.end()}}, as_text);
+  }
+
+  Rel Tally(const Rel& rows, const Expr& condition, std::atomic<std::int64_t>& count) override {
+    // The limit is never reached. It keeps DuckDB from applying later filters before the count.
+    return rows.Where(Counting(condition, count)).First(INT64_MAX / 2);
+  }
+
+  std::vector<std::string> CheckParquet(const Path& file) override {
+    const auto names_where = [&](std::string_view condition) {
+      const std::string from = duckdb_dialect::ReadParquetSql("parquet_schema", std::vector{file.string()});
+      return session_.Texts(fmt::format("SELECT name FROM {} WHERE {}", from, condition));
+    };
+    if (const auto wide = names_where(fmt::format("precision > {}", kMaxPrecision)); !wide.empty()) {
+      throw Error(
+          ErrorKind::kInvalid,
+          "Column {} is a decimal of more than {} digits, which cannot be read exactly from Parquet. Store it as text.",
+          Excerpt(wide[0]), kMaxPrecision);
+    }
+    std::vector<std::string> warnings;
+    for (const std::string& name :
+         names_where("type = 'INT96' OR regexp_matches(logical_type, 'isAdjustedToUTC=1.*NANOS=Nano')")) {
+      warnings.push_back(fmt::format("Column {} is stored in nanoseconds and read to the microsecond.", Excerpt(name)));
+    }
+    return warnings;
+  }
+
+  void Stage(const Rel& rows) override {
+    if (StagedTable(rows)) return;
+    const std::string sql = Sql(rows);
+    session_.Execute(fmt::format("CREATE TABLE {} AS {}", QuoteName(MarkStaged(rows)), sql));
+  }
+
+  std::unique_ptr<RowStream> Stream(const Rel& rows) override {
+    return std::make_unique<ResultStream>(session_, Sql(rows), rows.schema(), meter_);
+  }
+
+  std::int64_t WriteParquet(const Rel& rows, const Path& file) override {
+    const Rel tallied = rows.Where(Counting(Boolean(true), meter_.written));
+    return session_.Execute(
+        fmt::format("COPY ({}) TO {} (FORMAT parquet, USE_TMP_FILE false)", Sql(tallied), QuoteText(file.string())));
+  }
+
+ private:
+  struct Staged {
+    Rel rows;  // Held so that its identity is not used again.
+    std::string table;
+  };
+
+  static std::vector<std::pair<std::string, std::string>> Options(const Environment& environment,
+                                                                  const std::string& memory_limit) {
+    // DuckDB makes this folder if it spills, and removes it. It is beside the data where there is a place for it,
+    // since /tmp is often held in memory.
+    std::error_code error;
+    const Path state = environment.workspace / ".millrace";
+    const Path spill = std::filesystem::is_directory(state, error) ? state : std::filesystem::temp_directory_path();
+    std::vector<std::pair<std::string, std::string>> options{{"autoinstall_known_extensions", "false"},
+                                                             {"autoload_known_extensions", "false"},
+                                                             {"threads", std::to_string(environment.threads)},
+                                                             {"temp_directory", spill / ("spill-" + RandomName())}};
+    if (!memory_limit.empty()) options.emplace_back("memory_limit", memory_limit);
+    return options;
+  }
+
+  std::string NewFunctionName(std::string_view purpose) {
+    return fmt::format("{}{}_{}", duck::kOwnPrefix, purpose, ++function_count_);
+  }
+
+  Expr Counting(const Expr& condition, std::atomic<std::int64_t>& count) {
+    const std::string name = NewFunctionName("count");
+    duck::RegisterTally(session_, name, count);
+    return Call(name, {condition}, {Kind::kBoolean});
+  }
+
+  // A leaf whose columns DuckDB decides, with those columns in our types.
+  Rel Normalized(Rel::Node leaf, const std::function<bool(const std::string&)>& as_text) {
+    const std::vector<duck::RawColumn> raw = session_.Describe(Sql(Rel(leaf)));
+    for (const duck::RawColumn& column : raw)
+      leaf.schema.push_back({column.name, duck::Normalize(Null({}), column.type).type()});
+    const Rel rows(std::move(leaf));
+    std::vector<NamedExpr> columns = rows.Columns();
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      const bool is_too_fine = duckdb_get_type_id(raw[i].type.get()) == DUCKDB_TYPE_TIMESTAMP_NS;
+      Expr& value = columns[i].value;
+      value = is_too_fine && as_text && as_text(columns[i].name) ? Cast(value, {Kind::kText})
+                                                                 : duck::Normalize(value, raw[i].type);
+    }
+    return rows.Select(columns);
+  }
+
+  std::optional<std::string> StagedTable(const Rel& rows) override {
+    const auto stage = staged_.find(rows.identity());
+    return stage == staged_.end() ? std::nullopt : std::optional(stage->second.table);
+  }
+
+  std::string ConversionFunction(const Expr& conversion) override {
+    std::string& name = conversions_[conversion->conversion.get()];
+    if (name.empty()) {
+      const std::string type = TypeName({conversion.type().kind});
+      name = NewFunctionName("to_" + type.substr(0, type.find('(')));
+      duck::RegisterConversion(session_, name, conversion, environment_.zone);
+    }
+    return name;
+  }
+
+  const Environment& environment_;
+  Meter& meter_;
+  std::deque<duck::ScanFunction> scans_;  // DuckDB cannot forget a function, so these outlive the session.
+  duck::Session session_;
+  std::map<std::string, duck::ScanFunction*> current_scans_;
+  std::map<const Conversion*, std::string> conversions_;
+  std::map<const Rel::Node*, Staged> staged_;
+  int function_count_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Engine> Engine::Open(const Environment& environment, const std::string& memory_limit, Meter& meter) {
+  return std::make_unique<DuckEngine>(environment, memory_limit, meter);
+}
+
+}  // namespace millrace

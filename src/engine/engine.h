@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/meter.h"
+#include "sdk/environment.h"
+#include "sdk/evaluator.h"
+
+namespace millrace {
+
+// DuckDB, set up so that its answers follow our rules for values.
+class Engine : public Evaluator {
+ public:
+  // `memory_limit` is a size such as "2GB", or empty for most of the machine's. The engine spills past it.
+  static std::unique_ptr<Engine> Open(const Environment& environment, const std::string& memory_limit, Meter& meter);
+
+  // From here on it reaches no file outside these folders, and its settings cannot change. Call it once.
+  virtual void Confine(const std::vector<Path>& folders) = 0;
+
+  // Forgets the trees and staged rows of an attempt.
+  virtual void Reset() = 0;
+
+  // The rows of that node's source, if a scan has read it to the end.
+  virtual std::optional<std::int64_t> RowsScanned(const std::string& node) const = 0;
+
+  // For `explain`. After MarkStaged, the SQL of other trees names the stage, though nothing has been run.
+  virtual std::string Sql(const Rel& rows) = 0;
+  virtual std::string MarkStaged(const Rel& rows) = 0;
+};
+
+}  // namespace millrace

@@ -1,0 +1,327 @@
+#include "engine/expression.h"
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/type_guess.h"
+#include "engine/syntax.h"
+
+namespace millrace::duck {
+namespace {
+
+// SQL writes these calls without brackets, so they parse as columns.
+constexpr std::array<std::string_view, 5> kBareCalls{"current_date", "current_time", "current_timestamp", "localtime",
+                                                     "localtimestamp"};
+// The engine gives the arguments of these one type.
+constexpr std::array<std::string_view, 3> kUnifyingCalls{"greatest", "least", "list_value"};
+
+using Operands = std::vector<Syntax*>;
+
+Operands ChildrenOf(Syntax& node) {
+  Operands children;
+  for (Syntax& child : node["children"]) children.push_back(&child);
+  return children;
+}
+
+bool IsConstant(const Syntax& node, std::string_view type) {
+  return node["class"] == "CONSTANT" && node["value"]["type"]["id"] == type;
+}
+
+// Elsewhere `a -> b` is the JSON operator.
+bool TakesLambdas(const std::string& function) {
+  return function.starts_with("list_") || function.starts_with("array_") || function == "apply" ||
+         function == "filter" || function == "reduce";
+}
+
+// Works on the parser's tree from the leaves up. A part that has become one of our expressions is replaced by a
+// "hole": a column reference whose name holds its number.
+class Compiler {
+ public:
+  Compiler(const ExpressionScope& scope, const Environment& environment, Session& session,
+           duckdb_dialect::Bindings& bindings)
+      : scope_(scope), environment_(environment), session_(session), bindings_(bindings) {}
+
+  Expr Compile(Syntax tree) {
+    while (tree.dump().find(mark_) != std::string::npos) mark_ += 'x';
+    Rewrite(tree, true);
+    if (IsConstant(tree, "NULL")) return Null({Kind::kNull});
+    const Expr value = ToExpr(tree);
+    if (value->op != Expr::Op::kVerbatim) return value;
+    if (IsHole(tree) && value.type().kind == Kind::kNull) return Null({Kind::kNull});
+    return Normalize(value, Bind(value));
+  }
+
+ private:
+  struct Hole {
+    Expr value;
+    std::optional<Value> parameter;
+  };
+
+  // `is_passed_on` says that nothing computes with the value, so numeric text can stay as it is.
+  void Rewrite(Syntax& node, bool is_passed_on = false) {
+    if (!node.is_structured()) return;
+    const std::string kind = node.is_object() ? node.value("class", "") : "";
+    if (kind == "COLUMN_REF") return ResolveColumn(node, is_passed_on);
+    if (kind == "PARAMETER") return FillWithParameter(node, environment_.parameters.Get(node["identifier"]));
+    if (kind == "CONSTANT") {
+      // DuckDB would print it as a decimal.
+      if (IsConstant(node, "DOUBLE")) Fill(node, Literal({{Kind::kDouble}, node["value"]["value"].dump()}));
+      return;
+    }
+    if (kind == "FUNCTION") {
+      RewriteArguments(node);
+    } else if (kind == "CAST") {
+      Rewrite(node["child"], node["cast_type"]["id"] == "VARCHAR" || node["cast_type"]["id"] == "DOUBLE");
+    } else if (kind == "OPERATOR" && (node["type"] == "OPERATOR_IS_NULL" || node["type"] == "OPERATOR_IS_NOT_NULL")) {
+      Rewrite(node["children"][0], true);
+    } else {
+      for (Syntax& child : node) Rewrite(child);
+    }
+    // A lambda's variables have no type outside it.
+    if (!kind.empty() && variables_.empty()) KeepExact(node, kind);
+  }
+
+  void RewriteArguments(Syntax& call) {
+    // In `name.upper()`, the parser takes the column for a schema.
+    if (const std::string schema = call["schema"]; !schema.empty() && schema != "main") {
+      Syntax receiver = ReferenceTo(schema);
+      if (call["catalog"] != "") receiver["column_names"].insert(receiver["column_names"].begin(), call["catalog"]);
+      call["children"].insert(call["children"].begin(), receiver);
+      call["schema"] = call["catalog"] = "";
+    }
+    Syntax& arguments = call["children"];
+    for (Syntax& argument : arguments) {
+      const bool is_first = &argument == &arguments[0];
+      if (argument["class"] != "LAMBDA" || is_first || !TakesLambdas(call["function_name"])) {
+        Rewrite(argument);
+        continue;
+      }
+      const std::size_t outer = variables_.size();
+      Syntax& left = argument["lhs"];
+      const Operands declared = left["class"] == "FUNCTION" ? ChildrenOf(left) : Operands{&left};
+      for (const Syntax* variable : declared) {
+        if (variable->contains("column_names")) variables_.push_back((*variable)["column_names"][0]);
+      }
+      Rewrite(argument["expr"]);
+      variables_.resize(outer);
+    }
+  }
+
+  void ResolveColumn(Syntax& node, bool is_passed_on) {
+    std::vector<std::string> path = node["column_names"];
+    if (FindName(variables_, path[0]) || std::ranges::count(variables_, path[0]) > 0) return;
+    std::vector<std::size_t> inputs{0};
+    if (scope_.inputs.size() == 2) {
+      inputs.push_back(1);
+      if (path.size() > 1 && (EqualsIgnoringCase(path[0], "l") || EqualsIgnoringCase(path[0], "r"))) {
+        inputs = {EqualsIgnoringCase(path[0], "l") ? 0U : 1U};
+        path.erase(path.begin());
+      }
+    }
+    Schema candidates;
+    std::vector<std::pair<std::size_t, std::size_t>> found;
+    for (const std::size_t input : inputs) {
+      std::ranges::copy(scope_.inputs[input], std::back_inserter(candidates));
+      if (const auto column = FindColumn(scope_.inputs[input], path[0])) found.emplace_back(input, *column);
+    }
+    if (found.empty() && std::ranges::count(kBareCalls, FoldCase(path[0])) > 0) return;
+    if (found.empty()) throw Error(ErrorKind::kInvalid, NoSuchColumn(candidates, path[0]));
+    if (found.size() > 1)
+      throw Error(ErrorKind::kInvalid, "Both sides have a column '{0}'. Write l.{0} or r.{0}.", Printable(path[0]));
+
+    Expr value = ColumnValue(found[0].first, found[0].second, is_passed_on);
+    for (const std::string& field : std::span(path).subspan(1)) value = FieldOf(value, field);
+    Fill(node, value);
+  }
+
+  Expr ColumnValue(std::size_t input, std::size_t column, bool is_passed_on) const {
+    const Expr value = is_passed_on ? ColumnAt(scope_.inputs[input], column) : scope_.operand(input, column);
+    // Without a type, it fits whatever is done with it.
+    if (value.type().kind == Kind::kNull) return Verbatim({"NULL"}, {}, value.type());
+    return scope_.inputs.size() == 1 ? value : OnSide(value, input == 0 ? Side::kLeft : Side::kRight);
+  }
+
+  static Expr FieldOf(const Expr& value, const std::string& field) {
+    const Type& type = value.type();
+    if (type.kind == Kind::kJson) return Call("json_extract", {value, Literal(Value::Text(field))}, type);
+    const auto index = FindName(type.names, field);
+    if (!index)
+      throw Error(ErrorKind::kInvalid, "No field {} in a value of type {}.{}", Excerpt(field), TypeName(type),
+                  Suggest(field, type.names));
+    return Call("struct_extract", {value, Literal(Value::Text(type.names[*index]))}, type.children[*index]);
+  }
+
+  void FillWithParameter(Syntax& node, const Value& value) {
+    // Left bare, these take the type that their place needs, such as round's INTEGER.
+    const bool is_bare = !value.text || value.type.kind == Kind::kInteger;
+    Fill(node, is_bare ? Verbatim({"(" + value.text.value_or("NULL") + ")"}, {}, value.type) : Literal(value));
+    holes_.back().parameter = value;
+  }
+
+  void KeepExact(Syntax& node, const std::string& kind) {
+    const std::string type = node["type"];
+    const std::string function = node.value("function_name", "");
+    if (kind == "COMPARISON") {
+      TypeComparedValues({&node["left"], &node["right"]});
+    } else if (kind == "BETWEEN") {
+      TypeComparedValues({&node["input"], &node["lower"], &node["upper"]});
+    } else if (type == "COMPARE_IN" || type == "COMPARE_NOT_IN") {
+      TypeComparedValues(ChildrenOf(node));
+    } else if (type == "OPERATOR_COALESCE" || std::ranges::count(kUnifyingCalls, function) > 0) {
+      Unify(ChildrenOf(node));
+    } else if (kind == "CASE") {
+      Operands branches{&node["else_expr"]};
+      for (Syntax& check : node["case_checks"]) branches.push_back(&check["then_expr"]);
+      Unify(branches);
+    } else if ((function == "*" || function == "+" || function == "-") && node["children"].size() == 2) {
+      WidenArithmetic(node["children"][0], node["children"][1]);
+    }
+  }
+
+  // DuckDB would cast '2.75' to the other side's type, and find it equal to 3.
+  void TypeComparedValues(const Operands& operands) {
+    const auto written = [&](const Syntax* node) -> std::optional<Value> {
+      if (IsConstant(*node, "VARCHAR")) return Value::Text((*node)["value"]["value"].get<std::string>());
+      return IsHole(*node) ? HoleOf(*node).parameter : std::nullopt;
+    };
+    const auto anchor = std::ranges::find_if(operands, [&](const Syntax* node) { return !written(node); });
+    if (anchor == operands.end() ||
+        std::ranges::none_of(operands, [&](const Syntax* node) { return written(node).has_value(); }))
+      return;
+    const Type type = TypeOf(**anchor);
+    if (!type.IsNumber() && !type.HasDate() && type.kind != Kind::kText) return;
+    for (Syntax* operand : operands) {
+      const auto value = written(operand);
+      if (!value || !value->text || value->type.kind == type.kind) continue;
+      if (const auto comparable = value->ComparableWith(type, environment_.zone)) {
+        Fill(*operand, Literal(*comparable));
+      } else if (type.IsNumber() || IsHole(*operand)) {
+        throw Error(ErrorKind::kInvalid, "{} cannot be compared with a value of type {}.", Excerpt(*value->text),
+                    DescribeType(type));
+      }
+    }
+  }
+
+  // DuckDB would drop decimal places to keep whole digits, and digits to reach a double.
+  void Unify(const Operands& branches) {
+    std::vector<Type> types;
+    Type common{Kind::kNull};
+    int scale = 0;
+    for (Syntax* branch : branches) {
+      types.push_back(TypeOf(*branch));
+      common = Widen(common, types.back());
+      scale = std::max(scale, types.back().scale);
+    }
+    if (common.kind != Kind::kNumeric) return;
+    const bool has_double = std::ranges::count(types, Kind::kDouble, &Type::kind) > 0;
+    for (std::size_t i = 0; i < branches.size(); ++i) {
+      if (!types[i].IsExactNumber()) continue;
+      const Expr value = Cast(ToExpr(*branches[i]), types[i]);
+      Fill(*branches[i], scope_.convert(value, has_double ? Type{Kind::kDouble} : Type::Decimal(kMaxPrecision, scale)));
+    }
+  }
+
+  void WidenArithmetic(Syntax& left, Syntax& right) {
+    const std::array operands{&left, &right};
+    const std::array types{TypeOf(left), TypeOf(right)};
+    for (std::size_t i = 0; i < 2; ++i) {
+      const Type& own = types.at(i);
+      const Type& other = types.at(1 - i);
+      Syntax& operand = *operands.at(i);
+      if (own.kind == Kind::kInteger && other.kind == Kind::kDate) {
+        // Our integers are all BIGINT, which DuckDB does not add to a date.
+        Fill(operand, Verbatim({"CAST(", " AS INTEGER)"}, {ToExpr(operand)}, own));
+      } else if (own.kind == Kind::kDecimal && own.precision <= kShortDigits && other.IsExactNumber() &&
+                 own.precision + other.WholeDigits() + other.scale > kShortDigits) {
+        // DuckDB keeps a result within 18 digits unless an operand has more.
+        Fill(operand, Cast(ToExpr(operand), Type::Decimal(kShortDigits + 1, own.scale)));
+        return;
+      }
+    }
+  }
+
+  // The type of ours that is nearest to the one DuckDB gives it.
+  Type TypeOf(Syntax& node) {
+    if (IsConstant(node, "NULL")) return {Kind::kNull};
+    if (IsConstant(node, "VARCHAR")) return {Kind::kText};
+    if (IsConstant(node, "INTEGER")) return {Kind::kInteger};
+    if (!IsHole(node)) {
+      const Expr value = ToExpr(node);
+      Fill(node, Verbatim(value->pieces, value->arguments, Normalize(value, Bind(value)).type()));
+    }
+    return HoleOf(node).value.type();
+  }
+
+  // Using it in WHERE as well makes DuckDB refuse aggregates and unnest.
+  LogicalType Bind(const Expr& value) {
+    const Rel first({.schema = scope_.inputs[0]});
+    const std::vector<NamedExpr> columns{{"value", value}};
+    const Rel last({.schema = scope_.inputs.back()});
+    const Rel probe = scope_.inputs.size() == 1 ? first.Where(IsNull(value)).Select(columns)
+                                                : Rel::Join(first, last, JoinKind::kInner, IsNull(value), columns);
+    try {
+      return std::move(session_.Describe(duckdb_dialect::SelectSql(probe, bindings_)).at(0).type);
+    } catch (const Error& error) {
+      if (!std::string_view(error.what()).starts_with("WHERE clause cannot contain aggregates")) throw;
+      throw Error(ErrorKind::kInvalid,
+                  "An expression sees one row at a time. Use an aggregate node for sums and counts.");
+    }
+  }
+
+  Expr ToExpr(const Syntax& node) {
+    if (IsHole(node)) return HoleOf(node).value;
+    const std::string text = ExpressionText(session_, node);
+    std::vector<std::string> pieces;
+    std::vector<Expr> arguments;
+    std::size_t done = 0;
+    for (std::size_t start = text.find(mark_); start != std::string::npos; start = text.find(mark_, done)) {
+      pieces.push_back(text.substr(done, start - done));
+      std::size_t digits = 0;
+      arguments.push_back(holes_.at(std::stoul(text.substr(start + mark_.size(), 10), &digits)).value);
+      done = start + mark_.size() + digits;
+    }
+    pieces.push_back(text.substr(done));
+    pieces.front().insert(0, "(");
+    pieces.back() += ')';
+    return Verbatim(std::move(pieces), std::move(arguments), {});
+  }
+
+  static Syntax ReferenceTo(const std::string& name) {
+    return {{"class", "COLUMN_REF"}, {"type", "COLUMN_REF"}, {"alias", ""}, {"column_names", Syntax::array({name})}};
+  }
+
+  void Fill(Syntax& node, const Expr& value) {
+    Syntax reference = ReferenceTo(mark_ + std::to_string(holes_.size()));
+    reference["alias"] = node["alias"];
+    node = std::move(reference);
+    holes_.push_back({value});
+  }
+
+  bool IsHole(const Syntax& node) const {
+    return node["class"] == "COLUMN_REF" && node["column_names"][0].get<std::string>().starts_with(mark_);
+  }
+
+  const Hole& HoleOf(const Syntax& node) const {
+    return holes_.at(std::stoul(node["column_names"][0].get<std::string>().substr(mark_.size())));
+  }
+
+  const ExpressionScope& scope_;
+  const Environment& environment_;
+  Session& session_;
+  duckdb_dialect::Bindings& bindings_;
+  std::string mark_ = "hole_";  // Made longer until the user's text does not contain it.
+  std::vector<Hole> holes_;
+  std::vector<std::string> variables_;  // Of the lambdas around the node at hand.
+};
+
+}  // namespace
+
+Expr CompileExpression(const std::string& text, const ExpressionScope& scope, const Environment& environment,
+                       Session& session, duckdb_dialect::Bindings& bindings) {
+  return Compiler(scope, environment, session, bindings).Compile(ParseExpression(session, text));
+}
+
+}  // namespace millrace::duck

@@ -1,0 +1,151 @@
+#include "engine/session.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "sdk/evaluator.h"
+
+namespace millrace::duck {
+namespace {
+
+// DuckDB's message without its class, or the excerpt of SQL that the user never wrote.
+std::string Reword(const char* message) {
+  std::string_view text = message == nullptr ? "The engine failed." : message;
+  if (const std::size_t label = text.substr(0, 40).find(" Error: "); label != std::string_view::npos)
+    text.remove_prefix(label + 8);
+  for (const char* noise :
+       {"\n\nLINE ", "\nLINE ", "\n\tCandidate functions", "\n\nPossible solutions", "\n\nStack Trace"}) {
+    text = text.substr(0, text.find(noise));
+  }
+  std::string line;
+  for (const char c : Trim(text)) line += c == '\n' ? ' ' : c;
+  if (line.ends_with('!')) line.pop_back();
+  return Printable(line) + (line.ends_with('.') || line.ends_with('?') ? "" : ".");
+}
+
+}  // namespace
+
+Session::Session(const std::vector<std::pair<std::string, std::string>>& options, std::stop_token stop)
+    : stop_(std::move(stop)) {
+  Handle<duckdb_config, duckdb_destroy_config> config;
+  duckdb_create_config(config.address());
+  for (const auto& [name, value] : options) {
+    if (duckdb_set_config(config.get(), name.c_str(), value.c_str()) != DuckDBSuccess) {
+      throw Error(ErrorKind::kInvalid, "The engine does not take {} for '{}'.", Excerpt(value), name);
+    }
+  }
+  char* failure = nullptr;
+  if (duckdb_open_ext(nullptr, database_.address(), config.get(), &failure) != DuckDBSuccess ||
+      duckdb_connect(database_.get(), connection_.address()) != DuckDBSuccess) {
+    throw Error(ErrorKind::kFailed, "The engine cannot start: {}", Reword(TakeText(failure).c_str()));
+  }
+  on_stop_.emplace(stop_, [this] { Interrupt(); });
+}
+
+void Session::Interrupt() {
+  std::unique_lock lock(mutex_);
+  const std::stop_source statement = statement_stop_;
+  lock.unlock();
+  duckdb_interrupt(connection_.get());
+  statement.request_stop();
+}
+
+std::stop_token Session::statement_stop() {
+  const std::scoped_lock lock(mutex_);
+  return statement_stop_.get_token();
+}
+
+bool Session::Guard(const std::function<void()>& work) noexcept {
+  try {
+    work();
+    return true;
+  } catch (...) {
+    const std::scoped_lock lock(mutex_);
+    if (!callback_failure_) callback_failure_ = std::current_exception();
+  }
+  Interrupt();
+  return false;
+}
+
+Prepared Session::Prepare(const std::string& sql) {
+  {
+    const std::scoped_lock lock(mutex_);
+    statement_stop_ = std::stop_source();
+    callback_failure_ = nullptr;
+  }
+  ThrowIfStopped(stop_);
+  Prepared statement;
+  if (duckdb_prepare(connection_.get(), sql.c_str(), statement.address()) != DuckDBSuccess) {
+    ThrowIfStopped(stop_);
+    throw Error(ErrorKind::kInvalid, Reword(duckdb_prepare_error(statement.get())));
+  }
+  return statement;
+}
+
+void Session::ThrowIfFailed(Result& result) {
+  ThrowIfStopped(stop_);
+  {
+    const std::scoped_lock lock(mutex_);
+    if (callback_failure_) std::rethrow_exception(callback_failure_);
+  }
+  const char* message = duckdb_result_error(result.address());
+  if (message == nullptr) return;
+  switch (duckdb_result_error_type(result.address())) {
+    case DUCKDB_ERROR_CONVERSION:
+    case DUCKDB_ERROR_OUT_OF_RANGE:
+    case DUCKDB_ERROR_INVALID_INPUT: throw EvaluationError(ErrorKind::kBadValue, Reword(message));
+    case DUCKDB_ERROR_OUT_OF_MEMORY:
+      throw Error(ErrorKind::kFailed, "Out of memory: {} Raise 'memory_limit' or lower 'threads' in millrace.yaml.",
+                  Reword(message));
+    default: throw EvaluationError(ErrorKind::kFailed, Reword(message));
+  }
+}
+
+std::vector<RawColumn> Session::Describe(const std::string& sql) {
+  const Prepared statement = Prepare(sql);
+  std::vector<RawColumn> columns(duckdb_prepared_statement_column_count(statement.get()));
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    columns[i] = {TakeText(duckdb_prepared_statement_column_name(statement.get(), i)),
+                  LogicalType(duckdb_prepared_statement_column_logical_type(statement.get(), i))};
+  }
+  return columns;
+}
+
+std::int64_t Session::Execute(const std::string& sql) {
+  Result result;
+  duckdb_execute_prepared(Prepare(sql).get(), result.address());
+  ThrowIfFailed(result);
+  return static_cast<std::int64_t>(duckdb_rows_changed(result.address()));
+}
+
+std::vector<std::string> Session::Texts(const std::string& sql) {
+  std::vector<std::string> texts;
+  Result result = Start(sql);
+  for (Chunk chunk = Fetch(result); chunk.get() != nullptr; chunk = Fetch(result)) {
+    const Vector column = ViewOf(duckdb_data_chunk_get_vector(chunk.get(), 0), {});
+    for (idx_t row = 0; row < duckdb_data_chunk_get_size(chunk.get()); ++row) {
+      texts.emplace_back(column.IsNull(row) ? "" : column.Text(row));
+    }
+  }
+  return texts;
+}
+
+Result Session::Start(const std::string& sql) {
+  Result result;
+  duckdb_execute_prepared_streaming(Prepare(sql).get(), result.address());
+  ThrowIfFailed(result);
+  return result;
+}
+
+Chunk Session::Fetch(Result& result) {
+  Chunk chunk(duckdb_fetch_chunk(result.get()));
+  ThrowIfFailed(result);  // A failure looks just like the end.
+  return chunk;
+}
+
+void Session::Abandon() noexcept {
+  Interrupt();
+  // Only the next statement makes DuckDB wait for this one's threads and free its readers.
+  duckdb_query(connection_.get(), "SELECT 1", nullptr);
+}
+
+}  // namespace millrace::duck

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "engine/duck_types.h"
+
+namespace millrace::duck {
+
+using Chunk = Handle<duckdb_data_chunk, duckdb_destroy_data_chunk>;
+using Result = Handle<duckdb_result, duckdb_destroy_result>;
+using Prepared = Handle<duckdb_prepared_statement, duckdb_destroy_prepare>;
+
+struct RawColumn {
+  std::string name;
+  LogicalType type;
+};
+
+// An in-memory DuckDB with one connection, which runs one statement at a time. Failures throw Error, or whatever
+// one of our callbacks threw.
+class Session {
+ public:
+  Session(const std::vector<std::pair<std::string, std::string>>& options, std::stop_token stop);
+
+  duckdb_connection connection() const { return connection_.get(); }
+
+  // Binds `sql` without running it.
+  std::vector<RawColumn> Describe(const std::string& sql);
+  // Runs it to the end. Returns the count of rows that it wrote.
+  std::int64_t Execute(const std::string& sql);
+  // The first column of each row, which is text.
+  std::vector<std::string> Texts(const std::string& sql);
+
+  // A streamed result holds little memory. Fetch gives an empty handle at its end, and Abandon must follow
+  // whether or not that was reached.
+  Result Start(const std::string& sql);
+  Chunk Fetch(Result& result);
+  void Abandon() noexcept;
+
+  // For callbacks, from any thread. Tells a blocked reader that the statement has failed or been cancelled.
+  std::stop_token statement_stop();
+  // Runs `work`. If it throws, this returns false and the statement fails with that exception.
+  bool Guard(const std::function<void()>& work) noexcept;
+
+ private:
+  Prepared Prepare(const std::string& sql);
+  void Interrupt();
+  void ThrowIfFailed(Result& result);
+
+  std::stop_token stop_;
+  Handle<duckdb_database, duckdb_close> database_;
+  Handle<duckdb_connection, duckdb_disconnect> connection_;
+
+  std::mutex mutex_;
+  std::stop_source statement_stop_;
+  std::exception_ptr callback_failure_;
+  std::optional<std::stop_callback<std::function<void()>>> on_stop_;
+};
+
+}  // namespace millrace::duck

@@ -1,0 +1,155 @@
+#include "engine/syntax.h"
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "engine/functions.h"
+#include "sql/duckdb_dialect.h"
+
+namespace millrace::duck {
+namespace {
+
+// They read or change the engine's state, or take SQL as text.
+constexpr std::array<std::string_view, 16> kForbiddenFunctions{"current_query",
+                                                               "current_setting",
+                                                               "currval",
+                                                               "format_type",
+                                                               "get_block_size",
+                                                               "getenv",
+                                                               "getvariable",
+                                                               "nextval",
+                                                               "setseed",
+                                                               "json_serialize_sql",
+                                                               "json_serialize_plan",
+                                                               "json_deserialize_sql",
+                                                               "sleep_ms",
+                                                               "stats",
+                                                               "write_log",
+                                                               "parse_duckdb_log_message"};
+// They make rows from their arguments alone.
+constexpr std::array<std::string_view, 5> kTableFunctions{"generate_series", "json_each", "json_tree", "range",
+                                                          "unnest"};
+
+std::string CallOn(Session& session, std::string_view function, const std::string& text) {
+  return session.Texts(fmt::format("SELECT {}({})", function, duckdb_dialect::LiteralSql(Value::Text(text)))).at(0);
+}
+
+// The list of statements.
+Syntax Parse(Session& session, const std::string& sql) {
+  Syntax parsed = Syntax::parse(CallOn(session, "json_serialize_sql", sql), nullptr, false);
+  if (parsed.is_discarded()) throw Error(ErrorKind::kInvalid, "A number in the SQL is out of range.");
+  if (!parsed["error"].get<bool>()) return std::move(parsed["statements"]);
+  if (parsed["error_type"] != "parser")
+    throw Error(ErrorKind::kInvalid, "Only one SELECT is allowed here, and it cannot change anything.");
+  throw Error(ErrorKind::kInvalid, "The SQL has a mistake: {}.", Printable(parsed["error_message"].get<std::string>()));
+}
+
+std::string TextAt(const Syntax& node, const char* key) {
+  const auto found = node.find(key);
+  return found != node.end() && found->is_string() ? found->get<std::string>() : "";
+}
+
+void CheckFunction(const Syntax& node) {
+  const std::string name = FoldCase(TextAt(node, "function_name"));
+  if (std::ranges::count(kForbiddenFunctions, name) > 0 || name.starts_with("pg_") || name.starts_with("__internal") ||
+      name.starts_with(kOwnPrefix)) {
+    throw Error(ErrorKind::kInvalid, "The function {} is not available in a flow.", Excerpt(name));
+  }
+}
+
+void ConfineExpression(const Syntax& node) {
+  if (!node.is_structured()) return;
+  const std::string kind = node.is_object() ? TextAt(node, "class") : "";
+  if (kind == "SUBQUERY") {
+    throw Error(
+        ErrorKind::kInvalid,
+        "An expression cannot hold a query, or read files or tables. Read them with an input node and join it.");
+  }
+  if (kind == "WINDOW" || kind == "STAR" || kind == "POSITIONAL_REFERENCE" || kind == "DEFAULT") {
+    throw Error(ErrorKind::kInvalid,
+                "An expression gives one value from the named columns of one row; it cannot use OVER, * or #1.");
+  }
+  if (kind == "FUNCTION") CheckFunction(node);
+  for (const Syntax& child : node) ConfineExpression(child);
+}
+
+// `local` holds the folded names of the WITH queries in scope.
+void CollectTables(const Syntax& node, std::vector<std::string> local, std::vector<std::string>& tables) {
+  if (!node.is_structured()) return;
+  if (node.contains("cte_map")) {
+    for (const Syntax& entry : node["cte_map"]["map"]) {
+      CollectTables(entry["value"], local, tables);
+      local.push_back(FoldCase(TextAt(entry, "key")));
+    }
+  }
+  const std::string kind = node.is_object() ? TextAt(node, "type") : "";
+  if (node.contains("function_name")) CheckFunction(node);
+  if (kind == "TABLE_FUNCTION" && std::ranges::count(kTableFunctions, TextAt(node["function"], "function_name")) == 0) {
+    throw Error(ErrorKind::kInvalid, "A query cannot call {}. Read files with a file node.",
+                Excerpt(TextAt(node["function"], "function_name")));
+  }
+  if (kind == "SHOW_REF" && node["query"].is_null())
+    throw Error(ErrorKind::kInvalid, "SHOW is not available in a query.");
+  if (kind == "BASE_TABLE") {
+    const std::string name = TextAt(node, "table_name");
+    if (const std::string schema = TextAt(node, "schema_name"); !schema.empty()) {
+      throw Error(ErrorKind::kInvalid,
+                  "There are no schemas here. Put a name with a dot in double quotes, as in \"{}.{}\".",
+                  Printable(schema), Printable(name));
+    }
+    const auto is_same = [&](const std::string& other) { return EqualsIgnoringCase(other, name); };
+    if (std::ranges::none_of(local, is_same) && std::ranges::none_of(tables, is_same)) tables.push_back(name);
+  }
+  for (const auto& child : node.items()) {
+    if (child.key() == "cte_map") continue;
+    // Only the recursive half of a recursive query sees the query's own name.
+    const bool recurs = kind == "RECURSIVE_CTE_NODE" && child.key() == "right";
+    if (recurs) local.push_back(FoldCase(TextAt(node, "cte_name")));
+    if (child.value().is_structured()) CollectTables(child.value(), local, tables);
+    if (recurs) local.pop_back();
+  }
+}
+
+// A statement with nothing but a select list, as this version of DuckDB spells it.
+const Syntax& BareSelect(Session& session) {
+  static const Syntax kBare = Parse(session, "SELECT 1").at(0);
+  return kBare;
+}
+
+}  // namespace
+
+Syntax ParseExpression(Session& session, const std::string& text) {
+  if (Trim(text).empty()) throw Error(ErrorKind::kInvalid, "The expression is empty.");
+  Syntax statements = Parse(session, "SELECT " + text);
+  Syntax list = statements.size() == 1 ? statements[0]["node"]["select_list"] : Syntax();
+  ConfineExpression(list);
+  const Syntax& bare = BareSelect(session)["node"];
+  statements[0]["node"]["select_list"] = bare["select_list"];
+  if (list.size() != 1 || statements[0]["node"] != bare || !TextAt(list[0], "alias").empty()) {
+    throw Error(ErrorKind::kInvalid,
+                "Give one expression, with no FROM, other clause or second statement. A name with a space goes in "
+                "double quotes.");
+  }
+  return std::move(list[0]);
+}
+
+std::string ExpressionText(Session& session, const Syntax& expression) {
+  Syntax statement = BareSelect(session);
+  statement["node"]["select_list"][0] = expression;
+  statement["node"]["select_list"][0]["alias"] = "";
+  const Syntax document{{"error", false}, {"statements", Syntax::array({statement})}};
+  return CallOn(session, "json_deserialize_sql", document.dump()).substr(std::string_view("SELECT ").size());
+}
+
+std::vector<std::string> TablesOfQuery(Session& session, const std::string& sql) {
+  const Syntax statements = Parse(session, sql);
+  if (statements.size() != 1) throw Error(ErrorKind::kInvalid, "Give exactly one query.");
+  std::vector<std::string> tables;
+  CollectTables(statements, {}, tables);
+  return tables;
+}
+
+}  // namespace millrace::duck

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+#include "engine/session.h"
+
+// Users' SQL as DuckDB's own parser sees it, and the limits on what it may reach. Mistakes throw kInvalid.
+namespace millrace::duck {
+
+using Syntax = nlohmann::json;
+
+// The tree of one scalar expression: no query, window, star or function with effects outside its result.
+Syntax ParseExpression(Session& session, const std::string& text);
+std::string ExpressionText(Session& session, const Syntax& expression);
+
+// The tables that one SELECT reads, each once. It is refused if it could read anything else.
+std::vector<std::string> TablesOfQuery(Session& session, const std::string& sql);
+
+}  // namespace millrace::duck

@@ -1,0 +1,215 @@
+#include "flow/flow.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/text.h"
+#include "flow/yaml.h"
+
+namespace millrace {
+namespace {
+
+constexpr std::int64_t kMostNodes = 1000;
+
+constexpr Setting<std::int64_t> kVersion{
+    .key = "version", .help = "The version of the file's format.", .fallback = 1, .least = 1};
+constexpr Setting<ConnectionName> kDefaultOutput{
+    .key = "default_output", .help = "For writes that name no connection.", .fallback = kMartName};
+constexpr Setting<Map<Value>> kParams{.key = "params", .help = "The parameters' defaults."};
+constexpr Setting<Map<Anything>> kNodes{.key = "nodes", .help = "The nodes, by id.", .required = true};
+constexpr Setting<Map<std::vector<Value>>> kLayout{.key = "layout",
+                                                   .help = "Each node's position on a canvas. It changes no result."};
+using FlowFile = Record<kVersion, kDefaultOutput, kParams, kNodes, kLayout>;
+
+constexpr Setting<std::string> kType{.key = "type", .help = "The kind of node.", .required = true};
+constexpr Setting<std::string> kLabel{.key = "label", .help = "A title for people."};
+constexpr Setting<std::string> kNote{.key = "note", .help = "A remark for people."};
+
+// Lenient, since a node with other mistakes still has its place in the graph.
+void CollectInputs(const Document& value, const Shape& shape, std::vector<NodeName>& inputs) {
+  if (shape.meaning == MeaningName(Meaning::kNode) && value.IsScalar() && value.form != Document::Form::kNull) {
+    inputs.push_back(Codec<NodeName>::Read(value));
+  }
+  for (const Field& field : shape.fields) {
+    if (const Document* setting = value.Find(field.key)) CollectInputs(*setting, field.shape, inputs);
+  }
+  if (shape.form != Shape::Form::kList) return;
+  for (const Document& item : value.items) CollectInputs(item, shape.parts[0], inputs);
+}
+
+bool Contains(const Document& value, const std::string& text) {
+  return value.text.find(text) != std::string::npos ||
+         std::ranges::any_of(value.items, [&](const Document& item) { return Contains(item, text); });
+}
+
+Path FindFlowFile(const std::string& name, const Path& workspace) {
+  const Path folder = workspace / "flows";
+  std::error_code error;
+  for (const Path& candidate :
+       {folder / (name + ".yaml"), folder / (name + ".yml"), workspace / name, Path(name), folder / name}) {
+    if (std::filesystem::is_regular_file(candidate, error))
+      return std::filesystem::absolute(candidate).lexically_normal();
+  }
+  std::vector<std::string> names;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
+    if (entry.path().extension() == ".yaml" || entry.path().extension() == ".yml")
+      names.push_back(entry.path().stem().string());
+  }
+  std::ranges::sort(names);
+  throw Error(ErrorKind::kInvalid, "No flow {} in {}.{}", Excerpt(name), folder.string(),
+              names.empty() ? " Name the workspace with -C, or make one with 'millrace init'." : Suggest(name, names));
+}
+
+}  // namespace
+
+Flow Flow::Load(const std::string& name, const Path& workspace, const Registry& registry) {
+  const auto [path, shown] = FileLocation::In(workspace, FindFlowFile(name, workspace));
+  return {path.stem().string(), shown, ReadYaml(path, shown), registry};
+}
+
+Flow::Flow(std::string name, std::string file, Document document, const Registry& registry)
+    : name_(std::move(name)), file_(std::move(file)), document_(std::make_unique<Document>(std::move(document))) {
+  if (const Document* version = document_->Find(kVersion.key); version != nullptr && version->text != "1") {
+    problems_.push_back(Problem::At(file_, version->place, "", "This Millrace reads flows of version 1."));
+    return;
+  }
+  const auto complain = [&](const Place& place, const std::string& message) {
+    problems_.push_back(Problem::At(file_, place, "", message));
+  };
+  if (!Validate(*document_, Codec<FlowFile>::Describe(), complain)) return;
+  const FlowFile top(*document_);
+  parameters_ = top.Get(kParams);
+  if (top.Has(kDefaultOutput)) default_output_ = top.Get(kDefaultOutput);
+  const auto entries = top.Get(kNodes);
+  if (std::ssize(entries) > kMostNodes) {
+    complain(top.PlaceOf(kNodes), fmt::format("A flow has at most {}. Split this one.", Counted(kMostNodes, "node")));
+    return;
+  }
+  for (const Entry<Anything>& entry : entries) AddNode(*entry.value.document, registry);
+  for (FlowNode& node : nodes_) CheckInputs(node);
+  CheckCycles();
+}
+
+std::vector<Field> Flow::Fields() { return Codec<FlowFile>::Describe().fields; }
+
+std::vector<Field> Flow::CommonFields(Role role) {
+  std::vector<Field> fields{kType, kLabel, kNote};
+  if (role == Role::kInput) fields.push_back(kSample);
+  return fields;
+}
+
+void Flow::AddNode(const Document& settings, const Registry& registry) {
+  FlowNode& node = nodes_.emplace_back(settings.key, &settings);
+  const auto complain = [&](const Place& place, const std::string& message) {
+    problems_.push_back(Problem::At(file_, place, node.id, message));
+  };
+  if (node.id.empty()) complain(settings.place, "A node's id cannot be empty.");
+  std::vector<std::string> names;
+  names.reserve(registry.nodes.size());
+  for (const NodeType& type : registry.nodes) names.push_back(type.name);
+  const Document* written = settings.Find(kType.key);
+  if (written == nullptr) {
+    complain(settings.place, "A node is a map with a 'type'." + Suggest("", names));
+    return;
+  }
+  const auto type = std::ranges::find(registry.nodes, written->text, &NodeType::name);
+  if (type == registry.nodes.end()) {
+    complain(written->place,
+             fmt::format("Unknown node type {}.{}", Excerpt(written->text), Suggest(written->text, names)));
+    return;
+  }
+  node.type = &*type;
+  Shape shape{.form = Shape::Form::kRecord, .fields = type->settings};
+  std::ranges::copy(CommonFields(type->role), std::back_inserter(shape.fields));
+  node.can_be_lowered = Validate(settings, shape, complain);
+  CollectInputs(settings, shape, node.inputs);
+}
+
+void Flow::CheckInputs(FlowNode& node) {
+  std::erase_if(node.inputs, [&](const NodeName& name) {
+    const FlowNode* input = Find(name.text);
+    if (input != nullptr && !input->Is(Role::kOutput)) return false;
+    std::vector<std::string> others = Ids();
+    std::erase_if(others, [&](const std::string& id) { return id == node.id || Find(id)->Is(Role::kOutput); });
+    const std::string message =
+        input == nullptr
+            ? fmt::format("No node {}.{}", Excerpt(name.text), Suggest(name.text, others))
+            : fmt::format("Node {} is an output and passes no rows on. Use its input.", Excerpt(name.text));
+    problems_.push_back(Problem::At(file_, name.place, node.id, message));
+    node.can_be_lowered = false;
+    return true;
+  });
+}
+
+// Each edge that closes a cycle is reported and removed, which leaves a graph that can be ordered.
+void Flow::CheckCycles() {
+  std::set<std::string> done;
+  std::vector<std::string> path;
+  const std::function<void(FlowNode&)> visit = [&](FlowNode& node) {
+    if (done.contains(node.id)) return;
+    path.push_back(node.id);
+    std::erase_if(node.inputs, [&](const NodeName& name) {
+      const auto start = std::ranges::find(path, name.text);
+      if (start == path.end()) {
+        visit(*std::ranges::find(nodes_, name.text, &FlowNode::id));
+        return false;
+      }
+      std::vector<std::string> cycle(start, path.end());
+      cycle.push_back(name.text);
+      std::ranges::reverse(cycle);
+      const std::string message =
+          fmt::format("The nodes form a cycle: {}. Give one of them another input.", Join(cycle, " -> "));
+      problems_.push_back(Problem::At(file_, name.place, node.id, message));
+      node.can_be_lowered = false;
+      return true;
+    });
+    path.pop_back();
+    done.insert(node.id);
+  };
+  for (FlowNode& node : nodes_) visit(node);
+}
+
+const FlowNode* Flow::Find(const std::string& id) const {
+  const auto found = std::ranges::find(nodes_, id, &FlowNode::id);
+  return found == nodes_.end() ? nullptr : &*found;
+}
+
+const FlowNode& Flow::Node(const std::string& id) const {
+  if (const FlowNode* node = Find(id)) return *node;
+  if (nodes_.empty()) ThrowIfAny(problems_);
+  throw Error(ErrorKind::kInvalid, "No node {} in {}.{}", Excerpt(id), file_, Suggest(id, Ids()));
+}
+
+std::vector<const FlowNode*> Flow::Upstream(const std::vector<std::string>& ids) const {
+  std::vector<const FlowNode*> order;
+  const std::function<void(const std::string&)> visit = [&](const std::string& id) {
+    const FlowNode* node = &Node(id);
+    if (std::ranges::count(order, node) > 0) return;
+    for (const NodeName& input : node->inputs) visit(input.text);
+    order.push_back(node);
+  };
+  for (const std::string& id : ids) visit(id);
+  return order;
+}
+
+std::vector<std::string> Flow::Ids() const {
+  std::vector<std::string> ids;
+  ids.reserve(nodes_.size());
+  for (const FlowNode& node : nodes_) ids.push_back(node.id);
+  return ids;
+}
+
+bool Flow::Mentions(const std::string& parameter) const {
+  return Contains(*document_, "$" + parameter) || Contains(*document_, "${" + parameter + "}");
+}
+
+Problem Flow::Locate(const Error& error) const {
+  const FlowNode* node = Find(error.node());
+  if (node == nullptr) return {.message = error.what(), .kind = error.kind()};
+  const Document* setting = node->settings->Find(error.setting());
+  const int line = (setting != nullptr ? setting : node->settings)->place.line;
+  return {error.what(), file_, line, node->id, error.setting(), error.kind()};
+}
+
+}  // namespace millrace

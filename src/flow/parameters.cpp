@@ -1,0 +1,63 @@
+#include "flow/parameters.h"
+
+#include "base/text.h"
+#include "base/type_guess.h"
+
+namespace millrace {
+namespace {
+
+// A value from the command line has no quotes to say that it is text, so a text default says it.
+Value Typed(const std::string& text, const Value* fallback) {
+  if (fallback != nullptr && fallback->type.kind == Kind::kText) return Value::Text(text);
+  TypeGuess guess;
+  guess.Add(text);
+  const Type type = guess.type();
+  if (type.IsNumber()) return Value::Number(text).value_or(Value::Text(text));
+  return type.kind == Kind::kBoolean ? Value{type, FoldCase(Trim(text))} : Value::Text(text);
+}
+
+Value DateValue(Days date) {
+  std::string text;
+  AppendDate(date, text);
+  return {{Kind::kDate}, text};
+}
+
+}  // namespace
+
+Parameters ResolveParameters(const Flow& flow, const Workspace& workspace, const std::vector<std::string>& assignments,
+                             Micros now) {
+  Parameters parameters;
+  const auto set = [&](const std::string& name, const Value& value) {
+    if (name == "today" || name == "yesterday" || name == "now") {
+      throw Error(ErrorKind::kInvalid, "The parameter '{}' is built in. Set the time with --now, or use another name.",
+                  name);
+    }
+    parameters.Set(name, value);
+  };
+  for (const Entry<Value>& entry : flow.parameters()) set(entry.key, entry.value);
+  for (const Entry<Value>& entry : workspace.parameters) {
+    const Value* fallback = parameters.Find(entry.key);
+    const bool stays_text = fallback != nullptr && fallback->type.kind == Kind::kText && entry.value.text;
+    set(entry.key, stays_text ? Value::Text(entry.value.text.value_or("")) : entry.value);
+  }
+  for (const std::string& assignment : assignments) {
+    const std::size_t equals = assignment.find('=');
+    if (equals == 0 || equals == std::string::npos || !IsUtf8(assignment))
+      throw Error(ErrorKind::kInvalid, "Write --param as NAME=VALUE, in UTF-8.");
+    const std::string name = assignment.substr(0, equals);
+    if (parameters.Find(name) == nullptr && !flow.Mentions(name) && flow.problems().empty()) {
+      throw Error(ErrorKind::kInvalid, "--param sets {}, which the flow does not use.{}", Excerpt(name),
+                  Suggest(name, parameters.Names()));
+    }
+    set(name, Typed(assignment.substr(equals + 1), parameters.Find(name)));
+  }
+  const Days today = DateOf(workspace.zone.ToLocal(now));
+  parameters.Set("today", DateValue(today));
+  parameters.Set("yesterday", DateValue(today - 1));
+  std::string instant;
+  AppendTimestamp(now, ' ', "+00:00", instant);
+  parameters.Set("now", {{Kind::kTimestampTz}, instant});
+  return parameters;
+}
+
+}  // namespace millrace

@@ -1,0 +1,50 @@
+#include "flow/problem.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace millrace {
+namespace {
+
+ErrorKind KindOf(const std::vector<Problem>& problems) {
+  return std::ranges::count(problems, ErrorKind::kInvalid, &Problem::kind) > 0 ? ErrorKind::kInvalid
+                                                                               : problems.at(0).kind;
+}
+
+std::string DescribeAll(const std::vector<Problem>& problems) {
+  std::vector<std::string> lines;
+  lines.reserve(problems.size());
+  for (const Problem& problem : problems) lines.push_back(problem.Describe());
+  return Join(lines, "\n");
+}
+
+}  // namespace
+
+Problem Problem::At(const std::string& file, const Place& place, const std::string& node, std::string message) {
+  const std::size_t prefix = node.empty() ? 0 : fmt::formatted_size("nodes.{}.", node);
+  return {std::move(message), file, place.line, node, place.path.substr(std::min(prefix, place.path.size()))};
+}
+
+std::string Problem::Describe() const {
+  std::vector<std::string> names;
+  if (!node.empty()) names.push_back("node " + Excerpt(node));
+  if (!setting.empty()) names.push_back("setting " + Excerpt(setting));
+  std::vector<std::string> parts;
+  if (!file.empty()) parts.push_back(line > 0 ? fmt::format("{}:{}", file, line) : file);
+  if (!names.empty()) parts.push_back(Join(names));
+  parts.push_back(message);
+  return Join(parts, ": ");
+}
+
+Problems::Problems(std::vector<Problem> problems)
+    : Error(KindOf(problems), DescribeAll(problems)), problems_(std::move(problems)) {
+  InNode(problems_[0].node);
+}
+
+void ThrowIfAny(std::vector<Problem> problems) {
+  std::ranges::stable_sort(problems, {}, &Problem::line);
+  if (!problems.empty()) throw Problems(std::move(problems));
+}
+
+}  // namespace millrace

@@ -1,0 +1,189 @@
+#include "flow/workspace.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cstdlib>
+
+#include "base/number.h"
+#include "base/text.h"
+#include "flow/problem.h"
+#include "flow/yaml.h"
+
+namespace millrace {
+namespace {
+
+constexpr const char* kFileName = "millrace.yaml";
+
+constexpr Setting<std::string> kUrl{.key = "url", .help = "Where the database is.", .required = true};
+constexpr Setting<std::string> kPassword{.key = "password", .help = "Used as it stands, in place of any in the URL."};
+constexpr Setting<bool> kOutput{.key = "output", .help = "Whether flows may write to it.", .fallback = false};
+
+constexpr Setting<std::int64_t> kVersion{
+    .key = "version", .help = "The version of this file's format.", .fallback = 1, .least = 1};
+constexpr Setting<std::string> kTimezone{
+    .key = "timezone",
+    .help = "The IANA time zone for `today`, and for conversions between times with and without a zone.",
+    .fallback = "UTC"};
+constexpr Setting<Map<Value>> kParams{.key = "params", .help = "Overrides the defaults of every flow's parameters."};
+constexpr Setting<bool> kSchedules{
+    .key = "schedules",
+    .help = "False marks a test copy, whose schedules must never fire. No command here reads it.",
+    .fallback = true};
+constexpr Setting<Map<Record<kUrl, kPassword, kOutput>>> kConnections{.key = "connections",
+                                                                      .help = "The databases, by name."};
+constexpr Setting<std::string> kMemoryLimit{
+    .key = "memory_limit",
+    .help = "A size such as `2GB`, past which the engine spills to disk. By default 80% of the machine's memory."};
+constexpr Setting<std::int64_t> kThreads{
+    .key = "threads", .help = "How many the engine uses. By default one per core.", .least = 1};
+using WorkspaceFile = Record<kVersion, kTimezone, kParams, kSchedules, kConnections, kMemoryLimit, kThreads>;
+
+std::string ReadVariable(const std::string& name) {
+  const char* value = std::getenv(name.c_str());  // NOLINT(concurrency-mt-unsafe): nothing sets any.
+  if (value == nullptr)
+    throw Error(ErrorKind::kInvalid, "The environment variable {}, which {} reads, is not set.", Excerpt(name),
+                kFileName);
+  return value;
+}
+
+std::string ExpandVariables(const std::string& text) {
+  return ReplaceVariables(text, [](const std::string& name, std::size_t /*offset*/) { return ReadVariable(name); });
+}
+
+// A user name or password from the environment may hold characters that mean something in a URL.
+std::string ExpandUrl(const std::string& url) {
+  const std::size_t start = url.find("://");
+  const std::size_t end = url.rfind('@');
+  return ReplaceVariables(url, [&](const std::string& name, std::size_t offset) {
+    std::string value = ReadVariable(name);
+    if (end == std::string::npos || offset < start || offset > end) return value;
+    const auto is_hex = [&](std::size_t i) {
+      return i < value.size() && std::isxdigit(static_cast<unsigned char>(value[i])) != 0;
+    };
+    std::string encoded;
+    for (std::size_t i = 0; i < value.size(); ++i) {
+      const auto c = static_cast<unsigned char>(value[i]);
+      const bool is_kept = std::isalnum(c) != 0 || (c == '%' && is_hex(i + 1) && is_hex(i + 2));
+      encoded += is_kept ? value.substr(i, 1) : fmt::format("%{:02X}", c);
+    }
+    return encoded;
+  });
+}
+
+void ExpandSettings(Document& value, std::vector<Problem>& problems) {
+  const bool is_secret = value.place.path.starts_with("connections.") && value.key != kOutput.key;
+  if (value.form == Document::Form::kText && !is_secret) {
+    try {
+      const bool is_one_variable = value.text.starts_with("${") && value.text.find('}') + 1 == value.text.size();
+      value.text = ExpandVariables(value.text);
+      if (is_one_variable) value.form = PlainScalar(value.text).form;
+    } catch (const Error& error) {
+      problems.push_back(Problem::At(kFileName, value.place, "", error.what()));
+    }
+  }
+  for (Document& item : value.items) ExpandSettings(item, problems);
+}
+
+bool IsSize(std::string_view text) {
+  const std::size_t unit = std::min(text.find_first_not_of("0123456789. "), text.size());
+  const std::vector<std::string> units{"kb", "mb", "gb", "tb", "kib", "mib", "gib", "tib"};
+  return ScanNumber(text.substr(0, unit)) && std::ranges::count(units, FoldCase(text.substr(unit))) > 0;
+}
+
+std::size_t CountCores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+void ReadSettings(const WorkspaceFile& file, Workspace& workspace, const Complain& complain) {
+  constexpr std::int64_t kMostThreads = 1024;
+  if (file.Get(kVersion) != 1)
+    complain(file.PlaceOf(kVersion), "This Millrace reads version 1. Upgrade it to use this workspace.");
+  if (const auto zone = TimeZone::Find(file.Get(kTimezone))) {
+    workspace.zone = *zone;
+  } else {
+    complain(file.PlaceOf(kTimezone),
+             fmt::format("Unknown time zone {}. Use a name such as 'Europe/Berlin'.", Excerpt(file.Get(kTimezone))));
+  }
+  workspace.parameters = file.Get(kParams);
+  workspace.memory_limit = file.Get(kMemoryLimit);
+  if (file.Has(kMemoryLimit) && !IsSize(workspace.memory_limit))
+    complain(file.PlaceOf(kMemoryLimit), "Expected a size such as 512MB or 4GB.");
+  if (file.Has(kThreads)) workspace.threads = std::min(file.Get(kThreads), kMostThreads);
+  for (const auto& [name, entry, place] : file.Get(kConnections)) {
+    if (name == kMartName) complain(place, "The connection 'mart' is built in. Give this one another name.");
+    workspace.connections[name] = {entry.Get(kUrl), entry.Get(kPassword), entry.Get(kOutput)};
+  }
+}
+
+}  // namespace
+
+Workspace Workspace::Load(const Path& folder) {
+  std::error_code error;
+  Workspace workspace{.root = std::filesystem::canonical(folder, error), .threads = CountCores()};
+  if (error || !std::filesystem::is_directory(workspace.root)) {
+    throw Error(ErrorKind::kInvalid, "There is no folder {}. Make a workspace with 'millrace init'.",
+                Excerpt(folder.string()));
+  }
+  if (!std::filesystem::exists(workspace.root / kFileName)) return workspace;
+  Document document = ReadYaml(workspace.root / kFileName, kFileName);
+  if (document.form == Document::Form::kNull) return workspace;
+
+  std::vector<Problem> problems;
+  const Complain complain = [&](const Place& place, const std::string& message) {
+    problems.push_back(Problem::At(kFileName, place, "", message));
+  };
+  ExpandSettings(document, problems);
+  if (problems.empty() && Validate(document, Codec<WorkspaceFile>::Describe(), complain))
+    ReadSettings(WorkspaceFile(document), workspace, complain);
+  ThrowIfAny(problems);
+  return workspace;
+}
+
+std::vector<Field> Workspace::Fields() { return Codec<WorkspaceFile>::Describe().fields; }
+
+Path Workspace::MakeStateFolder() const {
+  std::error_code error;
+  if (std::filesystem::create_directory(StateFolder(), error)) File::Create(StateFolder() / ".gitignore").Write("*\n");
+  if (error)
+    throw Error(ErrorKind::kFailed, "Cannot create the folder '{}': {}.", StateFolder().string(), error.message());
+  return StateFolder();
+}
+
+Connection& Connections::ToRead(const std::string& name) {
+  std::unique_ptr<Connection>& connection = open_[name];
+  if (!connection) connection = Open(name);
+  return *connection;
+}
+
+Connection& Connections::ToWrite(const std::string& name) {
+  const auto entry = workspace_.connections.find(name);
+  if (entry != workspace_.connections.end() && !entry->second.output) {
+    throw Error(ErrorKind::kInvalid,
+                "Connection '{}' may only be read. To write to it, set 'output: true' for it in {}.", name, kFileName);
+  }
+  return ToRead(name);
+}
+
+std::unique_ptr<Connection> Connections::Open(const std::string& name) const {
+  if (name == kMartName) return registry_.mart.open({name, "", "", environment_});
+  const auto entry = workspace_.connections.find(name);
+  if (entry == workspace_.connections.end()) {
+    std::vector<std::string> names{kMartName};
+    for (const auto& other : workspace_.connections) names.push_back(other.first);
+    throw Error(ErrorKind::kInvalid, "No connection {} in {}.{}", Excerpt(name), kFileName, Suggest(name, names));
+  }
+  const Site site{name, ExpandUrl(entry->second.url), ExpandVariables(entry->second.password), environment_};
+  std::vector<std::string> schemes;
+  for (const Connector& connector : registry_.connectors) {
+    for (const std::string& scheme : connector.schemes) {
+      if (site.url.starts_with(scheme + ":")) return connector.open(site);
+      schemes.push_back(scheme + ":");
+    }
+  }
+  throw Error(ErrorKind::kInvalid, "The url of connection '{}' must start with one of: {}", name, Join(schemes, " "));
+}
+
+}  // namespace millrace

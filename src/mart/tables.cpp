@@ -1,0 +1,98 @@
+#include "mart/tables.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "sdk/registry.h"
+
+namespace millrace::mart {
+namespace {
+
+// Keeps the version of each table that it first sees, so that every attempt of a run reads the same rows.
+class MartSource final : public Source {
+ public:
+  MartSource(const Site& site, std::string text, bool is_query)
+      : site_(site), text_(std::move(text)), is_query_(is_query) {}
+
+  std::string Describe() const override { return is_query_ ? site_.DescribeQuery() : site_.DescribeTable(text_); }
+  bool IsComputed() const override { return is_query_; }
+
+  Rel Rows(Evaluator& evaluator, const std::string& /*node*/, std::optional<std::int64_t> /*limit*/) override {
+    const auto table_named = [&](const std::string& name) {
+      const Path folder = TableFolder(site_, name);
+      Snapshot& snapshot = snapshots_[folder];
+      if (!snapshot.Exists()) snapshot = ReadSnapshot(folder);
+      if (!snapshot.Exists()) site_.RefuseTable(name, TableNames(site_));
+      return ReadFiles(evaluator, folder, snapshot.files, snapshot.schema);
+    };
+    return is_query_ ? evaluator.Query(text_, table_named) : table_named(text_);
+  }
+
+ private:
+  const Site& site_;
+  std::string text_;
+  bool is_query_;
+  std::map<Path, Snapshot> snapshots_;
+};
+
+}  // namespace
+
+std::vector<std::string> TableNames(const Site& site) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator(site.environment.workspace / kMartName, error)) {
+    if (HasLog(entry.path())) names.push_back(entry.path().filename());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+Path TableFolder(const Site& site, const std::string& name) {
+  constexpr std::size_t kLongestName = 255;
+  if (name.empty() || name.size() > kLongestName || name.starts_with('.') ||
+      name.find_first_of("/\\") != std::string::npos || Printable(name) != name) {
+    throw Error(
+        ErrorKind::kInvalid,
+        "{} cannot be a table of the mart. A table's name is its folder's: up to {} bytes, with no slash and no dot at "
+        "the start. Read files with a file node.",
+        Excerpt(name), kLongestName);
+  }
+  const Path root = site.environment.workspace / kMartName;
+  if (HasLog(root / name)) return root / name;
+  const std::vector<std::string> names = TableNames(site);
+  const auto found = FindName(names, name);
+  return root / (found ? names[*found] : name);
+}
+
+Rel Retype(const Rel& rows, const Schema& schema) {
+  std::vector<NamedExpr> columns;
+  for (const Column& column : schema) {
+    const auto found = FindColumn(rows.schema(), column.name);
+    auto conversion = std::make_shared<Conversion>();
+    conversion->column = column.name;
+    const Expr value = found && column.type.kind != Kind::kNull ? Convert(rows.At(*found), column.type, conversion)
+                                                                : Null(column.type);
+    columns.push_back({column.name, WithOrigin(value, column.inferred, {})});
+  }
+  return rows.Select(columns);
+}
+
+Rel ReadFiles(Evaluator& evaluator, const Path& table_folder, const std::vector<DataFile>& files,
+              const Schema& schema) {
+  if (files.empty()) return Rel({.schema = schema});
+  std::vector<Path> paths;
+  paths.reserve(files.size());
+  for (const DataFile& file : files) paths.push_back(file.In(table_folder));
+  return Retype(evaluator.ReadParquet(paths, nullptr), schema);
+}
+
+std::unique_ptr<Source> TableSource(const Site& site, const std::string& table) {
+  return std::make_unique<MartSource>(site, table, false);
+}
+
+std::unique_ptr<Source> QuerySource(const Site& site, const std::string& query) {
+  return std::make_unique<MartSource>(site, query, true);
+}
+
+}  // namespace millrace::mart

@@ -1,0 +1,44 @@
+#include "sdk/aggregation.h"
+
+namespace millrace {
+namespace {
+
+constexpr Setting<ColumnName> kOver{.key = "column", .help = "The column. `count` with no column counts rows."};
+constexpr Setting<NewName> kName{.key = "as", .help = "The result's name. By default, as in `sum_amount`."};
+using Item = Record<kFunction, kOver, kName>;
+
+constexpr Setting<std::vector<Item>> kAggregates{.key = "aggregates", .help = "What to compute for each group."};
+
+std::string NameOf(const Item& item) {
+  if (item.Has(kName)) return item.Get(kName).text;
+  return Codec<Aggregation>::Spell(item.Get(kFunction)) + (item.Has(kOver) ? "_" + item.Get(kOver).text : "");
+}
+
+Rel Lower(NodeContext& node) {
+  if (node.Get(kGroupBy).empty() && node.Get(kAggregates).empty()) {
+    node.Refuse(node.place(), "Give 'group_by', 'aggregates' or both.");
+  }
+  const Rel rows = node.Input();
+  const std::vector<NamedExpr> groups = Groups(node, rows);
+  std::vector<NamedExpr> columns = groups;
+  for (const Item& item : node.Get(kAggregates)) {
+    AddColumn(node, columns, {NameOf(item), Aggregated(node, rows, item, kOver)}, item.place());
+  }
+  return rows.Aggregate(groups, {columns.begin() + std::ssize(groups), columns.end()});
+}
+
+}  // namespace
+
+NodeType AggregateNode(const Registry& /*registry*/) {
+  return {
+      .name = "aggregate",
+      .summary =
+          "Sums, averages and counts by group. Group columns come first, and NULL is a group too. Sums of "
+          "integers and decimals are exact decimals; `avg` is a double.",
+      .settings = {kInput, kGroupBy, kAggregates},
+      .example =
+          "{type: aggregate, input: orders, group_by: [region], aggregates: [{fn: sum, column: amount, as: total}]}",
+      .lower = Lower};
+}
+
+}  // namespace millrace

@@ -1,0 +1,28 @@
+#include "sdk/format.h"
+
+namespace millrace {
+namespace {
+
+constexpr Setting<PathText> kPath{
+    .key = "path", .help = "The file, from the workspace. `${name}` is a parameter.", .required = true};
+
+Rel Lower(NodeContext& node) {
+  const auto file = FileLocation::In(node.environment().workspace, node.Resolve(node.Get(kPath)));
+  node.WriteTo(node.PlaceOf(kPath), ChooseFormat(node, Role::kOutput, file.path).write(node, file), OnEmpty::kRun);
+  return node.Input();
+}
+
+}  // namespace
+
+NodeType ExportNode(const Registry& registry) {
+  std::vector<Field> settings = FormatSettings(registry, Role::kOutput);
+  settings.insert(settings.begin(), {kInput, kPath});
+  return {.name = "export",
+          .role = Role::kOutput,
+          .summary = "Writes a file, which appears whole or not at all. Missing folders are made.",
+          .settings = settings,
+          .example = R"({type: export, input: totals, path: "out/totals-${today}.csv"})",
+          .lower = Lower};
+}
+
+}  // namespace millrace

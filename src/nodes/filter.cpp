@@ -1,0 +1,29 @@
+#include "sdk/condition.h"
+
+namespace millrace {
+namespace {
+
+enum class Action : std::uint8_t { kKeep, kDiscard };
+std::vector<std::string> Choices(Action /*tag*/) { return {"keep", "discard"}; }
+
+constexpr Setting<Condition> kWhere{.key = "where", .help = "The rows to match.", .required = true};
+constexpr Setting<Action> kAction{.key = "action", .help = "Keep or discard them.", .fallback = Action::kKeep};
+
+Rel Lower(NodeContext& node) {
+  const Rel rows = node.Input();
+  const Expr match = Match(node, node.Get(kWhere), {rows});
+  // Plain NOT would also lose the rows whose condition is NULL.
+  return rows.Where(node.Get(kAction) == Action::kKeep ? match : IsNotTrue(match));
+}
+
+}  // namespace
+
+NodeType FilterNode(const Registry& /*registry*/) {
+  return {.name = "filter",
+          .summary = "Keeps or discards the rows that match a condition. A condition that gives NULL does not match.",
+          .settings = {kInput, kWhere, kAction},
+          .example = R"({type: filter, input: orders, where: "amount > 100 and region = $region"})",
+          .lower = Lower};
+}
+
+}  // namespace millrace

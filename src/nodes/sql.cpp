@@ -1,0 +1,30 @@
+#include "sdk/node.h"
+
+namespace millrace {
+namespace {
+
+constexpr Setting<ConnectionName> kConnection{
+    .key = "connection", .help = "A connection of the workspace, or `mart`.", .required = true};
+constexpr Setting<QuerySql> kQuery{
+    .key = "query",
+    .help = "One query in the database's dialect (on the mart, DuckDB's), with `$name` for a parameter.",
+    .required = true};
+
+Rel Lower(NodeContext& node) {
+  Connection& connection = node.ConnectToRead(node.Get(kConnection));
+  const QuerySql query = node.Get(kQuery);
+  return node.Read(query.place, [&] { return connection.ReadQuery(query.text); });
+}
+
+}  // namespace
+
+NodeType SqlNode(const Registry& /*registry*/) {
+  return {.name = "sql",
+          .role = Role::kInput,
+          .summary = "Reads the result of a query, which cannot change the database.",
+          .settings = {kConnection, kQuery},
+          .example = R"({type: sql, connection: shop, query: "select * from orders where day = $yesterday"})",
+          .lower = Lower};
+}
+
+}  // namespace millrace

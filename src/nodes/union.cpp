@@ -1,0 +1,67 @@
+#include "sdk/node.h"
+
+namespace millrace {
+namespace {
+
+enum class Rule : std::uint8_t { kAll, kFirst };
+std::vector<std::string> Choices(Rule /*tag*/) { return {"all", "first"}; }
+
+constexpr Setting<std::vector<NodeName>> kInputs{
+    .key = "inputs", .help = "The nodes whose rows are stacked.", .required = true, .least = 1};
+constexpr Setting<Rule> kColumns{
+    .key = "columns",
+    .help =
+        "`all` keeps every column and widens types without loss, falling back to text. `first` takes names, types "
+        "and order from the first input, and gives NULL, with a warning, for a value that does not convert.",
+    .fallback = Rule::kAll};
+
+Schema Unite(const std::vector<Rel>& inputs, Rule rule) {
+  Schema schema = inputs[0].schema();
+  for (const Rel& input : inputs) {
+    const auto places = MatchNames(ColumnNames(input.schema()), ColumnNames(schema));
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      const Column& column = input.schema()[i];
+      const auto place = places[i];
+      if (!place) {
+        if (rule == Rule::kAll) schema.push_back(column);
+      } else if (Type& type = schema[*place].type; rule == Rule::kAll || type.kind == Kind::kNull) {
+        type = Widen(type, column.type);
+      }
+    }
+  }
+  return schema;
+}
+
+Rel Conform(NodeContext& node, const Rel& rows, const Schema& schema) {
+  const OnError on_error = node.Get(kColumns) == Rule::kFirst ? OnError::kSetNull : OnError::kFail;
+  std::vector<NamedExpr> columns;
+  for (const Column& column : schema)
+    columns.push_back({column.name, WithOrigin(Null(column.type), false, column.native)});
+  const auto places = MatchNames(ColumnNames(rows.schema()), ColumnNames(schema));
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    if (const auto place = places[i]) {
+      columns[*place].value = node.Convert(rows.At(i), schema[*place].type, schema[*place].name, on_error);
+    }
+  }
+  return rows.Select(columns);
+}
+
+Rel Lower(NodeContext& node) {
+  std::vector<Rel> inputs;
+  for (const NodeName& name : node.Get(kInputs)) inputs.push_back(node.Input(name));
+  const Schema schema = Unite(inputs, node.Get(kColumns));
+  for (Rel& input : inputs) input = Conform(node, input, schema);
+  return Rel::Union(inputs);
+}
+
+}  // namespace
+
+NodeType UnionNode(const Registry& /*registry*/) {
+  return {.name = "union",
+          .summary = "Stacks the rows of several nodes, matching columns by name. A missing column is NULL.",
+          .settings = {kInputs, kColumns},
+          .example = "{type: union, inputs: [january, february]}",
+          .lower = Lower};
+}
+
+}  // namespace millrace

@@ -1,0 +1,111 @@
+#include "runner/evaluation.h"
+
+#include "base/text.h"
+#include "flow/parameters.h"
+
+namespace millrace {
+namespace {
+
+Micros LogicalTime(const Invocation& invocation, const TimeZone& zone) {
+  if (!invocation.now) return Now();
+  const auto instant = ParseInstant(*invocation.now, zone);
+  if (instant && IsFiniteTimestamp(*instant)) return *instant;
+  throw Error(ErrorKind::kInvalid, "--now takes a time such as 2026-03-01T08:00:00Z, and {} is not one.",
+              Excerpt(*invocation.now));
+}
+
+Environment MakeEnvironment(const Flow& flow, const Workspace& workspace, const Invocation& invocation) {
+  const Micros now = LogicalTime(invocation, workspace.zone);
+  return {.workspace = workspace.root,
+          .flow = flow.name(),
+          .now = now,
+          .zone = workspace.zone,
+          .parameters = ResolveParameters(flow, workspace, invocation.parameters, now),
+          .threads = workspace.threads,
+          .stop = invocation.stop};
+}
+
+// A flow that is right for the whole file may be wrong for the types guessed from its start.
+bool MayComeFromAGuess(const Error& error) {
+  return error.kind() == ErrorKind::kInvalid || error.kind() == ErrorKind::kBadValue;
+}
+
+}  // namespace
+
+Evaluation::Evaluation(const Flow& flow, const Workspace& workspace, const Registry& registry,
+                       const Invocation& invocation, Meter& meter)
+    : flow_(flow),
+      environment_(MakeEnvironment(flow, workspace, invocation)),
+      planner_(flow, workspace, registry, environment_),
+      engine_(Engine::Open(environment_, workspace.memory_limit, meter)) {}
+
+void Evaluation::Lower(const PlanRequest& request, Planner::Purpose purpose) {
+  engine_->Reset();
+  plan_ = {};
+  planner_.Lower(request, purpose, *engine_, plan_);
+}
+
+const Plan& Evaluation::Check(const PlanRequest& request) {
+  Lower(request, Planner::Purpose::kCheck);
+  if (plan_.problems.empty() || !flow_.problems().empty()) return plan_;
+  if (SettleQuietly()) Lower(request, Planner::Purpose::kCheck);
+  return plan_;
+}
+
+void Evaluation::Run(const PlanRequest& request, const std::function<void(const Plan&)>& work) {
+  engine_->Confine({plan_.folders.begin(), plan_.folders.end()});
+  try {
+    // Each source settles once, so this ends.
+    while (true) {
+      try {
+        Attempt(request, work);
+        return;
+      } catch (const GuessFailed& failure) {
+        if (!planner_.SettleSources()) throw Error(ErrorKind::kFailed, failure.what());
+      } catch (const Error& error) {
+        if (!MayComeFromAGuess(error) || !SettleQuietly()) throw;
+      }
+    }
+  } catch (const Problems&) {
+    throw;
+  } catch (Error& error) {
+    if (error.kind() == ErrorKind::kCancelled) throw;
+    if (dynamic_cast<const EvaluationError*>(&error) != nullptr) error.InNode(Blame(error));
+    throw Problems({flow_.Locate(error)});
+  }
+}
+
+void Evaluation::Attempt(const PlanRequest& request, const std::function<void(const Plan&)>& work) {
+  Lower(request, Planner::Purpose::kRun);
+  ThrowIfAny(plan_.problems);
+  work(plan_);
+}
+
+bool Evaluation::SettleQuietly() {
+  try {
+    return planner_.SettleSources();
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kCancelled) throw;
+    return false;  // The failure that came first is the one to report.
+  }
+}
+
+// The first node that fails by itself. This reads the sources again, but only after the run has been lost.
+std::string Evaluation::Blame(const Error& error) {
+  for (const std::string& node : plan_.computing) {
+    const Rel& rows = plan_.rows.at(node);
+    if (error.kind() != ErrorKind::kBadValue && !flow_.Node(node).Is(Role::kInput)) continue;
+    if (rows->inputs[0]->op == Rel::Op::kScan) continue;  // A scan's failures already name it.
+    try {
+      for (const auto stream = engine_->Stream(rows); stream->Next() != nullptr;) {
+      }
+    } catch (const EvaluationError&) {
+      return node;
+    } catch (const std::exception&) {
+      break;
+    }
+  }
+  return plan_.being_lowered;
+}
+
+}  // namespace millrace

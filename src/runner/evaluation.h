@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/engine.h"
+#include "flow/plan.h"
+
+namespace millrace {
+
+// What a command says about how to evaluate a flow.
+struct Invocation {
+  std::vector<std::string> parameters;  // Each NAME=VALUE.
+  std::optional<std::string> now;       // The logical time; by default the present.
+  std::stop_token stop;
+};
+
+// One flow, with the engine and the sources that evaluate it for one command. Its arguments must outlive it.
+class Evaluation {
+ public:
+  Evaluation(const Flow& flow, const Workspace& workspace, const Registry& registry, const Invocation& invocation,
+             Meter& meter);
+
+  const Flow& flow() const { return flow_; }
+  Environment& environment() { return environment_; }
+  Engine& engine() { return *engine_; }
+  // The latest, which may be partial after a failure.
+  const Plan& plan() const { return plan_; }
+
+  // Plans without reading rows. The mistakes are in the plan.
+  const Plan& Check(const PlanRequest& request);
+
+  // Makes the types hold for every row of the sources that have been opened.
+  void SettleTypes() { planner_.SettleSources(); }
+
+  // Plans, computing the stages, and hands the plan to `work`. If a guessed type turns out wrong, it starts over
+  // with the right one, so `work` must leave nothing behind when it throws. Throws Problems for any mistake or
+  // failure. Call it once, after a check that found no mistake.
+  void Run(const PlanRequest& request, const std::function<void(const Plan&)>& work);
+
+ private:
+  void Lower(const PlanRequest& request, Planner::Purpose purpose);
+  void Attempt(const PlanRequest& request, const std::function<void(const Plan&)>& work);
+  bool SettleQuietly();
+  std::string Blame(const Error& error);
+
+  const Flow& flow_;
+  Environment environment_;
+  Planner planner_;
+  Plan plan_;
+  std::unique_ptr<Engine> engine_;  // Last, since its queries use all of the above.
+};
+
+}  // namespace millrace

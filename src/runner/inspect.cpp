@@ -1,0 +1,103 @@
+#include "runner/inspect.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "runner/run.h"
+
+namespace millrace {
+namespace {
+
+// The outputs, or in a flow with none, the nodes that feed no other.
+std::vector<std::string> Ends(const Flow& flow) {
+  std::vector<std::string> ends = OutputsToRun(flow, "");
+  if (!ends.empty()) return ends;
+  ends = flow.Ids();
+  for (const FlowNode& node : flow.nodes()) {
+    for (const NodeName& input : node.inputs) std::erase(ends, input.text);
+  }
+  return ends;
+}
+
+std::string Indented(const std::string& sql) {
+  std::string text = "  ";
+  for (const char c : sql) text += c == '\n' ? "\n  " : std::string(1, c);
+  return text + "\n";
+}
+
+}  // namespace
+
+const Plan& CheckFlow(Evaluation& evaluation) {
+  return evaluation.Check({.targets = evaluation.flow().Ids(), .writes = true});
+}
+
+Schema SchemaOf(Evaluation& evaluation, const std::string& node) {
+  const PlanRequest request{.targets = {node}};
+  ThrowIfAny(evaluation.Check(request).problems);
+  evaluation.SettleTypes();
+  const Plan& checked = evaluation.Check(request);
+  ThrowIfAny(checked.problems);
+  if (checked.depends_on_data) evaluation.Run(request, [](const Plan& /*plan*/) {});
+  return evaluation.plan().rows.at(node).schema();
+}
+
+PreviewResult Preview(Evaluation& evaluation, const std::string& node, const SampleOverride& sampling,
+                      const std::function<void(const Schema&, RowStream&)>& show) {
+  const PlanRequest request{.targets = {node}, .sampling = sampling};
+  ThrowIfAny(evaluation.Check(request).problems);
+  Engine& engine = evaluation.engine();
+  evaluation.Run(request, [&](const Plan& plan) {
+    Rel rows = plan.rows.at(node);
+    if (sampling.row_count) rows = rows.First(*sampling.row_count);
+    // Rows that have been shown cannot be taken back if a guess fails.
+    if (!std::ranges::all_of(plan.inputs, &Source::IsSettled, &Plan::Input::source)) engine.Stage(rows);
+    show(rows.schema(), *engine.Stream(rows));
+  });
+  PreviewResult result{evaluation.plan().AllWarnings()};
+  for (const Plan::Input& input : evaluation.plan().inputs) {
+    if (!input.sample_size) continue;
+    const auto scanned = engine.RowsScanned(input.node);
+    const bool is_scan = input.unfiltered->op == Rel::Op::kScan;
+    const bool is_whole = is_scan
+                              ? scanned && *scanned < *input.sample_size
+                              : CountRows(engine, input.filtered.First(*input.sample_size + 1)) <= *input.sample_size;
+    if (is_whole) continue;
+    result.sampled.push_back(fmt::format("Node '{}' is a sample of up to {}{}.", input.node,
+                                         Counted(*input.sample_size, "row"),
+                                         input.source->IsSettled() ? "" : ", and later rows may widen its types"));
+  }
+  return result;
+}
+
+std::string Explain(Evaluation& evaluation) {
+  ThrowIfAny(CheckFlow(evaluation).problems);
+  const std::vector<std::string> ends = Ends(evaluation.flow());
+  const Plan& plan = evaluation.Check({.targets = ends, .writes = true});
+  Engine& engine = evaluation.engine();
+  std::string text;
+  for (const Plan::Input& input : plan.inputs) {
+    const bool is_scan = input.unfiltered->op == Rel::Op::kScan;
+    text += fmt::format("Input '{}' reads {}{}.\n", input.node, input.source->Describe(),
+                        is_scan ? ", as " + input.unfiltered->text + "()" : "");
+  }
+  for (const Plan::Stage& stage : plan.stages) {
+    const std::string sql = engine.Sql(stage.rows);
+    text += fmt::format("\nDuckDB computes \"{}\" for node '{}' first, since {}:\n{}", engine.MarkStaged(stage.rows),
+                        stage.node, stage.reason, Indented(sql));
+  }
+  for (const std::string& node : ends) {
+    const auto output = std::ranges::find(plan.outputs, node, &Plan::Output::node);
+    if (output == plan.outputs.end()) {
+      text += fmt::format("\nNode '{}' is not written anywhere. DuckDB would compute it as:\n", node);
+    } else {
+      text += fmt::format("\nOutput '{}' is computed by DuckDB and {} {}:\n", node,
+                          CanStream(plan) ? "streamed to" : "staged, then written to", output->sink->Describe());
+    }
+    const auto rows = plan.rows.find(node);
+    text += Indented(rows != plan.rows.end() ? engine.Sql(rows->second)
+                                             : "(Its SQL depends on the values in the stages above.)");
+  }
+  return text;
+}
+
+}  // namespace millrace

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "runner/evaluation.h"
+
+// The ways of looking at a flow that write nothing. All but CheckFlow throw Problems for a mistake.
+namespace millrace {
+
+// Plans every node, and checks each output against its target.
+const Plan& CheckFlow(Evaluation& evaluation);
+
+// The node's columns, in types that hold for all of the data.
+Schema SchemaOf(Evaluation& evaluation, const std::string& node);
+
+struct PreviewResult {
+  std::vector<Remark> warnings;
+  std::vector<std::string> sampled;  // A sentence for each input of which only some rows were used.
+};
+
+// Calls `show` once with the node's rows, from sampled inputs. The sample's size also limits the rows shown.
+PreviewResult Preview(Evaluation& evaluation, const std::string& node, const SampleOverride& sampling,
+                      const std::function<void(const Schema&, RowStream&)>& show);
+
+// What a run would do, with its SQL.
+std::string Explain(Evaluation& evaluation);
+
+}  // namespace millrace

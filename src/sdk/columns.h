@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sdk/node.h"
+
+// What nodes do with the columns that their settings name.
+namespace millrace {
+
+inline constexpr Setting<ColumnName> kColumn{.key = "column", .help = "A column of the input.", .required = true};
+inline constexpr Setting<NewName> kAs{.key = "as", .help = "Its name in the output."};
+inline constexpr Setting<std::vector<ColumnName>> kPickedColumns{
+    .key = "columns", .help = "Only these columns, in this order.", .least = 1};
+
+// `name`, or `{column, as}`.
+using RenamedColumn = Shorthand<kColumn, kAs>;
+
+// After reporting a wrong name, this gives the likeliest column, or else NULL under that name.
+NamedExpr PickColumn(NodeContext& node, const Rel& rows, const ColumnName& name);
+NamedExpr PickColumn(NodeContext& node, const Rel& rows, const RenamedColumn& column);
+
+// `column` of `rows`, ready to be compared or computed with: numeric text becomes the narrowest decimal that holds
+// its values.
+Expr Operand(NodeContext& node, const Rel& rows, const Expr& column);
+
+// The rows with only the columns of the `columns` setting, if the node has it.
+Rel KeepPickedColumns(NodeContext& node, const Rel& rows);
+
+// Appends a column to a node's output, or reports that its name is taken.
+void AddColumn(NodeContext& node, std::vector<NamedExpr>& columns, NamedExpr column, const Place& place);
+
+}  // namespace millrace

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "base/calendar.h"
+#include "base/convert.h"
+#include "base/file.h"
+
+namespace millrace {
+
+// A flow's parameters, the built-in ones included.
+class Parameters {
+ public:
+  void Set(const std::string& name, Value value) { values_[name] = std::move(value); }
+  // Null if there is none.
+  const Value* Find(const std::string& name) const;
+  // Throws an error that suggests the nearest name.
+  const Value& Get(const std::string& name) const;
+  std::vector<std::string> Names() const;
+
+  // `text` with each `${name}` replaced.
+  std::string Expand(std::string_view text) const;
+
+ private:
+  std::map<std::string, Value> values_;
+};
+
+// The world in which one command evaluates one flow. It outlives every source, sink and engine.
+struct Environment {
+  Path workspace;
+  std::string flow;
+  std::int64_t run = 0;  // 0 outside a run.
+  Micros now = 0;        // The logical time.
+  TimeZone zone;
+  Parameters parameters;
+  std::size_t threads = 1;
+  std::stop_token stop;
+};
+
+}  // namespace millrace

@@ -1,0 +1,22 @@
+#include "sdk/evaluator.h"
+
+namespace millrace {
+
+std::vector<std::vector<Value>> FetchAll(Evaluator& evaluator, const Rel& rows) {
+  std::vector<std::vector<Value>> all;
+  const auto stream = evaluator.Stream(rows);
+  while (const Batch* batch = stream->Next()) {
+    for (std::size_t row = 0; row < batch->row_count; ++row) {
+      std::vector<Value>& values = all.emplace_back();
+      for (const Vector& column : batch->columns) values.push_back(Value::At(column, row));
+    }
+  }
+  return all;
+}
+
+std::int64_t CountRows(Evaluator& evaluator, const Rel& rows) {
+  const auto counted = FetchAll(evaluator, rows.Aggregate({}, {{"rows", Call("count", {}, {Kind::kInteger})}}));
+  return std::stoll(counted.at(0).at(0).text.value_or("0"));
+}
+
+}  // namespace millrace

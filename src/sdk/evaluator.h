@@ -1,0 +1,77 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/batch.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "sql/rel.h"
+
+namespace millrace {
+
+class ScannedSource;
+
+// A failure inside the engine, which does not say which node's expression caused it.
+class EvaluationError : public Error {
+ public:
+  using Error::Error;
+};
+
+// The rows of a running query. No other use may be made of the evaluator until it is destroyed.
+class RowStream {
+ public:
+  virtual ~RowStream() = default;
+  // Null at the end. The batch is valid until the next call.
+  virtual const Batch* Next() = 0;
+};
+
+// The columns that a user's expression may name.
+struct ExpressionScope {
+  std::vector<Schema> inputs;  // One, or the two sides of a join, which are called `l` and `r`.
+  // The column's values in a form that can be computed with.
+  std::function<Expr(std::size_t input, std::size_t column)> operand;
+  // A conversion that fails the run at a bad value.
+  std::function<Expr(const Expr& value, const Type& type)> convert;
+};
+
+// What nodes, sources and sinks may ask of the engine. For one thread. Mistakes in a user's SQL are kInvalid.
+class Evaluator {
+ public:
+  virtual ~Evaluator() = default;
+
+  // These build trees and read no rows.
+
+  // Checks that `text` is one scalar expression over `scope` that reaches no file or table.
+  virtual Expr Compile(const std::string& text, const ExpressionScope& scope) = 0;
+  // Checks that `sql` is one SELECT that reads only tables that `table_named` gives, and calls that once for each.
+  virtual Rel Query(const std::string& sql, const std::function<Rel(const std::string& name)>& table_named) = 0;
+  // `source` must outlive the evaluator.
+  virtual Rel Read(ScannedSource& source, const std::string& node, std::optional<std::int64_t> limit) = 0;
+  // Columns are united by name. A nanosecond timestamp for which `as_text` holds comes as text, with every digit.
+  virtual Rel ReadParquet(const std::vector<Path>& files, const std::function<bool(const std::string&)>& as_text) = 0;
+  // The rows that match, which are added to `count` as they pass. `count` must outlive the query.
+  virtual Rel Tally(const Rel& rows, const Expr& condition, std::atomic<std::int64_t>& count) = 0;
+  // Warnings about the file's columns that are read less finely than they are stored. Throws for worse.
+  virtual std::vector<std::string> CheckParquet(const Path& file) = 0;
+
+  // These run them.
+
+  // Computes the rows now, so that every tree that contains `rows` reads that one copy.
+  virtual void Stage(const Rel& rows) = 0;
+  virtual std::unique_ptr<RowStream> Stream(const Rel& rows) = 0;
+  // Returns the count of rows. The file is not synced.
+  virtual std::int64_t WriteParquet(const Rel& rows, const Path& file) = 0;
+};
+
+// A small result, by row.
+std::vector<std::vector<Value>> FetchAll(Evaluator& evaluator, const Rel& rows);
+
+std::int64_t CountRows(Evaluator& evaluator, const Rel& rows);
+
+}  // namespace millrace

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sdk/connector.h"
+#include "sdk/evaluator.h"
+#include "sdk/setting.h"
+
+namespace millrace {
+
+class Registry;
+struct Condition;
+
+enum class OnEmpty : std::uint8_t { kSkip, kRun, kFail };
+inline std::vector<std::string> Choices(OnEmpty /*tag*/) { return {"skip", "run", "fail"}; }
+
+inline constexpr Setting<NodeName> kInput{.key = "input", .help = "The node whose rows come in.", .required = true};
+
+// Ends one node's lowering, once the reason has been noted.
+struct Abandoned : std::exception {};
+
+// What a node sees while it lowers itself: its validated settings, its inputs and the flow around it. A node is
+// lowered once to check the flow and again to run it, and touches no rows itself.
+class NodeContext : public Settings {
+ public:
+  using Settings::Settings;
+  virtual ~NodeContext() = default;
+
+  virtual const Environment& environment() const = 0;
+  virtual const Registry& registry() const = 0;
+
+  // Notes a mistake. The node goes on with its best guess, so that one check finds every mistake.
+  virtual void Report(const Place& place, const std::string& message) = 0;
+  // Notes a mistake that the node cannot go on from.
+  [[noreturn]] void Refuse(const Place& place, const std::string& message) {
+    Report(place, message);
+    throw Abandoned();
+  }
+  virtual void Warn(const std::string& message) = 0;
+
+  // The lowering ends here if that node's columns are not known, so check all that needs no input first.
+  virtual Rel Input(const NodeName& name) = 0;
+  Rel Input() { return Input(Get(kInput)); }
+
+  // Runs `query` over `rows`, which are staged so that they are still computed once. While the flow is only being
+  // checked there is no answer, and the node either assumes one or calls AwaitData.
+  virtual std::optional<std::vector<std::vector<Value>>> Peek(const Rel& rows, const Rel& query) = 0;
+  [[noreturn]] virtual void AwaitData() = 0;
+
+  // A user's expression over one input, or over the two of a join. After a mistake it is NULL.
+  virtual Expr Compile(const Expression& expression, const std::vector<Rel>& inputs) = 0;
+
+  // `value` as `type`, exactly. Values that become NULL are counted in a warning.
+  virtual Expr Convert(const Expr& value, const Type& type, const std::string& column, OnError on_error) = 0;
+
+  // The path with its parameters filled in, from the workspace. The engine may use files beside it.
+  virtual Path Resolve(const PathText& path) = 0;
+  // `text` with its parameters filled in.
+  virtual std::string Expand(const std::string& text, const Place& place) = 0;
+
+  virtual Connection& ConnectToRead(const ConnectionName& name) = 0;
+  // With no name, the flow's default output. Refuses a connection that does not allow output.
+  virtual Connection& ConnectToWrite(const ConnectionName& name) = 0;
+
+  // An input node's rows, sampled in a preview. `open` is called once per command. Errors from the source are put
+  // down to the setting at `place`. Rows that do not match the setting `where` are left out before sampling.
+  virtual Rel Read(const Place& place, const std::function<std::unique_ptr<Source>()>& open,
+                   const Setting<Condition>* where) = 0;
+  Rel Read(const Place& place, const std::function<std::unique_ptr<Source>()>& open) {
+    return Read(place, open, nullptr);
+  }
+
+  // Sends the rows that this node returns to a sink. `on_empty` applies when every input upstream is empty.
+  virtual void WriteTo(const Place& place, std::unique_ptr<Sink> sink, OnEmpty on_empty) = 0;
+};
+
+enum class Role : std::uint8_t { kInput, kTransform, kOutput };
+
+struct NodeType {
+  std::string name;
+  Role role = Role::kTransform;
+  std::string summary;
+  std::vector<Field> settings;  // Every node also has `type`, `label` and `note`, and an input `sample`.
+  std::string example;          // The node in YAML, for the reference page.
+  std::function<Rel(NodeContext&)> lower;
+};
+
+}  // namespace millrace

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "sdk/evaluator.h"
+
+namespace millrace {
+
+// Changes that nobody else sees yet. Destroying it without a commit undoes them.
+class Transaction {
+ public:
+  virtual ~Transaction() = default;
+  // Makes the checks that would otherwise wait for the commit. Called on all of a run's transactions before any
+  // commits.
+  virtual void Prepare() {}
+  // Cannot be cancelled.
+  virtual void Commit() = 0;
+};
+
+struct Load {
+  std::shared_ptr<Transaction> transaction;  // The same one for all the writes that commit together.
+  std::int64_t row_count = 0;
+  std::vector<std::string> warnings;
+};
+
+// Where an output node's rows go.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  // Such as "table 'sales' of connection 'warehouse'".
+  virtual std::string Describe() const = 0;
+
+  // Whether a write does away with what the target held.
+  virtual bool Replaces() const = 0;
+
+  // Throws if such rows could not be written to the target as it is now. Changes nothing.
+  virtual void Check(const Schema& schema) = 0;
+
+  // Names of what a write keeps from being read, as found by the latest check. Equal for equal things, whichever
+  // connection reaches them.
+  virtual std::vector<std::string> Locks() const { return {}; }
+
+  virtual Load Write(const Rel& rows, Evaluator& evaluator) = 0;
+};
+
+}  // namespace millrace

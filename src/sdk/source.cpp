@@ -1,0 +1,33 @@
+#include "sdk/source.h"
+
+#include <cassert>
+
+#include "sdk/evaluator.h"
+
+namespace millrace {
+namespace {
+
+class LoneScan final : public Scan {
+ public:
+  explicit LoneScan(std::unique_ptr<Reader> reader) : reader_(std::move(reader)) {}
+
+  std::size_t MostReaders() const override { return 1; }
+
+  std::unique_ptr<Reader> NewReader() override {
+    assert(reader_);
+    return std::move(reader_);
+  }
+
+ private:
+  std::unique_ptr<Reader> reader_;
+};
+
+}  // namespace
+
+Rel ScannedSource::Rows(Evaluator& evaluator, const std::string& node, std::optional<std::int64_t> limit) {
+  return evaluator.Read(*this, node, limit);
+}
+
+std::unique_ptr<Scan> ScanWith(std::unique_ptr<Reader> reader) { return std::make_unique<LoneScan>(std::move(reader)); }
+
+}  // namespace millrace

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sdk/sink.h"
+
+// The rules, the same for every connector, by which an input goes into a table that exists.
+namespace millrace {
+
+struct TableFit {
+  Schema table;                      // The table's columns once it has been changed.
+  std::vector<std::size_t> places;   // For each input column, its place in `table`.
+  std::vector<std::size_t> added;    // Places of the columns to add.
+  std::vector<std::size_t> widened;  // Places of inferred columns whose type must grow.
+
+  // A warning for each change to the table.
+  std::vector<std::string> Changes() const;
+};
+
+// Matches columns by name, adds those that are new, and widens inferred ones. Throws an error that lists each
+// input column that cannot go into its match. `target` names the table in that message.
+TableFit FitTable(const Schema& input, const Schema& table, const std::string& target);
+
+// `rows` with each column converted exactly to its type in `types`. A bad value fails the run and names its row.
+Rel ConvertColumns(const Rel& rows, const std::vector<Type>& types, const std::string& node = "",
+                   const std::string& setting = "");
+
+// Throws for names that differ only in letter case, which `system` takes for one name.
+void RefuseFoldedNames(const Schema& schema, const std::string& system);
+
+// Adds a warning if the load counts fewer rows than were sent.
+void WarnOfRowsNotTaken(std::int64_t sent, Load& load);
+
+// The message for a value that a sink cannot take. Rows count from 1.
+std::string BadValue(const std::string& column, std::int64_t row, const std::string& reason);
+
+}  // namespace millrace

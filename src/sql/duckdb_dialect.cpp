@@ -1,0 +1,235 @@
+#include "sql/duckdb_dialect.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+
+#include "base/text.h"
+#include "sql/statements.h"
+
+namespace millrace::duckdb_dialect {
+namespace {
+
+using Names = std::vector<std::string>;
+
+Names SqlNames(const Schema& schema) {
+  Names names = DistinctNames(schema);
+  for (std::string& name : names) name = QuoteName(name);
+  return names;
+}
+
+std::string TextSql(std::string_view text) {
+  if (text.find('\0') == std::string_view::npos) return QuoteText(text);
+  std::string sql = "concat(";
+  for (const char c : QuoteText(text)) sql += c == '\0' ? "', chr(0), '" : std::string(1, c);
+  return sql + ")";
+}
+
+class Writer {
+ public:
+  explicit Writer(Bindings& bindings) : bindings_(bindings) {}
+
+  std::string Statement(const Rel& rows) {
+    const std::string body = Select(rows);
+    return steps_.empty() ? body : fmt::format("WITH {}\n{}", Join(steps_, ",\n     "), body);
+  }
+
+ private:
+  struct Scope {
+    Names left;
+    Names right;
+  };
+
+  // What may follow FROM.
+  std::string From(const Rel& rows) {
+    if (const auto table = bindings_.StagedTable(rows)) return QuoteName(*table);
+    switch (rows->op) {
+      case Rel::Op::kNamed: return Step(rows);
+      case Rel::Op::kScan: return rows->text + "()";
+      default: return fmt::format("({})", Select(rows));
+    }
+  }
+
+  // A named part of the statement. The name starts with '#' so that it hides no table.
+  std::string Step(const Rel& rows) {
+    if (const auto known = step_names_.find(rows.identity()); known != step_names_.end()) return known->second;
+    const std::string body = Select(rows->inputs[0]);
+    std::string name = "#" + rows->text;
+    while (!taken_.insert(FoldCase(name)).second) name += '\'';
+    steps_.push_back(fmt::format("{} AS NOT MATERIALIZED ({})", QuoteName(name), body));
+    return step_names_[rows.identity()] = QuoteName(name);
+  }
+
+  std::string Select(const Rel& rows) {
+    if (bindings_.StagedTable(rows)) return "SELECT * FROM " + From(rows);
+    switch (rows->op) {
+      case Rel::Op::kScan:
+      case Rel::Op::kNamed: return "SELECT * FROM " + From(rows);
+      case Rel::Op::kParquet:
+        return Renamed(ReadParquetSql("read_parquet", rows->names, ", union_by_name = true, hive_partitioning = false"),
+                       rows);
+      case Rel::Op::kQuery: return Query(rows);
+      case Rel::Op::kEmpty: return Empty(rows.schema());
+      case Rel::Op::kJoin: return JoinOf(rows);
+      case Rel::Op::kUnion: return UnionOf(rows);
+      default: return OverOneInput(rows);
+    }
+  }
+
+  std::string OverOneInput(const Rel& rows) {
+    const std::string from = From(rows->inputs[0]);
+    const Scope scope{SqlNames(rows->inputs[0].schema())};
+    switch (rows->op) {
+      case Rel::Op::kFilter: return fmt::format("SELECT * FROM {} WHERE {}", from, Sql(rows->expressions[0], scope));
+      case Rel::Op::kSort: return fmt::format("SELECT * FROM {} ORDER BY ALL NULLS LAST", from);
+      case Rel::Op::kLimit: return fmt::format("SELECT * FROM {} LIMIT {}", from, rows->count);
+      case Rel::Op::kSample: return fmt::format("SELECT * FROM {} USING SAMPLE reservoir({} ROWS)", from, rows->count);
+      default: break;
+    }
+    std::string sql = fmt::format("SELECT {} FROM {}", SelectList(rows, scope), from);
+    for (std::int64_t i = 1; rows->op == Rel::Op::kAggregate && i <= rows->count; ++i) {
+      sql += fmt::format("{}{}", i == 1 ? " GROUP BY " : ", ", i);
+    }
+    return sql;
+  }
+
+  static std::string Renamed(const std::string& from, const Rel& rows) {
+    if (rows.schema().empty()) return "SELECT * FROM " + from;
+    return fmt::format("SELECT * FROM {} AS t({})", from, Join(SqlNames(rows.schema())));
+  }
+
+  std::string Query(const Rel& rows) {
+    Names tables;
+    for (std::size_t i = 0; i < rows->inputs.size(); ++i) {
+      tables.push_back(fmt::format("{} AS NOT MATERIALIZED ({})", QuoteName(rows->names[i]), Select(rows->inputs[i])));
+    }
+    if (tables.empty()) return Renamed(fmt::format("({}\n)", rows->text), rows);
+    return Renamed(fmt::format("(WITH {} SELECT * FROM ({}\n))", Join(tables), rows->text), rows);
+  }
+
+  static std::string Empty(const Schema& schema) {
+    Names columns = SqlNames(schema);
+    for (std::size_t i = 0; i < schema.size(); ++i) {
+      columns[i] = fmt::format("{} AS {}", LiteralSql({schema[i].type}), columns[i]);
+    }
+    return fmt::format("SELECT {} LIMIT 0", Join(columns));
+  }
+
+  std::string JoinOf(const Rel& rows) {
+    constexpr std::array<std::string_view, 4> kWords{"INNER", "LEFT", "RIGHT", "FULL"};
+    const std::string left = From(rows->inputs[0]);
+    const std::string right = From(rows->inputs[1]);
+    const Scope scope{SqlNames(rows->inputs[0].schema()), SqlNames(rows->inputs[1].schema())};
+    return fmt::format("SELECT {} FROM {} AS l {} JOIN {} AS r ON {}", SelectList(rows, scope), left,
+                       kWords.at(static_cast<std::size_t>(rows->join)), right, Sql(rows->expressions.back(), scope));
+  }
+
+  std::string UnionOf(const Rel& rows) {
+    Names parts;
+    for (const Rel& input : rows->inputs) parts.push_back(fmt::format("({})", Select(input)));
+    return Join(parts, " UNION ALL ");
+  }
+
+  std::string SelectList(const Rel& rows, const Scope& scope) {
+    Names items = SqlNames(rows.schema());
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      std::string value = Sql(rows->expressions[i], scope);
+      if (rows->op == Rel::Op::kSpread && i + rows->count >= items.size()) value = fmt::format("unnest({})", value);
+      if (value != items[i]) items[i] = fmt::format("{} AS {}", value, items[i]);
+    }
+    return Join(items);
+  }
+
+  std::string Sql(const Expr& expr, const Scope& scope) {
+    Names arguments;
+    for (const Expr& argument : expr->arguments) arguments.push_back(Sql(argument, scope));
+    switch (expr->op) {
+      case Expr::Op::kColumn:
+        if (expr->side == Side::kOnly) return scope.left.at(expr->index);
+        return expr->side == Side::kLeft ? "l." + scope.left.at(expr->index) : "r." + scope.right.at(expr->index);
+      case Expr::Op::kLiteral: return LiteralSql(expr->value);
+      case Expr::Op::kCast: return fmt::format("CAST({} AS {})", arguments[0], TypeSql(expr.type()));
+      case Expr::Op::kConvert:
+        return fmt::format("{}({}{})", bindings_.ConversionFunction(expr), arguments[0],
+                           expr->conversion->numbers_rows ? ", row_number() OVER ()" : "");
+      case Expr::Op::kCall:
+        if (expr->name == "count_distinct") return fmt::format("count(DISTINCT {})", arguments[0]);
+        return fmt::format("{}({})", expr->name, Join(arguments));
+      case Expr::Op::kInfix: return fmt::format("({})", Join(arguments, " " + expr->name + " "));
+      case Expr::Op::kPostfix: return fmt::format("({} {})", arguments[0], expr->name);
+      case Expr::Op::kIn: return fmt::format("({} IN ({}))", arguments[0], Join(std::span(arguments).subspan(1)));
+      case Expr::Op::kIf: return fmt::format("CASE WHEN {} THEN {} END", arguments[0], arguments[1]);
+      case Expr::Op::kVerbatim: break;
+    }
+    return Interleave(expr->pieces, arguments);
+  }
+
+  Bindings& bindings_;
+  Names steps_;
+  std::map<const Rel::Node*, std::string> step_names_;
+  std::set<std::string> taken_;
+};
+
+}  // namespace
+
+std::vector<std::string> DistinctNames(const Schema& schema) {
+  Names names = ColumnNames(schema);
+  for (std::string& name : names) {
+    std::ranges::replace(name, '\0', '_');
+    if (name.empty()) name = "_";
+  }
+  return MakeDistinct(std::move(names));
+}
+
+std::string TypeSql(const Type& type) {
+  switch (type.kind) {
+    case Kind::kText:
+    case Kind::kNumeric:
+    case Kind::kNull: return "VARCHAR";
+    case Kind::kInteger: return "BIGINT";
+    case Kind::kDecimal: return fmt::format("DECIMAL({},{})", type.precision, type.scale);
+    case Kind::kDouble: return "DOUBLE";
+    case Kind::kBoolean: return "BOOLEAN";
+    case Kind::kDate: return "DATE";
+    case Kind::kTime: return "TIME";
+    case Kind::kTimestamp: return "TIMESTAMP";
+    case Kind::kTimestampTz: return "TIMESTAMPTZ";
+    case Kind::kJson: return "JSON";
+    case Kind::kBinary: return "BLOB";
+    case Kind::kUuid: return "UUID";
+    case Kind::kList: return TypeSql(type.children[0]) + "[]";
+    case Kind::kStruct: break;
+  }
+  Names fields;
+  for (std::size_t i = 0; i < type.names.size(); ++i) {
+    fields.push_back(QuoteName(type.names[i]) + " " + TypeSql(type.children[i]));
+  }
+  return fmt::format("STRUCT({})", Join(fields));
+}
+
+std::string LiteralSql(const Value& value) {
+  if (!value.text) return fmt::format("CAST(NULL AS {})", TypeSql(value.type));
+  switch (value.type.kind) {
+    case Kind::kText: return TextSql(*value.text);
+    case Kind::kBoolean: return *value.text;
+    case Kind::kBinary: return fmt::format("from_base64({})", TextSql(*value.text));
+    default: return fmt::format("CAST({} AS {})", TextSql(*value.text), TypeSql(value.type));
+  }
+}
+
+std::string SelectSql(const Rel& rows, Bindings& bindings) { return Writer(bindings).Statement(rows); }
+
+std::string ReadParquetSql(std::string_view function, std::span<const std::string> paths, std::string_view options) {
+  Names patterns;
+  for (const std::string& path : paths) {
+    std::string pattern;
+    for (const char c : path) pattern += c == '*' || c == '?' || c == '[' ? fmt::format("[{}]", c) : std::string(1, c);
+    patterns.push_back(QuoteText(pattern));
+  }
+  return fmt::format("{}([{}]{})", function, Join(patterns), options);
+}
+
+}  // namespace millrace::duckdb_dialect

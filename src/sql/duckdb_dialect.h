@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "sql/rel.h"
+
+// Trees as DuckDB's SQL.
+namespace millrace::duckdb_dialect {
+
+// What only the engine knows about a tree.
+class Bindings {
+ public:
+  virtual ~Bindings() = default;
+  // The table that already holds these rows, if any.
+  virtual std::optional<std::string> StagedTable(const Rel& rows) = 0;
+  // The function that performs a kConvert expression.
+  virtual std::string ConversionFunction(const Expr& conversion) = 0;
+};
+
+// What the columns are called in SQL: their own names, unless DuckDB would refuse them or take two for one.
+std::vector<std::string> DistinctNames(const Schema& schema);
+
+std::string TypeSql(const Type& type);
+std::string LiteralSql(const Value& value);
+
+// One SELECT.
+std::string SelectSql(const Rel& rows, Bindings& bindings);
+
+// The table function call that reads exactly these files.
+std::string ReadParquetSql(std::string_view function, std::span<const std::string> paths,
+                           std::string_view options = "");
+
+}  // namespace millrace::duckdb_dialect

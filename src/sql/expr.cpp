@@ -1,0 +1,111 @@
+#include "sql/expr.h"
+
+#include <algorithm>
+
+namespace millrace {
+namespace {
+
+const Type kBoolean{Kind::kBoolean};
+
+// A result computed from guessed types is itself a guess.
+Expr::Node Over(Expr::Op op, std::vector<Expr> arguments, const Type& type, std::string name = "") {
+  const bool inferred = std::ranges::any_of(arguments, [](const Expr& argument) { return argument->result.inferred; });
+  return {.op = op,
+          .result = {.type = type, .inferred = inferred},
+          .arguments = std::move(arguments),
+          .name = std::move(name)};
+}
+
+Expr Connect(std::vector<Expr> conditions, std::string word, bool of_none) {
+  if (conditions.empty()) return Boolean(of_none);
+  if (conditions.size() == 1) return conditions[0];
+  return Expr(Over(Expr::Op::kInfix, std::move(conditions), kBoolean, std::move(word)));
+}
+
+// Whether the engine's own cast gives what our conversion would, for every value.
+bool CastsExactly(const Type& from, const Type& to) {
+  if (from.kind == Kind::kNull) return true;
+  if (from.IsExactNumber() && to.kind == Kind::kDecimal) {
+    return to.scale >= from.scale && to.WholeDigits() >= from.WholeDigits();
+  }
+  if (to.kind != Kind::kText) return false;
+  if (to.length > 0) return from.length > 0 && from.length <= to.length;
+  return from.kind == Kind::kText || from.kind == Kind::kNumeric || from.kind == Kind::kJson ||
+         from.kind == Kind::kInteger || from.kind == Kind::kUuid;
+}
+
+}  // namespace
+
+Expr ColumnAt(const Schema& schema, std::size_t index, Side side) {
+  return Expr({.op = Expr::Op::kColumn, .result = schema.at(index), .index = index, .side = side});
+}
+
+Expr Literal(const Value& value) { return Expr({.result = {.type = value.type}, .value = value}); }
+
+Expr Null(const Type& type) { return Literal({type}); }
+
+Expr Boolean(bool value) { return Literal({kBoolean, value ? "true" : "false"}); }
+
+Expr Cast(const Expr& value, const Type& type) { return Expr(Over(Expr::Op::kCast, {value}, type)); }
+
+Expr Call(std::string name, std::vector<Expr> arguments, const Type& type) {
+  return Expr(Over(Expr::Op::kCall, std::move(arguments), type, std::move(name)));
+}
+
+Expr Verbatim(std::vector<std::string> pieces, std::vector<Expr> arguments, const Type& type) {
+  Expr::Node node = Over(Expr::Op::kVerbatim, std::move(arguments), type);
+  node.pieces = std::move(pieces);
+  return Expr(std::move(node));
+}
+
+Expr Convert(const Expr& value, const Type& type, const std::shared_ptr<Conversion>& conversion) {
+  if (value.type() == type) return value;
+  if (CastsExactly(value.type(), type)) return Cast(value, type);
+  Expr::Node node = Over(Expr::Op::kConvert, {value}, type);
+  node.conversion = conversion;
+  return Expr(std::move(node));
+}
+
+Expr WithOrigin(const Expr& value, bool inferred, const NativeType& native) {
+  Expr::Node node = *value.operator->();
+  node.result.inferred = inferred;
+  node.result.native = native;
+  return Expr(std::move(node));
+}
+
+Expr Compare(const Expr& left, std::string comparison, const Expr& right) {
+  return Expr(Over(Expr::Op::kInfix, {left, right}, kBoolean, std::move(comparison)));
+}
+
+Expr AllOf(std::vector<Expr> conditions) { return Connect(std::move(conditions), "AND", true); }
+
+Expr AnyOf(std::vector<Expr> conditions) { return Connect(std::move(conditions), "OR", false); }
+
+Expr Not(const Expr& condition) { return Verbatim({"(NOT ", ")"}, {condition}, kBoolean); }
+
+Expr IsNull(const Expr& value) { return Expr(Over(Expr::Op::kPostfix, {value}, kBoolean, "IS NULL")); }
+
+Expr IsNotNull(const Expr& value) { return Expr(Over(Expr::Op::kPostfix, {value}, kBoolean, "IS NOT NULL")); }
+
+Expr IsNotTrue(const Expr& condition) { return Expr(Over(Expr::Op::kPostfix, {condition}, kBoolean, "IS NOT TRUE")); }
+
+Expr In(const Expr& value, std::vector<Expr> choices) {
+  if (choices.empty()) return If(IsNotNull(value), Boolean(false));
+  choices.insert(choices.begin(), value);
+  return Expr(Over(Expr::Op::kIn, std::move(choices), kBoolean));
+}
+
+Expr RowNumber() { return Verbatim({"row_number() OVER ()"}, {}, {Kind::kInteger}); }
+
+Expr If(const Expr& condition, const Expr& value) {
+  return Expr(Over(Expr::Op::kIf, {condition, value}, value.type()));
+}
+
+Expr OnSide(const Expr& value, Side side) {
+  Expr::Node node = *value.operator->();
+  node.side = side;
+  for (Expr& argument : node.arguments) argument = OnSide(argument, side);
+  return Expr(std::move(node));
+}
+
+}  // namespace millrace

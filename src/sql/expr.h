@@ -1,0 +1,99 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/convert.h"
+#include "base/type.h"
+
+namespace millrace {
+
+enum class OnError : std::uint8_t { kFail, kSetNull };
+
+// One place in a flow where values are converted, and what happened there.
+struct Conversion {
+  std::string node;
+  std::string setting;
+  std::string column;
+  OnError on_error = OnError::kFail;
+  bool numbers_rows = false;  // A failure names its row, at the price of running on one thread.
+
+  std::atomic<std::int64_t> null_count = 0;
+  std::string first_reason;  // Set by the thread that counts the first; read once the query has ended.
+};
+
+// Which input of a join a column belongs to.
+enum class Side : std::uint8_t { kOnly, kLeft, kRight };
+
+// An immutable, typed expression tree. Copies share their nodes.
+class Expr {
+ public:
+  enum class Op : std::uint8_t {
+    kColumn,
+    kLiteral,
+    kCast,     // The engine's own, used only where it loses nothing.
+    kConvert,  // By the rules of base/convert.h.
+    kCall,     // A function or an aggregate, by `name`.
+    kInfix,    // `name` between each two arguments.
+    kPostfix,  // `name` after the argument.
+    kIn,
+    kIf,
+    kVerbatim,  // `pieces` in the engine's dialect with the arguments between them: a user's checked expression.
+  };
+
+  struct Node {
+    Op op = Op::kLiteral;
+    Column result;  // Named only when it is a column.
+    std::vector<Expr> arguments;
+    std::string name;
+    std::vector<std::string> pieces;
+    std::size_t index = 0;
+    Side side = Side::kOnly;
+    Value value;
+    std::shared_ptr<Conversion> conversion;
+  };
+
+  explicit Expr(Node node) : node_(std::make_shared<const Node>(std::move(node))) {}
+
+  const Node* operator->() const { return node_.get(); }
+  const Type& type() const { return node_->result.type; }
+
+ private:
+  std::shared_ptr<const Node> node_;
+};
+
+Expr ColumnAt(const Schema& schema, std::size_t index, Side side = Side::kOnly);
+Expr Literal(const Value& value);
+Expr Null(const Type& type);
+Expr Boolean(bool value);
+Expr Cast(const Expr& value, const Type& type);
+Expr Call(std::string name, std::vector<Expr> arguments, const Type& type);
+Expr Verbatim(std::vector<std::string> pieces, std::vector<Expr> arguments, const Type& type);
+
+// `value` as `type`, exactly. Where no value can be bad, `conversion` is not used.
+Expr Convert(const Expr& value, const Type& type, const std::shared_ptr<Conversion>& conversion);
+
+// The same values, with what is known of their column's origin replaced.
+Expr WithOrigin(const Expr& value, bool inferred, const NativeType& native);
+
+// `comparison` is one of = <> < <= > >=, or IS NOT DISTINCT FROM.
+Expr Compare(const Expr& left, std::string comparison, const Expr& right);
+Expr AllOf(std::vector<Expr> conditions);
+Expr AnyOf(std::vector<Expr> conditions);
+Expr Not(const Expr& condition);
+Expr IsNull(const Expr& value);
+Expr IsNotNull(const Expr& value);
+Expr IsNotTrue(const Expr& condition);
+Expr In(const Expr& value, std::vector<Expr> choices);
+// Counts the rows from 1, in their order.
+Expr RowNumber();
+// NULL where the condition does not hold.
+Expr If(const Expr& condition, const Expr& value);
+
+// The expression with each of its columns taken from that side of a join.
+Expr OnSide(const Expr& value, Side side);
+
+}  // namespace millrace

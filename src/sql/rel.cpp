@@ -1,0 +1,90 @@
+#include "sql/rel.h"
+
+#include <cassert>
+
+namespace millrace {
+namespace {
+
+Rel::Node Computing(Rel::Op op, std::vector<Rel> inputs, const std::vector<NamedExpr>& columns) {
+  Rel::Node node{.op = op, .inputs = std::move(inputs)};
+  for (const auto& [name, value] : columns) {
+    node.schema.push_back(value->result);
+    node.schema.back().name = name;
+    node.expressions.push_back(value);
+  }
+  return node;
+}
+
+}  // namespace
+
+std::vector<NamedExpr> Rel::Columns() const {
+  std::vector<NamedExpr> columns;
+  columns.reserve(schema().size());
+  for (std::size_t i = 0; i < schema().size(); ++i) columns.push_back({schema()[i].name, At(i)});
+  return columns;
+}
+
+Rel Rel::Named(std::string name) const {
+  return Rel({.op = Op::kNamed, .schema = schema(), .inputs = {*this}, .text = std::move(name)});
+}
+
+Rel Rel::Select(const std::vector<NamedExpr>& columns) const {
+  Node node = Computing(Op::kProject, {*this}, columns);
+  bool changes = node.schema != schema();
+  for (std::size_t i = 0; i < columns.size() && !changes; ++i) {
+    changes = columns[i].value->op != Expr::Op::kColumn || columns[i].value->index != i;
+  }
+  return changes ? Rel(std::move(node)) : *this;
+}
+
+Rel Rel::Where(const Expr& condition) const {
+  return Rel({.op = Op::kFilter, .schema = schema(), .inputs = {*this}, .expressions = {condition}});
+}
+
+Rel Rel::First(std::int64_t row_count) const {
+  return Rel({.op = Op::kLimit, .schema = schema(), .inputs = {*this}, .count = row_count});
+}
+
+Rel Rel::Sorted() const { return Rel({.op = Op::kSort, .schema = schema(), .inputs = {*this}}); }
+
+Rel Rel::Random(std::int64_t row_count) const {
+  return Rel({.op = Op::kSample, .schema = schema(), .inputs = {*this}, .count = row_count});
+}
+
+Rel Rel::Aggregate(std::vector<NamedExpr> groups, const std::vector<NamedExpr>& aggregates) const {
+  const auto group_count = std::ssize(groups);
+  groups.insert(groups.end(), aggregates.begin(), aggregates.end());
+  Node node = Computing(Op::kAggregate, {*this}, groups);
+  node.count = group_count;
+  return Rel(std::move(node));
+}
+
+Rel Rel::Spread(std::vector<NamedExpr> kept, const std::vector<Fan>& fans) const {
+  for (const Fan& fan : fans) kept.push_back({fan.name, Call("list_value", fan.values, fan.values.at(0).type())});
+  Node node = Computing(Op::kSpread, {*this}, kept);
+  node.count = std::ssize(fans);
+  return Rel(std::move(node));
+}
+
+Rel Rel::Join(const Rel& left, const Rel& right, JoinKind kind, const Expr& condition,
+              const std::vector<NamedExpr>& columns) {
+  Node node = Computing(Op::kJoin, {left, right}, columns);
+  node.expressions.push_back(condition);
+  node.join = kind;
+  return Rel(std::move(node));
+}
+
+Rel Rel::Union(std::vector<Rel> inputs) {
+  Schema schema = inputs.at(0).schema();
+  for (const Rel& input : inputs) {
+    for (std::size_t i = 0; i < schema.size(); ++i) {
+      const Column& column = input.schema().at(i);
+      assert(column.type == schema[i].type);
+      schema[i].inferred = schema[i].inferred || column.inferred;
+      if (column.native != schema[i].native) schema[i].native = {};
+    }
+  }
+  return Rel({.op = Op::kUnion, .schema = std::move(schema), .inputs = std::move(inputs)});
+}
+
+}  // namespace millrace

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "sql/expr.h"
+
+namespace millrace {
+
+struct NamedExpr {
+  std::string name;
+  Expr value;
+};
+
+enum class JoinKind : std::uint8_t { kInner, kLeft, kRight, kFull };
+
+// An immutable relational tree. Copies share their nodes, and a node's address is its identity.
+class Rel {
+ public:
+  enum class Op : std::uint8_t {
+    kScan,     // The engine's table function `text`, which a source feeds.
+    kParquet,  // The files `names`, united by column name.
+    kQuery,    // A user's checked query `text`, which calls its inputs `names`.
+    kEmpty,
+    kNamed,  // Its input, shown under the name `text`.
+    kProject,
+    kFilter,
+    kJoin,  // One expression per column, then the condition.
+    kUnion,
+    kAggregate,  // The first `count` expressions are the groups.
+    kSpread,     // Each of the last `count` expressions is a list, and its elements become rows.
+    kSort,
+    kLimit,
+    kSample,
+  };
+
+  struct Node {
+    Op op = Op::kEmpty;
+    Schema schema;
+    std::vector<Rel> inputs;
+    std::vector<Expr> expressions;
+    std::string text;
+    std::vector<std::string> names;
+    std::int64_t count = 0;
+    JoinKind join = JoinKind::kInner;
+  };
+
+  explicit Rel(Node node) : node_(std::make_shared<const Node>(std::move(node))) {}
+
+  const Node* operator->() const { return node_.get(); }
+  const Node* identity() const { return node_.get(); }
+  const Schema& schema() const { return node_->schema; }
+
+  Expr At(std::size_t index) const { return ColumnAt(schema(), index); }
+  std::vector<NamedExpr> Columns() const;
+
+  // The first four keep the order of rows.
+  Rel Named(std::string name) const;
+  Rel Select(const std::vector<NamedExpr>& columns) const;
+  Rel Where(const Expr& condition) const;
+  Rel First(std::int64_t row_count) const;
+  // By every column in turn, with NULLs last.
+  Rel Sorted() const;
+  Rel Random(std::int64_t row_count) const;
+  Rel Aggregate(std::vector<NamedExpr> groups, const std::vector<NamedExpr>& aggregates) const;
+
+  struct Fan {
+    std::string name;
+    std::vector<Expr> values;  // Of one type, and as many as in every other fan.
+  };
+  // Makes each row several, in order: the n-th has `kept` and the n-th value of each fan.
+  Rel Spread(std::vector<NamedExpr> kept, const std::vector<Fan>& fans) const;
+
+  // The expressions say which side their columns are on.
+  static Rel Join(const Rel& left, const Rel& right, JoinKind kind, const Expr& condition,
+                  const std::vector<NamedExpr>& columns);
+
+  // The inputs have the same types in the same places.
+  static Rel Union(std::vector<Rel> inputs);
+
+ private:
+  std::shared_ptr<const Node> node_;
+};
+
+}  // namespace millrace

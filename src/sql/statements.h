@@ -1,0 +1,38 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// The pieces of SQL that the databases share. Parameters named `table` are already quoted.
+namespace millrace {
+
+// Both refuse nothing: a NUL character must be dealt with before.
+std::string QuoteName(std::string_view name);
+std::string QuoteText(std::string_view text);
+
+// "a", "b"
+std::string QuoteNames(std::span<const std::string> names);
+
+// A table as a flow names it: `name` or `schema.name`, with double quotes around a part that holds a dot.
+struct TableName {
+  std::string schema;
+  std::string name;
+
+  static TableName Parse(std::string_view text);
+  std::string Sql() const;
+};
+
+struct ColumnDefinition {
+  std::string name;
+  std::string type;
+};
+
+std::string CreateTableSql(std::string_view table, std::span<const ColumnDefinition> columns);
+std::string AddColumnSql(std::string_view table, const ColumnDefinition& column);
+
+// pieces[0] + values[0] + pieces[1] + ..., with one piece more than values.
+std::string Interleave(std::span<const std::string> pieces, std::span<const std::string> values);
+
+}  // namespace millrace

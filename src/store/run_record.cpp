@@ -1,0 +1,26 @@
+#include "store/run_record.h"
+
+#include <algorithm>
+#include <array>
+
+namespace millrace {
+namespace {
+
+constexpr std::array<std::string_view, 5> kNames{"running", "success", "skipped", "failed", "cancelled"};
+
+}  // namespace
+
+std::string StatusName(Status status) { return std::string(kNames.at(static_cast<std::size_t>(status))); }
+
+Status StatusNamed(std::string_view name) {
+  const auto* found = std::ranges::find(kNames, name);
+  return found == kNames.end() ? Status::kFailed : static_cast<Status>(found - kNames.begin());
+}
+
+std::int64_t RunRecord::RowsWritten() const {
+  std::int64_t total = 0;
+  for (const NodeRecord& node : nodes) total += node.is_output ? node.row_count.value_or(0) : 0;
+  return total;
+}
+
+}  // namespace millrace
