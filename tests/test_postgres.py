@@ -1,0 +1,266 @@
+import signal
+import time
+from decimal import Decimal
+
+import pytest
+
+import servers
+from harness import node, values
+
+OWN_TYPES = """create type mood as enum ('sad', 'ok'); create type pair as (a int, b text);
+    create domain small as numeric(4, 1) check (value < 100)"""
+
+# For each type, values in its text form.
+SAMPLES = {
+    "smallint": ["-32768", "32767"],
+    "integer": ["-2147483648"],
+    "oid": ["4294967295"],
+    "real": ["0.1", "3.4028235e+38", "1e-45", "NaN", "1.2345679e+10"],
+    "double precision": ["5e-324", "-0", "-Infinity", "0.30000000000000004"],
+    "numeric": ["0", "0.000", "-0.00001", "10000", "1" + "0" * 200 + ".50", "NaN", "-Infinity"],
+    "numeric(12,2)": ["-9999999999.99", "0.01", "10000.00"],
+    "numeric(6,3)": ["1.500", "NaN"],
+    "numeric(38,37)": ["-9." + "9" * 37],
+    "numeric(60,10)": ["1234567890" * 5 + ".0123456789"],
+    "numeric(3,-2)": ["12300"],
+    "money": ["$1,234.56"],
+    "character(4)": ["ab  "],
+    "character varying(3)": ["𠮷🚚é"],
+    "name": ["x"],
+    "bytea": ["\\x00ff", "\\x" + "ff" * 40],
+    "date": ["4713-01-01 BC", "5874897-12-31", "infinity", "-infinity"],
+    "time without time zone": ["24:00:00"],
+    "time with time zone": ["03:04:05+05:45"],
+    "timestamp(0) without time zone": ["0044-03-15 12:00:00 BC", "infinity"],
+    "timestamp with time zone": ["2026-01-02 03:04:05.000006+08", "-infinity"],
+    "interval": ["1 year -2 mons 3 days 04:05:06.000007"],
+    "json": ['{"b": 1.10,\n "a": 1, "a": 2}'],
+    "jsonb": ["null", "123456789012345678901234567890.10"],
+    "xml": ["<a>é</a>"],
+    "inet": ["192.0.2.1", "2001:db8::/32"],
+    "bit(3)": ["101"],
+    "bit varying": ["10101"],
+    "int4range": ["[1,5)", "empty"],
+    "point": ["(0.1,0.30000000000000004)"],
+    "tsvector": ["'a':1 'b':2"],
+    "mood": ["ok"],
+    "pair": ['(1,"a b")', "(,)"],
+    "small": ["99.9"],
+    "integer[]": ["{7,NULL}", "{}"],
+    "bigint[]": ["{{1,2},{3,NULL}}", "{4}"],
+    "smallint[]": ["[0:1]={1,2}", "{3}"],
+    "text[]": ['{"",NULL,"NULL","a \\"b\\" and more"}'],
+    "numeric(5,2)[]": ["{1.50,NaN}"],
+    "mood[]": ["{ok,NULL}"],
+    "inet[]": ["{{192.0.2.1},{NULL}}"],
+    "uuid[]": ["{ffffffff-0000-0000-0000-000000000001}"],
+}
+
+
+def copy(ws, source="postgres", target="postgres", **settings):
+    ws.flow(src=node("table", connection=source, table="s"), out=node("write", input="src", connection=target, table="t", **settings))
+
+
+def load(ws, source, **settings):
+    ws.flow(src=source, out=node("write", input="src", connection="postgres", **{"table": "t", **settings}))
+
+
+def fill_with_samples(database):
+    database(f"{OWN_TYPES}; create table s ({', '.join(f'c{i} {name}' for i, name in enumerate(SAMPLES))})")
+    for row in range(max(map(len, SAMPLES.values()))):
+        cells = [f"$v${texts[row]}$v$" if row < len(texts) else "null" for texts in SAMPLES.values()]
+        database(f"insert into s values ({', '.join(cells)})")
+
+
+def test_every_type_arrives_as_itself(ws, postgres, new_database):
+    fill_with_samples(postgres)
+    other = new_database("other")
+    other(OWN_TYPES)
+    copy(ws, target="other")
+    ws.run()
+    assert other.types("t") == list(SAMPLES)
+    assert other("select t::text from t") == postgres("select s::text from s")
+
+
+def test_a_type_that_the_target_lacks_becomes_text(ws, postgres, new_database):
+    postgres(f"{OWN_TYPES}; create table s as select 'ok'::mood as m, (1, 'x')::pair as p, 1.5::small as d")
+    other = new_database("other")
+    copy(ws, target="other")
+    ws.run()
+    assert (other.types("t"), other.rows("t")) == (["text", "text", "numeric(4,1)"], [("ok", "(1,x)", Decimal("1.5"))])
+
+
+def test_how_values_are_shown(ws, postgres):
+    sql = """select 0.1::real as a, 1e40::numeric as b, '{{1},{2}}'::int[] as c, '1 day'::interval as d,
+        '2026-01-02 03:04+08'::timestamptz as e, '0044-03-15 BC'::date as f, 1 as g, 2 as g, 3 as "G" """
+    assert ws.records("query", sql, "--connection", "postgres") == [
+        {"a": Decimal("0.1"), "b": 10**40, "c": [[1], [2]], "d": "1 day", "e": "2026-01-01T19:04:00Z", "f": "-0043-03-15", "g": 1, "g_2": 2, "G": 3}
+    ]
+
+
+def test_numeric_without_a_precision_can_be_computed_with(ws, postgres):
+    postgres("create table s (k numeric, n numeric); insert into s values (1.0, 0.001), (1.00, 12345678901234567890)")
+    ws.flow(
+        src=node("table", connection="postgres", table="s"),
+        more=node("select", input="src", columns=["k", {"expr": "n * 2", "as": "n"}]),
+        sums=node("aggregate", input="more", group_by=["k"], aggregates=[{"fn": "sum", "column": "n"}]),
+    )
+    assert ws.rows("preview", "f", "sums") == [(1, Decimal("24691357802469135780.002"))]
+    postgres("insert into s values (1, 1e40)")
+    ws.call("preview", "f", "sums", status=1)
+    assert "node 'more': Column 'n': '1" + "0" * 40 in ws.said
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "declared", "words"),
+    [
+        ("smallint", 32768, "integer", "out of range"),
+        ("numeric(5,2)", "1.005", "decimal(9,3)", "numeric(5,2)"),
+        ("numeric(5,2)", 1000, "integer", "numeric(5,2)"),
+        ("numeric(3,-2)", 150, "integer", "numeric(3,-2)"),
+        ("money", "1.005", "decimal(9,3)", "does not fit"),
+        ("real", "0.123456789", "double", "rounded"),
+        ("double precision", 9007199254740993, "integer", "does not fit"),
+        ("varchar(3)", "abc ", "text", "longer than 3"),
+        ("text", "a\0b", "text", "NUL"),
+        ("timestamp(0)", "2026-01-02 03:04:05.5", "timestamp", "rounded"),
+        ("date", "2026-01-02 03:04:05", "timestamp", "not a valid date"),
+    ],
+)
+def test_a_value_that_the_column_would_change_is_refused(ws, postgres, column, value, declared, words):
+    postgres(f"create table t (c {column})")
+    load(ws, values({"c": None}, {"c": value}, c=declared))
+    message = ws.failure()
+    assert "node 'out': Column 'c', row 2" in message
+    assert words in message
+    assert postgres.rows("t") == []
+
+
+def test_values_are_converted_for_an_existing_table(ws, postgres):
+    postgres("create table t (id serial, d date, n numeric(5,2), i inet, z timestamptz, kept text default 'k')")
+    load(ws, values({"d": "2026-01-02", "n": "1.005", "i": "192.0.2.1", "z": "2026-01-02 03:00:00"}, n="double"))
+    ws.run()
+    assert postgres("select id, d::text, n, host(i), (z at time zone 'UTC')::text, kept from t") == [(1, "2026-01-02", Decimal("1.01"), "192.0.2.1", "2026-01-02 03:00:00", "k")]
+
+
+def test_both_directions_are_binary_copy_and_a_shared_source_is_read_once(ws, postgres, server):
+    postgres("create table s as select 1 as n")
+    postgres(f"alter database {postgres.connection.info.dbname} set log_statement = 'all'")
+    outputs = {name: node("write", input="src", connection="postgres", table=name) for name in "ab"}
+    ws.flow(src=node("table", connection="postgres", table="s"), **outputs)
+    start = (server.folder / "log").stat().st_size
+    ws.run()
+    log = (server.folder / "log").read_bytes()[start:]
+    assert (log.count(b"TO STDOUT (FORMAT binary)"), log.count(b"FROM STDIN (FORMAT binary)")) == (1, 2)
+
+
+def test_a_table_read_through_a_view_and_another_connection_can_be_replaced(ws, postgres):
+    postgres("create table t as select generate_series(1, 100000) as n; create view s as select n + 1 as n from t")
+    ws.connect("same", postgres.url)
+    copy(ws, source="same", existing="truncate")
+    ws.run()
+    assert postgres("select count(*), min(n) from t") == [(100_000, 2)]
+
+
+def test_rebuild_keeps_grants_and_breaks_no_view(ws, postgres):
+    postgres("create table t (n int primary key); grant select on t to public; create view v as select * from t")
+    load(ws, values({"m": 1}), existing="rebuild")
+    assert "would break view v" in ws.failure(status=2)
+    postgres("drop view v")
+    ws.run()
+    assert postgres("select has_table_privilege('public', 't', 'select'), m from t") == [(True, 1)]
+
+
+def test_truncate_of_a_table_that_is_referred_to(ws, postgres):
+    postgres("create table t (n int primary key); insert into t values (1); create table child (n int references t)")
+    load(ws, values({"n": 2}), existing="truncate")
+    ws.run()
+    postgres("create table follower (n int references t on delete cascade); insert into follower values (2)")
+    assert "follower" in ws.failure(status=2)
+    assert postgres.rows("t") == postgres.rows("follower") == [(2,)]
+
+
+def test_a_deferred_constraint_fails_before_any_output_commits(ws, postgres):
+    postgres("create table t (n int unique deferrable initially deferred)")
+    ws.flow(
+        src=values({"n": 1}, {"n": 1}),
+        first=node("export", input="src", path="out.csv"),
+        out=node("write", input="src", connection="postgres", table="t"),
+    )
+    assert "duplicate key" in ws.failure()
+    assert not (ws.path / "out.csv").exists()
+
+
+def test_rows_that_a_trigger_drops_are_counted(ws, postgres):
+    postgres("""create table t (n int); create function no() returns trigger language plpgsql as 'begin return null; end';
+        create trigger no before insert on t for each row when (new.n = 1) execute function no()""")
+    load(ws, values({"n": 1}, {"n": 2}))
+    assert "took 1 of 2 rows" in ws.run()["warnings"][0]["message"]
+
+
+def test_names(ws, postgres):
+    load(ws, values({"n" * 64: 1}))
+    assert "shorten" in ws.failure(status=2)
+    load(ws, values({"a": 1, "A": 2}), table="sales.T")
+    assert "no schema 'sales'" in ws.failure(status=2)
+    postgres("create schema sales")
+    ws.run()
+    assert postgres('select a, "A" from sales."T"') == [(1, 2)]
+
+
+def test_a_function_cannot_write_from_a_query(ws, postgres):
+    postgres("create sequence s")
+    ws.call("query", "select nextval('s')", "--connection", "postgres", status=1)
+    assert "read-only" in ws.said
+
+
+@pytest.mark.parametrize("ending", ["interrupt", "terminate"])
+def test_a_read_that_waits_on_the_server_can_be_ended(ws, postgres, ending):
+    load(ws, node("sql", connection="postgres", query="select pg_sleep(600)::text as t"))
+    sleeping = "from pg_stat_activity where wait_event = 'PgSleep' and datname = current_database()"
+    with ws.start("run", "f") as process:
+        try:
+            while not postgres(f"select 1 {sleeping}"):
+                assert process.poll() is None
+                time.sleep(0.01)
+            if ending == "interrupt":
+                process.send_signal(signal.SIGINT)
+            else:
+                postgres(f"select pg_terminate_backend(pid) {sleeping}")
+            assert process.wait(60) == (130 if ending == "interrupt" else 1)
+            assert ending == "interrupt" or "node 'src': Connection 'postgres'" in process.stderr.read()
+        finally:
+            process.kill()
+    assert postgres.tables() == []
+
+
+def test_password_and_tls(ws, postgres, server):
+    secret = "s3c/r@t#%zz"
+    postgres(f"create role careful login password '{secret}'")
+    place = f"127.0.0.1:{server.port}/{postgres.connection.info.dbname}"
+    verified = f"{place}?sslmode=verify-full&sslrootcert={server.folder}/server.crt"
+    ws.environment["SECRET"] = secret
+    ws.connect("in_url", f"postgresql://careful:${{SECRET}}@{verified}")
+    ws.connect("apart", f"postgresql://careful@{verified}", password="${SECRET}")
+    for name in ["in_url", "apart"]:
+        assert ws.rows("query", "select ssl from pg_stat_ssl where pid = pg_backend_pid()", "--connection", name) == [(True,)]
+
+
+@pytest.mark.parametrize(
+    ("url", "status"),
+    [
+        ("postgresql://nobody:hunter2@127.0.0.1:{port}/postgres", 1),
+        ("postgresql://nobody:hunter2@127.0.0.1:{closed}/postgres", 1),
+        ("postgresql://nobody:x@hunter2@127.0.0.1:{port}/postgres", 2),
+        ("postgresql://127.0.0.1:hunter2/x@127.0.0.1:{port}/postgres", 2),
+        ("postgresql://nobody:hunter2%@127.0.0.1:{port}/postgres", 2),
+        ("postgers://nobody:hunter2@127.0.0.1:{port}/postgres", 2),
+    ],
+)
+def test_a_failure_names_the_connection_and_not_the_password(ws, server, url, status):
+    ws.connect("postgres", url.format(port=server.port, closed=servers.free_port()))
+    load(ws, values({"n": 1}))
+    message = ws.failure(status=status)
+    assert "onnection 'postgres'" in message
+    assert "hunter2" not in message + ws.said
+    assert b"hunter2" not in (ws.path / ".millrace/state.db").read_bytes()
