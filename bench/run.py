@@ -117,7 +117,9 @@ def make_jobs(server: servers.Postgres) -> list[Job]:
     return [
         Job("CSV to PostgreSQL", "load", "psql \\copy", psql(target, load), empty_target, target_checksum),
         Job("PostgreSQL to PostgreSQL", "copy", "binary psql pipe", ["sh", "-c", pipe], empty_target, target_checksum),
-        Job("two joins into the mart", "totals", "DuckDB", ["duckdb", "-c", TOTALS_SQL], remove_totals, totals_checksum),
+        Job(
+            "two joins into the mart", "totals", "DuckDB", ["duckdb", "-c", TOTALS_SQL], remove_totals, totals_checksum
+        ),
     ]
 
 
@@ -129,7 +131,10 @@ def compare(job: Job, program: Path, repeats: int) -> bool:
     ours, theirs = (statistics.median(pair[side][0] for pair in pairs) for side in (0, 1))
     ratio = statistics.median(mine[0] / other[0] for mine, other in pairs)
     megabytes = max(mine[1] for mine, _ in pairs)
-    print(f"{job.title:26}{ours:8.2f} s{megabytes:7.0f} MB  {job.baseline_title:18}{theirs:6.2f} s{ratio:7.2f}", flush=True)
+    print(
+        f"{job.title:26}{ours:8.2f} s{megabytes:7.0f} MB  {job.baseline_title:18}{theirs:6.2f} s{ratio:7.2f}",
+        flush=True,
+    )
     return ratio <= MOST_RATIO and megabytes < MOST_MEGABYTES
 
 

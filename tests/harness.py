@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 from decimal import Decimal
 from pathlib import Path
 
@@ -22,6 +23,15 @@ def values(*rows, **types):
 
 def unordered(rows):
     return sorted(rows, key=repr)
+
+
+def wait_for(condition, process):
+    """Until the condition holds, while the process lives."""
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert process.poll() is None, process.communicate()
+        assert time.monotonic() < deadline, "What the test waits for never happened."
+        time.sleep(0.01)
 
 
 class Workspace:

@@ -36,7 +36,9 @@ class Postgres(SqlTarget):
         return sorted(name for (name,) in self("select tablename from pg_tables where schemaname = 'public'"))
 
     def is_being_written(self):
-        return bool(self("select from pg_stat_progress_copy where datname = current_database() and tuples_processed > 0"))
+        return bool(
+            self("select 1 from pg_stat_progress_copy where datname = current_database() and tuples_processed > 0")
+        )
 
     def types(self, table):
         sql = f"select format_type(atttypid, atttypmod) from pg_attribute where attrelid = '{table}'::regclass"

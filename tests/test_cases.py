@@ -22,7 +22,9 @@ def read_cases():
         for title, body in zip(parts[::2], parts[1::2], strict=True):
             nodes, *sections = re.split(r"^--- (.+)\n", body, flags=re.MULTILINE)
             contents = (text.strip("\n") for text in sections[1::2])
-            yield pytest.param(shared, nodes, dict(zip(sections[::2], contents, strict=True)), id=f"{path.stem}: {title}")
+            yield pytest.param(
+                shared, nodes, dict(zip(sections[::2], contents, strict=True)), id=f"{path.stem}: {title}"
+            )
 
 
 def exact(value):

@@ -3,6 +3,7 @@ import fcntl
 import os
 import pty
 import re
+import select
 import signal
 import sqlite3
 from decimal import Decimal
@@ -11,7 +12,7 @@ import jsonschema
 import pytest
 import yaml
 
-from harness import ROOT, node, values
+from harness import ROOT, node, values, wait_for
 
 NUMBERS = "n\n" + "".join(f"{n}\n" for n in range(5000))
 
@@ -48,7 +49,11 @@ def test_the_json_schema_takes_each_example_and_refuses_mistakes(ws):
 
 def test_sampling(ws):
     source = node("file", path=ws.write("n.csv", NUMBERS), sample={"rows": 3})
-    ws.flow(src=source, count=node("aggregate", input="src", aggregates=[{"fn": "count"}]), out=node("write", input="src", table="t"))
+    ws.flow(
+        src=source,
+        count=node("aggregate", input="src", aggregates=[{"fn": "count"}]),
+        out=node("write", input="src", table="t"),
+    )
     assert ws.rows("preview", "f", "src") == [(0,), (1,), (2,)]
     assert "sample of up to 3 rows" in ws.said
     assert ws.rows("preview", "f", "count", "--rows", 2500) == [(2500,)]
@@ -97,7 +102,8 @@ def test_an_input_is_counted_even_if_the_result_does_not_need_it(ws):
 
 
 @pytest.mark.parametrize(
-    "arguments", [["missing"], ["f", "--node", "src"], ["f", "--now", "soon"], ["f", "--param", "typo=1"], ["f", "--fast"]]
+    "arguments",
+    [["missing"], ["f", "--node", "src"], ["f", "--now", "soon"], ["f", "--param", "typo=1"], ["f", "--fast"]],
 )
 def test_a_wrong_command_still_gives_a_report(ws, mart, arguments):
     ws.flow(src=values({"n": 1}), out=node("write", input="src", table="t"))
@@ -106,7 +112,11 @@ def test_a_wrong_command_still_gives_a_report(ws, mart, arguments):
 
 
 def test_one_output_can_be_run_beside_a_broken_one(ws, mart):
-    ws.flow(src=values({"n": 1}), good=node("write", input="src", table="t"), bad=node("write", input="src", table="u", where="m"))
+    ws.flow(
+        src=values({"n": 1}),
+        good=node("write", input="src", table="t"),
+        bad=node("write", input="src", table="u", where="m"),
+    )
     ws.failure(status=2)
     assert mart.tables() == []
     assert list(ws.run("f", "--node", "good")["nodes"]) == ["src", "good"]
@@ -121,7 +131,12 @@ def test_default_output_and_a_flow_by_its_path(ws, sqlite):
 
 def test_a_mistake_past_a_pivot_is_found_by_the_run(ws, mart):
     pivot = node("pivot", input="src", column="c", fn="count")
-    ws.flow(src=values({"c": "north"}), p=pivot, s=node("select", input="p", columns=["nroth"]), out=node("write", input="s", table="t"))
+    ws.flow(
+        src=values({"c": "north"}),
+        p=pivot,
+        s=node("select", input="p", columns=["nroth"]),
+        out=node("write", input="s", table="t"),
+    )
     assert ws.json("check", "f") == {"problems": [], "warnings": [], "unchecked": ["p", "s", "out"]}
     assert "Did you mean 'north'?" in ws.failure(status=2)
     assert mart.tables() == []
@@ -129,9 +144,16 @@ def test_a_mistake_past_a_pivot_is_found_by_the_run(ws, mart):
 
 def test_explain_shows_stages_and_sql(ws):
     outputs = {name: node("write", input="big", table=name) for name in "ab"}
-    ws.flow(src=node("file", path=ws.write("n.csv", NUMBERS)), big=node("filter", input="src", where="n > 7"), **outputs)
+    ws.flow(
+        src=node("file", path=ws.write("n.csv", NUMBERS)), big=node("filter", input="src", where="n > 7"), **outputs
+    )
     text = ws.call("explain", "f")
-    for words in ["Input 'src' reads the file 'n.csv'", "several nodes read it", '"n" > 7', "table 'b' of connection 'mart'"]:
+    for words in [
+        "Input 'src' reads the file 'n.csv'",
+        "several nodes read it",
+        '"n" > 7',
+        "table 'b' of connection 'mart'",
+    ]:
         assert words in text
 
 
@@ -160,14 +182,15 @@ def test_one_run_of_a_flow_at_a_time(ws):
 
 
 def test_progress_shows_on_a_terminal_and_ctrl_c_cancels(ws):
-    ws.flow(src=node("sql", connection="mart", query="select max(hash(range)) as n from range(1000000000000)"), out=node("write", input="src", table="t"))
+    ws.flow(
+        src=node("sql", connection="mart", query="select max(hash(range)) as n from range(1000000000000)"),
+        out=node("write", input="src", table="t"),
+    )
     screen, terminal = pty.openpty()
     with ws.start("run", "f", "--json", stderr=terminal) as process:
         try:
             os.close(terminal)
-            shown = b""
-            while b"rows/s" not in shown:
-                shown += os.read(screen, 1000)
+            wait_for(lambda: select.select([screen], [], [], 0)[0] and b"rows/s" in os.read(screen, 1000), process)
             process.send_signal(signal.SIGINT)
             assert '"status":"cancelled"' in process.communicate(timeout=60)[0]
         finally:
@@ -179,7 +202,11 @@ def test_progress_shows_on_a_terminal_and_ctrl_c_cancels(ws):
 def test_a_stage_larger_than_the_memory_limit_spills(ws):
     ws.configure(memory_limit="100MB", threads=1)
     source = node("sql", connection="mart", query="select range as n, md5(range::text) as t from range(3000000)")
-    ws.flow(src=source, c=node("aggregate", input="src", aggregates=[{"fn": "count", "column": "t"}]), out=node("write", input="c", table="t"))
+    ws.flow(
+        src=source,
+        c=node("aggregate", input="src", aggregates=[{"fn": "count", "column": "t"}]),
+        out=node("write", input="c", table="t"),
+    )
     ws.run()
     assert ws.rows("query", "from t") == [(3_000_000,)]
     assert not list(ws.path.glob(".millrace/spill*"))

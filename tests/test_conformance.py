@@ -1,15 +1,15 @@
 """What every connector must do. Each test runs on each of targets.TARGETS."""
 
 import signal
-import time
+
 from decimal import Decimal
 
 import pytest
 
-from harness import node, unordered, values
+from harness import node, unordered, values, wait_for
 
 EVERY_TYPE = {
-    "text": ["Zoë's \"𠮷\"\n\\", "", "NULL"],
+    "text": ['Zoë\'s "𠮷"\n\\', "", "NULL"],
     "integer": [2**63 - 1, -(2**63), 0],
     "decimal(9,2)": ["-0.01", "9999999.99", "0"],
     "decimal(38,10)": ["1234567890123456789012345678.0123456789", "-0.0000000001", "1"],
@@ -104,27 +104,35 @@ def test_a_failed_first_load_makes_no_table(ws, target):
 def test_a_guess_that_fails_late_loads_each_row_once(ws, target):
     load(ws, target, node("file", path=many_rows_then(ws, "2.75\n")))
     assert [entry["rows"] for entry in ws.run()["nodes"].values()] == [700_001, 700_001]
-    assert ws.rows("query", "select count(*) as c, sum(n) as s from t", "--connection", target.name) == [(700_001, Decimal("700002.75"))]
+    assert ws.rows("query", "select count(*) as c, sum(n) as s from t", "--connection", target.name) == [
+        (700_001, Decimal("700002.75"))
+    ]
 
 
 @pytest.mark.parametrize(("how", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)])
 def test_an_interrupted_load_changes_nothing(ws, target, how, status):
     seed(ws, target)
-    endless = node("sql", connection="endless", query="with recursive r(n) as (select 1 union all select n + 1 from r) select n from r")
+    endless = node(
+        "sql",
+        connection="endless",
+        query="with recursive r(n) as (select 1 union all select n + 1 from r) select n from r",
+    )
     ws.connect("endless", "sqlite:" + ws.write("empty.db", b""))
     load(ws, target, endless, existing="truncate")
     with ws.start("run", "f") as process:
         try:
-            while not target.is_being_written():
-                assert process.poll() is None
-                time.sleep(0.01)
+            wait_for(target.is_being_written, process)
             process.send_signal(how)
             assert process.wait(60) == status
         finally:
             process.kill()
     assert target.rows("t") == [(42,)]
     seed(ws, target)
-    assert [run["status"] for run in ws.json("runs")] == ["success", "cancelled" if status == 130 else "failed", "success"]
+    assert [run["status"] for run in ws.json("runs")] == [
+        "success",
+        "cancelled" if status == 130 else "failed",
+        "success",
+    ]
 
 
 def test_one_failing_output_undoes_the_others(ws, target):
@@ -147,7 +155,11 @@ def test_two_outputs_to_one_table(ws, target):
 def test_a_table_can_be_loaded_from_itself(ws, target, existing, rows):
     seed(ws, target)
     more = node("select", input="src", columns=[{"expr": "n + 1", "as": "n"}])
-    ws.flow(src=read(target), more=more, out=node("write", input="more", connection=target.name, table="t", existing=existing))
+    ws.flow(
+        src=read(target),
+        more=more,
+        out=node("write", input="more", connection=target.name, table="t", existing=existing),
+    )
     ws.run()
     assert unordered(target.rows("t")) == rows
 

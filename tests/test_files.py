@@ -24,7 +24,13 @@ def export(ws, source, path, **settings):
 
 @pytest.mark.parametrize(
     "content",
-    ["n,t\n1,é\n2,b", "\ufeffn,t\r\n1,é\r\n\r\n2,b\r\n", "n,t\r1,é\r2,b\r", '"n"|"t"\r\n"1"|"é"\r\n"2"|"b"', "n\tt\n1\té\n2\tb\n  \n"],
+    [
+        "n,t\n1,é\n2,b",
+        "\ufeffn,t\r\n1,é\r\n\r\n2,b\r\n",
+        "n,t\r1,é\r2,b\r",
+        '"n"|"t"\r\n"1"|"é"\r\n"2"|"b"',
+        "n\tt\n1\té\n2\tb\n  \n",
+    ],
 )
 def test_one_table_saved_in_several_ways(ws, content):
     ws.flow(it=file(ws, content))
@@ -90,20 +96,32 @@ def test_limits_are_refused_by_name(ws):
 
 
 def test_csv_export_keeps_null_apart_and_formulas_inert(ws):
-    source = values({"t": None, "n": -5}, {"t": "", "n": 1}, {"t": "=1+1", "n": 1}, {"t": "-5", "n": 1}, {"t": "-a,b", "n": 1})
+    source = values(
+        {"t": None, "n": -5}, {"t": "", "n": 1}, {"t": "=1+1", "n": 1}, {"t": "-5", "n": 1}, {"t": "-a,b", "n": 1}
+    )
     export(ws, source, "out/new/a.csv")
     assert "2 values" in ws.run()["warnings"][0]["message"]
-    assert (ws.path / "out/new/a.csv").read_text() == "t,n\n,-5\n\"\",1\n'=1+1,1\n-5,1\n\"'-a,b\",1\n"
+    assert (ws.path / "out/new/a.csv").read_text() == 't,n\n,-5\n"",1\n\'=1+1,1\n-5,1\n"\'-a,b",1\n'
     export(ws, source, "a.tsv", escape_formulas=False, header=False)
     assert ws.run()["warnings"] == []
     assert (ws.path / "a.tsv").read_text() == '\t-5\n""\t1\n=1+1\t1\n-5\t1\n"-a,b"\t1\n'
 
 
 def test_json_lines_export(ws):
-    row = {"d": "0.10", "f": "NaN", "at": "2026-01-02 03:04:05.5+01", "b": "ab", "j": '{"a":\n 1.10}', "t": "\x01\"", "l": [1]}
+    row = {
+        "d": "0.10",
+        "f": "NaN",
+        "at": "2026-01-02 03:04:05.5+01",
+        "b": "ab",
+        "j": '{"a":\n 1.10}',
+        "t": '\x01"',
+        "l": [1],
+    }
     export(ws, values(row, d="decimal(3,2)", f="double", at="timestamptz", b="binary", j="json"), "${today}.jsonl")
     ws.run("f", "--now", "2026-03-01")
-    expected = '{"d":0.10,"f":"NaN","at":"2026-01-02T02:04:05.500000Z","b":"YWI=","j":{"a":1.10},"t":"\\u0001\\"","l":[1]}\n'
+    expected = (
+        '{"d":0.10,"f":"NaN","at":"2026-01-02T02:04:05.500000Z","b":"YWI=","j":{"a":1.10},"t":"\\u0001\\"","l":[1]}\n'
+    )
     assert (ws.path / "2026-03-01.jsonl").read_text() == expected
 
 
@@ -118,7 +136,11 @@ def test_an_export_that_cannot_be_finished_leaves_the_old_file(ws, name):
 
 
 def test_an_export_may_replace_its_input_and_keeps_its_permissions(ws):
-    ws.flow(src=file(ws, "n\n1\n2\n"), big=node("filter", input="src", where="n > 1"), out=node("export", input="big", path="a.csv"))
+    ws.flow(
+        src=file(ws, "n\n1\n2\n"),
+        big=node("filter", input="src", where="n > 1"),
+        out=node("export", input="big", path="a.csv"),
+    )
     (ws.path / "a.csv").chmod(0o600)
     ws.run()
     assert ((ws.path / "a.csv").read_text(), (ws.path / "a.csv").stat().st_mode & 0o777) == ("n\n2\n", 0o600)
@@ -140,7 +162,9 @@ def test_parquet_types(ws):
         at=pyarrow.array([datetime.datetime(2026, 1, 2)], pyarrow.timestamp("ns")),
     )
     assert ws.types(source) == ["integer", "decimal(20,0)", "list", "struct", "json", "timestamp"]
-    assert ws.preview(source) == [(1, 2**64 - 1, [Decimal("0.1"), None], {"f": Decimal("0.1")}, {"k": 1}, "2026-01-02T00:00:00")]
+    assert ws.preview(source) == [
+        (1, 2**64 - 1, [Decimal("0.1"), None], {"f": Decimal("0.1")}, {"k": 1}, "2026-01-02T00:00:00")
+    ]
 
 
 def test_parquet_values_that_cannot_arrive_exactly(ws):

@@ -20,11 +20,20 @@ def actions(mart, version):
 
 
 def test_a_delta_reader_sees_each_type(ws, mart):
-    row = {"at": "2026-01-02 03:04:05.000006", "z": "2026-01-02 03:00:00+01:00", "t": "03:04:05", "j": "[1]", "l": [0.5], "s": {"a": 1}}
+    row = {
+        "at": "2026-01-02 03:04:05.000006",
+        "z": "2026-01-02 03:00:00+01:00",
+        "t": "03:04:05",
+        "j": "[1]",
+        "l": [0.5],
+        "s": {"a": 1},
+    }
     source = values(row, at="timestamp", z="timestamptz", t="time", j="json")
     load(ws, source)
     instant = datetime.datetime(2026, 1, 2, 2, tzinfo=datetime.UTC)
-    assert mart.rows("t") == [(datetime.datetime(2026, 1, 2, 3, 4, 5, 6), instant, "03:04:05", "[1]", [Decimal("0.5")], {"a": 1})]
+    assert mart.rows("t") == [
+        (datetime.datetime(2026, 1, 2, 3, 4, 5, 6), instant, "03:04:05", "[1]", [Decimal("0.5")], {"a": 1})
+    ]
     assert ws.types(node("table", connection="mart", table="t")) == ws.types(source)
 
 
@@ -40,10 +49,16 @@ def test_a_load_is_one_labelled_version(ws, mart):
     first = actions(mart, 0)
     assert first["protocol"] == {"minReaderVersion": 1, "minWriterVersion": 2}
     assert first["metaData"]["configuration"] == {"millrace.format": "1"}
-    assert first["add"]["tags"] == {"millrace.batch": "0", "millrace.run": "1", "millrace.label.batch": "2026-03-01T08:00:00Z_f"}
+    assert first["add"]["tags"] == {
+        "millrace.batch": "0",
+        "millrace.run": "1",
+        "millrace.label.batch": "2026-03-01T08:00:00Z_f",
+    }
     load(ws, values({"n": 0.5, "at": "2026-01-02"}, at="timestamp"))
     assert actions(mart, 1)["protocol"]["readerFeatures"] == ["timestampNtz"]
-    assert unordered(mart.rows("t")) == unordered([(Decimal("1.0"), None), (Decimal("0.5"), datetime.datetime(2026, 1, 2))])
+    assert unordered(mart.rows("t")) == unordered(
+        [(Decimal("1.0"), None), (Decimal("0.5"), datetime.datetime(2026, 1, 2))]
+    )
     assert mart.delta("t").version() == 1
 
 
@@ -79,7 +94,9 @@ def test_a_table_from_another_writer_is_read_or_refused_by_name(ws, mart):
     assert "can only be read" in ws.failure(status=2)
 
 
-@pytest.mark.parametrize(("old", "new", "words"), [('format":"1"', 'format":"2"', "Upgrade"), ('{"add"', '{add"', "damaged")])
+@pytest.mark.parametrize(
+    ("old", "new", "words"), [('format":"1"', 'format":"2"', "Upgrade"), ('{"add"', '{add"', "damaged")]
+)
 def test_a_log_that_cannot_be_trusted_is_refused(ws, mart, old, new, words):
     load(ws, values({"n": 1}))
     entry = mart.folder / f"t/_delta_log/{0:020}.json"
@@ -92,8 +109,8 @@ def test_a_log_that_cannot_be_trusted_is_refused(ws, mart, old, new, words):
     [
         "from 'own.csv'",
         "from read_csv('own.csv')",
-        "select (with \"own.csv\" as (select 1) from \"own.csv\"), * from \"own.csv\"",
-        "with \"own.csv\" as (from \"own.csv\") from \"own.csv\"",
+        'select (with "own.csv" as (select 1) from "own.csv"), * from "own.csv"',
+        'with "own.csv" as (from "own.csv") from "own.csv"',
         "from duckdb_settings()",
         "from information_schema.tables",
         "set threads = 1",

@@ -1,11 +1,11 @@
 import signal
-import time
+
 from decimal import Decimal
 
 import pytest
 
 import servers
-from harness import node, values
+from harness import node, values, wait_for
 
 OWN_TYPES = """create type mood as enum ('sad', 'ok'); create type pair as (a int, b text);
     create domain small as numeric(4, 1) check (value < 100)"""
@@ -58,7 +58,10 @@ SAMPLES = {
 
 
 def copy(ws, source="postgres", target="postgres", **settings):
-    ws.flow(src=node("table", connection=source, table="s"), out=node("write", input="src", connection=target, table="t", **settings))
+    ws.flow(
+        src=node("table", connection=source, table="s"),
+        out=node("write", input="src", connection=target, table="t", **settings),
+    )
 
 
 def load(ws, source, **settings):
@@ -94,7 +97,17 @@ def test_how_values_are_shown(ws, postgres):
     sql = """select 0.1::real as a, 1e40::numeric as b, '{{1},{2}}'::int[] as c, '1 day'::interval as d,
         '2026-01-02 03:04+08'::timestamptz as e, '0044-03-15 BC'::date as f, 1 as g, 2 as g, 3 as "G" """
     assert ws.records("query", sql, "--connection", "postgres") == [
-        {"a": Decimal("0.1"), "b": 10**40, "c": [[1], [2]], "d": "1 day", "e": "2026-01-01T19:04:00Z", "f": "-0043-03-15", "g": 1, "g_2": 2, "G": 3}
+        {
+            "a": Decimal("0.1"),
+            "b": 10**40,
+            "c": [[1], [2]],
+            "d": "1 day",
+            "e": "2026-01-01T19:04:00Z",
+            "f": "-0043-03-15",
+            "g": 1,
+            "g_2": 2,
+            "G": 3,
+        }
     ]
 
 
@@ -140,7 +153,9 @@ def test_values_are_converted_for_an_existing_table(ws, postgres):
     postgres("create table t (id serial, d date, n numeric(5,2), i inet, z timestamptz, kept text default 'k')")
     load(ws, values({"d": "2026-01-02", "n": "1.005", "i": "192.0.2.1", "z": "2026-01-02 03:00:00"}, n="double"))
     ws.run()
-    assert postgres("select id, d::text, n, host(i), (z at time zone 'UTC')::text, kept from t") == [(1, "2026-01-02", Decimal("1.01"), "192.0.2.1", "2026-01-02 03:00:00", "k")]
+    assert postgres("select id, d::text, n, host(i), (z at time zone 'UTC')::text, kept from t") == [
+        (1, "2026-01-02", Decimal("1.01"), "192.0.2.1", "2026-01-02 03:00:00", "k")
+    ]
 
 
 def test_both_directions_are_binary_copy_and_a_shared_source_is_read_once(ws, postgres, server):
@@ -220,9 +235,7 @@ def test_a_read_that_waits_on_the_server_can_be_ended(ws, postgres, ending):
     sleeping = "from pg_stat_activity where wait_event = 'PgSleep' and datname = current_database()"
     with ws.start("run", "f") as process:
         try:
-            while not postgres(f"select 1 {sleeping}"):
-                assert process.poll() is None
-                time.sleep(0.01)
+            wait_for(lambda: postgres(f"select 1 {sleeping}"), process)
             if ending == "interrupt":
                 process.send_signal(signal.SIGINT)
             else:
@@ -243,7 +256,9 @@ def test_password_and_tls(ws, postgres, server):
     ws.connect("in_url", f"postgresql://careful:${{SECRET}}@{verified}")
     ws.connect("apart", f"postgresql://careful@{verified}", password="${SECRET}")
     for name in ["in_url", "apart"]:
-        assert ws.rows("query", "select ssl from pg_stat_ssl where pid = pg_backend_pid()", "--connection", name) == [(True,)]
+        assert ws.rows("query", "select ssl from pg_stat_ssl where pid = pg_backend_pid()", "--connection", name) == [
+            (True,)
+        ]
 
 
 @pytest.mark.parametrize(

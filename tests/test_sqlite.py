@@ -36,7 +36,9 @@ def test_a_column_is_read_by_what_it_holds(ws, sqlite, declared, cells, kind, ex
 
 
 def test_a_late_value_decides_too(ws, sqlite):
-    sqlite("create table t as with recursive r(n) as (select 1 union all select n + 1 from r limit 30000) select n from r")
+    sqlite(
+        "create table t as with recursive r(n) as (select 1 union all select n + 1 from r limit 30000) select n from r"
+    )
     sqlite("insert into t values ('K9')")
     assert ws.preview(TABLE) == [(str(n),) for n in [*range(1, 30_001), "K9"]]
 

@@ -54,8 +54,10 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
 
   void Confine(const std::vector<Path>& folders) override {
     std::vector<std::string> allowed;
-    allowed.reserve(folders.size());
-    for (const Path& folder : folders) allowed.push_back(QuoteText(folder.string()));
+    for (const Path& folder : folders) {
+      allowed.push_back(QuoteText(folder.string()));
+      allowed.push_back(QuoteText(duckdb_dialect::PatternFor(folder.string())));  // DuckDB checks that too.
+    }
     session_.Execute(fmt::format("SET allowed_directories = [{}]", Join(allowed)));
     session_.Execute("SET enable_external_access = false");
     session_.Execute("SET lock_configuration = true");

@@ -178,6 +178,22 @@ class Compiler {
       Unify(branches);
     } else if ((function == "*" || function == "+" || function == "-") && node["children"].size() == 2) {
       WidenArithmetic(node["children"][0], node["children"][1]);
+    } else if (kind == "FUNCTION") {
+      PassOnUntyped(node);
+    }
+  }
+
+  // A column with no values has no type by which DuckDB could choose among the forms of a function.
+  void PassOnUntyped(Syntax& call) {
+    const auto is_untyped = [&](const Syntax* node) {
+      return IsHole(*node) && HoleOf(*node).value.type().kind == Kind::kNull;
+    };
+    if (std::ranges::none_of(ChildrenOf(call), is_untyped)) return;
+    try {
+      Bind(ToExpr(call));
+    } catch (const Error& error) {
+      if (!std::string_view(error.what()).starts_with("Could not choose")) throw;
+      Fill(call, Verbatim({"NULL"}, {}, {Kind::kNull}));
     }
   }
 

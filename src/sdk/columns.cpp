@@ -46,7 +46,9 @@ Expr Operand(NodeContext& node, const Rel& rows, const Expr& column) {
     const auto digits = [&](std::size_t index, int most) {
       return static_cast<int>(std::clamp<long long>(std::stoll(measured->at(0).at(index).text.value_or("0")), 0, most));
     };
-    const int whole = digits(0, kMaxPrecision);
+    // Where no decimal holds them all, the value that is refused should be the outlier.
+    int whole = digits(0, kMaxPrecision + 1);
+    if (whole > kMaxPrecision) whole = kMaxPrecision - digits(1, kMaxPrecision);
     const int scale = digits(1, kMaxPrecision - whole);
     narrow = Type::Decimal(std::max(1, whole + scale), scale);
   }

@@ -222,13 +222,15 @@ std::string LiteralSql(const Value& value) {
 
 std::string SelectSql(const Rel& rows, Bindings& bindings) { return Writer(bindings).Statement(rows); }
 
+std::string PatternFor(std::string_view path) {
+  std::string pattern;
+  for (const char c : path) pattern += c == '*' || c == '?' || c == '[' ? fmt::format("[{}]", c) : std::string(1, c);
+  return pattern;
+}
+
 std::string ReadParquetSql(std::string_view function, std::span<const std::string> paths, std::string_view options) {
   Names patterns;
-  for (const std::string& path : paths) {
-    std::string pattern;
-    for (const char c : path) pattern += c == '*' || c == '?' || c == '[' ? fmt::format("[{}]", c) : std::string(1, c);
-    patterns.push_back(QuoteText(pattern));
-  }
+  for (const std::string& path : paths) patterns.push_back(QuoteText(PatternFor(path)));
   return fmt::format("{}([{}]{})", function, Join(patterns), options);
 }
 

@@ -28,6 +28,9 @@ std::string LiteralSql(const Value& value);
 // One SELECT.
 std::string SelectSql(const Rel& rows, Bindings& bindings);
 
+// The pattern that matches just this path.
+std::string PatternFor(std::string_view path);
+
 // The table function call that reads exactly these files.
 std::string ReadParquetSql(std::string_view function, std::span<const std::string> paths,
                            std::string_view options = "");
