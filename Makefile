@@ -64,7 +64,7 @@ lint: $(BUILD_ENV)/.ready $(TEST_ENV)/.ready
 
 format: $(BUILD_ENV)/.ready $(TEST_ENV)/.ready
 	@clang-format -i $(CXX_FILES)
-	@ruff format --no-cache --quiet .
+	@ruff check --no-cache --quiet --fix-only . && ruff format --no-cache --quiet .
 
 docs: build
 	build/millrace reference > docs/nodes.md

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shlex
 import shutil
 import statistics
 import subprocess
@@ -113,7 +114,10 @@ def make_jobs(server: servers.Postgres) -> list[Job]:
     def totals_checksum() -> str:
         return output_of("duckdb", "-csv", "-c", f"from '{next(Path().rglob('*.parquet'))}' order by all")
 
-    pipe = f"psql -Xq '{source}' -c 'copy lineorder to stdout binary' | psql -Xq '{target}' -c 'copy lineorder from stdin binary'"
+    pipe = " | ".join(
+        shlex.join(psql(url, f"copy lineorder {way} binary"))
+        for url, way in [(source, "to stdout"), (target, "from stdin")]
+    )
     return [
         Job("CSV to PostgreSQL", "load", "psql \\copy", psql(target, load), empty_target, target_checksum),
         Job("PostgreSQL to PostgreSQL", "copy", "binary psql pipe", ["sh", "-c", pipe], empty_target, target_checksum),

@@ -124,7 +124,8 @@ def test_one_output_can_be_run_beside_a_broken_one(ws, mart):
 
 
 def test_default_output_and_a_flow_by_its_path(ws, sqlite):
-    text = "default_output: sqlite\nparams: {x: a}\nnodes:\n  src: {type: values, rows: [{n: 1}]}\n  out: {type: write, input: src, table: 't_${x}'}"
+    text = "default_output: sqlite\nparams: {x: a}\nnodes:\n  src: {type: values, rows: [{n: 1}]}\n"
+    text += "  out: {type: write, input: src, table: 't_${x}'}"
     assert ws.run(ws.path / ws.write("elsewhere/g.yaml", text))["flow"] == "g"
     assert sqlite.tables() == ["t_a"]
 

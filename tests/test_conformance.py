@@ -1,7 +1,6 @@
 """What every connector must do. Each test runs on each of targets.TARGETS."""
 
 import signal
-
 from decimal import Decimal
 
 import pytest

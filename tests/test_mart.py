@@ -123,7 +123,8 @@ def test_a_query_reads_only_the_mart(ws, sql):
 
 def test_a_query_may_have_parts_of_its_own(ws):
     load(ws, values({"n": 1}, {"n": 2}))
-    sql = "with recursive t2 as (select max(n) as n from T union all select n + 1 from t2 where n < 3) from t2, range(1) order by n desc;"
+    sql = "with recursive t2 as (select max(n) as n from T union all select n + 1 from t2 where n < 3)"
+    sql += " from t2, range(1) order by n desc;"
     assert ws.rows("query", sql) == [(3, 0), (2, 0)]
 
 

@@ -1,5 +1,4 @@
 import signal
-
 from decimal import Decimal
 
 import pytest
@@ -207,7 +206,8 @@ def test_a_deferred_constraint_fails_before_any_output_commits(ws, postgres):
 
 
 def test_rows_that_a_trigger_drops_are_counted(ws, postgres):
-    postgres("""create table t (n int); create function no() returns trigger language plpgsql as 'begin return null; end';
+    postgres("""create table t (n int);
+        create function no() returns trigger language plpgsql as 'begin return null; end';
         create trigger no before insert on t for each row when (new.n = 1) execute function no()""")
     load(ws, values({"n": 1}, {"n": 2}))
     assert "took 1 of 2 rows" in ws.run()["warnings"][0]["message"]
