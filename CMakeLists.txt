@@ -12,7 +12,7 @@ set(CMAKE_LINKER_TYPE MOLD)
 set(CMAKE_BUILD_RPATH "${CMAKE_PREFIX_PATH}/lib")
 
 # Assertions stay on in every build: stopping is better than loading a wrong row.
-add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
+add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers -fpch-preprocess)
 if(MILLRACE_SANITIZE)
   add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
                       -D_GLIBCXX_ASSERTIONS -Wno-maybe-uninitialized)
@@ -34,6 +34,13 @@ find_library(DUCKDB duckdb REQUIRED)
 find_library(LIBPQ pq REQUIRED)
 find_library(SQLITE sqlite3 REQUIRED)
 
+# Nearly every file reaches these headers, and parsing them once saves a quarter of the build. tools/tidy.py does the same.
+file(STRINGS cmake/precompiled_headers.txt precompiled_headers)
+file(CONFIGURE OUTPUT generated/precompiled.cpp CONTENT "")
+add_library(precompiled OBJECT "${CMAKE_BINARY_DIR}/generated/precompiled.cpp")
+target_link_libraries(precompiled PRIVATE fmt::fmt)
+target_precompile_headers(precompiled PRIVATE ${precompiled_headers})
+
 # One target per folder of src/. tools/check_includes.py holds the folders to these directions.
 function(millrace_folder folder)
   cmake_path(GET folder FILENAME name)
@@ -41,6 +48,7 @@ function(millrace_folder folder)
   add_library(millrace_${name} STATIC ${sources})
   target_include_directories(millrace_${name} PUBLIC src)
   target_link_libraries(millrace_${name} PUBLIC ${ARGN})
+  target_precompile_headers(millrace_${name} REUSE_FROM precompiled)
 endfunction()
 
 millrace_folder(base fmt::fmt ICU::uc OpenSSL::Crypto simdjson::simdjson nlohmann_json::nlohmann_json Threads::Threads
@@ -64,8 +72,14 @@ add_executable(millrace ${cli_sources})
 target_include_directories(millrace PRIVATE "${CMAKE_BINARY_DIR}/generated")
 target_compile_definitions(millrace PRIVATE MILLRACE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(millrace PRIVATE ${libraries} CLI11::CLI11)
+target_precompile_headers(millrace REUSE_FROM precompiled)
 
 file(GLOB test_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
 add_executable(unit_tests ${test_sources})
-target_compile_options(unit_tests PRIVATE -O0)
+target_precompile_headers(unit_tests REUSE_FROM precompiled)
 target_link_libraries(unit_tests PRIVATE ${libraries} GTest::gtest_main)
+
+# These hold no loop over rows, so the time to compile them matters more than the time to run them.
+foreach(target millrace_sql millrace_nodes millrace_flow millrace_runner millrace_store millrace_mart millrace unit_tests)
+  target_compile_options(${target} PRIVATE -Og)
+endforeach()

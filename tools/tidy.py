@@ -9,11 +9,13 @@ import re
 import shlex
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
+PRECOMPILED = ROOT / "cmake/precompiled_headers.txt"
 
 
 @functools.cache
@@ -41,18 +43,30 @@ def fingerprint(path: Path, command: str) -> str:
     return digest.hexdigest()
 
 
-def check(entry: dict[str, str], environment: Path, cache: Path) -> str | None:
-    """What clang-tidy objects to, or None if the file has passed before."""
-    path = Path(entry["file"])
-    stamp = cache / fingerprint(path, entry["command"])
-    if stamp.exists():
-        return None
-    # Clang does not know all of GCC's warning options, nor where this GCC keeps its headers.
-    flags = [flag for flag in shlex.split(entry["command"])[1:] if flag.startswith(("-I", "-D", "-std"))]
+def toolchain_flags(environment: Path) -> list[str]:
+    """Clang does not know where this GCC keeps its headers."""
     target = next(environment.glob("*-conda-linux-gnu"))
-    flags += [f"--target={target.name}", f"--gcc-toolchain={environment}", f"--sysroot={target}/sysroot"]
-    flags += [f"-isystem{environment}/include"]
-    result = subprocess.run(["clang-tidy", "--quiet", path, "--", *flags], capture_output=True, text=True)
+    places = [f"--gcc-toolchain={environment}", f"--sysroot={target}/sysroot", f"-isystem{environment}/include"]
+    return ["-std=gnu++20", "-DFMT_SHARED", f"--target={target.name}", *places]
+
+
+def precompile(flags: list[str], folder: Path) -> Path:
+    header = folder / "precompiled.h"
+    header.write_text("".join(f"#include {name}\n" for name in PRECOMPILED.read_text().split()))
+    output = header.with_suffix(".pch")
+    subprocess.run(
+        ["clang++-22", *flags, "-fpch-instantiate-templates", "-xc++-header", header, "-o", output], check=True
+    )
+    return output
+
+
+def check(entry: dict[str, str], flags: list[str], stamp: Path) -> str:
+    """What clang-tidy objects to."""
+    own = [flag for flag in shlex.split(entry["command"]) if flag.startswith(("-I", "-D"))]
+    # Following every path through the standard library takes five times as long.
+    analyzer = ["-Xclang", "-analyzer-config", "-Xclang", "c++-stdlib-inlining=false,max-nodes=10000"]
+    command = ["clang-tidy", "--quiet", entry["file"], "--", *flags, *own, *analyzer]
+    result = subprocess.run(command, capture_output=True, text=True)
     if result.returncode != 0:
         return result.stdout or result.stderr
     stamp.touch()
@@ -67,13 +81,18 @@ def main() -> int:
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)
     entries = json.loads((BUILD / "compile_commands.json").read_text())
-    results = []
-    with ThreadPoolExecutor(options.jobs) as pool:
-        for result in pool.map(lambda entry: check(entry, options.environment, options.cache), entries):
-            print(result or "", end="", flush=True)
-            results.append(result)
-    failed = sum(bool(result) for result in results)
-    print(f"clang-tidy: {len(results)} files, {results.count(None)} unchanged, {failed} with findings")
+    entries = [entry for entry in entries if not Path(entry["file"]).is_relative_to(BUILD)]
+    stamps = [options.cache / fingerprint(Path(entry["file"]), entry["command"]) for entry in entries]
+    changed = [(entry, stamp) for entry, stamp in zip(entries, stamps, strict=True) if not stamp.exists()]
+    failed = 0
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(options.jobs) as pool:
+        flags = toolchain_flags(options.environment)
+        if changed:
+            flags += ["-include-pch", str(precompile(flags, Path(scratch)))]
+        for findings in pool.map(lambda job: check(job[0], flags, job[1]), changed):
+            print(findings, end="", flush=True)
+            failed += bool(findings)
+    print(f"clang-tidy: {len(entries)} files, {len(entries) - len(changed)} unchanged, {failed} with findings")
     return 1 if failed else 0
 
 
