@@ -178,6 +178,12 @@ def test_inferred_columns_take_tomorrows_values(ws, target):
     assert ws.preview(read(target)) == expected
 
 
+def test_an_inferred_date_takes_tomorrows_time(ws, target):
+    for text in ["2026-01-02", "2026-01-03 10:00:00"]:
+        seed(ws, target, node("file", path=ws.write("a.csv", f"d\n{text}\n")))
+    assert unordered(ws.preview(read(target))) == [("2026-01-02T00:00:00",), ("2026-01-03T10:00:00",)]
+
+
 def test_an_empty_input_is_skipped_but_an_empty_result_is_written(ws, target):
     seed(ws, target)
     empty = node("file", path=ws.write("a.csv", "n\n"))

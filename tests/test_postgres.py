@@ -279,3 +279,27 @@ def test_a_failure_names_the_connection_and_not_the_password(ws, server, url, st
     assert "onnection 'postgres'" in message
     assert "hunter2" not in message + ws.said
     assert b"hunter2" not in (ws.path / ".millrace/state.db").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("column", "value"),
+    [('"char"', "abc"), ("interval(0)", "1.6 seconds"), ("timetz(0)", "10:00:00.6"), ("name", "n" * 70)],
+)
+def test_a_value_that_the_server_would_change_is_refused(ws, postgres, column, value):
+    postgres(f"create table t (c {column})")
+    load(ws, values({"c": value}))
+    assert "node 'out'" in ws.failure()
+    assert postgres.rows("t") == []
+
+
+def test_numeric_and_json_keep_their_meaning_in_the_mart(ws, postgres):
+    postgres("create table s as select n::numeric, '[1e400]'::json as j from unnest(array[9, 100, 10.5]) as n")
+    copy(ws, target="mart")
+    ws.run()
+    assert ws.rows("query", "select max(n) as m, sum(n) as s, max(j) as j from t") == [
+        (100, Decimal("119.5"), [Decimal("1e400")])
+    ]
+    postgres("insert into s values ('NaN')")
+    ws.run()
+    assert ws.rows("query", "select count(n) from t") == [(7,)]
+    assert "sees it as text" in ws.said

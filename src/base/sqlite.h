@@ -71,7 +71,7 @@ class Database {
   template <typename... Values>
   Statement Prepare(std::string_view sql, const Values&... values) const {
     Statement statement = Compile(sql);
-    [[maybe_unused]] int index = 0;
+    [[maybe_unused]] int index = 0;  // NOLINT(misc-const-correctness): unless there are no values.
     (statement.Bind(++index, values), ...);
     return statement;
   }

@@ -80,7 +80,7 @@ std::string FoldCase(std::string_view text) {
 bool EqualsIgnoringCase(std::string_view a, std::string_view b) {
   if (a.size() != b.size()) return false;
   const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; };
-  const auto differing = std::ranges::mismatch(a, b, {}, lower, lower).in1;
+  const auto* differing = std::ranges::mismatch(a, b, {}, lower, lower).in1;
   return differing == a.end() || (static_cast<unsigned char>(*differing) >= 0x80 && FoldCase(a) == FoldCase(b));
 }
 

@@ -132,7 +132,7 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
     }
     std::vector<std::string> warnings;
     for (const std::string& name :
-         names_where("type = 'INT96' OR regexp_matches(logical_type, 'isAdjustedToUTC=1.*NANOS=Nano')")) {
+         names_where("type = 'INT96' OR regexp_matches(logical_type, '(^TimeType|isAdjustedToUTC=1).*NANOS=Nano')")) {
       warnings.push_back(fmt::format("Column {} is stored in nanoseconds and read to the microsecond.", Excerpt(name)));
     }
     return warnings;

@@ -48,7 +48,7 @@ class Compiler {
     while (tree.dump().find(mark_) != std::string::npos) mark_ += 'x';
     Rewrite(tree, true);
     if (IsConstant(tree, "NULL")) return Null({Kind::kNull});
-    const Expr value = ToExpr(tree);
+    Expr value = ToExpr(tree);
     if (value->op != Expr::Op::kVerbatim) return value;
     if (IsHole(tree) && value.type().kind == Kind::kNull) return Null({Kind::kNull});
     return Normalize(value, Bind(value));
@@ -88,7 +88,8 @@ class Compiler {
     // In `name.upper()`, the parser takes the column for a schema.
     if (const std::string schema = call["schema"]; !schema.empty() && schema != "main") {
       Syntax receiver = ReferenceTo(schema);
-      if (call["catalog"] != "") receiver["column_names"].insert(receiver["column_names"].begin(), call["catalog"]);
+      if (!call["catalog"].get<std::string>().empty())
+        receiver["column_names"].insert(receiver["column_names"].begin(), call["catalog"]);
       call["children"].insert(call["children"].begin(), receiver);
       call["schema"] = call["catalog"] = "";
     }
@@ -165,11 +166,11 @@ class Compiler {
     const std::string type = node["type"];
     const std::string function = node.value("function_name", "");
     if (kind == "COMPARISON") {
-      TypeComparedValues({&node["left"], &node["right"]});
+      TypeCompared({&node["left"], &node["right"]});
     } else if (kind == "BETWEEN") {
-      TypeComparedValues({&node["input"], &node["lower"], &node["upper"]});
+      TypeCompared({&node["input"], &node["lower"], &node["upper"]});
     } else if (type == "COMPARE_IN" || type == "COMPARE_NOT_IN") {
-      TypeComparedValues(ChildrenOf(node));
+      TypeCompared(ChildrenOf(node));
     } else if (type == "OPERATOR_COALESCE" || std::ranges::count(kUnifyingCalls, function) > 0) {
       Unify(ChildrenOf(node));
     } else if (kind == "CASE") {
@@ -177,7 +178,8 @@ class Compiler {
       for (Syntax& check : node["case_checks"]) branches.push_back(&check["then_expr"]);
       Unify(branches);
     } else if ((function == "*" || function == "+" || function == "-") && node["children"].size() == 2) {
-      WidenArithmetic(node["children"][0], node["children"][1]);
+      ReadTextsAsNumbers(ChildrenOf(node), false);
+      WidenArithmetic(node["children"][0], node["children"][1], function == "*");
     } else if (kind == "FUNCTION") {
       PassOnUntyped(node);
     }
@@ -194,6 +196,32 @@ class Compiler {
     } catch (const Error& error) {
       if (!std::string_view(error.what()).starts_with("Could not choose")) throw;
       Fill(call, Verbatim({"NULL"}, {}, {Kind::kNull}));
+    }
+  }
+
+  void TypeCompared(const Operands& operands) {
+    TypeComparedValues(operands);
+    ReadTextsAsNumbers(operands, true);
+  }
+
+  // Beside an integer, DuckDB would round the text '2.75' and take '0x1F' for 31.
+  void ReadTextsAsNumbers(const Operands& operands, bool also_columns) {
+    std::vector<Type> types;
+    for (Syntax* operand : operands) types.push_back(TypeOf(*operand));
+    const auto number = std::ranges::find_if(types, &Type::IsNumber);
+    if (number == types.end()) return;
+    const int scale = std::max(number->scale, std::min(kShortDigits, kMaxPrecision - number->WholeDigits()));
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      Syntax& operand = *operands[i];
+      if (IsConstant(operand, "VARCHAR")) {
+        const std::string text = operand["value"]["value"];
+        const auto value = Value::Number(text);
+        if (!value) throw Error(ErrorKind::kInvalid, "{} stands beside a number, and is not one.", Excerpt(text));
+        Fill(operand, Literal(*value));
+      } else if (also_columns && types[i].kind == Kind::kText) {
+        Fill(operand,
+             scope_.convert(ToExpr(operand), number->IsExactNumber() ? Type::Decimal(kMaxPrecision, scale) : *number));
+      }
     }
   }
 
@@ -223,6 +251,7 @@ class Compiler {
 
   // DuckDB would drop decimal places to keep whole digits, and digits to reach a double.
   void Unify(const Operands& branches) {
+    ReadTextsAsNumbers(branches, false);
     std::vector<Type> types;
     Type common{Kind::kNull};
     int scale = 0;
@@ -240,9 +269,11 @@ class Compiler {
     }
   }
 
-  void WidenArithmetic(Syntax& left, Syntax& right) {
+  void WidenArithmetic(Syntax& left, Syntax& right, bool is_product) {
     const std::array operands{&left, &right};
     const std::array types{TypeOf(left), TypeOf(right)};
+    // A written integer has only 32 bits.
+    if (is_product && types[0].kind == Kind::kInteger && types[1] == types[0]) Fill(left, Cast(ToExpr(left), types[0]));
     for (std::size_t i = 0; i < 2; ++i) {
       const Type& own = types.at(i);
       const Type& other = types.at(1 - i);

@@ -76,6 +76,16 @@ void ConfineExpression(const Syntax& node) {
   for (const Syntax& child : node) ConfineExpression(child);
 }
 
+void CheckReach(const Syntax& node, const std::string& kind) {
+  if (node.contains("function_name")) CheckFunction(node);
+  if (kind == "TABLE_FUNCTION" && std::ranges::count(kTableFunctions, TextAt(node["function"], "function_name")) == 0) {
+    throw Error(ErrorKind::kInvalid, "A query cannot call {}. Read files with a file node.",
+                Excerpt(TextAt(node["function"], "function_name")));
+  }
+  if (kind == "SHOW_REF" && node["query"].is_null())
+    throw Error(ErrorKind::kInvalid, "SHOW is not available in a query.");
+}
+
 // `local` holds the folded names of the WITH queries in scope.
 void CollectTables(const Syntax& node, std::vector<std::string> local, std::vector<std::string>& tables) {
   if (!node.is_structured()) return;
@@ -86,13 +96,7 @@ void CollectTables(const Syntax& node, std::vector<std::string> local, std::vect
     }
   }
   const std::string kind = node.is_object() ? TextAt(node, "type") : "";
-  if (node.contains("function_name")) CheckFunction(node);
-  if (kind == "TABLE_FUNCTION" && std::ranges::count(kTableFunctions, TextAt(node["function"], "function_name")) == 0) {
-    throw Error(ErrorKind::kInvalid, "A query cannot call {}. Read files with a file node.",
-                Excerpt(TextAt(node["function"], "function_name")));
-  }
-  if (kind == "SHOW_REF" && node["query"].is_null())
-    throw Error(ErrorKind::kInvalid, "SHOW is not available in a query.");
+  CheckReach(node, kind);
   if (kind == "BASE_TABLE") {
     const std::string name = TextAt(node, "table_name");
     if (const std::string schema = TextAt(node, "schema_name"); !schema.empty()) {

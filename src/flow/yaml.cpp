@@ -181,7 +181,9 @@ Document PlainScalar(std::string_view text) {
 }
 
 Document ReadYaml(const Path& path, const std::string& shown) {
-  const std::string source = ReadFile(path, kMostBytes);
+  std::string source = ReadFile(path, kMostBytes);
+  // YAML takes a carriage return alone for a line end, and the parser does not.
+  if (source.find('\n') == std::string::npos) std::ranges::replace(source, '\r', '\n');
   std::istringstream stream(source);
   try {
     YAML::Parser parser(stream);

@@ -13,7 +13,8 @@ constexpr Setting<std::string> kQuote{
     .key = "quote", .help = "CSV: the character around fields, or the empty text for none.", .fallback = "\""};
 constexpr Setting<bool> kHeader{
     .key = "header", .help = "CSV: whether the first line names the columns.", .fallback = true};
-constexpr Setting<std::int64_t> kSkipRows{.key = "skip_rows", .help = "CSV: lines above the header.", .fallback = 0};
+constexpr Setting<std::int64_t> kSkipRows{
+    .key = "skip_rows", .help = "CSV: lines above the header. Unless it is 0, a title is skipped too, with a warning."};
 constexpr Setting<std::vector<std::string>> kNullValues{
     .key = "null_values", .help = "CSV: texts that mean NULL, beside the bare empty field."};
 
@@ -41,7 +42,8 @@ std::optional<char> CharacterOf(const Settings& settings, const Setting<std::str
 Format Delimited(std::string name, std::vector<std::string> endings, std::optional<char> delimiter) {
   const auto read = [delimiter](NodeContext& node, const FileLocation& file) {
     const csv::LayoutHints hints{CharacterOf(node, kDelimiter, delimiter), CharacterOf(node, kQuote, '"'),
-                                 node.Get(kHeader), node.Get(kSkipRows)};
+                                 node.Get(kHeader),
+                                 node.Has(kSkipRows) ? std::optional(node.Get(kSkipRows)) : std::nullopt};
     return csv::OpenSource(file, {hints, node.Get(kNullValues)}, node, node.environment());
   };
   const auto write = [delimiter](NodeContext& node, const FileLocation& file) {

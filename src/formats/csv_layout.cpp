@@ -122,7 +122,7 @@ void FindLayout(const File& file, const LayoutHints& hints, Layout& layout) {
   std::uint64_t offset = ReadSome(file, 0, kByteOrderMark.size()) == kByteOrderMark ? kByteOrderMark.size() : 0;
   dialect.newline = NewlineOf(ReadSome(file, offset, BlockReader::kBlockBytes), hints.quote.value_or('\0'));
   dialect.quote = hints.quote.value_or(dialect.newline);
-  offset = SkipLines(file, offset, hints.skipped_lines, dialect.newline);
+  offset = SkipLines(file, offset, hints.skipped_lines.value_or(0), dialect.newline);
   const std::string start = ReadSome(file, offset, BlockReader::kBlockBytes);
   dialect.delimiter = hints.delimiter ? *hints.delimiter : ChooseDelimiter(start, dialect);
   const std::size_t usual_width = dialect.delimiter == dialect.newline ? 1 : MeasureWidths(start, dialect).usual;
@@ -140,7 +140,8 @@ void FindLayout(const File& file, const LayoutHints& hints, Layout& layout) {
     layout.first_row = file.Size();
     return;
   }
-  const std::size_t header = hints.has_header && usual_width > 1 ? FindHeader(lines, usual_width) : 0;
+  const std::size_t header =
+      hints.has_header && hints.skipped_lines != 0 && usual_width > 1 ? FindHeader(lines, usual_width) : 0;
   for (const Line& title : std::span(lines).first(header)) {
     if (CountFilled(title.fields) == 0) continue;
     const std::string text = ReadSome(file, title.start, title.end - title.start);

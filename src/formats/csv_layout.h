@@ -16,7 +16,7 @@ struct LayoutHints {
   std::optional<char> delimiter;
   std::optional<char> quote = '"';
   bool has_header = true;
-  std::int64_t skipped_lines = 0;
+  std::optional<std::int64_t> skipped_lines;  // By default, titles are looked for.
 };
 
 // How a file is written, and where its rows begin.

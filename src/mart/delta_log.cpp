@@ -26,7 +26,7 @@ Path EntryPath(const Path& table_folder, std::int64_t version) {
 
 // -1 if there is none. Checkpoints count, so that a log without its first entries is not taken for no table.
 std::int64_t LatestVersion(const Path& table_folder) {
-  constexpr std::size_t kDigits = 20;
+  constexpr std::ptrdiff_t kDigits = 20;
   std::int64_t latest = -1;
   std::error_code error;
   for (const auto& entry : std::filesystem::directory_iterator(table_folder / kLogFolder, error)) {

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "sdk/numeric_text.h"
 #include "sdk/registry.h"
 
 namespace millrace::mart {
@@ -26,14 +27,34 @@ class MartSource final : public Source {
       if (!snapshot.Exists()) site_.RefuseTable(name, TableNames(site_));
       return ReadFiles(evaluator, folder, snapshot.files, snapshot.schema);
     };
-    return is_query_ ? evaluator.Query(text_, table_named) : table_named(text_);
+    warnings_.clear();
+    if (!is_query_) return table_named(text_);
+    return evaluator.Query(text_, [&](const std::string& name) { return WithNumbers(table_named(name), evaluator); });
   }
 
+  std::vector<std::string> Warnings() const override { return warnings_; }
+
  private:
+  // A query would compare numeric text as text.
+  Rel WithNumbers(const Rel& rows, Evaluator& evaluator) {
+    Schema schema = rows.schema();
+    for (std::size_t i = 0; i < schema.size(); ++i) {
+      if (schema[i].type.kind != Kind::kNumeric) continue;
+      const Narrowing narrow = NarrowestDecimal(FetchAll(evaluator, MeasureDigits(rows, rows.At(i))).at(0));
+      if (narrow.holds_all) {
+        schema[i].type = narrow.type;
+      } else {
+        warnings_.push_back(fmt::format("No decimal holds every number of column {}, so the query sees it as text.",
+                                        Excerpt(schema[i].name)));
+      }
+    }
+    return Retype(rows, schema);
+  }
   const Site& site_;
   std::string text_;
   bool is_query_;
   std::map<Path, Snapshot> snapshots_;
+  std::vector<std::string> warnings_;
 };
 
 }  // namespace
@@ -71,8 +92,10 @@ Rel Retype(const Rel& rows, const Schema& schema) {
     const auto found = FindColumn(rows.schema(), column.name);
     auto conversion = std::make_shared<Conversion>();
     conversion->column = column.name;
-    const Expr value = found && column.type.kind != Kind::kNull ? Convert(rows.At(*found), column.type, conversion)
-                                                                : Null(column.type);
+    Expr value = found && column.type.kind != Kind::kNull ? rows.At(*found) : Null(column.type);
+    // It was JSON when it was written, perhaps with a number that our own check finds too large.
+    const bool is_stored_json = column.type.kind == Kind::kJson && value.type().kind == Kind::kText;
+    value = is_stored_json ? Cast(value, column.type) : Convert(value, column.type, conversion);
     columns.push_back({column.name, WithOrigin(value, column.inferred, {})});
   }
   return rows.Select(columns);

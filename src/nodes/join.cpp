@@ -59,8 +59,8 @@ struct Sides {
 };
 
 Expr KeysEqual(NodeContext& node, const Sides& sides, const NamedExpr& left, const NamedExpr& right) {
-  Expr a = Operand(node, sides.left, left.value);
-  Expr b = Operand(node, sides.right, right.value);
+  const Expr a = Operand(node, sides.left, left.value);
+  const Expr b = Operand(node, sides.right, right.value);
   if (!SameFamily(a.type(), b.type())) {
     node.Warn(
         fmt::format("The key {} is {} and {} is {}, so they are compared as text: 7 does not match '007'. Convert "
@@ -75,9 +75,14 @@ Expr KeysEqual(NodeContext& node, const Sides& sides, const NamedExpr& left, con
   } else if (a.type().HasDate() && b.type().HasDate() && !common.HasDate()) {
     common = {Kind::kTimestampTz};
   }
-  a = node.Convert(a, common, left.name, OnError::kFail);
-  b = node.Convert(b, common, right.name, OnError::kFail);
-  return Compare(OnSide(a, Side::kLeft), "=", OnSide(b, Side::kRight));
+  // A number that the other side's type does not hold equals none of its values, and neither does NULL.
+  const auto convert = [&](const Expr& key, const std::string& name) {
+    if (!common.IsNumber()) return node.Convert(key, common, name, OnError::kFail);
+    auto unreported = std::make_shared<Conversion>();
+    unreported->on_error = OnError::kSetNull;
+    return Convert(key, common, unreported);
+  };
+  return Compare(OnSide(convert(a, left.name), Side::kLeft), "=", OnSide(convert(b, right.name), Side::kRight));
 }
 
 // The one column that stands for a key with the same name on both sides.

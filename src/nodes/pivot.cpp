@@ -31,7 +31,8 @@ std::vector<NamedExpr> ListedCategories(NodeContext& node, const Type& type) {
   std::vector<NamedExpr> categories;
   for (const Document& written : node.Find(kValues.key)->items) {
     const Item item(written);
-    const Expr value = ComparableValue(node, written.IsScalar() ? written : *written.Find(kCategory.key), type);
+    const Document* inner = written.Find(kCategory.key);
+    const Expr value = ComparableValue(node, inner == nullptr ? written : *inner, type);
     const bool is_parameter = value->value.text && item.main().text.value_or("").starts_with('$');
     categories.push_back(
         {item.Has(kAs) ? item.Get(kAs).text : NameOf(is_parameter ? value->value : item.main()), value});

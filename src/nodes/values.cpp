@@ -23,7 +23,7 @@ class ValuesReader final : public Reader {
         // Under `types`, text converts as it would from any other file, so it may spell a JSON value.
         const bool is_declared_text = !columns_[i].inferred && cell != nullptr && cell->form == Document::Form::kText;
         if (is_declared_text && ParseInto(cell->text, batch.columns[i], count, zone_)) continue;
-        if (SetFromDocument(cell, batch.columns[i], count, zone_)) continue;
+        if (SetFromDocument(cell, batch.columns[i], count, zone_) || cell == nullptr) continue;
         const std::string reason = DoesNotConvert(DocumentText(*cell), batch.columns[i].type());
         throw Error(ErrorKind::kBadValue, BadValue(columns_[i].name, static_cast<std::int64_t>(next_) + 1, reason));
       }

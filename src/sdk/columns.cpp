@@ -5,24 +5,9 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "sdk/numeric_text.h"
 
 namespace millrace {
-namespace {
-
-// The most digits before and after the point. Numeric text from a double may have an exponent.
-Rel MeasureDigits(const Rel& rows, const Expr& column) {
-  const Type integer{Kind::kInteger};
-  const auto part = [&](const char* pattern) {
-    return Call("regexp_extract", {column, Literal(Value::Text(pattern)), Verbatim({"1"}, {}, integer)}, {});
-  };
-  const Expr exponent = Verbatim({"coalesce(TRY_CAST(", " AS BIGINT), 0)"}, {part("e(.*)")}, integer);
-  const Expr whole = Verbatim({"length(", ") + ", ""}, {part("^-?0*([0-9]*)"), exponent}, integer);
-  const Expr scale = Verbatim({"length(", ") - ", ""}, {part("[.]([0-9]*[1-9])"), exponent}, integer);
-  return rows.Aggregate({}, {{"whole", Call("max", {whole}, integer)}, {"scale", Call("max", {scale}, integer)}});
-}
-
-}  // namespace
-
 NamedExpr PickColumn(NodeContext& node, const Rel& rows, const ColumnName& name) {
   auto index = FindColumn(rows.schema(), name.text);
   if (!index) {
@@ -42,16 +27,8 @@ NamedExpr PickColumn(NodeContext& node, const Rel& rows, const RenamedColumn& co
 Expr Operand(NodeContext& node, const Rel& rows, const Expr& column) {
   if (column.type().kind != Kind::kNumeric) return column;
   Type narrow = Type::Decimal(kMaxPrecision, 2);  // For a check, any decimal will do.
-  if (const auto measured = node.Peek(rows, MeasureDigits(rows, column))) {
-    const auto digits = [&](std::size_t index, int most) {
-      return static_cast<int>(std::clamp<long long>(std::stoll(measured->at(0).at(index).text.value_or("0")), 0, most));
-    };
-    // Where no decimal holds them all, the value that is refused should be the outlier.
-    int whole = digits(0, kMaxPrecision + 1);
-    if (whole > kMaxPrecision) whole = kMaxPrecision - digits(1, kMaxPrecision);
-    const int scale = digits(1, kMaxPrecision - whole);
-    narrow = Type::Decimal(std::max(1, whole + scale), scale);
-  }
+  if (const auto measured = node.Peek(rows, MeasureDigits(rows, column)))
+    narrow = NarrowestDecimal(measured->at(0)).type;
   // The next run may find other values.
   return WithOrigin(node.Convert(column, narrow, column->result.name, OnError::kFail), true, {});
 }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cassert>
+
 #include "base/text.h"
 #include "sdk/columns.h"
 
@@ -83,11 +85,12 @@ Expr MatchComparison(NodeContext& node, const Parts& parts, const std::vector<Re
     if (parts.Has(kValue)) node.Report(parts.PlaceOf(kValue), fmt::format("'{}' takes no value.", name));
     return op == Operator::kIsNull ? IsNull(column) : IsNotNull(column);
   }
-  if (!parts.Has(kValue)) {
+  const Document* written = parts.Find(kValue.key);
+  if (written == nullptr) {
     node.Report(parts.place(), fmt::format("'{}' needs a 'value'. To find NULLs, use 'is_null' or 'not_null'.", name));
     return Null(kBoolean);
   }
-  const Document& value = *parts.Get(kValue).document;
+  const Document& value = *written;
   if (op >= Operator::kContains) {
     const Expr text = node.Convert(column, {Kind::kText}, parts.Get(kCompared).text, OnError::kFail);
     return Call(name, {text, ComparableValue(node, value, {Kind::kText})}, kBoolean);
@@ -118,6 +121,7 @@ Shape Codec<Condition>::Describe() {
 }
 
 Expr Match(NodeContext& node, const Condition& condition, const std::vector<Rel>& inputs) {
+  assert(condition.document != nullptr);
   if (condition.document->IsScalar()) return MatchExpression(node, *condition.document, inputs);
   const Parts parts(*condition.document);
   if (parts.Has(kAll) || parts.Has(kAny)) {

@@ -12,7 +12,9 @@ namespace {
 constexpr Setting<std::string> kFormat{.key = "format",
                                        .help = "The kind of file. By default, that of the path's ending."};
 
-bool Serves(const Format& format, Role role) { return role == Role::kInput ? bool(format.read) : bool(format.write); }
+bool Serves(const Format& format, Role role) {
+  return role == Role::kInput ? format.read != nullptr : format.write != nullptr;
+}
 
 const std::vector<Field>& SettingsOf(const Format& format, Role role) {
   return role == Role::kInput ? format.read_settings : format.write_settings;

@@ -9,10 +9,11 @@ namespace {
 
 // For a pg_type `t` and a `modifier`.
 constexpr const char* kBaseTypeColumns =
-    "t.oid, modifier, t.typtype = 'e', t.typinput = 'array_in'::regproc, format_type(t.oid, -1)";
+    "t.oid, modifier, t.typtype = 'e', t.typinput = 'array_in'::regproc, format_type(t.oid, -1), format_type(t.oid, "
+    "modifier)";
 
 BaseType BaseTypeFrom(std::span<const std::string> row) {
-  return {static_cast<Oid>(std::stoul(row[0])), std::stoi(row[1]), row[2] == "t", row[3] == "t", row[4]};
+  return {static_cast<Oid>(std::stoul(row[0])), std::stoi(row[1]), row[2] == "t", row[3] == "t", row[4], row[5]};
 }
 
 }  // namespace

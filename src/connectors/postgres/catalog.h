@@ -24,7 +24,8 @@ struct BaseType {
   int modifier = -1;
   bool is_enum = false;
   bool is_array = false;
-  std::string name;  // In SQL, without the modifier.
+  std::string name;           // In SQL, without the modifier.
+  std::string modified_name;  // With it.
 };
 
 struct TableColumn {

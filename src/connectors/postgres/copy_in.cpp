@@ -43,6 +43,21 @@ std::string CastSql(const std::string& column, const Route& route, const BaseTyp
   return route.sent_as.empty() ? column : fmt::format("CAST({} AS {})", column, target.name);
 }
 
+// The server rounds an interval or a time with a zone to the column's precision, and cuts a "char" to one byte.
+void RefuseChangedValues(Session& session, const std::string& stage, const TableColumn& column) {
+  const BaseType& type = column.type;
+  const bool is_byte = type.oid == kCharOid;
+  if (!is_byte && (type.modifier < 0 || type.is_array)) return;
+  const std::string name = QuoteName(column.name);
+  const std::string sql =
+      fmt::format("SELECT {0} FROM {1} WHERE CAST({0} AS {2})::text <> CAST({0} AS {3})::text LIMIT 1", name, stage,
+                  type.modified_name, is_byte ? "text" : type.name);
+  for (const std::string& value : session.Column(sql)) {
+    throw Error(ErrorKind::kBadValue, "Column {}: {} does not fit {} exactly.", Excerpt(column.name), Excerpt(value),
+                type.modified_name);
+  }
+}
+
 struct Copied {
   std::int64_t sent = 0;
   std::int64_t taken = 0;
@@ -97,6 +112,9 @@ Load CopyIn(Session& session, const Table& table, const std::vector<TableColumn>
   Copied copied =
       Copy(session, is_direct ? destination : stage, std::move(wires), *evaluator.Stream(ConvertColumns(rows, types)));
   if (!is_direct) {
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      if (staged[i].type == "text") RefuseChangedValues(session, stage, columns[i]);
+    }
     copied.taken = session.Execute(
         fmt::format("INSERT INTO {} OVERRIDING SYSTEM VALUE SELECT {} FROM {} AS s", destination, Join(casts), stage));
   }

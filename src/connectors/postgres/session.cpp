@@ -59,7 +59,7 @@ std::string Sentence(std::string_view text) {
 
 ErrorKind KindOf(std::string_view state) {
   const std::string_view group = state.substr(0, 2);
-  if (group == "22" || group == "23") return ErrorKind::kBadValue;
+  if (group == "22" || group == "23" || state == "42622") return ErrorKind::kBadValue;
   if (group == "08" || group == "40" || group == "53" || group == "57" || state == "55P03")
     return ErrorKind::kUnavailable;
   if ((group == "42" && state != "42501") || group == "3F" || group == "0A") return ErrorKind::kInvalid;
@@ -115,7 +115,7 @@ void Session::Fail(const PGresult* result) const {
     throw Error(ErrorKind::kUnavailable, "Connection '{}' was lost: {}", name_,
                 Sentence(PQerrorMessage(connection_.get())));
   std::string message = fmt::format("Connection '{}': {}", name_, Sentence(field(PG_DIAG_MESSAGE_PRIMARY)));
-  for (const int code : {PG_DIAG_MESSAGE_DETAIL, PG_DIAG_MESSAGE_HINT, PG_DIAG_CONTEXT}) {
+  for (const char code : {PG_DIAG_MESSAGE_DETAIL, PG_DIAG_MESSAGE_HINT, PG_DIAG_CONTEXT}) {
     if (const std::string more = field(code); !more.empty())
       message += (code == PG_DIAG_CONTEXT ? " In " : " ") + Sentence(more);
   }

@@ -36,7 +36,7 @@ Selection Select(const std::string& column, const std::string& name, const BaseT
 // The type of the column's values, or of its lists' elements.
 template <typename SomeType>
 SomeType& Innermost(SomeType& type) {
-  return type.kind == Kind::kList ? type.children[0] : type;
+  return type.kind == Kind::kList ? type.children[0] : type;  // NOLINT(bugprone-return-const-ref-from-parameter)
 }
 
 // COPY takes no parameters, so each is written as a literal. Text has no type, and takes the one that its place needs.

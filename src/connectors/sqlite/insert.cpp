@@ -58,8 +58,9 @@ bool BindValue(Statement& insert, int index, const Vector& values, std::size_t r
 }  // namespace
 
 Type TypeTaken(const std::string& declared, const Type& input) {
-  Type intended = IntendedType(declared);
-  const bool is_open = intended.kind == Kind::kNumeric ? input.IsNumber() : intended.kind == Kind::kNull;
+  const Type intended = IntendedType(declared);
+  const bool is_open = intended.kind == Kind::kNull || (intended.kind == Kind::kNumeric && input.IsNumber()) ||
+                       (declared == kInferredDate && input.kind == Kind::kTimestamp);
   return is_open ? input : intended;
 }
 

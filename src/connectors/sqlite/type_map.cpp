@@ -47,7 +47,7 @@ std::string TypeToCreate(const Type& type, bool inferred) {
     case Kind::kInteger: return inferred ? "NUMERIC" : "INTEGER";
     case Kind::kDouble: return "REAL";
     case Kind::kBoolean: return "BOOLEAN";
-    case Kind::kDate: return "DATE";
+    case Kind::kDate: return inferred ? kInferredDate : "DATE";
     case Kind::kTime: return "TIME";
     case Kind::kTimestamp: return "TIMESTAMP";
     case Kind::kTimestampTz: return "TIMESTAMPTZ";

@@ -11,6 +11,9 @@
 // SQLite's types and ours. docs/connections.md has the same map as a table.
 namespace millrace::sqlite {
 
+// The declared type of a date column that takes times too, since it was inferred.
+inline constexpr const char* kInferredDate = "DATE TIMESTAMP";
+
 // What SQLite itself does to a value on its way into a column with this declared type.
 enum class Affinity : std::uint8_t { kNone, kText, kNumeric, kInteger, kReal };
 Affinity AffinityOf(std::string_view declared);
