@@ -37,9 +37,23 @@ find_library(SQLITE sqlite3 REQUIRED)
 # Nearly every file reaches these headers, and parsing them once saves a quarter of the build. tools/tidy.py does the same.
 file(STRINGS cmake/precompiled_headers.txt precompiled_headers)
 file(CONFIGURE OUTPUT generated/precompiled.cpp CONTENT "")
-add_library(precompiled OBJECT "${CMAKE_BINARY_DIR}/generated/precompiled.cpp")
-target_link_libraries(precompiled PRIVATE fmt::fmt)
-target_precompile_headers(precompiled PRIVATE ${precompiled_headers})
+foreach(pace IN ITEMS fast quick)
+  add_library(precompiled_${pace} OBJECT "${CMAKE_BINARY_DIR}/generated/precompiled.cpp")
+  target_link_libraries(precompiled_${pace} PRIVATE fmt::fmt)
+  target_precompile_headers(precompiled_${pace} PRIVATE ${precompiled_headers})
+endforeach()
+target_compile_options(precompiled_quick PRIVATE -Og)
+
+# These hold no loop over rows, so they are made quick to compile, and the others fast to run.
+set(quick_targets millrace_sql millrace_nodes millrace_flow millrace_runner millrace_store millrace_mart millrace unit_tests)
+function(set_pace target)
+  if(target IN_LIST quick_targets)
+    target_compile_options(${target} PRIVATE -Og)
+    target_precompile_headers(${target} REUSE_FROM precompiled_quick)
+  else()
+    target_precompile_headers(${target} REUSE_FROM precompiled_fast)
+  endif()
+endfunction()
 
 # One target per folder of src/. tools/check_includes.py holds the folders to these directions.
 function(millrace_folder folder)
@@ -48,7 +62,7 @@ function(millrace_folder folder)
   add_library(millrace_${name} STATIC ${sources})
   target_include_directories(millrace_${name} PUBLIC src)
   target_link_libraries(millrace_${name} PUBLIC ${ARGN})
-  target_precompile_headers(millrace_${name} REUSE_FROM precompiled)
+  set_pace(millrace_${name})
 endfunction()
 
 millrace_folder(base fmt::fmt ICU::uc OpenSSL::Crypto simdjson::simdjson nlohmann_json::nlohmann_json Threads::Threads
@@ -72,14 +86,9 @@ add_executable(millrace ${cli_sources})
 target_include_directories(millrace PRIVATE "${CMAKE_BINARY_DIR}/generated")
 target_compile_definitions(millrace PRIVATE MILLRACE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(millrace PRIVATE ${libraries} CLI11::CLI11)
-target_precompile_headers(millrace REUSE_FROM precompiled)
+set_pace(millrace)
 
 file(GLOB test_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
 add_executable(unit_tests ${test_sources})
-target_precompile_headers(unit_tests REUSE_FROM precompiled)
+set_pace(unit_tests)
 target_link_libraries(unit_tests PRIVATE ${libraries} GTest::gtest_main)
-
-# These hold no loop over rows, so the time to compile them matters more than the time to run them.
-foreach(target millrace_sql millrace_nodes millrace_flow millrace_runner millrace_store millrace_mart millrace unit_tests)
-  target_compile_options(${target} PRIVATE -Og)
-endforeach()
