@@ -167,6 +167,13 @@ def test_parquet_types(ws):
     ]
 
 
+def test_parquet_columns_that_differ_only_in_letter_case_are_renamed_with_a_warning(ws):
+    assert ws.preview(parquet(ws, a=[1], A=[2])) == [(1, 2)]
+    assert "is read as 'A_1'" in ws.said
+    ws.preview(parquet(ws, a=[1], record=[{"A": 2}]))
+    assert "is read as" not in ws.said
+
+
 def test_parquet_values_that_cannot_arrive_exactly(ws):
     nanoseconds = pyarrow.array([1], pyarrow.timestamp("ns"))
     export(ws, parquet(ws, at=nanoseconds), "out.csv")

@@ -135,6 +135,14 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
          names_where("type = 'INT96' OR regexp_matches(logical_type, '(^TimeType|isAdjustedToUTC=1).*NANOS=Nano')")) {
       warnings.push_back(fmt::format("Column {} is stored in nanoseconds and read to the microsecond.", Excerpt(name)));
     }
+    const std::vector<std::string> stored = names_where("true");
+    const Rel rows = ReadParquet({file}, nullptr);
+    for (const Column& column : rows.schema()) {
+      if (std::ranges::count(stored, column.name) > 0) continue;
+      warnings.push_back(
+          fmt::format("A column whose name is empty, or repeats another's in any letter case, is read as {}.",
+                      Excerpt(column.name)));
+    }
     return warnings;
   }
 

@@ -57,7 +57,7 @@ class Evaluator {
   virtual Rel ReadParquet(const std::vector<Path>& files, const std::function<bool(const std::string&)>& as_text) = 0;
   // The rows that match, which are added to `count` as they pass. `count` must outlive the query.
   virtual Rel Tally(const Rel& rows, const Expr& condition, std::atomic<std::int64_t>& count) = 0;
-  // Warnings about the file's columns that are read less finely than they are stored. Throws for worse.
+  // Warnings about the file's columns that are renamed, or read less finely than stored. Throws for worse.
   virtual std::vector<std::string> CheckParquet(const Path& file) = 0;
 
   // These run them.
