@@ -119,7 +119,7 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
     return rows.Where(Counting(condition, count)).First(INT64_MAX / 2);
   }
 
-  std::vector<std::string> CheckParquet(const Path& file) override {
+  std::vector<std::string> CheckParquet(const Path& file, const Schema& read) override {
     const auto names_where = [&](std::string_view condition) {
       const std::string from = duckdb_dialect::ReadParquetSql("parquet_schema", std::vector{file.string()});
       return session_.Texts(fmt::format("SELECT name FROM {} WHERE {}", from, condition));
@@ -136,8 +136,7 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
       warnings.push_back(fmt::format("Column {} is stored in nanoseconds and read to the microsecond.", Excerpt(name)));
     }
     const std::vector<std::string> stored = names_where("true");
-    const Rel rows = ReadParquet({file}, nullptr);
-    for (const Column& column : rows.schema()) {
+    for (const Column& column : read) {
       if (std::ranges::count(stored, column.name) > 0) continue;
       warnings.push_back(
           fmt::format("A column whose name is empty, or repeats another's in any letter case, is read as {}.",

@@ -21,7 +21,7 @@ class ParquetSource final : public Source {
       return settings_.Get(kAllText);
     };
     const Rel rows = evaluator.ReadParquet({file_.path}, is_declared_text);
-    warnings_ = evaluator.CheckParquet(file_.path);
+    warnings_ = evaluator.CheckParquet(file_.path, rows.schema());
     const auto declared = DeclaredTypes(settings_, rows.schema());
     std::vector<Type> types;
     types.reserve(declared.size());

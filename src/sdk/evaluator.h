@@ -58,7 +58,7 @@ class Evaluator {
   // The rows that match, which are added to `count` as they pass. `count` must outlive the query.
   virtual Rel Tally(const Rel& rows, const Expr& condition, std::atomic<std::int64_t>& count) = 0;
   // Warnings about the file's columns that are renamed, or read less finely than stored. Throws for worse.
-  virtual std::vector<std::string> CheckParquet(const Path& file) = 0;
+  virtual std::vector<std::string> CheckParquet(const Path& file, const Schema& read) = 0;
 
   // These run them.
 
