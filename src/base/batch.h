@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include <optional>
+#include <string>
 #include "base/number.h"
 #include "base/type.h"
 
@@ -137,10 +139,20 @@ class Vector {
 // Whether values of this type are reached through Vector::Text.
 bool IsHeldAsText(const Type& type);
 
+// A value, or a whole row, that a reader cannot give exactly. The reader makes it NULL and goes on, and the node's
+// `on_error` decides the rest.
+struct Fault {
+  std::size_t row = 0;                // In the batch.
+  std::optional<std::size_t> column;  // In the batch. None for a row that is bad as a whole, which `set_null` fails on.
+  std::string text;                   // The value, or the row, as it came.
+  std::string message;                // Where it lies, its column, and what is wrong with it.
+};
+
 // Some rows, by column.
 struct Batch {
   std::vector<Vector> columns;
   std::size_t row_count = 0;
+  std::vector<Fault> faults;  // In the order of their rows.
 
   // On the heap, with no rows yet.
   static Batch Allocate(const Schema& schema, std::size_t capacity);

@@ -78,6 +78,9 @@ struct Column {
   Type type;
   bool inferred = false;  // The type was guessed from values, so tomorrow's may need more room.
   NativeType native;
+  bool not_null = false;  // Its source declares it so.
+  int key_part = 0;       // Its place in the primary key, from 1, while the rows are still unique by that.
+
   bool operator==(const Column&) const = default;
 };
 

@@ -84,6 +84,7 @@ std::size_t ReadChunk(ScanFunction& function, ReaderState& state, duckdb_data_ch
   const auto capacity =
       std::min<std::size_t>(duckdb_vector_size(), function.limit.value_or(INT64_MAX) - scan.row_count);
   const std::size_t count = capacity == 0 ? 0 : state.reader->Read(batch, capacity);
+  if (!batch.faults.empty()) throw Error(ErrorKind::kBadValue, batch.faults[0].message);
   scan.row_count += static_cast<std::int64_t>(count);
   function.meter.read += static_cast<std::int64_t>(count);
   if (count == 0) {
