@@ -32,6 +32,7 @@ find_package(Threads REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_library(DUCKDB duckdb REQUIRED)
 find_library(LIBPQ pq REQUIRED)
+find_library(MARIADB mariadb PATH_SUFFIXES mariadb REQUIRED)
 find_library(SQLITE sqlite3 REQUIRED)
 
 # Nearly every file reaches these headers, and parsing them once saves a quarter of the build. tools/tidy.py does the same.
@@ -45,7 +46,7 @@ endforeach()
 target_compile_options(precompiled_quick PRIVATE -Og)
 
 # These hold no loop over rows, so they are made quick to compile, and the others fast to run.
-set(quick_targets millrace_sql millrace_nodes millrace_flow millrace_runner millrace_store millrace_mart millrace unit_tests)
+set(quick_targets millrace_sql millrace_sqldb  millrace_nodes millrace_flow millrace_runner millrace_store millrace_mart millrace unit_tests)
 function(set_pace target)
   if(target IN_LIST quick_targets)
     target_compile_options(${target} PRIVATE -Og)
@@ -72,13 +73,20 @@ millrace_folder(sdk millrace_sql)
 millrace_folder(nodes millrace_sdk)
 millrace_folder(formats millrace_sdk)
 millrace_folder(mart millrace_sdk)
-millrace_folder(connectors/postgres millrace_sdk ${LIBPQ})
-millrace_folder(connectors/sqlite millrace_sdk)
+millrace_folder(sqldb millrace_sdk)
+millrace_folder(cursors millrace_sdk)
+millrace_folder(connectors/postgres millrace_sqldb ${LIBPQ})
+millrace_folder(connectors/mysql millrace_sqldb ${MARIADB})
+# The library loads MySQL's default way of logging in from here.
+set_source_files_properties(src/connectors/mysql/session.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+                            COMPILE_DEFINITIONS MILLRACE_MYSQL_PLUGINS="${CMAKE_PREFIX_PATH}/lib/mariadb/plugin")
+millrace_folder(connectors/sqlite millrace_sqldb)
 millrace_folder(engine millrace_sdk ${DUCKDB})
-millrace_folder(flow millrace_sdk yaml-cpp::yaml-cpp)
+millrace_folder(flow millrace_cursors yaml-cpp::yaml-cpp)
 millrace_folder(store millrace_base)
 millrace_folder(runner millrace_flow millrace_engine millrace_store)
-set(libraries millrace_runner millrace_nodes millrace_formats millrace_mart millrace_postgres millrace_sqlite)
+set(libraries millrace_runner millrace_nodes millrace_formats millrace_mart millrace_postgres millrace_mysql
+              millrace_sqlite)
 
 include(cmake/embed_examples.cmake)
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)

@@ -61,7 +61,7 @@ def test_decimals_go_in_as_numbers_when_they_read_back_exactly(ws, sqlite):
 def test_a_value_that_sqlite_would_change_is_refused(ws, sqlite, declared, value, kind):
     sqlite(f"create table t (c {declared})")
     load(ws, values({"c": value}, c=kind))
-    assert f"Column 'c', row 1: SQLite would not keep '{value}'" in ws.failure()
+    assert f"Column 'c', row 1: '{value}' would not be kept" in ws.failure()
 
 
 def test_a_table_that_ignores_conflicts_loses_no_row(ws, sqlite):

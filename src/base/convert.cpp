@@ -199,4 +199,20 @@ std::optional<Value> Value::ComparableWith(const Type& other, const TimeZone& zo
   return other.kind == Kind::kDate ? Parse(*text, {Kind::kTimestamp}, zone) : std::nullopt;
 }
 
+Value InstantValue(Micros instant) {
+  std::string text;
+  AppendTimestamp(instant, ' ', "+00:00", text);
+  return {{Kind::kTimestampTz}, text};
+}
+
+Value StartOfDay(Days day, const Type& type, const TimeZone& zone) {
+  // A clock change may skip midnight.
+  for (Micros local = day * kMicrosPerDay; type.kind == Kind::kTimestampTz; local += 60 * kMicrosPerSecond) {
+    if (const auto instant = zone.ToInstant(local)) return InstantValue(*instant);
+  }
+  std::string text;
+  AppendDate(day, text);
+  return {type, type.kind == Kind::kDate ? text : text + " 00:00:00"};
+}
+
 }  // namespace millrace

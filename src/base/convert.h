@@ -36,4 +36,8 @@ struct Value {
   bool operator==(const Value&) const = default;
 };
 
+Value InstantValue(Micros instant);
+// When that day begins in `zone`, as a date, a timestamp or a timestamptz.
+Value StartOfDay(Days day, const Type& type, const TimeZone& zone);
+
 }  // namespace millrace

@@ -123,6 +123,13 @@ void Database::Execute(const std::string& sql) {
 
 std::int64_t Database::Changes() const { return sqlite3_changes64(handle_.get()); }
 
+std::string Database::CollationOf(const std::string& table, const std::string& column) const {
+  const char* collation = nullptr;
+  sqlite3_table_column_metadata(handle_.get(), nullptr, table.c_str(), column.c_str(), nullptr, &collation, nullptr,
+                                nullptr, nullptr);
+  return collation == nullptr ? "BINARY" : collation;
+}
+
 void Database::Fail() const {
   ThrowIfStopped(stop_);
   ErrorKind kind = ErrorKind::kFailed;
@@ -134,7 +141,9 @@ void Database::Fail() const {
     case SQLITE_LOCKED: kind = ErrorKind::kUnavailable; break;
     default: break;
   }
-  throw Error(kind, "{}: {}.", subject_, sqlite3_errmsg(handle_.get()));
+  const int cause = sqlite3_errcode(handle_.get()) == SQLITE_IOERR ? sqlite3_system_errno(handle_.get()) : 0;
+  throw Error(kind, "{}: {}{}.", subject_, sqlite3_errmsg(handle_.get()),
+              cause == 0 ? "" : " (" + std::generic_category().message(cause) + ")");
 }
 
 }  // namespace millrace::sqlite

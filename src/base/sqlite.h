@@ -82,6 +82,8 @@ class Database {
   // Rows that the last statement changed.
   std::int64_t Changes() const;
 
+  // Of a table's column. BINARY for a view's.
+  std::string CollationOf(const std::string& table, const std::string& column) const;
   // From here on, nothing is interrupted.
   void IgnoreStop() { stop_ = {}; }
 

@@ -9,6 +9,7 @@
 #include <unicode/utf8.h>
 
 #include <algorithm>
+#include <charconv>
 #include <numeric>
 #include <unordered_map>
 #include <unordered_set>
@@ -128,6 +129,19 @@ std::string Printable(std::string_view bytes) {
 std::string Excerpt(std::string_view bytes) {
   const std::string_view start = FitWidth(bytes.substr(0, 1000), 100);
   return fmt::format("'{}{}'", Printable(start), start.size() < bytes.size() ? "..." : "");
+}
+
+std::string DecodePercents(std::string_view text) {
+  std::string decoded;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    unsigned char byte = 0;
+    const char* digits = text.data() + i + 1;
+    const bool is_escape =
+        text[i] == '%' && i + 2 < text.size() && std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
+    decoded += is_escape ? static_cast<char>(byte) : text[i];
+    if (is_escape) i += 2;
+  }
+  return decoded;
 }
 
 std::string Base64(std::string_view bytes) {

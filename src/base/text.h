@@ -29,6 +29,8 @@ std::string Printable(std::string_view bytes);
 // A value for a message: printable, shortened and in quotes.
 std::string Excerpt(std::string_view bytes);
 
+// With each `%41` replaced by its byte.
+std::string DecodePercents(std::string_view text);
 std::string Base64(std::string_view bytes);
 
 // `text` between two `mark`s, with each `mark` inside doubled.

@@ -137,6 +137,15 @@ std::vector<std::string> ColumnNames(const Schema& schema) {
   return names;
 }
 
+std::vector<std::size_t> PrimaryKey(const Schema& schema) {
+  std::vector<std::size_t> key;
+  for (std::size_t i = 0; i < schema.size(); ++i) {
+    if (schema[i].key_part > 0) key.push_back(i);
+  }
+  std::ranges::sort(key, {}, [&](std::size_t place) { return schema[place].key_part; });
+  return key;
+}
+
 std::optional<std::size_t> FindName(const std::vector<std::string>& names, std::string_view name) {
   return Find(names, name);
 }

@@ -87,6 +87,8 @@ struct Column {
 using Schema = std::vector<Column>;
 
 std::vector<std::string> ColumnNames(const Schema& schema);
+// The places of its parts, in order.
+std::vector<std::size_t> PrimaryKey(const Schema& schema);
 
 // The one with that name, or else the only one that differs from it just in letter case.
 std::optional<std::size_t> FindName(const std::vector<std::string>& names, std::string_view name);

@@ -1,5 +1,6 @@
 #include "cli/builtins.h"
 
+#include "connectors/mysql/connector.h"
 #include "connectors/postgres/connector.h"
 #include "connectors/sqlite/connector.h"
 #include "formats/formats.h"
@@ -14,7 +15,7 @@ DeclareNode FileNode, TableNode, SqlNode, ValuesNode, SelectNode, FilterNode, Jo
 
 Registry Builtins() {
   Registry registry{.formats = {CsvFormat(), TsvFormat(), JsonLinesFormat(), ParquetFormat()},
-                    .connectors = {PostgresConnector(), SqliteConnector()},
+                    .connectors = {PostgresConnector(), MysqlConnector(), SqliteConnector()},
                     .mart = MartConnector()};
   for (DeclareNode* declare : {FileNode, TableNode, SqlNode, ValuesNode, SelectNode, FilterNode, JoinNode, UnionNode,
                                AggregateNode, PivotNode, UnpivotNode, WriteNode, ExportNode}) {

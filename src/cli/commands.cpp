@@ -3,12 +3,14 @@
 #include "base/text.h"
 #include "cli/builtins.h"
 #include "cli/console.h"
+#include "cli/copy.h"
 #include "cli/progress.h"
 #include "cli/reports.h"
 #include "cli/table.h"
 #include "flow/reference.h"
 #include "runner/inspect.h"
 #include "runner/run.h"
+#include "store/reject_file.h"
 #include "store/run_store.h"
 
 namespace millrace::cli {
@@ -55,12 +57,28 @@ void PrintRows(Subject& subject, const std::string& node, const SampleOverride& 
   for (const std::string& note : result.sampled) Say("note", note + " --sample all uses every row.");
 }
 
-Document Mapping(std::string key, std::vector<Document> items) {
-  return {.form = Document::Form::kMap, .items = std::move(items), .key = std::move(key)};
-}
-
-Document Text(std::string key, std::string text) {
-  return {.form = Document::Form::kText, .text = std::move(text), .key = std::move(key)};
+int Run(const RunRequest& request, bool wants_json) {
+  const RunOutcome outcome = [&] {
+    Meter meter;
+    const ProgressBar bar(meter);
+    return RunFlow(request, Builtins(), meter);
+  }();
+  const RunRecord& run = outcome.record;
+  SayWarnings(run.warnings);
+  if (run.error) Say("error", run.error->message);
+  if (std::ranges::any_of(run.nodes, [](const NodeRecord& node) { return node.rejected > 0; }))
+    Say("note", fmt::format("'millrace rejects {}' shows the rejected rows.", run.id));
+  try {
+    if (wants_json) {
+      Print(RunJson(run));
+    } else if (!outcome.failure) {
+      Print(RunSummary(run));
+    }
+  } catch (const std::exception&) {
+    // The exit status must say whether the rows were loaded, or a retry would load them twice.
+    Say("warning", "The report could not be written to standard output.");
+  }
+  return outcome.failure ? ExitStatus(*outcome.failure) : 0;
 }
 
 }  // namespace
@@ -113,7 +131,7 @@ int QueryCommand(const Arguments& arguments) {
   Subject subject(arguments, [&](const Registry& registry) {
     const Document settings =
         Mapping(node, {Text("type", "sql"), Text("connection", arguments.connection), Text("query", arguments.sql)});
-    return Flow(node, "", Mapping("", {Mapping("nodes", {settings})}), registry);
+    return Flow(node, "", FlowOf({settings}), registry);
   });
   try {
     PrintRows(subject, node, {Sampling::kAll}, arguments.format);
@@ -130,25 +148,35 @@ int ExplainCommand(const Arguments& arguments) {
 }
 
 int RunCommand(const Arguments& arguments) {
-  const RunOutcome outcome = [&] {
-    Meter meter;
-    const ProgressBar bar(meter);
-    return RunFlow({arguments.workspace, arguments.flow, arguments.node, InvocationOf(arguments)}, Builtins(), meter);
-  }();
-  const RunRecord& run = outcome.record;
-  SayWarnings(run.warnings);
-  if (run.error) Say("error", run.error->message);
-  try {
-    if (arguments.json) {
-      Print(RunJson(run));
-    } else if (!outcome.failure) {
-      Print(RunSummary(run));
-    }
-  } catch (const std::exception&) {
-    // The exit status must say whether the rows were loaded, or a retry would load them twice.
-    Say("warning", "The report could not be written to standard output.");
-  }
-  return outcome.failure ? ExitStatus(*outcome.failure) : 0;
+  return Run({arguments.workspace, arguments.flow, arguments.node, InvocationOf(arguments), arguments.full_refresh,
+              arguments.force},
+             arguments.json);
+}
+
+int CopyCommand(const Arguments& arguments) { return Run(CopyRequest(arguments, Builtins()), arguments.json); }
+
+int RejectsCommand(const Arguments& arguments) {
+  const Path state = Workspace::Load(arguments.workspace).StateFolder();
+  if (!std::filesystem::exists(state) || !RunStore(state).Has(arguments.run))
+    throw Error(ErrorKind::kInvalid, "There is no run {}. 'millrace runs' lists them.", arguments.run);
+  constexpr std::size_t kBatchRows = 1000;
+  const Schema schema{{"node"}, {"reason"}, {"row", {Kind::kJson}}};
+  const std::unique_ptr<RowEncoder> encoder = EncoderFor(arguments.format);
+  std::string text;
+  encoder->Begin(schema, text);
+  Batch batch = Batch::Allocate(schema, kBatchRows);
+  RejectFile(state, arguments.run).ForEach([&](const Reject& reject) {
+    batch.columns[0].SetText(batch.row_count, reject.node);
+    batch.columns[1].SetText(batch.row_count, reject.reason);
+    batch.columns[2].SetText(batch.row_count, reject.row);
+    if (++batch.row_count < kBatchRows) return;
+    encoder->Append(std::exchange(batch, Batch::Allocate(schema, kBatchRows)), text);
+    Print(std::exchange(text, ""));
+  });
+  encoder->Append(batch, text);
+  encoder->End(text);
+  Print(text);
+  return 0;
 }
 
 void ReportUnstartedRun(const Arguments& arguments, const std::string& message) {

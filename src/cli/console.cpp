@@ -31,6 +31,19 @@ void SayWarnings(const std::vector<Remark>& warnings) {
     Say("warning", Problem{.message = warning.message, .node = warning.node}.Describe());
 }
 
+std::string WithoutPasswords(const std::string& text) {
+  std::string safe = text;
+  // To the last '@', since a password may hold one, or a space.
+  const std::size_t scheme = safe.find("://");
+  const std::size_t colon = safe.find(':', scheme == std::string::npos ? 0 : scheme + 1);
+  if (const std::size_t at = safe.rfind('@'); at != std::string::npos && colon < at)
+    safe.replace(colon + 1, at - colon - 1, "***");
+  constexpr std::string_view kOption = "password=";
+  if (const std::size_t option = safe.find(kOption); option != std::string::npos)
+    safe = safe.substr(0, option + kOption.size()) + "***";
+  return safe;
+}
+
 int ExitStatus(ErrorKind kind) {
   if (kind == ErrorKind::kCancelled) return 128 + SIGINT;
   return kind == ErrorKind::kInvalid ? 2 : 1;

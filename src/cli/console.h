@@ -19,6 +19,9 @@ void Print(std::string_view text);
 void Say(std::string_view label, std::string_view text);
 void SayWarnings(const std::vector<Remark>& warnings);
 
+// With the password of each URL in it replaced.
+std::string WithoutPasswords(const std::string& text);
+
 int ExitStatus(ErrorKind kind);
 
 // Call before any other thread starts. The first Ctrl-C or SIGTERM asks for a stop; a second ends the process.

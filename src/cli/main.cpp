@@ -100,10 +100,34 @@ class CommandLine {
   }
 
   void DeclareRunning() {
-    WithJson(WithFlow(Add("run", RunCommand, "Run a flow; a failure or Ctrl-C changes nothing",
-                          "run revenue --param since=2026-02-01")))
-        .add_option("--node", arguments_.node, "Run only this output")
-        ->type_name("ID");
+    CLI::App& run = WithJson(WithFlow(Add("run", RunCommand, "Run a flow; a failure or Ctrl-C changes nothing",
+                                          "run revenue --param since=2026-02-01")));
+    run.add_option("--node", arguments_.node, "Run only this output")->type_name("ID");
+    run.add_flag("--full-refresh", arguments_.full_refresh, "Forget the cursors and replace the rows of their tables");
+    run.add_flag("--force", arguments_.force,
+                 "Refresh a table that another cursor feeds, or keep a cursor whose source has moved");
+
+    CLI::App& copy = WithJson(Add("copy", CopyCommand, "Copy tables or a file, with no flow",
+                                  "copy mysql://etl@db/shop shop.db --table 'order*'"));
+    copy.add_option("SOURCE", arguments_.source, "A URL, a connection's name or a file")->required()->type_name("");
+    copy.add_option("TARGET", arguments_.target, "The same; in a file's name, ${table} is the table's")
+        ->required()
+        ->type_name("");
+    copy.add_option("--table", arguments_.tables,
+                    "The tables that match, by default all; or the table that a file goes into")
+        ->type_name("PATTERN")
+        ->allow_extra_args(false);
+    copy.add_option("--existing", arguments_.existing, "What to do with a table that is already there")
+        ->check(CLI::IsMember({"keep", "truncate", "rebuild"}))
+        ->type_name("")
+        ->capture_default_str();
+
+    WithFormat(
+        Add("rejects", RejectsCommand, "Show a run's rejected rows, with the reasons", "rejects 12 --format csv"))
+        .add_option("RUN", arguments_.run, "The run's number")
+        ->required()
+        ->type_name("");
+
     CLI::App& query = WithTime(WithFormat(
         Add("query", QueryCommand, "Run a read-only query, on the mart by default", "query 'select * from revenue'")));
     query.add_option("SQL", arguments_.sql, "One query, in the connection's dialect")->required()->type_name("");
@@ -121,10 +145,10 @@ class CommandLine {
 
   [[noreturn]] void Refuse(const CLI::ParseError& error, std::span<char*> words) const {
     const std::vector<CLI::App*> given = app_.get_subcommands();
-    std::string message =
-        fmt::format("{}. See 'millrace {}--help'.", error.what(), given.empty() ? "" : given[0]->get_name() + " ");
+    std::string message = fmt::format("{}. See 'millrace {}--help'.", WithoutPasswords(error.what()),
+                                      given.empty() ? "" : given[0]->get_name() + " ");
     if (const auto rest = app_.remaining(); given.empty() && !rest.empty() && !rest[0].starts_with('-')) {
-      message = fmt::format("Unknown command {}.{}", Excerpt(rest[0]), Suggest(rest[0], names_));
+      message = fmt::format("Unknown command {}.{}", Excerpt(WithoutPasswords(rest[0])), Suggest(rest[0], names_));
     }
     const bool wants_json = std::ranges::count(words, std::string_view("--json")) > 0;
     if (wants_json && !given.empty() && given[0]->get_name() == "run") ReportUnstartedRun(arguments_, message);

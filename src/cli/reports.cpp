@@ -28,7 +28,7 @@ Json ToJson(const RunRecord& run) {
   for (const NodeRecord& node : run.nodes) {
     Json& entry = nodes[node.id] = {{"status", StatusName(node.status)}};
     if (node.row_count) entry["rows"] = *node.row_count;
-    if (node.row_count && !node.is_output) entry["rejected"] = 0;  // A bad row fails the run.
+    if ((node.row_count && !node.is_output) || node.rejected > 0) entry["rejected"] = node.rejected;
   }
   Json json{{"run", run.id == 0 ? Json() : Json(run.id)},
             {"flow", run.flow},

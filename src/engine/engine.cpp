@@ -1,6 +1,5 @@
 #include "engine/engine.h"
 
-#include <deque>
 #include <map>
 
 #include "base/error.h"
@@ -8,6 +7,7 @@
 #include "engine/expression.h"
 #include "engine/functions.h"
 #include "engine/syntax.h"
+#include "sdk/bad_rows.h"
 #include "sql/query_text.h"
 #include "sql/statements.h"
 
@@ -76,6 +76,23 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
     return scan->second->complete_row_count;
   }
 
+  bool WasFiltered(const std::string& node) const override {
+    const auto scan = current_scans_.find(node);
+    return scan != current_scans_.end() && scan->second->was_filtered;
+  }
+
+  std::vector<std::string> DescribePushDown(const Rel& rows) override {
+    std::vector<std::string> sentences;
+    for (const auto& [name, narrowing] : Narrowings(rows)) {
+      const std::string condition = scans_.at(name).source.DescribeFilter(narrowing.filter);
+      if (!condition.empty())
+        sentences.push_back(fmt::format("{}() asks its source only for rows where {}", name, condition));
+    }
+    return sentences;
+  }
+
+  const TimeZone& zone() const override { return environment_.zone; }
+
   std::string Sql(const Rel& rows) override { return duckdb_dialect::SelectSql(rows, *this); }
 
   std::string MarkStaged(const Rel& rows) override {
@@ -101,22 +118,28 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
     return Normalized(std::move(node), nullptr);
   }
 
-  Rel Read(ScannedSource& source, const std::string& node, std::optional<std::int64_t> limit) override {
-    duck::ScanFunction& scan = scans_.emplace_back(session_, source, meter_, node, source.schema(), limit);
+  Rel Read(ScannedSource& source, const Reading& reading) override {
+    Schema schema = source.schema();
+    for (Column& column : schema) {
+      if (reading.bad_rows->on_error() == OnError::kSetNull) column.not_null = column.key_part > 0;
+    }
     const std::string name = NewFunctionName("read");
+    duck::ScanFunction& scan = scans_.try_emplace(name, session_, source, meter_, reading, schema).first->second;
     scan.Register(name);
-    current_scans_[node] = &scan;
+    current_scans_[reading.bad_rows->node()] = &scan;
     meter_.expected += source.EstimateRowCount();
-    return Rel({.op = Rel::Op::kScan, .schema = scan.schema, .text = name});
+    return Rel({.op = Rel::Op::kScan, .schema = schema, .text = name});
   }
 
   Rel ReadParquet(const std::vector<Path>& files, const std::function<bool(const std::string&)>& as_text) override {
     return Normalized({.op = Rel::Op::kParquet, .names = {files.begin(), files.end()}}, as_text);
   }
 
-  Rel Tally(const Rel& rows, const Expr& condition, std::atomic<std::int64_t>& count) override {
-    // The limit is never reached. It keeps DuckDB from applying later filters before the count.
-    return rows.Where(Counting(condition, count)).First(INT64_MAX / 2);
+  Expr Apply(const std::vector<Expr>& arguments, const Type& type,
+             std::function<void(const Batch&, Vector&)> function) override {
+    const std::string name = NewFunctionName("apply");
+    duck::RegisterFunction(session_, name, arguments, type, std::move(function));
+    return SeeingEveryRow(Call(name, arguments, type));
   }
 
   std::vector<std::string> CheckParquet(const Path& file, const Schema& read) override {
@@ -147,18 +170,18 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
 
   void Stage(const Rel& rows) override {
     if (StagedTable(rows)) return;
-    const std::string sql = Sql(rows);
+    const std::string sql = SqlToRun(rows);
     session_.Execute(fmt::format("CREATE TABLE {} AS {}", QuoteName(MarkStaged(rows)), sql));
   }
 
   std::unique_ptr<RowStream> Stream(const Rel& rows) override {
-    return std::make_unique<ResultStream>(session_, Sql(rows), rows.schema(), meter_);
+    return std::make_unique<ResultStream>(session_, SqlToRun(rows), rows.schema(), meter_);
   }
 
   std::int64_t WriteParquet(const Rel& rows, const Path& file) override {
-    const Rel tallied = rows.Where(Counting(Boolean(true), meter_.written));
-    return session_.Execute(
-        fmt::format("COPY ({}) TO {} (FORMAT parquet, USE_TMP_FILE false)", Sql(tallied), QuoteText(file.string())));
+    const Rel tallied = rows.Where(Counting(*this, Boolean(true), meter_.written));
+    return session_.Execute(fmt::format("COPY ({}) TO {} (FORMAT parquet, USE_TMP_FILE false)", SqlToRun(tallied),
+                                        QuoteText(file.string())));
   }
 
  private:
@@ -186,10 +209,18 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
     return fmt::format("{}{}_{}", duck::kOwnPrefix, purpose, ++function_count_);
   }
 
-  Expr Counting(const Expr& condition, std::atomic<std::int64_t>& count) {
-    const std::string name = NewFunctionName("count");
-    duck::RegisterTally(session_, name, count);
-    return Call(name, {condition}, {Kind::kBoolean});
+  std::map<std::string, duck::Narrowing> Narrowings(const Rel& rows) {
+    auto narrowings = duck::PushDown(rows, [&](const Rel& part) { return StagedTable(part).has_value(); });
+    for (auto& [name, narrowing] : narrowings) {
+      if (!environment_.pushes_down) narrowing = {};
+    }
+    return narrowings;
+  }
+
+  // Also tells each scan what the statement needs of it.
+  std::string SqlToRun(const Rel& rows) {
+    for (const auto& [name, narrowing] : Narrowings(rows)) scans_.at(name).narrowing = narrowing;
+    return Sql(rows);
   }
 
   // A leaf whose columns DuckDB decides, with those columns in our types.
@@ -225,7 +256,7 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
 
   const Environment& environment_;
   Meter& meter_;
-  std::deque<duck::ScanFunction> scans_;  // DuckDB cannot forget a function, so these outlive the session.
+  std::map<std::string, duck::ScanFunction> scans_;  // DuckDB cannot forget a function, so these outlive the session.
   duck::Session session_;
   std::map<std::string, duck::ScanFunction*> current_scans_;
   std::map<const Conversion*, std::string> conversions_;

@@ -26,6 +26,10 @@ class Engine : public Evaluator {
   // The rows of that node's source, if a scan has read it to the end.
   virtual std::optional<std::int64_t> RowsScanned(const std::string& node) const = 0;
 
+  // Whether that scan may have left rows at the source, since no later step could use them.
+  virtual bool WasFiltered(const std::string& node) const = 0;
+  // For `explain`: a sentence for each scan of `rows` that sends a filter to its source.
+  virtual std::vector<std::string> DescribePushDown(const Rel& rows) = 0;
   // For `explain`. After MarkStaged, the SQL of other trees names the stage, though nothing has been run.
   virtual std::string Sql(const Rel& rows) = 0;
   virtual std::string MarkStaged(const Rel& rows) = 0;

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/type_guess.h"
+#include "engine/implication.h"
 #include "engine/syntax.h"
 
 namespace millrace::duck {
@@ -368,7 +369,24 @@ class Compiler {
 
 Expr CompileExpression(const std::string& text, const ExpressionScope& scope, const Environment& environment,
                        Session& session, duckdb_dialect::Bindings& bindings) {
-  return Compiler(scope, environment, session, bindings).Compile(ParseExpression(session, text));
+  const auto compile = [&](const Syntax& part) {
+    return Compiler(scope, environment, session, bindings).Compile(part);
+  };
+  const Syntax tree = ParseExpression(session, text);
+  Expr value = compile(tree);
+  if (value.type().kind != Kind::kBoolean || scope.inputs.size() != 1) return value;
+  const auto evaluate = [&](const Syntax& part) -> std::optional<Value> {
+    const Expr constant = compile(part);
+    if (constant->op == Expr::Op::kLiteral) return constant->value;
+    try {
+      const Rel one_row = Rel({.schema = {Column()}}).Aggregate({}, {{"", Call("count", {}, {Kind::kInteger})}});
+      const auto texts = session.Texts(duckdb_dialect::SelectSql(one_row.Select({{"", Cast(constant, {})}}), bindings));
+      return Value::Parse(texts.at(0), constant.type(), environment.zone);
+    } catch (const EvaluationError&) {
+      return std::nullopt;  // The run will say why, if a row gets that far.
+    }
+  };
+  return WithImplied(value, ImpliedBy(tree, scope.inputs[0], environment.zone, evaluate));
 }
 
 }  // namespace millrace::duck

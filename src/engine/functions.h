@@ -5,6 +5,7 @@
 #include <string>
 
 #include "engine/meter.h"
+#include "engine/push_down.h"
 #include "engine/session.h"
 #include "sdk/source.h"
 
@@ -19,11 +20,11 @@ struct ScanFunction {
   Session& session;
   ScannedSource& source;
   Meter& meter;
-  std::string node;
+  Reading reading;
   Schema schema;
-  std::optional<std::int64_t> limit;
-
+  Narrowing narrowing;                                // For the statement at hand.
   std::atomic<std::int64_t> complete_row_count = -1;  // Set once a scan has been read to its end.
+  std::atomic<bool> was_filtered = false;             // That scan.
 
   void Register(const std::string& name);
 };
@@ -31,7 +32,8 @@ struct ScanFunction {
 // A kConvert expression, as a scalar function.
 void RegisterConversion(Session& session, const std::string& name, const Expr& conversion, const TimeZone& zone);
 
-// A function that says whether its argument is true, and counts how often it is.
-void RegisterTally(Session& session, const std::string& name, std::atomic<std::int64_t>& count);
+// Evaluator::Apply.
+void RegisterFunction(Session& session, const std::string& name, const std::vector<Expr>& arguments, const Type& type,
+                      std::function<void(const Batch&, Vector&)> body);
 
 }  // namespace millrace::duck

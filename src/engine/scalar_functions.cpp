@@ -9,16 +9,29 @@
 namespace millrace::duck {
 namespace {
 
-using ScalarFunction = Handle<duckdb_scalar_function, duckdb_destroy_scalar_function>;
-
-struct Converter {
+struct Callback {
   Session& session;
-  Expr expr;
-  const TimeZone& zone;
+  std::vector<Type> arguments;
+  Type result;
+  std::function<void(const Batch&, Vector&)> body;
 };
 
-void HandleBadValue(Conversion& conversion, duckdb_data_chunk input, const Vector& in, Vector& out, std::size_t row) {
-  const auto reason = [&] { return DoesNotConvert(TextOf(in, row), out.type()); };
+void CallBack(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output) {
+  const auto& callback = *static_cast<Callback*>(duckdb_scalar_function_get_extra_info(info));
+  const bool succeeded = callback.session.Guard([&] {
+    Batch batch{.row_count = duckdb_data_chunk_get_size(input)};
+    if (std::uint64_t* validity = duckdb_vector_get_validity(output))
+      std::fill_n(validity, (batch.row_count + 63) / 64, UINT64_MAX);
+    for (const Type& type : callback.arguments)
+      batch.columns.push_back(ViewOf(duckdb_data_chunk_get_vector(input, batch.columns.size()), type));
+    Vector out = ViewOf(output, callback.result);
+    callback.body(batch, out);
+  });
+  if (!succeeded) duckdb_scalar_function_set_error(info, "A function failed.");
+}
+
+void HandleBadValue(Conversion& conversion, const Batch& batch, Vector& out, std::size_t row) {
+  const auto reason = [&] { return DoesNotConvert(TextOf(batch.columns[0], row), out.type()); };
   if (conversion.on_error == OnError::kSetNull) {
     out.SetNull(row);
     if (conversion.null_count++ == 0) conversion.first_reason = reason();
@@ -26,66 +39,38 @@ void HandleBadValue(Conversion& conversion, duckdb_data_chunk input, const Vecto
   }
   std::string message =
       (conversion.column.empty() ? "" : fmt::format("Column {}: ", Excerpt(conversion.column))) + reason();
-  if (conversion.numbers_rows) {
-    const Vector numbers = ViewOf(duckdb_data_chunk_get_vector(input, 1), {Kind::kInteger});
-    message = BadValue(conversion.column, numbers.Get<std::int64_t>(row), reason());
-  }
+  if (conversion.numbers_rows) message = BadValue(conversion.column, batch.columns[1].Get<std::int64_t>(row), reason());
   throw Error(Error(ErrorKind::kBadValue, message).InNode(conversion.node).About(conversion.setting));
 }
 
-void ConvertChunk(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output) {
-  const auto& [session, expr, zone] = *static_cast<Converter*>(duckdb_scalar_function_get_extra_info(info));
-  const bool converted = session.Guard([&] {
-    const idx_t count = duckdb_data_chunk_get_size(input);
-    if (std::uint64_t* validity = duckdb_vector_get_validity(output))
-      std::fill_n(validity, (count + 63) / 64, UINT64_MAX);
-    const Vector in = ViewOf(duckdb_data_chunk_get_vector(input, 0), expr->arguments[0].type());
-    Vector out = ViewOf(output, expr.type());
-    for (idx_t row = 0; row < count; ++row) {
-      if (!ConvertInto(in, row, out, row, zone)) HandleBadValue(*expr->conversion, input, in, out, row);
-    }
-  });
-  if (!converted) duckdb_scalar_function_set_error(info, "A conversion failed.");
-}
+}  // namespace
 
-void Tally(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output) {
-  const Vector in = ViewOf(duckdb_data_chunk_get_vector(input, 0), {Kind::kBoolean});
-  const std::span out(static_cast<bool*>(duckdb_vector_get_data(output)), duckdb_data_chunk_get_size(input));
-  for (std::size_t row = 0; row < out.size(); ++row) out[row] = !in.IsNull(row) && in.Get<bool>(row);
-  *static_cast<std::atomic<std::int64_t>*>(duckdb_scalar_function_get_extra_info(info)) +=
-      std::ranges::count(out, true);
-}
-
-// Volatile, so that DuckDB calls it once per row and never ahead of time.
-void Register(Session& session, const ScalarFunction& function, const std::string& name, const Type& result,
-              duckdb_scalar_function_t body) {
+void RegisterFunction(Session& session, const std::string& name, const std::vector<Expr>& arguments, const Type& type,
+                      std::function<void(const Batch&, Vector&)> body) {
+  const Handle<duckdb_scalar_function, duckdb_destroy_scalar_function> function(duckdb_create_scalar_function());
+  std::vector<Type> types;
+  for (const Expr& argument : arguments)
+    duckdb_scalar_function_add_parameter(function.get(), ToLogical(types.emplace_back(argument.type())).get());
+  duckdb_scalar_function_set_extra_info(function.get(), new Callback{session, types, type, std::move(body)},
+                                        [](void* callback) { delete static_cast<Callback*>(callback); });
   duckdb_scalar_function_set_name(function.get(), name.c_str());
-  duckdb_scalar_function_set_return_type(function.get(), ToLogical(result).get());
-  duckdb_scalar_function_set_function(function.get(), body);
+  duckdb_scalar_function_set_return_type(function.get(), ToLogical(type).get());
+  duckdb_scalar_function_set_function(function.get(), CallBack);
   duckdb_scalar_function_set_special_handling(function.get());
-  duckdb_scalar_function_set_volatile(function.get());
+  duckdb_scalar_function_set_volatile(function.get());  // So that it is called once per row, and never ahead of time.
   if (duckdb_register_scalar_function(session.connection(), function.get()) != DuckDBSuccess) {
     throw Error(ErrorKind::kFailed, "The engine refused the function '{}'.", name);
   }
 }
 
-}  // namespace
-
 void RegisterConversion(Session& session, const std::string& name, const Expr& conversion, const TimeZone& zone) {
-  const ScalarFunction function(duckdb_create_scalar_function());
-  duckdb_scalar_function_add_parameter(function.get(), ToLogical(conversion->arguments[0].type()).get());
-  if (conversion->conversion->numbers_rows)
-    duckdb_scalar_function_add_parameter(function.get(), ToLogical({Kind::kInteger}).get());
-  duckdb_scalar_function_set_extra_info(function.get(), new Converter{session, conversion, zone},
-                                        [](void* converter) { delete static_cast<Converter*>(converter); });
-  Register(session, function, name, conversion.type(), ConvertChunk);
-}
-
-void RegisterTally(Session& session, const std::string& name, std::atomic<std::int64_t>& count) {
-  const ScalarFunction function(duckdb_create_scalar_function());
-  duckdb_scalar_function_add_parameter(function.get(), ToLogical({Kind::kBoolean}).get());
-  duckdb_scalar_function_set_extra_info(function.get(), &count, nullptr);
-  Register(session, function, name, {Kind::kBoolean}, Tally);
+  std::vector<Expr> arguments = conversion->arguments;
+  if (conversion->conversion->numbers_rows) arguments.push_back(RowNumber());
+  RegisterFunction(session, name, arguments, conversion.type(), [conversion, &zone](const Batch& batch, Vector& out) {
+    for (std::size_t row = 0; row < batch.row_count; ++row) {
+      if (!ConvertInto(batch.columns[0], row, out, row, zone)) HandleBadValue(*conversion->conversion, batch, out, row);
+    }
+  });
 }
 
 }  // namespace millrace::duck

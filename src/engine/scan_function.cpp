@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "engine/functions.h"
+#include "sdk/bad_rows.h"
 #include "sql/duckdb_dialect.h"
 
 namespace millrace::duck {
@@ -14,6 +15,7 @@ struct ScanState {
   std::unique_ptr<Scan> scan;
   Schema columns;
   std::stop_token stop;
+  std::optional<std::int64_t> limit;
   std::atomic<std::int64_t> row_count = 0;
   std::atomic<int> busy_readers = 0;
 };
@@ -35,7 +37,7 @@ bool InSource(ScanFunction& function, const Work& work) {
     try {
       work();
     } catch (Error& error) {
-      error.InNode(function.node);
+      error.InNode(function.reading.bad_rows->node());
       throw;
     }
   });
@@ -47,27 +49,53 @@ void Bind(duckdb_bind_info info) {
   for (std::size_t i = 0; i < names.size(); ++i) {
     duckdb_bind_add_result_column(info, names[i].c_str(), ToLogical(function.schema[i].type).get());
   }
-  const std::int64_t estimate = std::min(function.source.EstimateRowCount(), function.limit.value_or(INT64_MAX));
+  const std::int64_t estimate =
+      std::min(function.source.EstimateRowCount(), function.reading.limit.value_or(INT64_MAX));
   duckdb_bind_set_cardinality(info, std::max<std::int64_t>(estimate, 1), false);
 }
 
 void StartScan(duckdb_init_info info) {
   auto& function = *static_cast<ScanFunction*>(duckdb_init_get_extra_info(info));
   const bool started = InSource(function, [&] {
-    ScanRequest request{.limit = function.limit, .stop = function.session.statement_stop()};
+    const OnError on_error = function.reading.bad_rows->on_error();
+    ScanRequest request{.limit = function.reading.limit,
+                        .stop = function.session.statement_stop(),
+                        .filter = function.narrowing.filter,
+                        .bad_values_are_null = on_error == OnError::kSetNull};
+    // A rejected row would count towards the source's limit, and not towards the statement's.
+    if (!request.limit && on_error != OnError::kReject) request.limit = function.narrowing.limit;
     for (idx_t i = 0; i < duckdb_init_get_column_count(info); ++i)
       request.columns.push_back(duckdb_init_get_column_index(info, i));
     auto state = std::make_shared<ScanState>();
     state->columns = Pick(function.schema, request.columns);
     state->stop = request.stop;
+    state->limit = request.limit;
     state->scan = function.source.StartScan(request);
-    duckdb_init_set_max_threads(info, function.limit ? 1 : state->scan->MostReaders());
+    duckdb_init_set_max_threads(info, request.limit ? 1 : state->scan->MostReaders());
     duckdb_init_set_init_data(info, new std::shared_ptr(std::move(state)), Delete<std::shared_ptr<ScanState>>);
   });
   if (!started) duckdb_init_set_error(info, kFailed);
 }
 
 void StartReader(duckdb_init_info info) { duckdb_init_set_init_data(info, new ReaderState, Delete<ReaderState>); }
+
+// Returns the count of rows that stay.
+std::size_t DropRejected(BadRows& bad_rows, const Schema& schema, const Batch& batch, duckdb_data_chunk chunk) {
+  const std::unique_ptr<_duckdb_selection_vector, void (*)(duckdb_selection_vector)> selection(
+      duckdb_create_selection_vector(batch.row_count), duckdb_destroy_selection_vector);
+  sel_t* const kept = duckdb_selection_vector_get_data_ptr(selection.get());
+  std::size_t count = 0;
+  auto next = batch.faults.begin();
+  for (std::size_t row = 0; row < batch.row_count; ++row) {
+    const auto first = next;
+    while (next != batch.faults.end() && next->row == row) ++next;
+    if (first == next || bad_rows.Meet(schema, batch, {first, next})) kept[count++] = row;
+  }
+  if (count == 0 || count == batch.row_count) return count;
+  for (std::size_t i = 0; i < schema.size(); ++i)
+    duckdb_slice_vector(duckdb_data_chunk_get_vector(chunk, i), selection.get(), count);
+  return count;
+}
 
 std::size_t ReadChunk(ScanFunction& function, ReaderState& state, duckdb_data_chunk chunk) {
   ScanState& scan = *state.shared;
@@ -81,18 +109,21 @@ std::size_t ReadChunk(ScanFunction& function, ReaderState& state, duckdb_data_ch
   for (std::size_t i = 0; i < scan.columns.size(); ++i) {
     batch.columns.push_back(ViewOf(duckdb_data_chunk_get_vector(chunk, i), scan.columns[i].type));
   }
-  const auto capacity =
-      std::min<std::size_t>(duckdb_vector_size(), function.limit.value_or(INT64_MAX) - scan.row_count);
+  const auto capacity = std::min<std::size_t>(duckdb_vector_size(), scan.limit.value_or(INT64_MAX) - scan.row_count);
   const std::size_t count = capacity == 0 ? 0 : state.reader->Read(batch, capacity);
-  if (!batch.faults.empty()) throw Error(ErrorKind::kBadValue, batch.faults[0].message);
+
   scan.row_count += static_cast<std::int64_t>(count);
   function.meter.read += static_cast<std::int64_t>(count);
   if (count == 0) {
     state.has_ended = true;
     state.reader.reset();
-    if (--scan.busy_readers == 0) function.complete_row_count = scan.row_count.load();
+    if (--scan.busy_readers == 0 && (function.reading.limit || scan.row_count < scan.limit.value_or(INT64_MAX))) {
+      function.complete_row_count = scan.row_count.load();
+      function.was_filtered = !function.narrowing.filter.IsAlways();
+    }
   }
-  return count;
+  batch.row_count = count;
+  return batch.faults.empty() ? count : DropRejected(*function.reading.bad_rows, scan.columns, batch, chunk);
 }
 
 void Read(duckdb_function_info info, duckdb_data_chunk chunk) {
@@ -100,9 +131,13 @@ void Read(duckdb_function_info info, duckdb_data_chunk chunk) {
   auto& state = *static_cast<ReaderState*>(duckdb_function_get_local_init_data(info));
   if (state.has_ended) return;
   if (!state.shared) state.shared = *static_cast<std::shared_ptr<ScanState>*>(duckdb_function_get_init_data(info));
-  if (!InSource(function, [&] { duckdb_data_chunk_set_size(chunk, ReadChunk(function, state, chunk)); })) {
-    duckdb_function_set_error(info, kFailed);
-  }
+  const bool succeeded = InSource(function, [&] {
+    // A chunk with no rows would end the scan.
+    std::size_t count = 0;
+    while ((count = ReadChunk(function, state, chunk)) == 0 && !state.has_ended) duckdb_data_chunk_reset(chunk);
+    duckdb_data_chunk_set_size(chunk, count);
+  });
+  if (!succeeded) duckdb_function_set_error(info, kFailed);
 }
 
 }  // namespace

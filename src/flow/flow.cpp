@@ -6,6 +6,8 @@
 
 #include "base/text.h"
 #include "flow/yaml.h"
+#include "sdk/bad_rows.h"
+#include "sdk/incremental.h"
 
 namespace millrace {
 namespace {
@@ -69,7 +71,7 @@ Flow Flow::Load(const std::string& name, const Path& workspace, const Registry& 
 }
 
 Flow::Flow(std::string name, std::string file, Document document, const Registry& registry)
-    : name_(std::move(name)), file_(std::move(file)), document_(std::make_unique<Document>(std::move(document))) {
+    : name_(std::move(name)), file_(std::move(file)), document_(std::make_shared<const Document>(std::move(document))) {
   if (const Document* version = document_->Find(kVersion.key); version != nullptr && version->text != "1") {
     problems_.push_back(Problem::At(file_, version->place, "", "This Millrace reads flows of version 1."));
     return;
@@ -95,12 +97,14 @@ std::vector<Field> Flow::Fields() { return Codec<FlowFile>::Describe().fields; }
 
 std::vector<Field> Flow::CommonFields(Role role) {
   std::vector<Field> fields{kType, kLabel, kNote};
-  if (role == Role::kInput) fields.push_back(kSample);
+  if (role == Role::kInput) fields.insert(fields.end(), {kSample, kIncremental, kOnError, kMaxRejects});
   return fields;
 }
 
 void Flow::AddNode(const Document& settings, const Registry& registry) {
+  places_[settings.key] = nodes_.size();
   FlowNode& node = nodes_.emplace_back(settings.key, &settings);
+  node.origin = node.id;
   const auto complain = [&](const Place& place, const std::string& message) {
     problems_.push_back(Problem::At(file_, place, node.id, message));
   };
@@ -120,6 +124,7 @@ void Flow::AddNode(const Document& settings, const Registry& registry) {
     return;
   }
   node.type = &*type;
+  has_incremental_ = has_incremental_ || Settings(settings).Has(kIncremental);
   Shape shape{.form = Shape::Form::kRecord, .fields = type->settings};
   std::ranges::copy(CommonFields(type->role), std::back_inserter(shape.fields));
   node.can_be_lowered = Validate(settings, shape, complain);
@@ -171,8 +176,8 @@ void Flow::CheckCycles() {
 }
 
 const FlowNode* Flow::Find(const std::string& id) const {
-  const auto found = std::ranges::find(nodes_, id, &FlowNode::id);
-  return found == nodes_.end() ? nullptr : &*found;
+  const auto found = places_.find(id);
+  return found == places_.end() ? nullptr : &nodes_[found->second];
 }
 
 const FlowNode& Flow::Node(const std::string& id) const {
@@ -183,14 +188,71 @@ const FlowNode& Flow::Node(const std::string& id) const {
 
 std::vector<const FlowNode*> Flow::Upstream(const std::vector<std::string>& ids) const {
   std::vector<const FlowNode*> order;
+  std::set<const FlowNode*> seen;
   const std::function<void(const std::string&)> visit = [&](const std::string& id) {
     const FlowNode* node = &Node(id);
-    if (std::ranges::count(order, node) > 0) return;
+    if (!seen.insert(node).second) return;
     for (const NodeName& input : node->inputs) visit(input.text);
     order.push_back(node);
   };
   for (const std::string& id : ids) visit(id);
   return order;
+}
+
+std::vector<const FlowNode*> Flow::Downstream(const std::string& id) const {
+  std::set<std::string> reached{id};
+  for (const FlowNode* node : Upstream(Ids())) {
+    if (std::ranges::any_of(node->inputs, [&](const NodeName& input) { return reached.contains(input.text); }))
+      reached.insert(node->id);
+  }
+  std::vector<const FlowNode*> found;
+  for (const FlowNode& node : nodes_) {
+    if (reached.contains(node.id)) found.push_back(&node);
+  }
+  return found;
+}
+
+std::vector<const FlowNode*> Flow::IncrementalInputs(const std::string& id) const {
+  const auto is_incremental = [](const FlowNode& node) {
+    return node.Is(Role::kInput) && Settings(*node.settings).Has(kIncremental);
+  };
+  if (!has_incremental_) return {};
+  std::vector<const FlowNode*> inputs = Upstream({id});
+  std::erase_if(inputs, [&](const FlowNode* node) { return !is_incremental(*node); });
+  return inputs;
+}
+
+std::vector<std::string> Flow::Copies(const std::string& id) const {
+  std::vector<std::string> ids;
+  for (const FlowNode& node : nodes_) {
+    if (node.origin == id) ids.push_back(node.id);
+  }
+  return ids.empty() ? std::vector{id} : ids;
+}
+
+void Flow::CopyBranch(const std::string& id, const std::vector<TableName>& tables) {
+  std::set<std::string> branch;
+  for (const FlowNode* node : Downstream(id)) branch.insert(node->id);
+  std::vector<FlowNode> nodes;
+  for (const FlowNode& node : nodes_) {
+    if (!branch.contains(node.id)) nodes.push_back(node);
+    for (std::size_t i = 0; branch.contains(node.id) && i < tables.size(); ++i) {
+      const std::string ending = "[" + tables[i].name + "]";
+      FlowNode& copy = nodes.emplace_back(node);
+      copy.id += ending;
+      copy.table = tables[i];
+      for (NodeName& input : copy.inputs) input.text += branch.contains(input.text) ? ending : "";
+    }
+  }
+  nodes_ = std::move(nodes);
+  places_.clear();
+  for (std::size_t i = 0; i < nodes_.size(); ++i) places_[nodes_[i].id] = i;
+}
+
+void Flow::Refuse(const Error& error) {
+  problems_.push_back(Locate(error));
+  // With no table in turn, they would only complain of that.
+  for (const FlowNode* node : Downstream(error.node())) nodes_[places_.at(node->id)].can_be_lowered = false;
 }
 
 std::vector<std::string> Flow::Ids() const {

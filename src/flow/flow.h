@@ -24,8 +24,11 @@ struct FlowNode {
   const NodeType* type = nullptr;  // Null if it is unknown.
   std::vector<NodeName> inputs;    // One for each mention.
   bool can_be_lowered = false;     // Its settings can be read, its inputs exist and it is in no cycle.
+  std::string origin;              // Its id in the file. A copy for one of several tables has `[table]` after that.
+  std::optional<TableName> table;  // Of such a copy.
 
   bool Is(Role role) const { return type != nullptr && type->role == role; }
+  bool LoadsTable() const { return type != nullptr && type->loads_table; }
 };
 
 // A flow file as a graph, checked as far as it can be without looking at any data.
@@ -44,6 +47,7 @@ class Flow {
   const std::string& file() const { return file_; }
   const std::vector<FlowNode>& nodes() const { return nodes_; }
   const std::vector<Problem>& problems() const { return problems_; }
+  const std::vector<Remark>& warnings() const { return warnings_; }
   const Map<Value>& parameters() const { return parameters_; }
   const ConnectionName& default_output() const { return default_output_; }
 
@@ -53,6 +57,12 @@ class Flow {
   // These nodes and all that feed them, each after its inputs.
   std::vector<const FlowNode*> Upstream(const std::vector<std::string>& ids) const;
 
+  // That node and all that it feeds, in the file's order.
+  std::vector<const FlowNode*> Downstream(const std::string& id) const;
+  // Those among that node and all that feed it.
+  std::vector<const FlowNode*> IncrementalInputs(const std::string& id) const;
+  // The ids of the copies of that node, or else just its own.
+  std::vector<std::string> Copies(const std::string& id) const;
   // The ids of the nodes, in the file's order.
   std::vector<std::string> Ids() const;
 
@@ -62,6 +72,12 @@ class Flow {
   // `error` with the file and line of the node and setting that it names.
   Problem Locate(const Error& error) const;
 
+  // Replaces that node and all that it feeds with a copy for each table.
+  void CopyBranch(const std::string& id, const std::vector<TableName>& tables);
+  // Makes a problem of `error`, for which its node cannot be lowered.
+  void Refuse(const Error& error);
+  void Warn(Remark warning) { warnings_.push_back(std::move(warning)); }
+
  private:
   const FlowNode* Find(const std::string& id) const;
   void AddNode(const Document& settings, const Registry& registry);
@@ -70,9 +86,12 @@ class Flow {
 
   std::string name_;
   std::string file_;
-  std::unique_ptr<Document> document_;
+  std::shared_ptr<const Document> document_;
   std::vector<FlowNode> nodes_;
+  std::map<std::string, std::size_t> places_;
   std::vector<Problem> problems_;
+  std::vector<Remark> warnings_;
+  bool has_incremental_ = false;
   Map<Value> parameters_;
   ConnectionName default_output_{kMartName};
 };

@@ -16,12 +16,6 @@ Value Typed(const std::string& text, const Value* fallback) {
   return type.kind == Kind::kBoolean ? Value{type, FoldCase(Trim(text))} : Value::Text(text);
 }
 
-Value DateValue(Days date) {
-  std::string text;
-  AppendDate(date, text);
-  return {{Kind::kDate}, text};
-}
-
 }  // namespace
 
 Parameters ResolveParameters(const Flow& flow, const Workspace& workspace, const std::vector<std::string>& assignments,
@@ -52,11 +46,9 @@ Parameters ResolveParameters(const Flow& flow, const Workspace& workspace, const
     set(name, Typed(assignment.substr(equals + 1), parameters.Find(name)));
   }
   const Days today = DateOf(workspace.zone.ToLocal(now));
-  parameters.Set("today", DateValue(today));
-  parameters.Set("yesterday", DateValue(today - 1));
-  std::string instant;
-  AppendTimestamp(now, ' ', "+00:00", instant);
-  parameters.Set("now", {{Kind::kTimestampTz}, instant});
+  parameters.Set("today", StartOfDay(today, {Kind::kDate}, {}));
+  parameters.Set("yesterday", StartOfDay(today - 1, {Kind::kDate}, {}));
+  parameters.Set("now", InstantValue(now));
   return parameters;
 }
 

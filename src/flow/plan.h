@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -9,7 +10,7 @@
 #include <vector>
 
 #include "flow/flow.h"
-#include "flow/workspace.h"
+#include "sdk/bad_rows.h"
 
 namespace millrace {
 
@@ -23,17 +24,28 @@ struct PlanRequest {
   std::vector<std::string> targets;        // These nodes are planned, and all that feed them.
   std::optional<SampleOverride> sampling;  // For a preview.
   bool writes = false;                     // Whether outputs are checked against their targets.
+  bool advises = false;                    // Whether to warn of risks that a run would only repeat each time.
+  bool refreshes = false;                  // --full-refresh
+  bool forces = false;                     // --force
 };
 
-// A flow's nodes as relational trees.
+enum class Purpose : std::uint8_t {
+  kCheck,  // No rows are read, and every failure is a problem in the plan.
+  kRun,    // Stages are computed as they are met. Mistakes are problems; other failures throw.
+};
+
+// A flow's nodes as relational trees. Where writes stand at different cursors, the nodes between them and their input
+// are planned once for each.
 struct Plan {
   struct Input {
     std::string node;
-    Source* source = nullptr;
+    Source* source = nullptr;  // Null for a folder with no new file.
     Rel unfiltered;
     Rel filtered;
     std::optional<std::int64_t> sample_size;
     std::unique_ptr<std::atomic<std::int64_t>> match_count;  // Of a filtered scan, as it is read.
+    std::optional<Rel> staged;                               // The rows that it passes on, if they are.
+    bool is_incremental = false;
   };
   struct Stage {
     std::string node;
@@ -44,50 +56,33 @@ struct Plan {
     std::string node;
     std::unique_ptr<Sink> sink;
     OnEmpty on_empty = OnEmpty::kSkip;
+    std::vector<std::size_t> inputs;  // The places of those that feed it.
+  };
+  struct Dropped {
+    std::string node;
+    std::string warning;
+    std::atomic<std::int64_t> row_count = 0;
   };
 
   std::map<std::string, Rel> rows;  // Of each node whose columns are known.
   std::vector<Input> inputs;
-  std::vector<Stage> stages;    // In the order in which they are computed.
-  std::vector<Output> outputs;  // In the order of the targets.
-
+  std::vector<Stage> stages;               // In the order in which they are computed.
+  std::vector<Output> outputs;             // In the order of the targets.
   bool depends_on_data = false;            // Some node looks at rows to decide its columns or types.
-  std::vector<std::string> awaiting_data;  // Nodes whose columns a check cannot know.
+  std::vector<std::string> awaiting_data;  // Nodes whose columns a check cannot know, nor a run that has no file yet.
   std::vector<std::string> computing;      // Nodes, inputs first, that a failure in the engine may come from.
   std::string being_lowered;               // The last node reached.
   std::vector<std::shared_ptr<Conversion>> conversions;
+  std::map<std::string, std::shared_ptr<BadRows>> bad_rows;
+  std::list<Dropped> dropped;
   std::set<Path> folders;  // That the engine needs to reach.
   std::vector<Problem> problems;
   std::vector<Remark> warnings;
 
-  // With those of the sources, and of the values that have become NULL so far.
+  // Unless it has that one.
+  void Add(const Problem& problem);
+  // With those of the sources, and of the values and rows that have been set aside so far.
   std::vector<Remark> AllWarnings() const;
-};
-
-// Lowers a flow's nodes, any number of times. Sources and connections are opened once and last as long as it does.
-class Planner {
- public:
-  enum class Purpose : std::uint8_t {
-    kCheck,  // No rows are read, and every failure is a problem in the plan.
-    kRun,    // Stages are computed as they are met. Mistakes are problems; other failures throw.
-  };
-
-  Planner(const Flow& flow, const Workspace& workspace, const Registry& registry, const Environment& environment);
-
-  // `plan` starts empty, and keeps what was found if this throws.
-  void Lower(const PlanRequest& request, Purpose purpose, Evaluator& evaluator, Plan& plan);
-
-  // Makes every source's types hold for all of its rows. Returns whether any changed.
-  bool SettleSources();
-
- private:
-  class Context;
-
-  const Flow& flow_;
-  const Registry& registry_;
-  const Environment& environment_;
-  Connections connections_;
-  std::map<std::string, std::unique_ptr<Source>> sources_;
 };
 
 }  // namespace millrace

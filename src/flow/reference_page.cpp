@@ -49,7 +49,8 @@ std::string ReferencePage(const Registry& registry) {
          "explains "
          "expressions, parameters and types.\n\n## The workspace\n\nThe settings of `millrace.yaml`.\n\n" +
          Table(Workspace::Fields()) + "\n## A flow\n\n" + Table(Flow::Fields()) +
-         "\n## Every node\n\nOnly inputs have `sample`.\n\n" + Table(Flow::CommonFields(Role::kInput)) +
+         "\n## Every node\n\nOnly inputs have the settings from `sample` on.\n\n" +
+         Table(Flow::CommonFields(Role::kInput)) +
          "\n## Conditions\n\nA condition is an expression that gives a boolean, or a map with `all`, with `any`, or "
          "with "
          "`column`, `op` and `value`.\n\n" +

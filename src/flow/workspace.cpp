@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "flow/problem.h"
 #include "flow/yaml.h"
+#include "sdk/span_setting.h"
 
 namespace millrace {
 namespace {
@@ -19,6 +20,15 @@ constexpr const char* kFileName = "millrace.yaml";
 constexpr Setting<std::string> kUrl{.key = "url", .help = "Where the database is.", .required = true};
 constexpr Setting<std::string> kPassword{.key = "password", .help = "Used as it stands, in place of any in the URL."};
 constexpr Setting<bool> kOutput{.key = "output", .help = "Whether flows may write to it.", .fallback = false};
+
+constexpr Setting<Span> kConnectTimeout{.key = "connect_timeout",
+                                        .help = "How long to wait for the server to let us in. By default `10s`."};
+constexpr Setting<Span> kStallTimeout{.key = "stall_timeout",
+                                      .help =
+                                          "After this much silence, the run fails unless the server confirms that it "
+                                          "is still at work. By default `30s`."};
+constexpr Setting<Span> kLockTimeout{.key = "lock_timeout",
+                                     .help = "How long to wait for another session's lock. By default `30s`."};
 
 constexpr Setting<std::int64_t> kVersion{
     .key = "version", .help = "The version of this file's format.", .fallback = 1, .least = 1};
@@ -31,14 +41,21 @@ constexpr Setting<bool> kSchedules{
     .key = "schedules",
     .help = "False marks a test copy, whose schedules must never fire. No command here reads it.",
     .fallback = true};
-constexpr Setting<Map<Record<kUrl, kPassword, kOutput>>> kConnections{.key = "connections",
-                                                                      .help = "The databases, by name."};
+constexpr Setting<Map<Record<kUrl, kPassword, kOutput, kConnectTimeout, kStallTimeout, kLockTimeout>>> kConnections{
+    .key = "connections", .help = "The databases, by name."};
 constexpr Setting<std::string> kMemoryLimit{
     .key = "memory_limit",
     .help = "A size such as `2GB`, past which the engine spills to disk. By default 80% of the machine's memory."};
 constexpr Setting<std::int64_t> kThreads{
     .key = "threads", .help = "How many the engine uses. By default one per core.", .least = 1};
-using WorkspaceFile = Record<kVersion, kTimezone, kParams, kSchedules, kConnections, kMemoryLimit, kThreads>;
+constexpr Setting<std::int64_t> kDefaultPageSize{
+    .key = "page_size", .help = "The `page_size` of database inputs that have none, and have a key to page by."};
+constexpr Setting<bool> kPushDown{
+    .key = "push_down",
+    .help = "Whether filters, cursors and limits are sent to the source, where that gives the same rows.",
+    .fallback = true};
+using WorkspaceFile =
+    Record<kVersion, kTimezone, kParams, kSchedules, kConnections, kMemoryLimit, kThreads, kDefaultPageSize, kPushDown>;
 
 std::string ReadVariable(const std::string& name) {
   const char* value = std::getenv(name.c_str());  // NOLINT(concurrency-mt-unsafe): nothing sets any.
@@ -73,7 +90,8 @@ std::string ExpandUrl(const std::string& url) {
 }
 
 void ExpandSettings(Document& value, std::vector<Problem>& problems) {
-  const bool is_secret = value.place.path.starts_with("connections.") && value.key != kOutput.key;
+  const bool is_secret =
+      value.place.path.starts_with("connections.") && value.key != kOutput.key && !value.key.ends_with("_timeout");
   if (value.form == Document::Form::kText && !is_secret) {
     try {
       const bool is_one_variable = value.text.starts_with("${") && value.text.find('}') + 1 == value.text.size();
@@ -97,6 +115,19 @@ std::size_t CountCores() {
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
+Timeouts TimeoutsOf(const Settings& entry, const Complain& complain) {
+  Timeouts timeouts;
+  for (const auto& [setting, timeout] :
+       {std::pair(&kConnectTimeout, &timeouts.connect), std::pair(&kStallTimeout, &timeouts.stall),
+        std::pair(&kLockTimeout, &timeouts.lock)}) {
+    if (!entry.Has(*setting)) continue;
+    *timeout = entry.Get(*setting).micros;
+    if (*timeout < 1000 || *timeout > 7 * kMicrosPerDay)
+      complain(entry.PlaceOf(*setting), "Expected a time from 1ms to 7 days.");
+  }
+  return timeouts;
+}
+
 void ReadSettings(const WorkspaceFile& file, Workspace& workspace, const Complain& complain) {
   constexpr std::int64_t kMostThreads = 1024;
   if (file.Get(kVersion) != 1)
@@ -111,10 +142,13 @@ void ReadSettings(const WorkspaceFile& file, Workspace& workspace, const Complai
   workspace.memory_limit = file.Get(kMemoryLimit);
   if (file.Has(kMemoryLimit) && !IsSize(workspace.memory_limit))
     complain(file.PlaceOf(kMemoryLimit), "Expected a size such as 512MB or 4GB.");
+  workspace.page_size = file.Get(kDefaultPageSize);
+  workspace.pushes_down = file.Get(kPushDown);
   if (file.Has(kThreads)) workspace.threads = std::min(file.Get(kThreads), kMostThreads);
   for (const auto& [name, entry, place] : file.Get(kConnections)) {
     if (name == kMartName) complain(place, "The connection 'mart' is built in. Give this one another name.");
-    workspace.connections[name] = {entry.Get(kUrl), entry.Get(kPassword), entry.Get(kOutput)};
+    workspace.connections[name] = {entry.Get(kUrl), entry.Get(kPassword), entry.Get(kOutput),
+                                   TimeoutsOf(entry, complain)};
   }
 }
 
@@ -175,7 +209,8 @@ std::unique_ptr<Connection> Connections::Open(const std::string& name) const {
     for (const auto& other : workspace_.connections) names.push_back(other.first);
     throw Error(ErrorKind::kInvalid, "No connection {} in {}.{}", Excerpt(name), kFileName, Suggest(name, names));
   }
-  const Site site{name, ExpandUrl(entry->second.url), ExpandVariables(entry->second.password), environment_};
+  const Site site{name, ExpandUrl(entry->second.url), ExpandVariables(entry->second.password), environment_,
+                  entry->second.timeouts};
   std::vector<std::string> schemes;
   for (const Connector& connector : registry_.connectors) {
     for (const std::string& scheme : connector.schemes) {

@@ -15,6 +15,7 @@ struct Workspace {
     std::string url;  // Both are as written: the environment is read only for a connection that is used.
     std::string password;
     bool output = false;
+    Timeouts timeouts;
   };
 
   Path root;  // Absolute.
@@ -23,6 +24,8 @@ struct Workspace {
   std::map<std::string, ConnectionEntry> connections;
   std::string memory_limit;
   std::size_t threads = 1;
+  std::int64_t page_size = 0;
+  bool pushes_down = true;
 
   // Throws Problems for mistakes in the file, which may be missing.
   static Workspace Load(const Path& folder);

@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "formats/file_sink.h"
 #include "formats/formats.h"
+#include "sdk/intake.h"
 #include "sdk/table_fit.h"
 
 namespace millrace {
@@ -13,7 +14,7 @@ class ParquetSource final : public Source {
   std::string Describe() const override { return "the file " + Excerpt(file_.shown); }
   std::vector<std::string> Warnings() const override { return warnings_; }
 
-  Rel Rows(Evaluator& evaluator, const std::string& node, std::optional<std::int64_t> /*limit*/) override {
+  Rel Rows(Evaluator& evaluator, const Reading& reading) override {
     const auto is_declared_text = [&](const std::string& name) {
       for (const Entry<Type>& entry : settings_.Get(kTypes)) {
         if (EqualsIgnoringCase(entry.key, name)) return entry.value.kind == Kind::kText;
@@ -23,10 +24,10 @@ class ParquetSource final : public Source {
     const Rel rows = evaluator.ReadParquet({file_.path}, is_declared_text);
     warnings_ = evaluator.CheckParquet(file_.path, rows.schema());
     const auto declared = DeclaredTypes(settings_, rows.schema());
-    std::vector<Type> types;
-    types.reserve(declared.size());
-    for (std::size_t i = 0; i < declared.size(); ++i) types.push_back(declared[i].value_or(rows.schema()[i].type));
-    return ConvertColumns(rows, types, node, std::string(kTypes.key));
+    std::vector<Intake> intakes;
+    intakes.reserve(declared.size());
+    for (std::size_t i = 0; i < declared.size(); ++i) intakes.push_back({declared[i].value_or(rows.schema()[i].type)});
+    return Admit(rows, intakes, reading.bad_rows, evaluator, std::string(kTypes.key));
   }
 
  private:

@@ -19,6 +19,8 @@ constexpr const char* kZonelessFeature = "timestampNtz";
 // In the table's configuration: the version of what we add to Delta's own format.
 constexpr const char* kFormatKey = "millrace.format";
 constexpr const char* kFormatVersion = "1";
+// The `txn` whose version is the number of the cursors' file. It survives a checkpoint, which `commitInfo` does not.
+constexpr const char* kCursorsApp = "millrace.cursors";
 
 Path EntryPath(const Path& table_folder, std::int64_t version) {
   return table_folder / kLogFolder / fmt::format("{:020}.json", version);
@@ -112,6 +114,8 @@ Snapshot Replay(const Path& table_folder) {
       const Json action = Json::parse(line.begin(), line.end());
       if (action.contains("protocol")) protocol = action["protocol"];
       if (action.contains("metaData")) metadata = action["metaData"];
+      if (action.contains("txn") && action["txn"].at("appId") == kCursorsApp)
+        snapshot.cursor_file = action["txn"].at("version");
       if (action.contains("remove")) live.erase(action["remove"].at("path").get<std::string>());
       if (action.contains("add")) live[action["add"].at("path")] = {add_count++, ParseFile(action["add"])};
     }
@@ -153,17 +157,7 @@ Json MetadataFor(const Snapshot& base, const Schema& schema, std::int64_t millis
 
 }  // namespace
 
-Path DataFile::In(const Path& table_folder) const {
-  std::string decoded;
-  for (std::size_t i = 0; i < path.size(); ++i) {
-    unsigned char byte = 0;
-    const bool is_escape = path[i] == '%' && i + 2 < path.size() &&
-                           std::from_chars(&path[i + 1], &path[i + 3], byte, 16).ptr == &path[i + 3];
-    decoded += is_escape ? static_cast<char>(byte) : path[i];
-    if (is_escape) i += 2;
-  }
-  return table_folder / decoded;
-}
+Path DataFile::In(const Path& table_folder) const { return table_folder / DecodePercents(path); }
 
 bool HasLog(const Path& table_folder) { return LatestVersion(table_folder) >= 0; }
 
@@ -192,6 +186,7 @@ bool TryCommit(const Path& table_folder, const Snapshot& base, const Change& cha
   if (!base.Exists() || (HasZonelessTimestamp(change.schema) && !base.has_zoneless_feature))
     append("protocol", ProtocolFor(change.schema));
   if (change.schema != base.schema) append("metaData", MetadataFor(base, change.schema, millis));
+  if (change.cursor_file) append("txn", {{"appId", kCursorsApp}, {"version", *change.cursor_file}});
   for (const DataFile& file : change.removed)
     append("remove", {{"path", file.path}, {"deletionTimestamp", millis}, {"dataChange", true}});
   for (const DataFile& file : change.added) {

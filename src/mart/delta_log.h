@@ -28,6 +28,7 @@ struct Snapshot {
   Schema schema;
   std::vector<DataFile> files;  // Oldest first.
   std::string metadata;         // The latest metaData action, as JSON.
+  std::optional<std::int64_t> cursor_file;
   bool has_zoneless_feature = false;
   std::string why_read_only;  // Empty if we may write to it.
 
@@ -44,6 +45,7 @@ struct Change {
   std::vector<DataFile> added;
   std::vector<DataFile> removed;
   bool replaces = false;
+  std::optional<std::int64_t> cursor_file;  // If the cursors change.
 };
 
 // Makes `change` the version after `base`, unless another writer has made that version. Readers see all of it or

@@ -4,13 +4,24 @@
 #include <set>
 
 #include "base/text.h"
+#include "mart/cursor_file.h"
 #include "mart/delta_schema.h"
 #include "mart/tables.h"
+#include "sdk/intake.h"
 
 namespace millrace::mart {
 namespace {
 
 // Other readers would take an infinity for a date far away.
+constexpr const char* kInfinite =
+    "is not a date that a Delta table can hold. Replace it with a select node, as in CASE WHEN isfinite(x) THEN x END";
+
+std::string InfinityObjection(const Vector& values, std::size_t row) {
+  const bool is_finite = values.type().kind == Kind::kDate ? IsFiniteDate(values.Get<Days>(row))
+                                                           : IsFiniteTimestamp(values.Get<Micros>(row));
+  return is_finite ? "" : kInfinite;
+}
+
 void RefuseInfinities(const Rel& stored, Evaluator& evaluator) {
   std::vector<NamedExpr> dates = stored.Columns();
   std::erase_if(dates, [](const NamedExpr& column) { return !column.value.type().HasDate(); });
@@ -23,12 +34,9 @@ void RefuseInfinities(const Rel& stored, Evaluator& evaluator) {
   for (const std::vector<Value>& row : FetchAll(evaluator, numbered.Where(AnyOf(infinite)).First(1))) {
     const auto value =
         std::ranges::find_if(row, [](const Value& cell) { return cell.text.value_or("").ends_with("infinity"); });
-    const std::string reason = fmt::format(
-        "'{}' is not a date that a Delta table can hold. Replace it with a select node, as in "
-        "CASE WHEN isfinite(x) THEN x END.",
-        value->text.value_or(""));
     throw Error(ErrorKind::kBadValue,
-                BadValue(dates[value - row.begin()].name, std::stoll(row.back().text.value_or("0")), reason));
+                Refusal(dates[value - row.begin()].name, std::stoll(row.back().text.value_or("0")),
+                        value->text.value_or(""), kInfinite));
   }
 }
 
@@ -59,13 +67,15 @@ TableTransaction::TableTransaction(Path folder, const Environment& environment)
 void TableTransaction::RemoveRows(bool keeps_columns) {
   kept_.clear();
   new_.clear();
+  cursors_.clear();
   removes_rows_ = true;
   if (keeps_columns) return;
   schema_.clear();
   removes_columns_ = true;
 }
 
-std::int64_t TableTransaction::Append(const Rel& rows, const TableFit& fit, Evaluator& evaluator) {
+std::int64_t TableTransaction::Append(const Rel& rows, const TableFit& fit, const std::shared_ptr<BadRows>& bad_rows,
+                                      Evaluator& evaluator) {
   schema_ = fit.table;
   widens_ = widens_ || !fit.widened.empty();
   for (const auto* places : {&fit.added, &fit.widened}) {
@@ -82,10 +92,11 @@ std::int64_t TableTransaction::Append(const Rel& rows, const TableFit& fit, Eval
   }
 
   const Schema targets = Pick(schema_, fit.places);
-  std::vector<Type> types;
-  types.reserve(targets.size());
-  for (const Column& target : targets) types.push_back(target.type);
-  const Rel converted = ConvertColumns(rows, types);
+  std::vector<Intake> intakes;
+  intakes.reserve(targets.size());
+  for (const Column& target : targets)
+    intakes.push_back({target.type, target.type.HasDate() ? InfinityObjection : nullptr});
+  const Rel converted = Admit(rows, intakes, bad_rows, evaluator);
   std::vector<NamedExpr> columns = converted.Columns();
   for (std::size_t i = 0; i < columns.size(); ++i) columns[i].name = targets[i].name;
   const DataFile file = WriteFile(Retype(converted.Select(columns), schema_), evaluator);
@@ -121,8 +132,30 @@ Change TableTransaction::Describe() const {
   return change;
 }
 
+void TableTransaction::Follow(const CursorUpdate& cursors) {
+  cursors.Verify(ReadCursors(folder_, base_).cursors);
+  if (cursors.refreshes && cursors_.empty()) RemoveRows(true);
+  cursors_.push_back(cursors);
+}
+
+std::optional<std::int64_t> TableTransaction::StoreCursors() const {
+  // Rows that go take their cursors with them.
+  const bool starts_afresh = removes_rows_ || !HasRows(base_.files);
+  if (cursors_.empty() && !(starts_afresh && base_.cursor_file)) return std::nullopt;
+  std::vector<StoredCursor> all = removes_rows_ ? std::vector<StoredCursor>() : ReadCursors(folder_, base_).cursors;
+  for (const CursorUpdate& update : cursors_) {
+    for (const StoredCursor& cursor : update.after) {
+      std::erase_if(all, [&](const StoredCursor& other) { return other.id == cursor.id; });
+      all.push_back(cursor);
+    }
+  }
+  return WriteCursors(folder_, std::max(base_.version, base_.cursor_file.value_or(-1)) + 1, all,
+                      HasRows(kept_) || HasRows(new_));
+}
+
 void TableTransaction::Rebase(Snapshot latest) {
   RequireWritable(latest, folder_);
+  for (const CursorUpdate& update : cursors_) update.Verify(ReadCursors(folder_, latest).cursors);
   // Widening conflicts with any load, since its files have the narrow type.
   bool conflicts = widens_ && !removes_rows_;
   if (!removes_columns_ && (latest.schema != base_.schema || !removes_rows_)) {
@@ -149,8 +182,10 @@ void TableTransaction::Commit() {
     for (PendingFile& file : pending_) file.Release();
   };
   while (true) {
+    Change change = Describe();
+    change.cursor_file = StoreCursors();
     try {
-      if (TryCommit(folder_, base_, Describe(), Now())) break;
+      if (TryCommit(folder_, base_, change, Now())) break;
     } catch (...) {
       keep_files();  // The log may name them.
       throw;

@@ -7,6 +7,7 @@
 #include "mart/delta_log.h"
 #include "sdk/connector.h"
 #include "sdk/table_fit.h"
+#include "sdk/table_sink.h"
 
 namespace millrace::mart {
 
@@ -22,7 +23,10 @@ class TableTransaction final : public Transaction {
   void RemoveRows(bool keeps_columns);
 
   // Changes the table as `fit` says, and adds the rows. Returns their count.
-  std::int64_t Append(const Rel& rows, const TableFit& fit, Evaluator& evaluator);
+  std::int64_t Append(const Rel& rows, const TableFit& fit, const std::shared_ptr<BadRows>& bad_rows,
+                      Evaluator& evaluator);
+  // Makes the cursors commit with the rows. Call it before their rows are added.
+  void Follow(const CursorUpdate& cursors);
 
   // A writer that loses the race for a version goes on top of the winner, unless their columns conflict.
   void Commit() override;
@@ -31,6 +35,7 @@ class TableTransaction final : public Transaction {
   DataFile WriteFile(const Rel& rows, Evaluator& evaluator);
   void Rebase(Snapshot latest);
   Change Describe() const;
+  std::optional<std::int64_t> StoreCursors() const;
 
   Path folder_;
   const Environment& environment_;
@@ -39,6 +44,7 @@ class TableTransaction final : public Transaction {
   std::vector<DataFile> kept_;  // What is left of the base's files, some perhaps written again.
   std::vector<DataFile> new_;
   std::list<PendingFile> pending_;
+  std::vector<CursorUpdate> cursors_;
   bool removes_rows_ = false;
   bool removes_columns_ = false;
   bool widens_ = false;

@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "sdk/numeric_text.h"
 #include "sdk/registry.h"
+#include "sql/query_text.h"
+#include "sql/statements.h"
 
 namespace millrace::mart {
 namespace {
@@ -17,9 +19,13 @@ class MartSource final : public Source {
       : site_(site), text_(std::move(text)), is_query_(is_query) {}
 
   std::string Describe() const override { return is_query_ ? site_.DescribeQuery() : site_.DescribeTable(text_); }
+  std::string Identity() const override {
+    return is_query_ ? "a query of " + QueryText::Split(text_, Lexicon::kPostgres).Tables() + " in the mart"
+                     : "table " + TableFolder(site_, text_).filename().string() + " of the mart";
+  }
   bool IsComputed() const override { return is_query_; }
 
-  Rel Rows(Evaluator& evaluator, const std::string& /*node*/, std::optional<std::int64_t> /*limit*/) override {
+  Rel Rows(Evaluator& evaluator, const Reading& /*reading*/) override {
     const auto table_named = [&](const std::string& name) {
       const Path folder = TableFolder(site_, name);
       Snapshot& snapshot = snapshots_[folder];
@@ -69,7 +75,9 @@ std::vector<std::string> TableNames(const Site& site) {
   return names;
 }
 
-Path TableFolder(const Site& site, const std::string& name) {
+Path TableFolder(const Site& site, const std::string& written) {
+  const TableName parsed = TableName::Parse(written);
+  const std::string name = parsed.schema.empty() ? parsed.name : written;
   constexpr std::size_t kLongestName = 255;
   if (name.empty() || name.size() > kLongestName || name.starts_with('.') ||
       name.find_first_of("/\\") != std::string::npos || Printable(name) != name) {

@@ -12,7 +12,7 @@ std::vector<std::string> TableNames(const Site& site);
 
 // The folder of the table with that name in any letter case, or else the one that it would get. Throws for a name
 // that cannot be a folder's.
-Path TableFolder(const Site& site, const std::string& name);
+Path TableFolder(const Site& site, const std::string& written);
 
 // The files' rows as `schema` has them. A column that a file lacks is NULL.
 Rel ReadFiles(Evaluator& evaluator, const Path& table_folder, const std::vector<DataFile>& files, const Schema& schema);

@@ -38,7 +38,8 @@ NodeType AggregateNode(const Registry& /*registry*/) {
       .settings = {kInput, kGroupBy, kAggregates},
       .example =
           "{type: aggregate, input: orders, group_by: [region], aggregates: [{fn: sum, column: amount, as: total}]}",
-      .lower = Lower};
+      .lower = Lower,
+      .summarises = true};
 }
 
 }  // namespace millrace

@@ -99,7 +99,34 @@ Expr MergedKey(NodeContext& node, const NamedExpr& left, const NamedExpr& right)
                     a->result.native == b->result.native ? a->result.native : NativeType{});
 }
 
+// The cursor moves past the rows that find no match, so they never come again.
+void WarnOfUnmatched(NodeContext& node, const Sides& sides, const Expr& condition) {
+  const bool is_left = node.IsIncremental(node.Get(kLeft));
+  const JoinKind keeping = is_left ? JoinKind::kLeft : JoinKind::kRight;
+  if ((!is_left && !node.IsIncremental(node.Get(kRight))) || node.Get(kHow) == keeping ||
+      node.Get(kHow) == JoinKind::kFull)
+    return;
+  const Rel& other = is_left ? sides.right : sides.left;
+  std::vector<NamedExpr> columns = other.Columns();
+  columns.push_back({"#matched", Boolean(true)});
+  const Rel marked = other.Select(columns);
+  const Expr mark = OnSide(marked.At(columns.size() - 1), is_left ? Side::kRight : Side::kLeft);
+  const Rel joined =
+      Rel::Join(is_left ? sides.left : marked, is_left ? marked : sides.right, keeping, condition, {{"matched", mark}});
+  const auto counted = node.Peek(
+      other, joined.Where(IsNull(joined.At(0))).Aggregate({}, {{"rows", Call("count", {}, {Kind::kInteger})}}));
+  const std::int64_t count = counted ? std::stoll(counted->at(0).at(0).text.value_or("0")) : 0;
+  if (count == 0) return;
+  node.Warn(
+      fmt::format("{} of the incremental input found no match. The cursor moves past unmatched rows, so no later run "
+                  "loads them; 'how: {}' keeps them.",
+                  Counted(count, "row"), Codec<JoinKind>::Spell(keeping)));
+}
+
 Rel Lower(NodeContext& node) {
+  if (node.IsIncremental(node.Get(kLeft)) && node.IsIncremental(node.Get(kRight)))
+    node.Report(node.PlaceOf(kRight),
+                "Both sides are incremental, so a new row would never meet an older one. Read one side whole.");
   if (node.Get(kKeys).empty() && !node.Has(kCondition))
     node.Refuse(node.PlaceOf(kKeys), "A join needs 'keys', a 'condition' or both.");
   const Sides sides{node.Input(node.Get(kLeft)), node.Input(node.Get(kRight))};
@@ -128,6 +155,7 @@ Rel Lower(NodeContext& node) {
     if (is_on(sides.left, name)) name += node.Get(kSuffix);
     AddColumn(node, columns, {name, OnSide(value, Side::kRight)}, node.PlaceOf(kSuffix));
   }
+  WarnOfUnmatched(node, sides, AllOf(conditions));
   return Rel::Join(sides.left, sides.right, node.Get(kHow), AllOf(conditions), columns);
 }
 

@@ -103,7 +103,8 @@ NodeType PivotNode(const Registry& /*registry*/) {
                           WithThousands(kMostColumns)),
           .settings = {kInput, kGroupBy, kSpread, kValue, kFunction, kValues},
           .example = "{type: pivot, input: orders, group_by: [month], column: region, value: amount, fn: sum}",
-          .lower = Lower};
+          .lower = Lower,
+          .summarises = true};
 }
 
 }  // namespace millrace

@@ -3,17 +3,15 @@
 namespace millrace {
 namespace {
 
-constexpr Setting<ConnectionName> kConnection{
-    .key = "connection", .help = "A connection of the workspace, or `mart`.", .required = true};
 constexpr Setting<QuerySql> kQuery{
     .key = "query",
     .help = "One query in the database's dialect (on the mart, DuckDB's), with `$name` for a parameter.",
     .required = true};
 
 Rel Lower(NodeContext& node) {
-  Connection& connection = node.ConnectToRead(node.Get(kConnection));
+  Connection& connection = node.ConnectToRead(node.Get(kSourceConnection));
   const QuerySql query = node.Get(kQuery);
-  return node.Read(query.place, [&] { return connection.ReadQuery(query.text); });
+  return node.Read(query.place, [&] { return connection.ReadQuery(query.text, node.PagingWanted()); });
 }
 
 }  // namespace
@@ -22,7 +20,7 @@ NodeType SqlNode(const Registry& /*registry*/) {
   return {.name = "sql",
           .role = Role::kInput,
           .summary = "Reads the result of a query, which cannot change the database.",
-          .settings = {kConnection, kQuery},
+          .settings = {kSourceConnection, kQuery, kPageSize, kPageKey},
           .example = R"({type: sql, connection: shop, query: "select * from orders where day = $yesterday"})",
           .lower = Lower};
 }

@@ -25,7 +25,9 @@ class ValuesReader final : public Reader {
         if (is_declared_text && ParseInto(cell->text, batch.columns[i], count, zone_)) continue;
         if (SetFromDocument(cell, batch.columns[i], count, zone_) || cell == nullptr) continue;
         const std::string reason = DoesNotConvert(DocumentText(*cell), batch.columns[i].type());
-        throw Error(ErrorKind::kBadValue, BadValue(columns_[i].name, static_cast<std::int64_t>(next_) + 1, reason));
+        batch.columns[i].SetNull(count);
+        batch.faults.push_back(
+            {count, i, DocumentText(*cell), BadValue(columns_[i].name, static_cast<std::int64_t>(next_) + 1, reason)});
       }
     }
     return count;

@@ -1,48 +1,156 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "sdk/bad_rows.h"
+#include "sdk/columns.h"
 #include "sdk/condition.h"
+#include "sdk/node.h"
+#include "sdk/window_setting.h"
 
 namespace millrace {
 namespace {
-
-enum class Mode : std::uint8_t { kInsert };
-std::vector<std::string> Choices(Mode /*tag*/) { return {"insert"}; }
 
 constexpr Setting<ConnectionName> kConnection{
     .key = "connection",
     .help = "A connection with `output: true`. By default the flow's `default_output`, or `mart`."};
 constexpr Setting<TableText> kTable{
     .key = "table", .help = "The table, as `name` or `schema.name`. It is created if it is missing.", .required = true};
+constexpr Setting<bool> kValidateSchema{
+    .key = "validate_schema",
+    .help = "Fail unless the table has the input's columns and no others, each of the same family of types.",
+    .fallback = false};
 constexpr Setting<Existing> kExisting{
     .key = "existing",
     .help =
         "`keep` adds to the table's rows, `truncate` replaces them, and `rebuild` replaces the table with one that "
         "has the input's columns.",
     .fallback = Existing::kKeep};
-constexpr Setting<Mode> kMode{.key = "mode", .help = "How the rows go in.", .fallback = Mode::kInsert};
+constexpr Setting<Mode> kMode{.key = "mode",
+                              .help =
+                                  "`insert` adds rows, `upsert` updates those whose key is there, `window` replaces "
+                                  "whole periods, and `history` keeps each version of a row.",
+                              .fallback = Mode::kInsert};
+constexpr Setting<OneOrMore<ColumnName>> kKeys{.key = "keys",
+                                               .help =
+                                                   "What `upsert` and `history` match rows by, and the primary key of "
+                                                   "a new table. That is otherwise the input's; `[]` gives it none."};
+constexpr Setting<ColumnName> kLatestBy{
+    .key = "latest_by", .help = "Of several rows with one key, the one with the greatest value here wins."};
+constexpr Setting<std::vector<ColumnName>> kTrack{
+    .key = "track",
+    .help = "For `history`: the columns whose change opens a new version. By default all but the keys.",
+    .least = 1};
+constexpr Setting<NewName> kSurrogateKey{.key = "surrogate_key",
+                                         .help = "For `history`: a column that numbers the versions."};
 constexpr Setting<Condition> kWhere{.key = "where", .help = "Write only the rows that match."};
-constexpr Setting<OnEmpty> kOnEmpty{
-    .key = "on_empty",
-    .help =
-        "What to do when every input upstream has no rows at all, before any filter. `skip` leaves the table alone.",
-    .fallback = OnEmpty::kSkip};
+constexpr Setting<std::string> kTableProperties{
+    .key = "table_properties",
+    .help = "SQL that ends the CREATE TABLE. If it names a key or partitions, `keys` make no primary key."};
+constexpr Setting<OneOrMore<QuerySql>> kPreSql{
+    .key = "pre_sql", .help = "Statements that run first, in the load's transaction. `$name` is a parameter."};
+constexpr Setting<OneOrMore<QuerySql>> kPostSql{.key = "post_sql",
+                                                .help = "Statements that run last, in the same way."};
+constexpr Setting<OnEmpty> kOnEmpty{.key = "on_empty",
+                                    .help =
+                                        "What to do when every input upstream has no rows at all, before any filter. "
+                                        "`skip` leaves the table alone, unless the mode is `window`.",
+                                    .fallback = OnEmpty::kSkip};
+
+void CheckSettings(NodeContext& node, const WriteRequest& request) {
+  const std::string mode = Codec<Mode>::Spell(request.mode);
+  const auto only_for = [&](const auto& setting, bool applies, std::string_view modes) {
+    if (node.Has(setting) && !applies)
+      node.Report(node.PlaceOf(setting), fmt::format("This is for 'mode: {}', and the mode is '{}'.", modes, mode));
+  };
+  only_for(kLatestBy, request.MatchesByKey(), "upsert");
+  only_for(kTrack, request.mode == Mode::kHistory, "history");
+  only_for(kSurrogateKey, request.mode == Mode::kHistory, "history");
+  only_for(kWindow, request.mode == Mode::kWindow, "window");
+  if (request.MatchesByKey() && node.Get(kKeys).empty())
+    node.Report(node.PlaceOf(kKeys), fmt::format("'mode: {}' needs 'keys', the columns that identify a row.", mode));
+  if (!node.IsIncremental(node.Get(kInput))) return;
+  const char* loses = "would delete rows that an incremental input does not bring again. Leave one of them out.";
+  if (request.mode == Mode::kWindow) node.Report(node.PlaceOf(kMode), fmt::format("A window {}", loses));
+  if (request.existing != Existing::kKeep)
+    node.Report(node.PlaceOf(kExisting), fmt::format("'{}' {}", Codec<Existing>::Spell(request.existing), loses));
+}
+
+// A dot in the name of a branch's table is part of that name.
+std::string TableOf(NodeContext& node) {
+  const auto [text, place] = node.Get(kTable);
+  if (!node.branch_table() || text.find("${table}") == std::string::npos) return node.Expand(text, place);
+  const TableName written = TableName::Parse(text);
+  return TableName{node.Expand(written.schema, place), node.Expand(written.name, place)}.Text();
+}
+
+WriteRequest RequestOf(NodeContext& node) {
+  WriteRequest request{TableOf(node), node.Get(kExisting), node.Get(kMode), node.Get(kValidateSchema),
+                       node.Get(kTableProperties)};
+  for (const QuerySql& sql : node.Get(kPreSql)) request.pre_sql.push_back(sql.text);
+  for (const QuerySql& sql : node.Get(kPostSql)) request.post_sql.push_back(sql.text);
+  request.bad_rows = node.bad_rows();
+  return request;
+}
+
+std::vector<std::size_t> PlacesOf(NodeContext& node, const Rel& rows, const std::vector<ColumnName>& names) {
+  std::vector<std::size_t> places;
+  for (const ColumnName& name : names) {
+    const std::size_t place = PickColumn(node, rows, name).value->index;
+    if (std::ranges::count(places, place) == 0) places.push_back(place);
+  }
+  return places;
+}
+
+Rel WithVersionColumns(NodeContext& node, const Rel& rows, WriteColumns& columns) {
+  columns.tracked = PlacesOf(node, rows, node.Get(kTrack));
+  for (std::size_t i = 0; i < rows.schema().size() && !node.Has(kTrack); ++i) {
+    if (std::ranges::count(columns.keys, i) == 0) columns.tracked.push_back(i);
+  }
+  std::vector<NamedExpr> all = rows.Columns();
+  AddColumn(node, all, {kValidFrom, Literal(InstantValue(node.environment().now))}, node.PlaceOf(kMode));
+  AddColumn(node, all, {kValidTo, Null({Kind::kTimestampTz})}, node.PlaceOf(kMode));
+  columns.has_surrogate_key = node.Has(kSurrogateKey);
+  if (columns.has_surrogate_key)
+    AddColumn(node, all, {node.Get(kSurrogateKey).text, Literal({{Kind::kInteger}, "0"})}, node.PlaceOf(kSurrogateKey));
+  return rows.Select(all);
+}
 
 Rel Lower(NodeContext& node) {
-  const TableText table = node.Get(kTable);
-  const WriteRequest request{node.Expand(table.text, table.place), node.Get(kExisting)};
-  node.WriteTo(table.place, node.ConnectToWrite(node.Get(kConnection)).Write(request), node.Get(kOnEmpty));
-  return KeepMatching(node, kWhere, node.Input());
+  const WriteRequest request = RequestOf(node);
+  CheckSettings(node, request);
+  std::unique_ptr<TableSink> owned = node.ConnectToWrite(node.Get(kConnection)).Write(request);
+  TableSink& sink = *owned;
+  const bool always_runs = request.mode == Mode::kWindow && node.Get(kOnEmpty) == OnEmpty::kSkip;
+  node.WriteTo(node.PlaceOf(kTable), std::move(owned), always_runs ? OnEmpty::kRun : node.Get(kOnEmpty));
+
+  Rel rows = KeepMatching(node, kWhere, node.Input());
+  // A row whose date changes is loaded beside its former self.
+  WriteColumns columns{PlacesOf(node, rows, node.Get(kKeys)), !node.Has(kKeys) && request.mode == Mode::kInsert};
+  if (node.Has(kLatestBy)) {
+    const Expr latest = PickColumn(node, rows, node.Get(kLatestBy)).value;
+    columns.latest_by = latest->index;
+    columns.latest_type = Operand(node, rows, latest).type();
+  }
+  if (request.mode == Mode::kWindow) rows = KeepInside(node, rows, columns.window.emplace(ReadWindow(node, rows)));
+  if (request.mode == Mode::kHistory) rows = WithVersionColumns(node, rows, columns);
+  sink.Use(std::move(columns));
+  return rows;
 }
 
 }  // namespace
 
 NodeType WriteNode(const Registry& /*registry*/) {
-  return {.name = "write",
-          .role = Role::kOutput,
-          .summary =
-              "Loads a table of a database or of the mart. Columns are matched by name: a new one is added to the "
-              "table, and one that the input lacks gets its default.",
-          .settings = {kInput, kConnection, kTable, kExisting, kMode, kWhere, kOnEmpty},
-          .example = "{type: write, input: totals, connection: warehouse, table: totals, existing: truncate}",
-          .lower = Lower};
+  return {
+      .name = "write",
+      .role = Role::kOutput,
+      .summary =
+          "Loads a table of a database or of the mart. Columns are matched by name: a new one is added to the "
+          "table, and one that the input lacks gets its default. See [loads](loads.md).",
+      .settings = {kInput, kConnection, kTable, kValidateSchema, kExisting, kMode, kKeys, kLatestBy, kWindow, kTrack,
+                   kSurrogateKey, kWhere, kTableProperties, kPreSql, kPostSql, kOnEmpty, kOnError, kMaxRejects},
+      .example = "{type: write, input: orders, connection: warehouse, table: orders, mode: upsert, keys: [id]}",
+      .lower = Lower,
+      .loads_table = true};
 }
 
 }  // namespace millrace

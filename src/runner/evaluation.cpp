@@ -6,6 +6,8 @@
 namespace millrace {
 namespace {
 
+constexpr int kMostCursorMoves = 3;
+
 Micros LogicalTime(const Invocation& invocation, const TimeZone& zone) {
   if (!invocation.now) return Now();
   const auto instant = ParseInstant(*invocation.now, zone);
@@ -22,7 +24,8 @@ Environment MakeEnvironment(const Flow& flow, const Workspace& workspace, const 
           .zone = workspace.zone,
           .parameters = ResolveParameters(flow, workspace, invocation.parameters, now),
           .threads = workspace.threads,
-          .stop = invocation.stop};
+          .stop = invocation.stop,
+          .pushes_down = workspace.pushes_down};
 }
 
 // A flow that is right for the whole file may be wrong for the types guessed from its start.
@@ -34,21 +37,20 @@ bool MayComeFromAGuess(const Error& error) {
 
 Evaluation::Evaluation(const Flow& flow, const Workspace& workspace, const Registry& registry,
                        const Invocation& invocation, Meter& meter)
-    : flow_(flow),
-      environment_(MakeEnvironment(flow, workspace, invocation)),
+    : environment_(MakeEnvironment(flow, workspace, invocation)),
       planner_(flow, workspace, registry, environment_),
       engine_(Engine::Open(environment_, workspace.memory_limit, meter)) {}
 
-void Evaluation::Lower(const PlanRequest& request, Planner::Purpose purpose) {
+void Evaluation::Lower(const PlanRequest& request, Purpose purpose) {
   engine_->Reset();
   plan_ = {};
   planner_.Lower(request, purpose, *engine_, plan_);
 }
 
 const Plan& Evaluation::Check(const PlanRequest& request) {
-  Lower(request, Planner::Purpose::kCheck);
-  if (plan_.problems.empty() || !flow_.problems().empty()) return plan_;
-  if (SettleQuietly()) Lower(request, Planner::Purpose::kCheck);
+  Lower(request, Purpose::kCheck);
+  if (plan_.problems.empty() || !flow().problems().empty()) return plan_;
+  if (SettleQuietly()) Lower(request, Purpose::kCheck);
   return plan_;
 }
 
@@ -56,12 +58,14 @@ void Evaluation::Run(const PlanRequest& request, const std::function<void(const 
   engine_->Confine({plan_.folders.begin(), plan_.folders.end()});
   try {
     // Each source settles once, so this ends.
-    while (true) {
+    for (int moves = 0;;) {
       try {
         Attempt(request, work);
         return;
       } catch (const GuessFailed& failure) {
         if (!planner_.SettleSources()) throw Error(ErrorKind::kFailed, failure.what());
+      } catch (const CursorMoved& failure) {
+        if (++moves > kMostCursorMoves) throw Error(ErrorKind::kUnavailable, failure.what());
       } catch (const Error& error) {
         if (!MayComeFromAGuess(error) || !SettleQuietly()) throw;
       }
@@ -71,12 +75,13 @@ void Evaluation::Run(const PlanRequest& request, const std::function<void(const 
   } catch (Error& error) {
     if (error.kind() == ErrorKind::kCancelled) throw;
     if (dynamic_cast<const EvaluationError*>(&error) != nullptr) error.InNode(Blame(error));
-    throw Problems({flow_.Locate(error)});
+    throw Problems({flow().Locate(error)});
   }
 }
 
 void Evaluation::Attempt(const PlanRequest& request, const std::function<void(const Plan&)>& work) {
-  Lower(request, Planner::Purpose::kRun);
+  if (environment_.rejects != nullptr) environment_.rejects->Clear();
+  Lower(request, Purpose::kRun);
   ThrowIfAny(plan_.problems);
   work(plan_);
 }
@@ -92,9 +97,10 @@ bool Evaluation::SettleQuietly() {
 
 // The first node that fails by itself. This reads the sources again, but only after the run has been lost.
 std::string Evaluation::Blame(const Error& error) {
+  if (environment_.rejects != nullptr) environment_.rejects->Close();
   for (const std::string& node : plan_.computing) {
     const Rel& rows = plan_.rows.at(node);
-    if (error.kind() != ErrorKind::kBadValue && !flow_.Node(node).Is(Role::kInput)) continue;
+    if (error.kind() != ErrorKind::kBadValue && !flow().Node(node).Is(Role::kInput)) continue;
     if (rows->inputs[0]->op == Rel::Op::kScan) continue;  // A scan's failures already name it.
     try {
       for (const auto stream = engine_->Stream(rows); stream->Next() != nullptr;) {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/engine.h"
-#include "flow/plan.h"
+#include "flow/planner.h"
 
 namespace millrace {
 
@@ -24,7 +24,7 @@ class Evaluation {
   Evaluation(const Flow& flow, const Workspace& workspace, const Registry& registry, const Invocation& invocation,
              Meter& meter);
 
-  const Flow& flow() const { return flow_; }
+  const Flow& flow() const { return planner_.flow(); }
   Environment& environment() { return environment_; }
   Engine& engine() { return *engine_; }
   // The latest, which may be partial after a failure.
@@ -42,12 +42,11 @@ class Evaluation {
   void Run(const PlanRequest& request, const std::function<void(const Plan&)>& work);
 
  private:
-  void Lower(const PlanRequest& request, Planner::Purpose purpose);
+  void Lower(const PlanRequest& request, Purpose purpose);
   void Attempt(const PlanRequest& request, const std::function<void(const Plan&)>& work);
   bool SettleQuietly();
   std::string Blame(const Error& error);
 
-  const Flow& flow_;
   Environment environment_;
   Planner planner_;
   Plan plan_;

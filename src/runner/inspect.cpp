@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "runner/loader.h"
 #include "runner/run.h"
 
 namespace millrace {
@@ -19,6 +20,18 @@ std::vector<std::string> Ends(const Flow& flow) {
   return ends;
 }
 
+const Rel& RowsOf(const Plan& plan, const std::string& node) {
+  const auto rows = plan.rows.find(node);
+  if (rows != plan.rows.end()) return rows->second;
+  throw Error(Error(ErrorKind::kFailed, "No file has arrived yet, so the columns are not known.").InNode(node));
+}
+
+std::string SqlOf(Engine& engine, const Rel& rows) {
+  std::string text = engine.Sql(rows);
+  for (const std::string& sentence : engine.DescribePushDown(rows)) text += "\n-- " + sentence;
+  return text;
+}
+
 std::string Indented(const std::string& sql) {
   std::string text = "  ";
   for (const char c : sql) text += c == '\n' ? "\n  " : std::string(1, c);
@@ -28,36 +41,41 @@ std::string Indented(const std::string& sql) {
 }  // namespace
 
 const Plan& CheckFlow(Evaluation& evaluation) {
-  return evaluation.Check({.targets = evaluation.flow().Ids(), .writes = true});
+  return evaluation.Check({.targets = evaluation.flow().Ids(), .writes = true, .advises = true});
 }
 
-Schema SchemaOf(Evaluation& evaluation, const std::string& node) {
+Schema SchemaOf(Evaluation& evaluation, const std::string& id) {
+  const std::string node = evaluation.flow().Copies(id)[0];
   const PlanRequest request{.targets = {node}};
   ThrowIfAny(evaluation.Check(request).problems);
   evaluation.SettleTypes();
   const Plan& checked = evaluation.Check(request);
   ThrowIfAny(checked.problems);
   if (checked.depends_on_data) evaluation.Run(request, [](const Plan& /*plan*/) {});
-  return evaluation.plan().rows.at(node).schema();
+  return RowsOf(evaluation.plan(), node).schema();
 }
 
-PreviewResult Preview(Evaluation& evaluation, const std::string& node, const SampleOverride& sampling,
+PreviewResult Preview(Evaluation& evaluation, const std::string& id, const SampleOverride& sampling,
                       const std::function<void(const Schema&, RowStream&)>& show) {
+  const std::string node = evaluation.flow().Copies(id)[0];
   const PlanRequest request{.targets = {node}, .sampling = sampling};
   ThrowIfAny(evaluation.Check(request).problems);
   Engine& engine = evaluation.engine();
   evaluation.Run(request, [&](const Plan& plan) {
-    Rel rows = plan.rows.at(node);
+    Rel rows = RowsOf(plan, node);
     if (sampling.row_count) rows = rows.First(*sampling.row_count);
     // Rows that have been shown cannot be taken back if a guess fails.
-    if (!std::ranges::all_of(plan.inputs, &Source::IsSettled, &Plan::Input::source)) engine.Stage(rows);
+    const auto is_guessed = [](const Plan::Input& input) {
+      return input.source != nullptr && !input.source->IsSettled();
+    };
+    if (std::ranges::any_of(plan.inputs, is_guessed)) engine.Stage(rows);
     show(rows.schema(), *engine.Stream(rows));
   });
   PreviewResult result{evaluation.plan().AllWarnings()};
   for (const Plan::Input& input : evaluation.plan().inputs) {
     if (!input.sample_size) continue;
     const auto scanned = engine.RowsScanned(input.node);
-    const bool is_scan = input.unfiltered->op == Rel::Op::kScan;
+    const bool is_scan = input.unfiltered->op == Rel::Op::kScan && !input.is_incremental;
     const bool is_whole = is_scan
                               ? scanned && *scanned < *input.sample_size
                               : CountRows(engine, input.filtered.First(*input.sample_size + 1)) <= *input.sample_size;
@@ -77,11 +95,12 @@ std::string Explain(Evaluation& evaluation) {
   std::string text;
   for (const Plan::Input& input : plan.inputs) {
     const bool is_scan = input.unfiltered->op == Rel::Op::kScan;
-    text += fmt::format("Input '{}' reads {}{}.\n", input.node, input.source->Describe(),
+    text += fmt::format("Input '{}' reads {}{}.\n", input.node,
+                        input.source == nullptr ? "no new file" : input.source->Describe(),
                         is_scan ? ", as " + input.unfiltered->text + "()" : "");
   }
   for (const Plan::Stage& stage : plan.stages) {
-    const std::string sql = engine.Sql(stage.rows);
+    const std::string sql = SqlOf(engine, stage.rows);
     text += fmt::format("\nDuckDB computes \"{}\" for node '{}' first, since {}:\n{}", engine.MarkStaged(stage.rows),
                         stage.node, stage.reason, Indented(sql));
   }
@@ -94,7 +113,7 @@ std::string Explain(Evaluation& evaluation) {
                           CanStream(plan) ? "streamed to" : "staged, then written to", output->sink->Describe());
     }
     const auto rows = plan.rows.find(node);
-    text += Indented(rows != plan.rows.end() ? engine.Sql(rows->second)
+    text += Indented(rows != plan.rows.end() ? SqlOf(engine, rows->second)
                                              : "(Its SQL depends on the values in the stages above.)");
   }
   return text;

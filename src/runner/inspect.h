@@ -13,7 +13,7 @@ namespace millrace {
 const Plan& CheckFlow(Evaluation& evaluation);
 
 // The node's columns, in types that hold for all of the data.
-Schema SchemaOf(Evaluation& evaluation, const std::string& node);
+Schema SchemaOf(Evaluation& evaluation, const std::string& id);
 
 struct PreviewResult {
   std::vector<Remark> warnings;
@@ -21,7 +21,7 @@ struct PreviewResult {
 };
 
 // Calls `show` once with the node's rows, from sampled inputs. The sample's size also limits the rows shown.
-PreviewResult Preview(Evaluation& evaluation, const std::string& node, const SampleOverride& sampling,
+PreviewResult Preview(Evaluation& evaluation, const std::string& id, const SampleOverride& sampling,
                       const std::function<void(const Schema&, RowStream&)>& show);
 
 // What a run would do, with its SQL.

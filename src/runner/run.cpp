@@ -5,6 +5,8 @@
 #include <thread>
 
 #include "base/text.h"
+#include "runner/loader.h"
+#include "store/reject_file.h"
 #include "store/run_store.h"
 
 namespace millrace {
@@ -19,147 +21,32 @@ File LockFlow(RunStore& store, const std::string& flow) {
   throw Error(ErrorKind::kUnavailable, "Flow '{}' is already running. Wait for that run to end, or cancel it.", flow);
 }
 
-// Writes every output without committing, then commits them in turn.
-class Loader {
+class RunRejects final : public RejectLog {
  public:
-  Loader(Evaluation& evaluation, RunRecord& record)
-      : evaluation_(evaluation), engine_(evaluation.engine()), record_(record) {}
+  RunRejects(const Path& state_folder, std::int64_t run) : file_(state_folder, run) {}
 
-  void Write(const Plan& plan) {
-    row_counts_.clear();
-    std::vector<Written> written;
-    const bool streams = CanStream(plan);
-    if (!streams) {
-      for (const Plan::Output& output : plan.outputs)
-        InOutput(output.node, [&] { engine_.Stage(plan.rows.at(output.node)); });
-      CountInputs(plan);
-    }
-    for (const Plan::Output& output : plan.outputs) {
-      InOutput(output.node, [&] {
-        if (!streams && IsSkipped(output)) return;
-        Load load = output.sink->Write(plan.rows.at(output.node), engine_);
-        // Only now is it known whether the inputs were empty. Dropping the load undoes it.
-        if (streams) CountInputs(plan);
-        if (!streams || !IsSkipped(output)) written.push_back({output.node, output.sink->Describe(), std::move(load)});
-      });
-    }
-    for (const Written& each : written) InOutput(each.node, [&] { each.load.transaction->Prepare(); });
-    written_ = std::move(written);
+  void Add(const std::string& node, const std::string& reason, const std::string& row) override {
+    if (!is_closed_) file_.Add({node, reason, row});
   }
-
-  void Commit() {
-    ThrowIfStopped(evaluation_.environment().stop);
-    std::vector<std::string> published;
-    for (const Written& first : written_) {
-      if (Record(first.node).status == Status::kSuccess) continue;
-      try {
-        first.load.transaction->Commit();
-      } catch (const Error& error) {
-        const std::string others =
-            published.empty() ? "" : fmt::format(" Already committed, and left as written: {}.", Join(published, "; "));
-        throw Problems(
-            {evaluation_.flow().Locate(Error(ErrorKind::kFailed, error.what() + others).InNode(first.node))});
-      }
-      for (const Written& each : written_) {
-        if (each.load.transaction != first.load.transaction) continue;
-        Record(each.node) = {each.node, Status::kSuccess, each.load.row_count, true};
-        for (const std::string& message : each.load.warnings) record_.warnings.push_back({each.node, message});
-        published.push_back(each.target);
-      }
-    }
-  }
-
-  // Enters what became of the nodes that are not outputs, or were not committed.
-  void Conclude(bool succeeded) {
-    const Flow& flow = evaluation_.flow();
-    for (NodeRecord& node : record_.nodes) {
-      const auto upstream = flow.Upstream({node.id});
-      const auto is_unread = [&](const FlowNode* other) { return other->Is(Role::kInput) && !RowCount(other->id); };
-      const bool is_to_blame = record_.error && record_.error->node == node.id;
-      const bool follows_blame = record_.error && std::ranges::count(upstream, record_.error->node, &FlowNode::id) > 0;
-      if (node.is_output) {
-        if (node.status != Status::kSuccess && !succeeded) node.status = Status::kFailed;
-      } else if (is_to_blame) {
-        node.status = Status::kFailed;
-      } else if (!follows_blame && std::ranges::none_of(upstream, is_unread)) {
-        node.status = Status::kSuccess;
-      }
-      if (flow.Node(node.id).Is(Role::kInput)) node.row_count = RowCount(node.id).value_or(0);
-    }
-    written_.clear();
-  }
+  void Clear() override { file_.Clear(); }
+  void Close() override { is_closed_ = true; }
+  void Sync() { file_.Sync(); }
 
  private:
-  struct Written {
-    std::string node;
-    std::string target;
-    Load load;
-  };
-  struct InputCounts {
-    std::int64_t unfiltered = 0;
-    std::int64_t filtered = 0;
-  };
-
-  template <typename Work>
-  static void InOutput(const std::string& node, const Work& work) {
-    try {
-      work();
-    } catch (const EvaluationError&) {
-      throw;
-    } catch (Error& error) {
-      error.InNode(node);
-      throw;
-    }
-  }
-
-  NodeRecord& Record(const std::string& node) { return *std::ranges::find(record_.nodes, node, &NodeRecord::id); }
-
-  std::optional<std::int64_t> RowCount(const std::string& input) const {
-    const auto counts = row_counts_.find(input);
-    return counts == row_counts_.end() ? engine_.RowsScanned(input) : counts->second.filtered;
-  }
-
-  // The engine leaves a scan unfinished when the result cannot depend on the rest, and files count themselves.
-  void CountInputs(const Plan& plan) {
-    for (const Plan::Input& input : plan.inputs) {
-      const auto scanned = engine_.RowsScanned(input.node);
-      InputCounts counts{.unfiltered = scanned ? *scanned : CountRows(engine_, input.unfiltered)};
-      if (input.filtered.identity() == input.unfiltered.identity()) {
-        counts.filtered = counts.unfiltered;
-      } else {
-        const bool is_tallied = scanned && input.match_count;
-        counts.filtered = is_tallied ? input.match_count->load() : CountRows(engine_, input.filtered);
-      }
-      row_counts_[input.node] = counts;
-    }
-  }
-
-  bool IsSkipped(const Plan::Output& output) {
-    const auto has_rows = [&](const FlowNode* node) {
-      return node->Is(Role::kInput) && row_counts_.at(node->id).unfiltered > 0;
-    };
-    if (output.on_empty == OnEmpty::kRun || std::ranges::any_of(evaluation_.flow().Upstream({output.node}), has_rows))
-      return false;
-    if (output.on_empty == OnEmpty::kFail)
-      throw Error(Error(ErrorKind::kFailed, "Every input upstream is empty.").About("on_empty"));
-    return true;
-  }
-
-  Evaluation& evaluation_;
-  Engine& engine_;
-  RunRecord& record_;
-  std::map<std::string, InputCounts> row_counts_;
-  std::vector<Written> written_;
+  RejectFile file_;
+  bool is_closed_ = false;
 };
 
 void NoteFailure(RunOutcome& outcome, const std::exception& failure) {
+  if (outcome.failure) return;
   const auto* error = dynamic_cast<const Error*>(&failure);
   outcome.failure = error != nullptr ? error->kind() : ErrorKind::kFailed;
   outcome.record.status = outcome.failure == ErrorKind::kCancelled ? Status::kCancelled : Status::kFailed;
   outcome.record.error = {error != nullptr ? error->node() : "", failure.what()};
 }
 
-void Execute(Evaluation& evaluation, const std::string& only_output, RunOutcome& outcome) {
+void Execute(Evaluation& evaluation, const RunRequest& request, RunRejects& rejects, RunOutcome& outcome) {
+  const std::string& only_output = request.only_output;
   const Flow& flow = evaluation.flow();
   RunRecord& record = outcome.record;
   const std::vector<std::string> outputs = OutputsToRun(flow, only_output);
@@ -172,17 +59,24 @@ void Execute(Evaluation& evaluation, const std::string& only_output, RunOutcome&
   }
   Loader loader(evaluation, record);
   try {
-    ThrowIfAny(evaluation.Check({.targets = only_output.empty() ? flow.Ids() : outputs, .writes = true}).problems);
-    evaluation.Run({.targets = outputs, .writes = true}, [&](const Plan& plan) { loader.Write(plan); });
+    PlanRequest wanted{.targets = only_output.empty() ? flow.Ids() : outputs,
+                       .writes = true,
+                       .refreshes = request.refreshes,
+                       .forces = request.forces};
+    ThrowIfAny(evaluation.Check(wanted).problems);
+    wanted.targets = outputs;
+    evaluation.Run(wanted, [&](const Plan& plan) { loader.Write(plan); });
     record.warnings = evaluation.plan().AllWarnings();
     if (outputs.empty())
       record.warnings.push_back({"", "The flow has no write or export node, so there was nothing to run."});
+    rejects.Sync();  // A row must be in the target or there, whatever happens next.
     loader.Commit();
     record.status = Status::kSuccess;
   } catch (const std::exception& failure) {
     NoteFailure(outcome, failure);
   }
   loader.Conclude(!outcome.failure);
+  if (outcome.failure) rejects.Sync();
 }
 
 }  // namespace
@@ -191,20 +85,12 @@ std::vector<std::string> OutputsToRun(const Flow& flow, const std::string& only_
   std::vector<std::string> outputs = flow.Ids();
   std::erase_if(outputs, [&](const std::string& id) { return !flow.Node(id).Is(Role::kOutput); });
   if (only_output.empty()) return outputs;
-  if (const FlowNode& node = flow.Node(only_output); node.type != nullptr && !node.Is(Role::kOutput)) {
+  std::vector<std::string> copies = flow.Copies(only_output);
+  if (const FlowNode& node = flow.Node(copies[0]); node.type != nullptr && !node.Is(Role::kOutput)) {
     throw Error(ErrorKind::kInvalid, "--node takes an output, and '{}' is not one.{}", only_output,
                 Suggest("", outputs));
   }
-  return {only_output};
-}
-
-bool CanStream(const Plan& plan) {
-  if (plan.outputs.size() != 1) return false;
-  const std::vector<std::string> written = plan.outputs[0].sink->Locks();
-  return std::ranges::none_of(plan.inputs, [&](const Plan::Input& input) {
-    const std::vector<std::string> read = input.source->Locks();
-    return std::ranges::find_first_of(read, written) != read.end();
-  });
+  return copies;
 }
 
 RunOutcome RunFlow(const RunRequest& request, const Registry& registry, Meter& meter) {
@@ -213,16 +99,20 @@ RunOutcome RunFlow(const RunRequest& request, const Registry& registry, Meter& m
   std::optional<RunStore> store;
   std::optional<File> lock;
   try {
-    const Workspace workspace = Workspace::Load(request.workspace);
-    const Flow flow = Flow::Load(request.flow, workspace.root, registry);
+    Workspace workspace = Workspace::Load(request.workspace);
+    workspace.connections.insert(request.connections.begin(), request.connections.end());
+    const Flow flow = request.document ? Flow(request.flow, "", *request.document, registry)
+                                       : Flow::Load(request.flow, workspace.root, registry);
     record.flow = flow.name();
     store.emplace(workspace.MakeStateFolder());
     lock.emplace(LockFlow(*store, flow.name()));
+    std::optional<RunRejects> rejects;
     Evaluation evaluation(flow, workspace, registry, request.invocation, meter);
     record.logical_time = evaluation.environment().now;
     store->Start(record);
     evaluation.environment().run = record.id;
-    Execute(evaluation, request.only_output, outcome);
+    evaluation.environment().rejects = &rejects.emplace(workspace.StateFolder(), record.id);
+    Execute(evaluation, request, *rejects, outcome);
   } catch (const std::exception& failure) {
     NoteFailure(outcome, failure);
   }

@@ -13,6 +13,11 @@ struct RunRequest {
   std::string flow;
   std::string only_output;  // Empty for all of them.
   Invocation invocation;
+  bool refreshes = false;
+  bool forces = false;
+  // For a flow that a command has made: what its file would hold, and connections beside the workspace's.
+  std::optional<Document> document;
+  std::map<std::string, Workspace::ConnectionEntry> connections;
 };
 
 struct RunOutcome {
@@ -25,8 +30,5 @@ RunOutcome RunFlow(const RunRequest& request, const Registry& registry, Meter& m
 
 // The flow's outputs, in the file's order, or just that one.
 std::vector<std::string> OutputsToRun(const Flow& flow, const std::string& only_output);
-
-// Whether rows can go from the sources straight into the one target. Otherwise every output is staged first.
-bool CanStream(const Plan& plan);
 
 }  // namespace millrace

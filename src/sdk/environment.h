@@ -29,6 +29,18 @@ class Parameters {
   std::map<std::string, Value> values_;
 };
 
+// Where a run keeps its rejected rows. Safe from any thread.
+class RejectLog {
+ public:
+  virtual ~RejectLog() = default;
+  // `row` is JSON on one line.
+  virtual void Add(const std::string& node, const std::string& reason, const std::string& row) = 0;
+  // The run starts again.
+  virtual void Clear() = 0;
+  // Any rows that follow are repeats.
+  virtual void Close() = 0;
+};
+
 // The world in which one command evaluates one flow. It outlives every source, sink and engine.
 struct Environment {
   Path workspace;
@@ -39,6 +51,8 @@ struct Environment {
   Parameters parameters;
   std::size_t threads = 1;
   std::stop_token stop;
+  bool pushes_down = true;
+  RejectLog* rejects = nullptr;  // Null outside a run.
 };
 
 }  // namespace millrace

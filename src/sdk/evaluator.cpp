@@ -2,6 +2,20 @@
 
 namespace millrace {
 
+Expr Counting(Evaluator& evaluator, const Expr& condition, std::atomic<std::int64_t>& count) {
+  const Expr counting = evaluator.Apply({condition}, {Kind::kBoolean}, [&count](const Batch& batch, Vector& out) {
+    const Vector& in = batch.columns[0];
+    std::int64_t matches = 0;
+    for (std::size_t row = 0; row < batch.row_count; ++row) {
+      const bool holds = !in.IsNull(row) && in.Get<bool>(row);
+      out.Set(row, holds);
+      matches += static_cast<int>(holds);
+    }
+    count += matches;
+  });
+  return WithImplied(counting, condition);
+}
+
 std::vector<std::vector<Value>> FetchAll(Evaluator& evaluator, const Rel& rows) {
   std::vector<std::vector<Value>> all;
   const auto stream = evaluator.Stream(rows);

@@ -16,6 +16,7 @@
 namespace millrace {
 
 class ScannedSource;
+struct Reading;
 
 // A failure inside the engine, which does not say which node's expression caused it.
 class EvaluationError : public Error {
@@ -45,18 +46,21 @@ class Evaluator {
  public:
   virtual ~Evaluator() = default;
 
+  virtual const TimeZone& zone() const = 0;
+
   // These build trees and read no rows.
 
   // Checks that `text` is one scalar expression over `scope` that reaches no file or table.
   virtual Expr Compile(const std::string& text, const ExpressionScope& scope) = 0;
   // Checks that `sql` is one SELECT that reads only tables that `table_named` gives, and calls that once for each.
   virtual Rel Query(const std::string& sql, const std::function<Rel(const std::string& name)>& table_named) = 0;
-  // `source` must outlive the evaluator.
-  virtual Rel Read(ScannedSource& source, const std::string& node, std::optional<std::int64_t> limit) = 0;
+  // `source` must outlive the queries that read it.
+  virtual Rel Read(ScannedSource& source, const Reading& reading) = 0;
   // Columns are united by name. A nanosecond timestamp for which `as_text` holds comes as text, with every digit.
   virtual Rel ReadParquet(const std::vector<Path>& files, const std::function<bool(const std::string&)>& as_text) = 0;
-  // The rows that match, which are added to `count` as they pass. `count` must outlive the query.
-  virtual Rel Tally(const Rel& rows, const Expr& condition, std::atomic<std::int64_t>& count) = 0;
+  // A function of our own, which sets a value for each row of its arguments. It is called from any thread.
+  virtual Expr Apply(const std::vector<Expr>& arguments, const Type& type,
+                     std::function<void(const Batch& arguments, Vector& out)> function) = 0;
   // Warnings about the file's columns that are renamed, or read less finely than stored. Throws for worse.
   virtual std::vector<std::string> CheckParquet(const Path& file, const Schema& read) = 0;
 
@@ -68,6 +72,9 @@ class Evaluator {
   // Returns the count of rows. The file is not synced.
   virtual std::int64_t WriteParquet(const Rel& rows, const Path& file) = 0;
 };
+
+// Whether `condition` is true, which is added to `count` when it is. `count` must outlive the query.
+Expr Counting(Evaluator& evaluator, const Expr& condition, std::atomic<std::int64_t>& count);
 
 // A small result, by row.
 std::vector<std::vector<Value>> FetchAll(Evaluator& evaluator, const Rel& rows);

@@ -34,6 +34,9 @@ class NodeContext : public Settings {
   virtual const Environment& environment() const = 0;
   virtual const Registry& registry() const = 0;
 
+  // In a branch that runs once for each of an input's `tables`, the one in turn.
+  virtual const std::optional<TableName>& branch_table() const = 0;
+
   // Notes a mistake. The node goes on with its best guess, so that one check finds every mistake.
   virtual void Report(const Place& place, const std::string& message) = 0;
   // Notes a mistake that the node cannot go on from.
@@ -67,6 +70,20 @@ class NodeContext : public Settings {
   // With no name, the flow's default output. Refuses a connection that does not allow output.
   virtual Connection& ConnectToWrite(const ConnectionName& name) = 0;
 
+  // What this node does with bad values, by its `on_error`.
+  virtual std::shared_ptr<BadRows> bad_rows() = 0;
+  // The rows for which `condition` is not true. If there are others, a warning starts with their count and goes on
+  // with `warning`, as in "3 rows had no date".
+  virtual Rel DropCounting(const Rel& rows, const Expr& condition, const std::string& warning) = 0;
+  // Whether an incremental input feeds that node, or is that node.
+  virtual bool IsIncremental(const NodeName& name) const = 0;
+  // From the node's `page_size` and `page_key`, and from the flow around it.
+  virtual Paging PagingWanted() const = 0;
+  // Call it before Read. Under `incremental: {files: true}` it gives those of `files` that the write downstream has
+  // not loaded, in order, and they commit as loaded with its rows; if it gives none, Read does not call `open`.
+  // Without that setting it gives them all.
+  virtual std::vector<Path> UnloadedFiles(const std::vector<Path>& files) = 0;
+
   // An input node's rows, sampled in a preview. `open` is called once per command. Errors from the source are put
   // down to the setting at `place`. Rows that do not match the setting `where` are left out before sampling.
   virtual Rel Read(const Place& place, const std::function<std::unique_ptr<Source>()>& open,
@@ -85,9 +102,11 @@ struct NodeType {
   std::string name;
   Role role = Role::kTransform;
   std::string summary;
-  std::vector<Field> settings;  // Every node also has `type`, `label` and `note`, and an input `sample`.
+  std::vector<Field> settings;  // Every node also has `type`, `label` and `note`; see Flow::CommonFields.
   std::string example;          // The node in YAML, for the reference page.
   std::function<Rel(NodeContext&)> lower;
+  bool summarises = false;   // Each of its rows stands for many of its input's.
+  bool loads_table = false;  // Its sink is a TableSink, which it hands over before it asks for its input.
 };
 
 }  // namespace millrace

@@ -134,6 +134,10 @@ struct Entry {
 template <typename T>
 struct Map : std::vector<Entry<T>> {};
 
+// A list, or its only item.
+template <typename T>
+struct OneOrMore : std::vector<T> {};
+
 // A value of any form, as it is written.
 struct Anything {
   const Document* document = nullptr;
@@ -212,6 +216,16 @@ struct Codec<std::vector<T>> {
     items.reserve(list.items.size());
     for (const Document& item : list.items) items.push_back(Codec<T>::Read(item));
     return items;
+  }
+};
+
+template <typename T>
+struct Codec<OneOrMore<T>> {
+  static Shape Describe() {
+    return {.form = Shape::Form::kEither, .parts = {Codec<T>::Describe(), Codec<std::vector<T>>::Describe()}};
+  }
+  static OneOrMore<T> Read(const Document& value) {
+    return {value.IsScalar() ? std::vector{Codec<T>::Read(value)} : Codec<std::vector<T>>::Read(value)};
   }
 };
 

@@ -44,6 +44,11 @@ class Sink {
   // connection reaches them.
   virtual std::vector<std::string> Locks() const { return {}; }
 
+  // Whether dropping a load leaves no trace, as found by the latest check. If not, the rows are staged first.
+  virtual bool CanBeUndone() const { return true; }
+  // Makes the changes that the store cannot make inside a transaction. Called on all of a run's sinks before any
+  // writes.
+  virtual void Arrange(const Rel& /*rows*/, Evaluator& /*evaluator*/) {}
   virtual Load Write(const Rel& rows, Evaluator& evaluator) = 0;
 };
 

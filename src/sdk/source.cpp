@@ -24,9 +24,7 @@ class LoneScan final : public Scan {
 
 }  // namespace
 
-Rel ScannedSource::Rows(Evaluator& evaluator, const std::string& node, std::optional<std::int64_t> limit) {
-  return evaluator.Read(*this, node, limit);
-}
+Rel ScannedSource::Rows(Evaluator& evaluator, const Reading& reading) { return evaluator.Read(*this, reading); }
 
 std::unique_ptr<Scan> ScanWith(std::unique_ptr<Reader> reader) { return std::make_unique<LoneScan>(std::move(reader)); }
 

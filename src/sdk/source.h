@@ -8,10 +8,12 @@
 #include <vector>
 
 #include "base/batch.h"
+#include "sql/predicate.h"
 #include "sql/rel.h"
 
 namespace millrace {
 
+class BadRows;
 class Evaluator;
 
 // Thrown by a reader that meets a value which the guessed types do not hold. The run settles its sources and
@@ -22,6 +24,24 @@ struct GuessFailed : std::exception {
   }
 };
 
+// One use of a source's rows.
+struct Reading {
+  std::shared_ptr<BadRows> bad_rows;  // It names the node.
+  std::optional<std::int64_t> limit;  // Only the first so many.
+};
+
+// For a source that can tell which transactions may still commit rows behind a cursor.
+class CommitWatch {
+ public:
+  virtual ~CommitWatch() = default;
+  // Names of the other sessions' open transactions. `*` stands for some that may have had any name before.
+  virtual std::vector<std::string> OpenTransactions() = 0;
+  // The greatest values of these columns among the rows that match, if every transaction that was open when they
+  // were found ends within `patience`. Otherwise empty.
+  virtual std::vector<std::string> SettledMaximum(const std::vector<std::size_t>& columns, const Predicate& filter,
+                                                  Micros patience) = 0;
+};
+
 // Where an input node's rows come from. One object serves every attempt of a run, and holds no lock between reads.
 class Source {
  public:
@@ -30,8 +50,14 @@ class Source {
   // For `explain`, such as "table 'orders' of connection 'shop'".
   virtual std::string Describe() const = 0;
 
-  // The rows, or only the first `limit`. Reads none of them.
-  virtual Rel Rows(Evaluator& evaluator, const std::string& node, std::optional<std::int64_t> limit) = 0;
+  // Reads none of them.
+  virtual Rel Rows(Evaluator& evaluator, const Reading& reading) = 0;
+  // What a cursor records of it: the same for any user and password. Empty to go by the node's setting as written.
+  virtual std::string Identity() const { return ""; }
+  // Whether a row may become visible after one with a later cursor, unnoticed.
+  virtual bool NeedsLookback() const { return false; }
+  // May be null.
+  virtual CommitWatch* commit_watch() { return nullptr; }
 
   // Whether the types hold for every row, and are not a guess from some.
   virtual bool IsSettled() const { return true; }
@@ -61,6 +87,8 @@ struct ScanRequest {
   std::vector<std::size_t> columns;  // Places in the schema, in the order wanted.
   std::optional<std::int64_t> limit;
   std::stop_token stop;
+  Predicate filter;  // Other rows may be left out.
+  bool bad_values_are_null = false;
 };
 
 // The items at `places`, such as the columns that a scan asks for.
@@ -89,7 +117,10 @@ class ScannedSource : public Source {
   virtual std::int64_t EstimateRowCount() const = 0;
   virtual std::unique_ptr<Scan> StartScan(const ScanRequest& request) = 0;
 
-  Rel Rows(Evaluator& evaluator, const std::string& node, std::optional<std::int64_t> limit) override;
+  // For `explain`: the part of `filter` that a scan would send to the source. Empty for none.
+  virtual std::string DescribeFilter(const Predicate& /*filter*/) const { return ""; }
+
+  Rel Rows(Evaluator& evaluator, const Reading& reading) override;
 };
 
 // A scan that one reader does alone.

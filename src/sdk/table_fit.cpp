@@ -17,6 +17,11 @@ bool MayGoInto(const Type& from, const Type& to) {
   return (from.kind == Kind::kBoolean && to.IsNumber()) || (from.kind == Kind::kInteger && to.kind == Kind::kBoolean);
 }
 
+std::string Misfit(const Column& input, const Column& table) {
+  return fmt::format("column {} is {} in the input and {} in the table", Excerpt(input.name), DescribeType(input.type),
+                     DescribeType(table.type));
+}
+
 // What a column whose type was inferred must become to take `from` as well. Values that still do not fit are bad.
 Type RoomFor(const Type& from, const Type& to) {
   if (to.kind == Kind::kDouble || !SameFamily(from, to)) return to;
@@ -56,8 +61,7 @@ TableFit FitTable(const Schema& input, const Schema& table, const std::string& t
     Column& to = fit.table[place];
     const Type wide = to.inferred ? RoomFor(from.type, to.type) : to.type;
     if (!MayGoInto(from.type, to.type)) {
-      misfits.push_back(fmt::format("column {} is {} in the input and {} in the table", Excerpt(from.name),
-                                    DescribeType(from.type), DescribeType(to.type)));
+      misfits.push_back(Misfit(from, to));
     } else if (wide != to.type) {
       to.type = wide;
       fit.widened.push_back(place);
@@ -69,6 +73,29 @@ TableFit FitTable(const Schema& input, const Schema& table, const std::string& t
                 target, Join(misfits, "; "));
   }
   return fit;
+}
+
+void ValidateSchema(const Schema& input, const Schema& table, const std::string& target) {
+  const auto is_alike = [](const Type& a, const Type& b) {
+    const auto is_json = [](const Type& type) { return type.kind == Kind::kJson || type.IsNested(); };
+    const auto is_text = [](const Type& type) { return type.kind == Kind::kText || type.kind == Kind::kUuid; };
+    return SameFamily(a, b) || (is_json(a) && is_json(b)) || (is_text(a) && is_text(b));
+  };
+  const auto places = MatchNames(ColumnNames(input), ColumnNames(table));
+  std::vector<std::string> differences;
+  for (std::size_t i = 0; i < input.size(); ++i) {
+    if (const auto place = places[i]; !place) {
+      differences.push_back(fmt::format("the table has no column {}", Excerpt(input[i].name)));
+    } else if (!is_alike(input[i].type, table[*place].type)) {
+      differences.push_back(Misfit(input[i], table[*place]));
+    }
+  }
+  for (std::size_t i = 0; i < table.size(); ++i) {
+    if (std::ranges::count(places, std::optional(i)) == 0)
+      differences.push_back(fmt::format("the input has no column {}", Excerpt(table[i].name)));
+  }
+  if (differences.empty()) return;
+  RefuseSetting("validate_schema", fmt::format("The rows differ from {}: {}.", target, Join(differences, "; ")));
 }
 
 Rel ConvertColumns(const Rel& rows, const std::vector<Type>& types, const std::string& node,

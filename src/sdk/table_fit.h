@@ -22,6 +22,9 @@ struct TableFit {
 // input column that cannot go into its match. `target` names the table in that message.
 TableFit FitTable(const Schema& input, const Schema& table, const std::string& target);
 
+// Throws an error that lists every way in which the columns' names and families differ.
+void ValidateSchema(const Schema& input, const Schema& table, const std::string& target);
+
 // `rows` with each column converted exactly to its type in `types`. A bad value fails the run and names its row.
 Rel ConvertColumns(const Rel& rows, const std::vector<Type>& types, const std::string& node = "",
                    const std::string& setting = "");

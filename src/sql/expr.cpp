@@ -60,9 +60,14 @@ Expr Verbatim(std::vector<std::string> pieces, std::vector<Expr> arguments, cons
 
 Expr Convert(const Expr& value, const Type& type, const std::shared_ptr<Conversion>& conversion) {
   if (value.type() == type) return value;
-  if (CastsExactly(value.type(), type)) return Cast(value, type);
-  Expr::Node node = Over(Expr::Op::kConvert, {value}, type);
-  node.conversion = conversion;
+  const bool is_cast = CastsExactly(value.type(), type);
+  Expr::Node node = Over(is_cast ? Expr::Op::kCast : Expr::Op::kConvert, {value}, type);
+  if (is_cast) {
+    node.result.not_null = value->result.not_null;
+    node.result.key_part = value->result.key_part;
+  } else {
+    node.conversion = conversion;
+  }
   return Expr(std::move(node));
 }
 
@@ -70,6 +75,12 @@ Expr WithOrigin(const Expr& value, bool inferred, const NativeType& native) {
   Expr::Node node = *value.operator->();
   node.result.inferred = inferred;
   node.result.native = native;
+  return Expr(std::move(node));
+}
+
+Expr WithoutKey(const Expr& column) {
+  Expr::Node node = *column.operator->();
+  node.result.key_part = 0;
   return Expr(std::move(node));
 }
 
@@ -95,7 +106,24 @@ Expr In(const Expr& value, std::vector<Expr> choices) {
   return Expr(Over(Expr::Op::kIn, std::move(choices), kBoolean));
 }
 
-Expr RowNumber() { return Verbatim({"row_number() OVER ()"}, {}, {Kind::kInteger}); }
+Expr WithImplied(const Expr& condition, const Expr& implied) {
+  Expr::Node node = *condition.operator->();
+  node.implied = {implied};
+  return Expr(std::move(node));
+}
+
+Expr SeeingEveryRow(const Expr& value) {
+  Expr::Node node = *value.operator->();
+  node.sees_every_row = true;
+  return Expr(std::move(node));
+}
+
+Expr Rank(const Expr& value) {
+  const Expr rank = Verbatim({"dense_rank() OVER (ORDER BY ", " NULLS FIRST)"}, {value}, {Kind::kInteger});
+  return SeeingEveryRow(WithOrigin(rank, false, {}));
+}
+
+Expr RowNumber() { return SeeingEveryRow(Verbatim({"row_number() OVER ()"}, {}, {Kind::kInteger})); }
 
 Expr If(const Expr& condition, const Expr& value) {
   return Expr(Over(Expr::Op::kIf, {condition, value}, value.type()));

@@ -11,15 +11,15 @@
 
 namespace millrace {
 
-enum class OnError : std::uint8_t { kFail, kSetNull };
+enum class OnError : std::uint8_t { kFail, kSetNull, kReject };
 
 // One place in a flow where values are converted, and what happened there.
 struct Conversion {
   std::string node;
   std::string setting;
   std::string column;
-  OnError on_error = OnError::kFail;
-  bool numbers_rows = false;  // A failure names its row, at the price of running on one thread.
+  OnError on_error = OnError::kFail;  // Never kReject, which needs the whole row.
+  bool numbers_rows = false;          // A failure names its row, at the price of running on one thread.
 
   std::atomic<std::int64_t> null_count = 0;
   std::string first_reason;  // Set by the thread that counts the first; read once the query has ended.
@@ -54,6 +54,8 @@ class Expr {
     Side side = Side::kOnly;
     Value value;
     std::shared_ptr<Conversion> conversion;
+    std::vector<Expr> implied;    // Of a condition: none, or a simpler one that holds wherever this does.
+    bool sees_every_row = false;  // It counts or numbers rows, so no filter may be moved ahead of it.
   };
 
   explicit Expr(Node node) : node_(std::make_shared<const Node>(std::move(node))) {}
@@ -79,6 +81,9 @@ Expr Convert(const Expr& value, const Type& type, const std::shared_ptr<Conversi
 // The same values, with what is known of their column's origin replaced.
 Expr WithOrigin(const Expr& value, bool inferred, const NativeType& native);
 
+// The same column, as no part of a key.
+Expr WithoutKey(const Expr& column);
+
 // `comparison` is one of = <> < <= > >=, or IS NOT DISTINCT FROM.
 Expr Compare(const Expr& left, std::string comparison, const Expr& right);
 Expr AllOf(std::vector<Expr> conditions);
@@ -88,6 +93,11 @@ Expr IsNull(const Expr& value);
 Expr IsNotNull(const Expr& value);
 Expr IsNotTrue(const Expr& condition);
 Expr In(const Expr& value, std::vector<Expr> choices);
+Expr WithImplied(const Expr& condition, const Expr& implied);
+Expr SeeingEveryRow(const Expr& value);
+// 1 where `value` is least or NULL, and rising with it.
+Expr Rank(const Expr& value);
+
 // Counts the rows from 1, in their order.
 Expr RowNumber();
 // NULL where the condition does not hold.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include <set>
 #include "base/error.h"
 #include "base/text.h"
 
@@ -27,10 +28,13 @@ std::size_t LengthThrough(std::string_view sql, std::string_view closer, std::si
 }
 
 std::size_t CommentLength(std::string_view sql, Lexicon lexicon) {
-  if (sql.starts_with("--"))
-    return std::min(sql.find_first_of(lexicon == Lexicon::kSqlite ? "\n" : "\r\n"), sql.size());
+  const bool is_mysql = lexicon == Lexicon::kMysql;
+  // To MySQL, `1--2` is 3.
+  const bool has_dashes = sql.starts_with("--") && (!is_mysql || Trim(sql.substr(2, 1)).empty());
+  if (has_dashes || (is_mysql && sql.starts_with('#')))
+    return std::min(sql.find_first_of(lexicon == Lexicon::kPostgres ? "\r\n" : "\n"), sql.size());
   if (!sql.starts_with("/*")) return 0;
-  if (lexicon == Lexicon::kSqlite) return LengthThrough(sql, "*/", 2);
+  if (lexicon != Lexicon::kPostgres) return LengthThrough(sql, "*/", 2);
   std::size_t end = 2;
   for (int depth = 1; depth > 0 && end < sql.size();) {
     const std::string_view pair = sql.substr(end, 2);
@@ -40,11 +44,13 @@ std::size_t CommentLength(std::string_view sql, Lexicon lexicon) {
   return end;
 }
 
-std::size_t EscapedTextLength(std::string_view sql) {
-  for (std::size_t i = 2; i < sql.size(); ++i) {
-    if (sql[i] == '\\' || sql.substr(i, 2) == "''") {
+// For a text in which a backslash escapes, and whose opening quote is at `start`.
+std::size_t EscapedTextLength(std::string_view sql, std::size_t start) {
+  const char quote = sql[start];
+  for (std::size_t i = start + 1; i < sql.size(); ++i) {
+    if (sql[i] == '\\' || sql.substr(i, 2) == std::string(2, quote)) {
       ++i;
-    } else if (sql[i] == '\'') {
+    } else if (sql[i] == quote) {
       return i + 1;
     }
   }
@@ -55,9 +61,10 @@ std::size_t EscapedTextLength(std::string_view sql) {
 std::size_t TokenLength(std::string_view sql, Lexicon lexicon) {
   const bool is_postgres = lexicon == Lexicon::kPostgres;
   const char first = sql.front();
+  if (lexicon == Lexicon::kMysql && (first == '\'' || first == '"')) return EscapedTextLength(sql, 0);
   if (first == '\'' || first == '"' || (first == '`' && !is_postgres)) return LengthThrough(sql, sql.substr(0, 1), 1);
-  if (first == '[' && !is_postgres) return LengthThrough(sql, "]", 1);
-  if (is_postgres && (sql.starts_with("E'") || sql.starts_with("e'"))) return EscapedTextLength(sql);
+  if (first == '[' && lexicon == Lexicon::kSqlite) return LengthThrough(sql, "]", 1);
+  if (is_postgres && (sql.starts_with("E'") || sql.starts_with("e'"))) return EscapedTextLength(sql, 1);
   if (first != '$' && !IsWordPart(first)) return 1;
   std::size_t end = 1;
   while (end < sql.size() && (IsWordPart(sql[end]) || (sql[end] == '$' && first != '$'))) ++end;
@@ -65,37 +72,74 @@ std::size_t TokenLength(std::string_view sql, Lexicon lexicon) {
   return opens_text ? LengthThrough(sql, sql.substr(0, end + 1), end + 1) : end;
 }
 
+// The bodies of triggers and routines hold semicolons of their own.
+bool IsInsideBody(const std::vector<std::string>& words) {
+  if (words.empty() || words[0] != "create" || std::ranges::count(words, "begin") == 0) return false;
+  const auto is_routine = [](const std::string& word) {
+    return word == "trigger" || word == "function" || word == "procedure" || word == "event";
+  };
+  if (std::ranges::none_of(words, is_routine)) return false;
+  std::ptrdiff_t depth = std::ranges::count(words, "begin");
+  for (std::size_t i = 1; i < words.size(); ++i)
+    depth -=
+        static_cast<int>(words[i - 1] == ";" && words[i] == "end" && (i + 1 == words.size() || words[i + 1] == ";"));
+  return depth > 0;
+}
+
 }  // namespace
 
-QueryText QueryText::Split(std::string_view sql, Lexicon lexicon) {
-  if (sql.find('\0') != kNone) throw Error(ErrorKind::kInvalid, "The query holds a NUL character.");
-  QueryText query{.pieces = {""}};
-  bool started = false;
-  bool ended = false;
-  int depth = 0;
+std::vector<QueryText> QueryText::SplitScript(std::string_view sql, Lexicon lexicon) {
+  if (sql.find('\0') != kNone) throw Error(ErrorKind::kInvalid, "The SQL holds a NUL character.");
+  std::vector<QueryText> statements(1);
   while (!sql.empty()) {
     const std::size_t comment = CommentLength(sql, lexicon);
     const std::string_view token = sql.substr(0, comment > 0 ? comment : TokenLength(sql, lexicon));
     sql.remove_prefix(token.size());
-    const bool is_code = comment == 0 && !Trim(token).empty() && token != ";";
-    if (ended && is_code) throw Error(ErrorKind::kInvalid, "Give one query; there is a second statement after ';'.");
-    if (is_code && !started && std::ranges::count(kChangingWords, FoldCase(token)) > 0) {
-      throw Error(ErrorKind::kInvalid,
-                  "A query is read-only here, so it cannot be {}. Use a write node to change a table.", Excerpt(token));
+    QueryText& statement = statements.back();
+    if (token == ";" && !IsInsideBody(statement.words)) {
+      statements.emplace_back();
+      continue;
     }
-    started = started || is_code;
-    ended = ended || token == ";";
-    depth += static_cast<int>(token == "(") - static_cast<int>(token == ")");
-    if (depth < 0) throw Error(ErrorKind::kInvalid, "The query has a ')' that closes nothing.");
+    if (comment == 0 && !Trim(token).empty()) statement.words.push_back(FoldCase(token));
     if (token.size() > 1 && token.front() == '$' && token.find('$', 1) == kNone) {
-      query.parameters.emplace_back(token.substr(1));
-      query.pieces.emplace_back();
-    } else if (!ended) {
-      query.pieces.back() += token;
+      statement.parameters.emplace_back(token.substr(1));
+      statement.pieces.emplace_back();
+    } else {
+      statement.pieces.back() += token;
     }
   }
-  if (!started) throw Error(ErrorKind::kInvalid, "The query is empty.");
+  std::erase_if(statements, [](const QueryText& statement) { return statement.words.empty(); });
+  return statements;
+}
+
+QueryText QueryText::Split(std::string_view sql, Lexicon lexicon) {
+  const std::vector<QueryText> statements = SplitScript(sql, lexicon);
+  if (statements.empty()) throw Error(ErrorKind::kInvalid, "The query is empty.");
+  const QueryText& query = statements[0];
+  if (std::ranges::count(kChangingWords, query.words[0]) > 0) {
+    throw Error(ErrorKind::kInvalid,
+                "A query is read-only here, so it cannot be {}. Use a write node to change a table.",
+                Excerpt(query.words[0]));
+  }
+  int depth = 0;
+  for (const std::string& word : query.words) {
+    depth += static_cast<int>(word == "(") - static_cast<int>(word == ")");
+    if (depth < 0) throw Error(ErrorKind::kInvalid, "The query has a ')' that closes nothing.");
+  }
+  if (statements.size() > 1) throw Error(ErrorKind::kInvalid, "Give one query; there is a second statement after ';'.");
   return query;
+}
+
+std::string QueryText::Tables() const {
+  std::set<std::string> names;
+  for (std::size_t i = 1; i < words.size(); ++i) {
+    if ((words[i - 1] != "from" && words[i - 1] != "join") || words[i] == "(") continue;
+    std::string name = words[i];
+    for (; i + 2 < words.size() && words[i + 1] == "."; i += 2) name += "." + words[i + 2];
+    std::erase_if(name, [](char c) { return c == '"' || c == '`'; });
+    names.insert(name);
+  }
+  return Join(std::vector(names.begin(), names.end()));
 }
 
 }  // namespace millrace

@@ -8,15 +8,21 @@
 namespace millrace {
 
 // How a dialect marks texts, names and comments. DuckDB follows PostgreSQL.
-enum class Lexicon : std::uint8_t { kPostgres, kSqlite };
+enum class Lexicon : std::uint8_t { kPostgres, kSqlite, kMysql };
 
-// A user's query, cut at each `$name` that stands outside texts, quoted names and comments.
+// A user's statement, cut at each `$name` that stands outside texts, quoted names and comments.
 struct QueryText {
-  std::vector<std::string> pieces;  // One more than parameters.
+  std::vector<std::string> pieces{""};  // One more than parameters.
   std::vector<std::string> parameters;
+  std::vector<std::string> words;  // Its code, token by token, in lower case.
 
-  // Drops a closing semicolon. Refuses a second statement, and brackets that would close around the query.
+  // One query. Drops a closing semicolon. Refuses a second statement, and brackets that would close around the query.
   static QueryText Split(std::string_view sql, Lexicon lexicon);
+  // Statements of any kind, with semicolons between them.
+  static std::vector<QueryText> SplitScript(std::string_view sql, Lexicon lexicon);
+
+  // The names that follow FROM and JOIN, sorted and joined, which stay the same through most edits of a query.
+  std::string Tables() const;
 };
 
 }  // namespace millrace

@@ -1,6 +1,8 @@
 #include "sql/rel.h"
 
+#include <algorithm>
 #include <cassert>
+#include <set>
 
 namespace millrace {
 namespace {
@@ -11,6 +13,15 @@ Rel::Node Computing(Rel::Op op, std::vector<Rel> inputs, const std::vector<Named
     node.schema.push_back(value->result);
     node.schema.back().name = name;
     node.expressions.push_back(value);
+  }
+  // The input's key holds while its rows stay as they are, and each of its parts is there.
+  std::set<int> parts;
+  for (Column& column : node.schema) {
+    if (column.key_part > 0 && !parts.insert(column.key_part).second) column.key_part = 0;
+  }
+  const auto is_kept = [&](const Column& column) { return column.key_part == 0 || parts.contains(column.key_part); };
+  if (op != Rel::Op::kProject || !std::ranges::all_of(node.inputs[0].schema(), is_kept)) {
+    for (Column& column : node.schema) column.key_part = 0;
   }
   return node;
 }
@@ -69,6 +80,10 @@ Rel Rel::Spread(std::vector<NamedExpr> kept, const std::vector<Fan>& fans) const
 Rel Rel::Join(const Rel& left, const Rel& right, JoinKind kind, const Expr& condition,
               const std::vector<NamedExpr>& columns) {
   Node node = Computing(Op::kJoin, {left, right}, columns);
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    const JoinKind keeping = columns[i].value->side == Side::kLeft ? JoinKind::kLeft : JoinKind::kRight;
+    if (kind != JoinKind::kInner && kind != keeping) node.schema[i].not_null = false;
+  }
   node.expressions.push_back(condition);
   node.join = kind;
   return Rel(std::move(node));
@@ -76,14 +91,18 @@ Rel Rel::Join(const Rel& left, const Rel& right, JoinKind kind, const Expr& cond
 
 Rel Rel::Union(std::vector<Rel> inputs) {
   Schema schema = inputs.at(0).schema();
+  bool has_one_key = true;
   for (const Rel& input : inputs) {
     for (std::size_t i = 0; i < schema.size(); ++i) {
       const Column& column = input.schema().at(i);
       assert(column.type == schema[i].type);
       schema[i].inferred = schema[i].inferred || column.inferred;
       if (column.native != schema[i].native) schema[i].native = {};
+      schema[i].not_null = schema[i].not_null && column.not_null;
+      has_one_key = has_one_key && column.key_part == schema[i].key_part;
     }
   }
+  for (Column& column : schema) column.key_part = has_one_key ? column.key_part : 0;
   return Rel({.op = Op::kUnion, .schema = std::move(schema), .inputs = std::move(inputs)});
 }
 

@@ -84,4 +84,10 @@ class Rel {
   std::shared_ptr<const Node> node_;
 };
 
+// A limit that is never reached.
+inline constexpr std::int64_t kAllRows = INT64_MAX / 2;
+
+// The same rows, with no filter from either side moved to the other.
+inline Rel Fenced(const Rel& rows) { return rows.First(kAllRows); }
+
 }  // namespace millrace

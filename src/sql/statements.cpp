@@ -46,6 +46,11 @@ TableName TableName::Parse(std::string_view text) {
 
 std::string TableName::Sql() const { return (schema.empty() ? "" : QuoteName(schema) + ".") + QuoteName(name); }
 
+std::string TableName::Text() const {
+  if (schema.find_first_of(".\"") != std::string::npos || name.find_first_of(".\"") != std::string::npos) return Sql();
+  return schema.empty() ? name : schema + "." + name;
+}
+
 std::string CreateTableSql(std::string_view table, std::span<const ColumnDefinition> columns) {
   std::vector<std::string> definitions;
   for (const ColumnDefinition& column : columns) definitions.push_back(DefinitionSql(column));

@@ -22,6 +22,8 @@ struct TableName {
 
   static TableName Parse(std::string_view text);
   std::string Sql() const;
+  // What parses to it.
+  std::string Text() const;
 };
 
 struct ColumnDefinition {

@@ -19,6 +19,7 @@ struct NodeRecord {
   Status status = Status::kSkipped;
   std::optional<std::int64_t> row_count;  // Of inputs and outputs.
   bool is_output = false;
+  std::int64_t rejected = 0;
 };
 
 // What happened in one run of a flow.

@@ -36,7 +36,8 @@ constexpr std::array kMigrations{R"(
     node TEXT NOT NULL,
     message TEXT NOT NULL,
     PRIMARY KEY (run, position)) WITHOUT ROWID;
-)"};
+)",
+                                 "ALTER TABLE run_nodes ADD COLUMN rejected INTEGER NOT NULL DEFAULT 0"};
 
 std::optional<std::int64_t> IntegerIfAny(const sqlite::Statement& row, int column) {
   return row.StorageOf(column) == sqlite::Storage::kNull ? std::nullopt : std::optional(row.Integer(column));
@@ -82,10 +83,10 @@ void RunStore::Finish(const RunRecord& run) {
   std::int64_t position = 0;
   for (const NodeRecord& node : run.nodes) {
     sqlite::Statement insert =
-        database_.Prepare("INSERT INTO run_nodes VALUES (?, ?, ?, ?, ?, ?)", run.id, position++, node.id,
+        database_.Prepare("INSERT INTO run_nodes VALUES (?, ?, ?, ?, ?, ?, ?)", run.id, position++, node.id,
                           StatusName(node.status), std::int64_t{node.is_output ? 1 : 0});
     if (node.row_count) insert.Bind(6, *node.row_count);
-    insert.Run();
+    insert.Bind(7, node.rejected).Run();
   }
   for (const Remark& warning : run.warnings) {
     database_.Prepare("INSERT INTO run_warnings VALUES (?, ?, ?, ?)", run.id, position++, warning.node, warning.message)
@@ -115,12 +116,15 @@ std::vector<RunRecord> RunStore::Latest(const std::string& flow, std::int64_t co
   return runs;
 }
 
+bool RunStore::Has(std::int64_t run) const { return database_.Prepare("SELECT 1 FROM runs WHERE id = ?", run).Step(); }
+
 void RunStore::ReadDetails(RunRecord& run) const {
   for (auto row = database_.Prepare(
-           "SELECT node, status, row_count, is_output FROM run_nodes WHERE run = ? ORDER BY position", run.id);
+           "SELECT node, status, row_count, is_output, rejected FROM run_nodes WHERE run = ? ORDER BY position",
+           run.id);
        row.Step();) {
-    run.nodes.push_back(
-        {std::string(row.Text(0)), StatusNamed(row.Text(1)), IntegerIfAny(row, 2), row.Integer(3) != 0});
+    run.nodes.push_back({std::string(row.Text(0)), StatusNamed(row.Text(1)), IntegerIfAny(row, 2), row.Integer(3) != 0,
+                         row.Integer(4)});
   }
   for (auto row = database_.Prepare("SELECT node, message FROM run_warnings WHERE run = ? ORDER BY position", run.id);
        row.Step();) {

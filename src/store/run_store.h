@@ -23,6 +23,7 @@ class RunStore {
   void Start(RunRecord& run);
   void Finish(const RunRecord& run);
 
+  bool Has(std::int64_t run) const;
   // Newest first. An empty `flow` means every flow.
   std::vector<RunRecord> Latest(const std::string& flow, std::int64_t count);
 

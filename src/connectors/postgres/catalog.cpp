@@ -37,18 +37,32 @@ std::vector<std::string> TableNames(Session& session) {
       WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^(pg_|information_schema$)' ORDER BY 1)");
 }
 
+std::vector<BaseTable> BaseTables(Session& session) {
+  std::vector<BaseTable> tables;
+  for (const auto& row : session.Query(R"(
+    SELECT n.nspname, c.relname, pg_table_is_visible(c.oid) FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+    WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition AND n.nspname !~ '^(pg_|information_schema$)'
+      AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')
+    ORDER BY 1, 2)")) {
+    tables.push_back({{row[0], row[1]}, row[2] == "t"});
+  }
+  return tables;
+}
+
 std::vector<TableColumn> ColumnsOf(Session& session, const Table& table) {
   const std::string sql = fmt::format(R"(
-      WITH RECURSIVE c(position, name, type, modifier) AS (
-        SELECT attnum, attname, atttypid, atttypmod FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped
+      WITH RECURSIVE c(position, name, not_null, type, modifier) AS (
+      SELECT attnum, attname, attnotnull, atttypid, atttypmod
+      FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped
         UNION ALL
-        SELECT position, name, typbasetype, typtypmod FROM c JOIN pg_type t ON t.oid = type WHERE typtype = 'd')
-      SELECT name, col_description($1, position), {}
+        SELECT position, name, not_null, typbasetype, typtypmod FROM c JOIN pg_type t ON t.oid = type WHERE typtype = 'd')
+      SELECT name, col_description($1, position), not_null,
+           coalesce((SELECT array_position(conkey, position) FROM pg_constraint WHERE conrelid = $1 AND contype = 'p'), 0), {}
       FROM c JOIN pg_type t ON t.oid = type WHERE typtype <> 'd' ORDER BY position)",
                                       kBaseTypeColumns);
   std::vector<TableColumn> columns;
   for (const auto& row : session.Query(sql, {table.oid}))
-    columns.push_back({row[0], BaseTypeFrom(std::span(row).subspan(2)), row[1]});
+    columns.push_back({row[0], BaseTypeFrom(std::span(row).subspan(4)), row[1], row[2] == "t", std::stoi(row[3])});
   return columns;
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "connectors/postgres/session.h"
+#include "sdk/connector.h"
 #include "sql/statements.h"
 
 // What the server says of its tables and types.
@@ -32,11 +33,15 @@ struct TableColumn {
   std::string name;
   BaseType type;
   std::string comment;
+  bool not_null = false;
+  int key_part = 0;
 };
 
 std::optional<Table> FindTable(Session& session, const TableName& name);
 // As a flow would name them.
 std::vector<std::string> TableNames(Session& session);
+// A partitioned table counts, and its partitions do not.
+std::vector<BaseTable> BaseTables(Session& session);
 std::vector<TableColumn> ColumnsOf(Session& session, const Table& table);
 
 struct ResultType {

@@ -1,13 +1,58 @@
 #include "connectors/postgres/connector.h"
 
-#include "connectors/postgres/sink.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "connectors/postgres/catalog.h"
+#include "connectors/postgres/database.h"
+#include "connectors/postgres/dialect.h"
 #include "connectors/postgres/source.h"
 
 namespace millrace {
+namespace postgres {
+namespace {
+
+void RequireUsableName(const std::string& name, std::string_view what) {
+  constexpr std::size_t kLongestName = 63;
+  if (name.size() > kLongestName) {
+    throw Error(ErrorKind::kInvalid, "PostgreSQL would shorten the {} name {} to {} bytes. Give it a shorter one.",
+                what, Excerpt(name), kLongestName);
+  }
+  if (name.empty() || name.find('\0') != std::string::npos)
+    throw Error(ErrorKind::kInvalid, "PostgreSQL cannot have a {} named {}.", what, Excerpt(name));
+}
+
+class PostgresConnection final : public sqldb::SqlConnection {
+ public:
+  using SqlConnection::SqlConnection;
+
+  std::vector<BaseTable> BaseTables() override {
+    Session session(site(), Session::Access::kRead, site().environment.stop);
+    return postgres::BaseTables(session);
+  }
+  std::unique_ptr<Source> ReadTable(const std::string& table, const Paging& paging) override {
+    return TableSource(site(), table, paging);
+  }
+  std::unique_ptr<Source> ReadQuery(const std::string& query, const Paging& paging) override {
+    return QuerySource(site(), query, paging);
+  }
+
+  const sqldb::Dialect& dialect() const override { return Dialect(); }
+  void CheckNames(const std::string& table, const Schema& columns) const override {
+    RequireUsableName(TableName::Parse(table).name, "table");
+    for (const Column& column : columns) RequireUsableName(column.name, "column");
+  }
+  std::unique_ptr<sqldb::SqlDatabase> OpenToLook() override { return OpenDatabase(site(), Session::Access::kRead); }
+
+ private:
+  std::unique_ptr<sqldb::SqlDatabase> OpenToWrite() override { return OpenDatabase(site(), Session::Access::kWrite); }
+};
+
+}  // namespace
+}  // namespace postgres
 
 Connector PostgresConnector() {
-  return MakeConnector<std::weak_ptr<postgres::WriteTransaction>, postgres::TableSource, postgres::QuerySource,
-                       postgres::OpenSink>({"postgresql", "postgres"});
+  return {{"postgresql", "postgres"},
+          [](const Site& site) { return std::make_unique<postgres::PostgresConnection>(site); }};
 }
 
 }  // namespace millrace

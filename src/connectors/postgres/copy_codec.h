@@ -31,12 +31,17 @@ class CopyDecoder {
   // Takes one message of COPY TO, which is one row, and lends its texts to the batch. False for the message that ends
   // the data. Throws GuessFailed for a decimal that is NaN, or an array that is not a plain list.
   bool Decode(std::string_view message, Batch& batch, std::size_t row);
+  // Another COPY's messages follow.
+  void Restart() { has_header_ = false; }
 
  private:
   std::vector<WireColumn> columns_;
   std::int64_t row_count_ = 0;
   bool has_header_ = false;
 };
+
+// Why a value that is not NULL would not arrive as it is. Empty if it would.
+std::string ObjectionTo(const WireType& wire, const Vector& values, std::size_t row);
 
 // Each vector has its column's type, except that any number may go to a numeric. Throws for a value that the
 // column would change.

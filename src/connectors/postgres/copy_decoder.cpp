@@ -95,9 +95,10 @@ bool CopyDecoder::Decode(std::string_view message, Batch& batch, std::size_t row
     try {
       SetField(columns_[i].type.wire, in, batch.columns[i], row);
     } catch (const TooLate&) {
-      throw Error(ErrorKind::kBadValue,
-                  BadValue(columns_[i].name, row_count_,
-                           "The timestamp lies past the year 294246. Read it as text with a sql node."));
+      if (batch.columns[i].type().IsNested()) batch.columns[i].AddElements(row, 0);
+      batch.columns[i].SetNull(row);
+      const char* reason = "The timestamp lies past the year 294246. Read it as text with a sql node.";
+      batch.faults.push_back({row, i, "past the year 294246", BadValue(columns_[i].name, row_count_, reason)});
     }
   }
   if (in.size() > 0) FailOnBadBytes();

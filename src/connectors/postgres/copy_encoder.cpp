@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "connectors/postgres/copy_codec.h"
 #include "connectors/postgres/numeric.h"
+#include "sdk/intake.h"
 #include "sdk/table_fit.h"
 
 namespace millrace::postgres {
@@ -86,7 +87,7 @@ bool PutScalar(const WireType& wire, const Vector& values, std::size_t row, Byte
   return true;
 }
 
-std::string Objection(const WireType& wire) {
+std::string Reason(const WireType& wire) {
   switch (wire.wire) {
     case Wire::kInt2: return "is out of range for a smallint column";
     case Wire::kInt4: return "is out of range for an integer column";
@@ -106,6 +107,19 @@ std::string Objection(const WireType& wire) {
 
 }  // namespace
 
+std::string ObjectionTo(const WireType& wire, const Vector& values, std::size_t row) {
+  if (values.type().kind != Kind::kList) {
+    thread_local ByteWriter scratch;
+    scratch.Clear();
+    return PutScalar(wire, values, row, scratch) ? "" : Reason(wire);
+  }
+  const auto [first, count] = values.Get<Elements>(row);
+  for (std::size_t i = first; i < first + count; ++i) {
+    if (!values.child().IsNull(i) && !ObjectionTo(wire, values.child(), i).empty()) return Reason(wire);
+  }
+  return "";
+}
+
 CopyEncoder::CopyEncoder(std::vector<WireColumn> columns) : columns_(std::move(columns)) {
   out_.PutBytes(kCopySignature);
   out_.Put<std::uint64_t>(0);  // No flags and no extensions.
@@ -124,8 +138,7 @@ void CopyEncoder::PutField(const WireColumn& column, const Vector& values, std::
   if (values.type().kind == Kind::kList) {
     PutArray(column, values, row);
   } else if (!PutScalar(column.type, values, row, out_)) {
-    const std::string reason = fmt::format("{} {}.", Excerpt(TextOf(values, row)), Objection(column.type));
-    throw Error(ErrorKind::kBadValue, BadValue(column.name, row_count_, reason));
+    throw Error(ErrorKind::kBadValue, Refusal(column.name, row_count_, TextOf(values, row), Reason(column.type)));
   }
   out_.PatchLength(start);
 }

@@ -29,6 +29,13 @@ Route RouteOf(const BaseType& target, const Type& input) {
   return via(kTextOid, target.is_enum ? "" : "text");
 }
 
+Route ExactRoute(Session& session, const BaseType& target, const Type& input) {
+  Route route = RouteOf(target, input);
+  if (target.oid == kMoneyOid)
+    route.wire.limits = {kMaxPrecision, std::stoi(session.Column("SELECT scale(0::money::numeric)").at(0))};
+  return route;
+}
+
 // The encoder takes any number for a numeric, which spares a conversion and lets NaN through.
 Type TypeSent(const Type& input, const Type& taken, Wire wire) {
   if (taken.kind == Kind::kList && input.kind == Kind::kList)
@@ -85,10 +92,24 @@ Copied Copy(Session& session, const std::string& destination, std::vector<WireCo
 
 Type TypeTaken(const TableColumn& column, const Type& input) { return RouteOf(column.type, input).wire.type; }
 
+Intake IntakeOf(Session& session, const TableColumn& column, const Type& input) {
+  const WireType wire = ExactRoute(session, column.type, input).wire;
+  Intake intake{TypeSent(input, wire.type, wire.wire),
+                [wire](const Vector& values, std::size_t row) { return ObjectionTo(wire, values, row); },
+                column.not_null};
+  if (!column.type.is_enum) return intake;
+  const auto labels =
+      session.Column("SELECT enumlabel FROM pg_enum WHERE enumtypid = $1", {std::to_string(column.type.oid)});
+  intake.objection = [labels, name = column.type.name](const Vector& values, std::size_t row) {
+    return std::ranges::count(labels, values.Text(row)) > 0 ? "" : "is not a label of the enum " + name;
+  };
+  return intake;
+}
+
 Load CopyIn(Session& session, const Table& table, const std::vector<TableColumn>& columns, const Rel& rows,
             Evaluator& evaluator) {
   std::vector<std::string> names;
-  std::vector<Type> types;
+
   std::vector<WireColumn> wires;
   std::vector<ColumnDefinition> staged;
   std::vector<std::string> casts;
@@ -96,11 +117,9 @@ Load CopyIn(Session& session, const Table& table, const std::vector<TableColumn>
   for (std::size_t i = 0; i < columns.size(); ++i) {
     const Column& input = rows.schema()[i];
     const BaseType& target = columns[i].type;
-    Route route = RouteOf(target, input.type);
-    if (target.oid == kMoneyOid)
-      route.wire.limits = {kMaxPrecision, std::stoi(session.Column("SELECT scale(0::money::numeric)").at(0))};
+    const Route route = ExactRoute(session, target, input.type);
     names.push_back(columns[i].name);
-    types.push_back(TypeSent(input.type, route.wire.type, route.wire.wire));
+
     wires.push_back({input.name, route.wire});
     staged.push_back({columns[i].name, route.sent_as.empty() ? target.name : route.sent_as});
     casts.push_back(CastSql("s." + QuoteName(columns[i].name), route, target));
@@ -109,8 +128,7 @@ Load CopyIn(Session& session, const Table& table, const std::vector<TableColumn>
   const std::string destination = fmt::format("{} ({})", table.name.Sql(), QuoteNames(names));
   const std::string stage = TableName{"pg_temp", "millrace_" + RandomName()}.Sql();
   if (!is_direct) session.Execute(CreateTableSql(stage, staged) + " ON COMMIT DROP");
-  Copied copied =
-      Copy(session, is_direct ? destination : stage, std::move(wires), *evaluator.Stream(ConvertColumns(rows, types)));
+  Copied copied = Copy(session, is_direct ? destination : stage, std::move(wires), *evaluator.Stream(rows));
   if (!is_direct) {
     for (std::size_t i = 0; i < columns.size(); ++i) {
       if (staged[i].type == "text") RefuseChangedValues(session, stage, columns[i]);

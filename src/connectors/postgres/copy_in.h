@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "connectors/postgres/catalog.h"
+#include "sdk/intake.h"
 #include "sdk/sink.h"
 
 namespace millrace::postgres {
@@ -11,7 +12,10 @@ namespace millrace::postgres {
 // The type of ours that a column takes values of `input` as.
 Type TypeTaken(const TableColumn& column, const Type& input);
 
-// Copies each column of `rows` into the column of `table` at the same place in `columns`. The load has no transaction.
+Intake IntakeOf(Session& session, const TableColumn& column, const Type& input);
+
+// Copies each column of `rows`, which has its intake's type, into the column of `table` at the same place in `columns`.
+// The load has no transaction.
 Load CopyIn(Session& session, const Table& table, const std::vector<TableColumn>& columns, const Rel& rows,
             Evaluator& evaluator);
 

@@ -1,9 +1,6 @@
 #include "connectors/postgres/session.h"
 
-#include <fcntl.h>
 #include <libpq-fe.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 #include <array>
 #include <cstdlib>
@@ -13,11 +10,13 @@
 namespace millrace::postgres {
 namespace {
 
+using sqldb::Sentence;
+
 // LOCAL, so that a pooler can hand the connection on. The text forms of values must not depend on the server's set-up.
 constexpr const char* kSettings =
     "SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO, YMD'; SET LOCAL IntervalStyle = 'postgres';"
     "SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = 'hex'; SET LOCAL standard_conforming_strings = on;"
-    "SET LOCAL lock_timeout = '30s'; SET LOCAL idle_in_transaction_session_timeout = 0";
+    " SET LOCAL idle_in_transaction_session_timeout = 0";
 
 // libpq's own complaints about a URL quote it, and it takes the rest of a password with '@' or '/' for the host.
 bool IsWellFormed(const std::string& url) {
@@ -33,7 +32,7 @@ bool IsWellFormed(const std::string& url) {
   return parses;
 }
 
-PGconn* Connect(const Site& site) {
+PGconn* Connect(const Site& site, const std::stop_token& stop) {
   if (!IsWellFormed(site.url)) {
     throw Error(
         ErrorKind::kInvalid,
@@ -44,24 +43,33 @@ PGconn* Connect(const Site& site) {
   // What the URL says overrides what stands before it here. Empty values are passed over.
   const std::array<const char*, 7> keys{
       "connect_timeout", "fallback_application_name", "keepalives_idle", "dbname", "password", "client_encoding"};
-  const std::array<const char*, 7> values{"10", "millrace", "60", site.url.c_str(), site.password.c_str(), "UTF8"};
-  return PQconnectdbParams(keys.data(), values.data(), 1);
+  const std::string timeout = std::to_string(site.timeouts.ConnectSeconds());
+  const std::array<const char*, 7> values{timeout.c_str(),       "millrace", "60", site.url.c_str(),
+                                          site.password.c_str(), "UTF8"};
+  PGconn* connection = PQconnectdbParams(keys.data(), values.data(), 1);
+  if (PQstatus(connection) == CONNECTION_OK) return connection;
+  const std::string cause = Sentence(PQerrorMessage(connection));
+  PQfinish(connection);
+  ThrowIfStopped(stop);
+  throw Error(ErrorKind::kUnavailable, "Connection '{}' cannot be opened: {}", site.name, cause);
 }
 
-std::string Sentence(std::string_view text) {
-  std::string line;
-  for (const char c : Trim(text)) {
-    const bool is_space = c == '\n' || c == '\t' || c == ' ';
-    if (!is_space || !line.ends_with(' ')) line += is_space ? ' ' : c;
+// Gives a server that does not answer a second.
+void Cancel(PGcancelConn* cancel) {
+  constexpr Micros kPatience = kMicrosPerSecond;
+  const pg_usec_time_t deadline = PQgetCurrentTimeUSec() + kPatience;
+  PostgresPollingStatusType status = PQcancelStart(cancel) == 1 ? PGRES_POLLING_WRITING : PGRES_POLLING_FAILED;
+  while (status == PGRES_POLLING_READING || status == PGRES_POLLING_WRITING) {
+    const int reads = status == PGRES_POLLING_READING ? 1 : 0;
+    if (PQsocketPoll(PQcancelSocket(cancel), reads, 1 - reads, deadline) <= 0) return;
+    status = PQcancelPoll(cancel);
   }
-  return Printable(FitWidth(line, 600)) + (line.ends_with('.') || line.ends_with('?') ? "" : ".");
 }
 
 ErrorKind KindOf(std::string_view state) {
   const std::string_view group = state.substr(0, 2);
   if (group == "22" || group == "23" || state == "42622") return ErrorKind::kBadValue;
-  if (group == "08" || group == "40" || group == "53" || group == "57" || state == "55P03")
-    return ErrorKind::kUnavailable;
+  if (group == "08" || group == "40" || group == "53" || group == "57") return ErrorKind::kUnavailable;
   if ((group == "42" && state != "42501") || group == "3F" || group == "0A") return ErrorKind::kInvalid;
   return ErrorKind::kFailed;
 }
@@ -72,49 +80,60 @@ std::int64_t ChangedRows(PGresult* result) { return std::strtoll(PQcmdTuples(res
 
 CopyRow::CopyRow(char* bytes, std::size_t size) : bytes_(bytes, PQfreemem), size_(size) {}
 
-Session::Session(const Site& site, Access access, std::stop_token stop)
-    : name_(site.name), stop_(std::move(stop)), connection_(Connect(site), PQfinish), cancel_(nullptr, PQfreeCancel) {
+Session::Session(const Site& site, Access access, const std::stop_token& stop)
+    : site_(site),
+      stop_(stop),
+      connection_(Connect(site, stop), PQfinish),
+      cancel_(PQcancelCreate(connection_.get()), PQcancelFinish),
+      watchdog_(
+          PQsocket(connection_.get()), access == Access::kProbe ? site.timeouts.connect : site.timeouts.stall, stop,
+          {[this, access] { return access != Access::kProbe && IsAtWork(); }, [this] { Cancel(cancel_.get()); }}) {
   ThrowIfStopped(stop_);
-  if (PQstatus(connection_.get()) != CONNECTION_OK) {
-    throw Error(ErrorKind::kUnavailable, "Connection '{}' cannot be opened: {}", name_,
-                Sentence(PQerrorMessage(connection_.get())));
-  }
   PQsetNoticeProcessor(connection_.get(), [](void* /*context*/, const char* /*notice*/) {}, nullptr);
-  const std::string begin = access == Access::kRead ? "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY;"
-                                                    : "BEGIN ISOLATION LEVEL READ COMMITTED;";
-  Checked(PQexec(connection_.get(), (begin + kSettings).c_str()));
-  cancel_.reset(PQgetCancel(connection_.get()));
-  // A copy, since libpq may close its own while another thread is aborting.
-  socket_ = fcntl(PQsocket(connection_.get()), F_DUPFD_CLOEXEC, 0);
-  on_stop_.emplace(stop_, [this] { Abort(); });
+  // A pooler makes up the process id that libpq is told.
+  const std::string begin =
+      fmt::format("BEGIN ISOLATION LEVEL {}; {}; SET LOCAL lock_timeout = {}; SELECT pg_backend_pid()",
+                  access == Access::kWrite ? "READ COMMITTED" : "REPEATABLE READ, READ ONLY", kSettings,
+                  std::min<Micros>(site.timeouts.lock / 1000, INT32_MAX));
+  const Result result = Checked([&] { return PQexec(connection_.get(), begin.c_str()); });
+  process_ = std::stoi(PQgetvalue(result.get(), 0, 0));
 }
 
 Session::~Session() {
-  on_stop_.reset();
   // Waiting for the rollback means that the locks are gone when the next attempt asks for them.
-  if (!stop_.stop_requested() && PQtransactionStatus(connection_.get()) == PQTRANS_INTRANS)
-    PQclear(PQexec(connection_.get(), "ROLLBACK"));
-  close(socket_);
+  if (stop_.stop_requested() || PQtransactionStatus(connection_.get()) != PQTRANS_INTRANS) return;
+  const sqldb::Watchdog::Wait wait(watchdog_);
+  PQclear(PQexec(connection_.get(), "ROLLBACK"));
 }
 
-// Shutting the socket wakes libpq at once. The server notices only when it next sends, so it is told as well.
-void Session::Abort() const {
-  shutdown(socket_, SHUT_RDWR);
-  std::array<char, 256> ignored{};
-  PQcancel(cancel_.get(), ignored.data(), ignored.size());
+bool Session::IsAtWork() const {
+  try {
+    const char* sql =
+        "SELECT FROM pg_stat_activity WHERE pid = $1 AND state IN ('active', 'disabled') "
+        "AND wait_event_type IS DISTINCT FROM 'Client'";
+    return !Session(site_, Access::kProbe, {}).Query(sql, {std::to_string(process_)}).empty();
+  } catch (const Error& error) {
+    // A server that is full has answered all the same. libpq gives no code for that.
+    const std::string_view cause = error.what();
+    return cause.find("too many") != std::string_view::npos || cause.find("connection slots") != std::string_view::npos;
+  }
 }
 
 void Session::Fail(const PGresult* result) const {
-  ThrowIfStopped(stop_);
+  watchdog_.ThrowIfEnded(site_.name);
   const auto field = [&](int code) -> std::string {
     const char* text = PQresultErrorField(result, code);
     return text == nullptr ? "" : text;
   };
   const std::string state = field(PG_DIAG_SQLSTATE);
+  if (state == "55P03") {
+    throw Error(ErrorKind::kUnavailable, "Connection '{}': {} {}", site_.name, Sentence(field(PG_DIAG_MESSAGE_PRIMARY)),
+                sqldb::kLockAdvice);
+  }
   if (state.empty())
-    throw Error(ErrorKind::kUnavailable, "Connection '{}' was lost: {}", name_,
+    throw Error(ErrorKind::kUnavailable, "Connection '{}' was lost: {}", site_.name,
                 Sentence(PQerrorMessage(connection_.get())));
-  std::string message = fmt::format("Connection '{}': {}", name_, Sentence(field(PG_DIAG_MESSAGE_PRIMARY)));
+  std::string message = fmt::format("Connection '{}': {}", site_.name, Sentence(field(PG_DIAG_MESSAGE_PRIMARY)));
   for (const char code : {PG_DIAG_MESSAGE_DETAIL, PG_DIAG_MESSAGE_HINT, PG_DIAG_CONTEXT}) {
     if (const std::string more = field(code); !more.empty())
       message += (code == PG_DIAG_CONTEXT ? " In " : " ") + Sentence(more);
@@ -122,7 +141,10 @@ void Session::Fail(const PGresult* result) const {
   throw Error(KindOf(state), message);
 }
 
-Session::Result Session::Checked(PGresult* result) {
+Session::Result Session::Checked(const std::function<PGresult*()>& call) {
+  ThrowIfStopped(stop_);
+  const sqldb::Watchdog::Wait wait(watchdog_);
+  PGresult* result = call();
   Result owned(result, PQclear);
   const ExecStatusType status = PQresultStatus(result);
   if (status == PGRES_FATAL_ERROR || status == PGRES_BAD_RESPONSE) Fail(result);
@@ -133,8 +155,10 @@ TextRows Session::Query(const std::string& sql, const std::vector<std::string>& 
   std::vector<const char*> values;
   values.reserve(parameters.size());
   for (const std::string& parameter : parameters) values.push_back(parameter.c_str());
-  const Result result = Checked(PQexecParams(connection_.get(), sql.c_str(), static_cast<int>(values.size()), nullptr,
-                                             values.data(), nullptr, nullptr, 0));
+  const Result result = Checked([&] {
+    return PQexecParams(connection_.get(), sql.c_str(), static_cast<int>(values.size()), nullptr, values.data(),
+                        nullptr, nullptr, 0);
+  });
   TextRows rows(PQntuples(result.get()));
   for (int row = 0; row < std::ssize(rows); ++row) {
     for (int column = 0; column < PQnfields(result.get()); ++column)
@@ -150,13 +174,14 @@ std::vector<std::string> Session::Column(const std::string& sql, const std::vect
 }
 
 std::int64_t Session::Execute(const std::string& sql) {
-  return ChangedRows(
-      Checked(PQexecParams(connection_.get(), sql.c_str(), 0, nullptr, nullptr, nullptr, nullptr, 0)).get());
+  return ChangedRows(Checked([&] {
+                       return PQexecParams(connection_.get(), sql.c_str(), 0, nullptr, nullptr, nullptr, nullptr, 0);
+                     }).get());
 }
 
 std::vector<ResultColumn> Session::Describe(const std::string& sql) {
-  Checked(PQprepare(connection_.get(), "", sql.c_str(), 0, nullptr));
-  const Result result = Checked(PQdescribePrepared(connection_.get(), ""));
+  Checked([&] { return PQprepare(connection_.get(), "", sql.c_str(), 0, nullptr); });
+  const Result result = Checked([&] { return PQdescribePrepared(connection_.get(), ""); });
   const PGresult* described = result.get();
   std::vector<ResultColumn> columns(PQnfields(described));
   for (int i = 0; i < std::ssize(columns); ++i) {
@@ -167,28 +192,39 @@ std::vector<ResultColumn> Session::Describe(const std::string& sql) {
 }
 
 Session::Result Session::FinishCopy() {
-  Result result = Checked(PQgetResult(connection_.get()));
+  Result result = Checked([&] { return PQgetResult(connection_.get()); });
   if (PQresultStatus(result.get()) != PGRES_COMMAND_OK) Fail(nullptr);
-  while (PGresult* more = PQgetResult(connection_.get())) Checked(more);
+  const sqldb::Watchdog::Wait wait(watchdog_);
+  while (const Result more{PQgetResult(connection_.get()), PQclear}) {
+    if (PQresultStatus(more.get()) == PGRES_FATAL_ERROR) Fail(more.get());
+  }
   return result;
 }
 
 std::optional<CopyRow> Session::NextCopyRow() {
   char* bytes = nullptr;
-  const int size = PQgetCopyData(connection_.get(), &bytes, 0);
-  if (size >= 0) return CopyRow(bytes, size);
+  {
+    const sqldb::Watchdog::Wait wait(watchdog_);
+    if (const int size = PQgetCopyData(connection_.get(), &bytes, 0); size >= 0) return CopyRow(bytes, size);
+  }
   FinishCopy();
   return std::nullopt;
 }
 
 void Session::SendCopyData(std::string_view bytes) {
-  if (PQputCopyData(connection_.get(), bytes.data(), static_cast<int>(bytes.size())) == 1) return;
+  {
+    const sqldb::Watchdog::Wait wait(watchdog_);
+    if (PQputCopyData(connection_.get(), bytes.data(), static_cast<int>(bytes.size())) == 1) return;
+  }
   FinishCopy();
   Fail(nullptr);
 }
 
 std::int64_t Session::EndCopy() {
-  PQputCopyEnd(connection_.get(), nullptr);
+  {
+    const sqldb::Watchdog::Wait wait(watchdog_);
+    PQputCopyEnd(connection_.get(), nullptr);
+  }
   return ChangedRows(FinishCopy().get());
 }
 
@@ -202,17 +238,14 @@ std::vector<std::string> Session::LockNames(const std::string& relations_sql,
 }
 
 void Session::Commit() {
-  on_stop_.reset();
   ThrowIfStopped(stop_);
+  watchdog_.IgnoreStop();
   stop_ = {};
   try {
     Execute("COMMIT");
   } catch (const Error& error) {
     if (PQstatus(connection_.get()) == CONNECTION_OK) throw;
-    throw Error(ErrorKind::kFailed,
-                "{} That was during the commit, so look at the table before you run again: it holds either all of the "
-                "load or none.",
-                error.what());
+    throw Error(ErrorKind::kFailed, std::string(error.what()) + sqldb::kDuringCommit);
   }
 }
 

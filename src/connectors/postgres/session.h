@@ -11,17 +11,18 @@
 
 #include "base/error.h"
 #include "sdk/connector.h"
+#include "sqldb/dialect.h"
+#include "sqldb/watchdog.h"
 
 struct pg_conn;
 struct pg_result;
-struct pg_cancel;
+struct pg_cancel_conn;
 
 namespace millrace::postgres {
 
 using Oid = std::uint32_t;
 
-// Rows of texts, in which NULL is the empty text.
-using TextRows = std::vector<std::vector<std::string>>;
+using sqldb::TextRows;
 
 struct ResultColumn {
   std::string name;
@@ -46,9 +47,10 @@ class CopyRow {
 // follows the SQLSTATE, and `stop` ends any wait.
 class Session {
  public:
-  enum class Access : std::uint8_t { kRead, kWrite };
+  // A probe asks after another session, and gives up as soon as a connect would.
+  enum class Access : std::uint8_t { kRead, kWrite, kProbe };
 
-  Session(const Site& site, Access access, std::stop_token stop);
+  Session(const Site& site, Access access, const std::stop_token& stop);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
@@ -78,17 +80,17 @@ class Session {
  private:
   using Result = std::unique_ptr<pg_result, void (*)(pg_result*)>;
 
-  Result Checked(pg_result* result);
+  Result Checked(const std::function<pg_result*()>& call);
   Result FinishCopy();
   [[noreturn]] void Fail(const pg_result* result) const;
-  void Abort() const;
+  bool IsAtWork() const;
 
-  std::string name_;
+  const Site& site_;
   std::stop_token stop_;
   std::unique_ptr<pg_conn, void (*)(pg_conn*)> connection_;
-  std::unique_ptr<pg_cancel, void (*)(pg_cancel*)> cancel_;
-  int socket_ = -1;
-  std::optional<std::stop_callback<std::function<void()>>> on_stop_;
+  std::unique_ptr<pg_cancel_conn, void (*)(pg_cancel_conn*)> cancel_;
+  std::atomic<int> process_ = 0;
+  sqldb::Watchdog watchdog_;
 };
 
 }  // namespace millrace::postgres

@@ -6,8 +6,12 @@
 
 #include "base/text.h"
 #include "connectors/postgres/catalog.h"
+#include "connectors/postgres/commit_watch.h"
 #include "connectors/postgres/copy_codec.h"
+#include "connectors/postgres/dialect.h"
 #include "sql/query_text.h"
+#include "sqldb/pager.h"
+#include "sqldb/script.h"
 
 namespace millrace::postgres {
 namespace {
@@ -39,33 +43,23 @@ SomeType& Innermost(SomeType& type) {
   return type.kind == Kind::kList ? type.children[0] : type;  // NOLINT(bugprone-return-const-ref-from-parameter)
 }
 
-// COPY takes no parameters, so each is written as a literal. Text has no type, and takes the one that its place needs.
-std::string LiteralSql(const Value& value) {
-  if (!value.text) return "NULL";
-  if (value.text->find('\0') != std::string::npos)
-    throw Error(ErrorKind::kInvalid, "A parameter holds a NUL character, which PostgreSQL cannot take.");
-  if (value.type.kind == Kind::kInteger) return "(" + *value.text + ")";
-  if (value.type.kind == Kind::kText) return "(" + QuoteText(*value.text) + ")";
-  return fmt::format("CAST({} AS {})", QuoteText(*value.text), TypeToCreate(value.type, true));
-}
-
 class CopyReader final : public Reader {
  public:
-  CopyReader(std::unique_ptr<Session> session, std::string copy_sql, std::vector<WireColumn> columns,
+  CopyReader(std::unique_ptr<Session> session, sqldb::Select select, std::vector<WireColumn> columns,
              std::atomic<bool>& guess_failed)
       : session_(std::move(session)),
-        copy_sql_(std::move(copy_sql)),
+        pager_(std::move(select), Dialect()),
         decoder_(std::move(columns)),
         guess_failed_(guess_failed) {}
 
   std::size_t Read(Batch& batch, std::size_t capacity) override {
     constexpr std::size_t kMostBatchBytes = 8 << 20;
-    if (!copy_sql_.empty()) session_->Execute(std::exchange(copy_sql_, ""));
+
     rows_.clear();
     for (std::size_t bytes = 0; session_ && rows_.size() < capacity && bytes < kMostBatchBytes;) {
-      auto row = session_->NextCopyRow();
+      auto row = is_copying_ ? session_->NextCopyRow() : std::nullopt;
       if (!row) {
-        session_.reset();  // Its locks must not wait for the engine.
+        TurnPage();
       } else if (Decode(row->bytes(), batch)) {
         bytes += row->bytes().size();
         rows_.push_back(std::move(*row));
@@ -75,6 +69,14 @@ class CopyReader final : public Reader {
   }
 
  private:
+  void TurnPage() {
+    const auto page = pager_.NextPage([&](const std::string& sql) { return session_->Query(sql); });
+    if (!page) return session_.reset();  // Its locks must not wait for the engine.
+    session_->Execute(fmt::format("COPY ({}) TO STDOUT (FORMAT binary)", *page));
+    decoder_.Restart();
+    is_copying_ = true;
+  }
+
   bool Decode(std::string_view message, Batch& batch) {
     try {
       return decoder_.Decode(message, batch, rows_.size());
@@ -85,20 +87,24 @@ class CopyReader final : public Reader {
   }
 
   std::unique_ptr<Session> session_;
-  std::string copy_sql_;  // Until it has been sent.
+  sqldb::Pager pager_;
+  bool is_copying_ = false;
   CopyDecoder decoder_;
   std::vector<CopyRow> rows_;  // The batch's texts point into these.
   std::atomic<bool>& guess_failed_;
 };
 
 // A declared numeric may hold NaN, and an array any number of dimensions. The types are a guess that neither occurs.
-class PostgresSource final : public ScannedSource {
+class PostgresSource final : public ScannedSource, private CommitWatch {
  public:
-  PostgresSource(const Site& site, std::string description, std::string query, Session& session)
+  // `subject` is what it reads, for a cursor. `declared` is empty for a query.
+  PostgresSource(const Site& site, std::string description, std::string query, const std::string& subject,
+                 const std::vector<TableColumn>& declared, const Paging& paging, Session& session)
       : site_(site),
         description_(std::move(description)),
         query_(std::move(query)),
-        described_(session.Describe(query_)) {
+        described_(session.Describe(query_)),
+        page_size_(paging.size) {
     if (described_.empty())
       throw Error(ErrorKind::kInvalid, "There are no columns to read. The query is read-only, and must give rows.");
     std::vector<std::string> names;
@@ -111,6 +117,21 @@ class PostgresSource final : public ScannedSource {
       schema_.push_back(
           {.name = names[i], .type = selections_[i].column.type.type, .native = {kSystem, types[i].declared}});
     }
+    for (std::size_t i = 0; i < declared.size(); ++i) {
+      schema_.at(i).not_null = declared[i].not_null;
+      schema_.at(i).key_part = declared[i].key_part;
+    }
+    page_key_ = sqldb::PageKey(paging, schema_);
+    // The system's identifier stays the same through a change of address, and on a standby.
+    const std::vector<std::string> server = session
+                                                .Query(
+                                                    "SELECT current_database(), pg_is_in_recovery(), "
+                                                    "has_function_privilege('pg_control_system()', 'execute')")
+                                                .at(0);
+    const std::string system =
+        server[2] == "t" ? session.Column("SELECT system_identifier FROM pg_control_system()").at(0) : "";
+    identity_ = fmt::format("{} in database {} of PostgreSQL system {}", subject, server[0], system);
+    is_standby_ = server[1] == "t";
     const std::string plan = session.Column("EXPLAIN " + SelectSql({"*"})).at(0);
     if (const std::size_t rows = plan.rfind(" rows="); rows != std::string::npos)
       estimate_ = std::strtoll(&plan[rows + 6], nullptr, 10);
@@ -122,6 +143,14 @@ class PostgresSource final : public ScannedSource {
   const Schema& schema() const override { return schema_; }
   std::int64_t EstimateRowCount() const override { return estimate_; }
   std::vector<std::string> Locks() const override { return locks_; }
+
+  std::string Identity() const override { return identity_; }
+  bool NeedsLookback() const override { return is_standby_; }
+  CommitWatch* commit_watch() override { return is_standby_ ? nullptr : this; }
+
+  std::string DescribeFilter(const Predicate& filter) const override {
+    return Condition(filter, false, [&](std::size_t column) { return QuoteName(schema_[column].name); });
+  }
 
   bool IsSettled() const override {
     return is_settled_ || std::ranges::none_of(schema_, [](const Column& column) {
@@ -136,9 +165,14 @@ class PostgresSource final : public ScannedSource {
       items.push_back(selection.sql);
       columns.push_back(selection.column);
     }
-    const std::string limit = request.limit ? fmt::format(" LIMIT {}", *request.limit) : "";
-    const std::string copy = fmt::format("COPY ({}{}) TO STDOUT (FORMAT binary)", SelectSql(items), limit);
-    return ScanWith(std::make_unique<CopyReader>(Reconnect(request.stop), copy, std::move(columns), guess_failed_));
+    sqldb::Select select{.items = Join(items),
+                         .from = FromSql(),
+                         .condition = Condition(request.filter, request.bad_values_are_null, Alias),
+                         .limit = request.limit,
+                         .page_size = page_size_};
+    for (const std::size_t column : page_key_) select.key.push_back({Alias(column), "quote_literal({})"});
+    return ScanWith(
+        std::make_unique<CopyReader>(Reconnect(request.stop), std::move(select), std::move(columns), guess_failed_));
   }
 
   // It costs a pass over the table, so it waits until a read has shown the need.
@@ -173,11 +207,55 @@ class PostgresSource final : public ScannedSource {
 
   static std::string Alias(std::size_t index) { return fmt::format("c{}", index); }
 
+  std::vector<std::string> OpenTransactions() override {
+    Session session(site_, Session::Access::kRead, site_.environment.stop);
+    return postgres::OpenTransactions(session);
+  }
+
+  std::vector<std::string> SettledMaximum(const std::vector<std::size_t>& columns, const Predicate& filter,
+                                          Micros patience) override {
+    std::vector<std::string> names;
+    std::vector<std::string> conditions;
+    for (const std::size_t column : columns) {
+      names.push_back(selections_[column].sql);
+      conditions.push_back(names.back() + " IS NOT NULL");
+    }
+    if (std::string condition = Condition(filter, false, Alias); !condition.empty())
+      conditions.push_back(std::move(condition));
+    const auto session = Reconnect(site_.environment.stop);
+    try {
+      const TextRows greatest = session->Query(fmt::format("{} WHERE {} ORDER BY {} DESC LIMIT 1", SelectSql(names),
+                                                           Join(conditions, " AND "), Join(names, " DESC, ")));
+      if (!greatest.empty() && AwaitOpenTransactions(*session, patience)) return greatest[0];
+    } catch (const Error& error) {
+      // A paged read may stay under a statement timeout that this does not, and can do without it.
+      if (error.kind() != ErrorKind::kUnavailable) throw;
+    }
+    return {};
+  }
+
+  // A type that travels as another, or is widened on the way, may compare otherwise in the server.
+  std::string Condition(const Predicate& filter, bool bad_values_are_null,
+                        const std::function<std::string(std::size_t)>& name_of) const {
+    return sqldb::ConditionSql(filter, [&](const Predicate& test) -> std::string {
+      const auto mapped = MapType(described_[test.column].type);
+      if (!mapped || mapped->wire == Wire::kFloat4 || mapped->wire == Wire::kOid) return "";
+      const std::string column = name_of(test.column);
+      if (test.op != Predicate::Op::kIsNull || !bad_values_are_null || mapped->wire != Wire::kTimestamp)
+        return sqldb::TestSql(test, column, Dialect());
+      return mapped->type.IsNested() ? "" : fmt::format("({0} IS NULL OR {0} >= '294246-01-01')", column);
+    });
+  }
+
   std::string SelectSql(const std::vector<std::string>& items) const {
+    return fmt::format("SELECT {} FROM {}", Join(items), FromSql());
+  }
+
+  std::string FromSql() const {
     std::vector<std::string> aliases;
     aliases.reserve(described_.size());
     for (std::size_t i = 0; i < described_.size(); ++i) aliases.push_back(Alias(i));
-    return fmt::format("SELECT {} FROM ({}\n) AS q({})", Join(items), query_, Join(aliases));
+    return fmt::format("({}\n) AS q({})", query_, Join(aliases));
   }
 
   std::string WorstCaseSql(std::size_t index) const {
@@ -208,6 +286,10 @@ class PostgresSource final : public ScannedSource {
   std::string description_;
   std::string query_;
   std::vector<ResultColumn> described_;
+  std::int64_t page_size_;
+  std::vector<std::size_t> page_key_;
+  std::string identity_;
+  bool is_standby_ = false;
   std::vector<Selection> selections_;
   Schema schema_;
   std::int64_t estimate_ = 0;
@@ -218,21 +300,25 @@ class PostgresSource final : public ScannedSource {
 
 }  // namespace
 
-std::unique_ptr<Source> TableSource(const Site& site, const std::string& table) {
+std::unique_ptr<Source> TableSource(const Site& site, const std::string& table, const Paging& paging) {
   Session session(site, Session::Access::kRead, site.environment.stop);
   const auto found = FindTable(session, TableName::Parse(table));
   if (!found) site.RefuseTable(table, TableNames(session));
+  std::vector<TableColumn> declared = ColumnsOf(session, *found);
+  // The rows of its heirs may repeat a key.
+  if (found->kind == 'r' && !session.Query("SELECT FROM pg_inherits WHERE inhparent = $1", {found->oid}).empty())
+    declared.clear();
   return std::make_unique<PostgresSource>(site, site.DescribeTable(table), "SELECT * FROM " + found->name.Sql(),
-                                          session);
+                                          "table " + found->name.Sql(), declared, paging, session);
 }
 
-std::unique_ptr<Source> QuerySource(const Site& site, const std::string& query) {
+// COPY takes no parameters, so each is written as a literal.
+std::unique_ptr<Source> QuerySource(const Site& site, const std::string& query, const Paging& paging) {
   const QueryText text = QueryText::Split(query, Lexicon::kPostgres);
-  std::vector<std::string> literals;
-  literals.reserve(text.parameters.size());
-  for (const std::string& name : text.parameters) literals.push_back(LiteralSql(site.environment.parameters.Get(name)));
+  std::string sql = sqldb::WithLiterals(text, Dialect(), site.environment.parameters);
   Session session(site, Session::Access::kRead, site.environment.stop);
-  return std::make_unique<PostgresSource>(site, site.DescribeQuery(), Interleave(text.pieces, literals), session);
+  return std::make_unique<PostgresSource>(site, site.DescribeQuery(), std::move(sql), "a query of " + text.Tables(),
+                                          std::vector<TableColumn>(), paging, session);
 }
 
 }  // namespace millrace::postgres

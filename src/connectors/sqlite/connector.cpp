@@ -1,13 +1,57 @@
 #include "connectors/sqlite/connector.h"
 
-#include "connectors/sqlite/sink.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "connectors/sqlite/database.h"
+#include "connectors/sqlite/dialect.h"
+#include "connectors/sqlite/file.h"
 #include "connectors/sqlite/source.h"
 
 namespace millrace {
+namespace sqlite {
+namespace {
+
+class SqliteConnection final : public sqldb::SqlConnection {
+ public:
+  using SqlConnection::SqlConnection;
+
+  std::vector<BaseTable> BaseTables() override {
+    const auto database = DatabaseFile(site()).Open(Database::Access::kRead, site().environment.stop);
+    std::vector<BaseTable> tables;
+    for (const auto& row : QueryTexts(*database,
+                                      "SELECT name FROM pragma_table_list WHERE schema = 'main' AND type IN ('table', "
+                                      "'virtual') AND name NOT GLOB 'sqlite_*' ORDER BY 1"))
+      tables.push_back({{"main", row[0]}});
+    return tables;
+  }
+  std::unique_ptr<Source> ReadTable(const std::string& table, const Paging& paging) override {
+    return TableSource(site(), table, paging);
+  }
+  std::unique_ptr<Source> ReadQuery(const std::string& query, const Paging& paging) override {
+    return QuerySource(site(), query, paging);
+  }
+
+  const sqldb::Dialect& dialect() const override { return Dialect(); }
+  void CheckNames(const std::string& /*table*/, const Schema& columns) const override {
+    RefuseFoldedNames(columns, "SQLite");
+    for (const Column& column : columns) {
+      if (column.name.find('\0') != std::string::npos)
+        throw Error(ErrorKind::kInvalid, "SQLite cannot have a column named {}.", Excerpt(column.name));
+    }
+  }
+  std::unique_ptr<sqldb::SqlDatabase> OpenToLook() override {
+    return DatabaseFile(site()).Exists() ? OpenDatabase(site(), Database::Access::kRead) : nullptr;
+  }
+
+ private:
+  std::unique_ptr<sqldb::SqlDatabase> OpenToWrite() override { return OpenDatabase(site(), Database::Access::kWrite); }
+};
+
+}  // namespace
+}  // namespace sqlite
 
 Connector SqliteConnector() {
-  return MakeConnector<std::weak_ptr<sqlite::WriteTransaction>, sqlite::TableSource, sqlite::QuerySource,
-                       sqlite::OpenSink>({"sqlite"});
+  return {{"sqlite"}, [](const Site& site) { return std::make_unique<sqlite::SqliteConnection>(site); }};
 }
 
 }  // namespace millrace

@@ -2,11 +2,14 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "connectors/sqlite/type_map.h"
 #include "sql/statements.h"
 
 namespace millrace::sqlite {
 
-DatabaseFile::DatabaseFile(const Site& site) : connection_(site.name) {
+DatabaseFile::DatabaseFile(const Site& site)
+    : connection_(site.name),
+      lock_timeout_ms_(static_cast<int>(std::min<Micros>(site.timeouts.lock / 1000, INT32_MAX))) {
   std::string_view path = std::string_view(site.url).substr(site.url.find(':') + 1);
   if (path.starts_with("//")) path.remove_prefix(2);
   if (path.empty() || path == ":memory:")
@@ -29,7 +32,18 @@ std::unique_ptr<Database> DatabaseFile::Open(Database::Access access, const std:
     throw Error(ErrorKind::kInvalid, "Connection '{}' names the file '{}', which does not exist.", connection_,
                 path_.string());
   }
-  return std::make_unique<Database>(path_, access, fmt::format("Connection '{}'", connection_), stop);
+  return std::make_unique<Database>(path_, access, fmt::format("Connection '{}'", connection_), stop, lock_timeout_ms_);
+}
+
+sqldb::TextRows QueryTexts(const Database& database, const std::string& sql) {
+  sqldb::TextRows rows;
+  std::string buffer;
+  for (auto row = database.Prepare(sql); row.Step();) {
+    std::vector<std::string>& texts = rows.emplace_back();
+    for (int i = 0; i < row.ColumnCount(); ++i)
+      texts.emplace_back(row.StorageOf(i) == Storage::kNull ? "" : Spell(row, i, buffer));
+  }
+  return rows;
 }
 
 std::vector<std::string> TableNames(const Database& database) {

@@ -6,6 +6,7 @@
 
 #include "base/sqlite.h"
 #include "sdk/connector.h"
+#include "sqldb/dialect.h"
 
 namespace millrace::sqlite {
 
@@ -25,7 +26,10 @@ class DatabaseFile {
  private:
   std::string connection_;
   Path path_;
+  int lock_timeout_ms_;
 };
+
+sqldb::TextRows QueryTexts(const Database& database, const std::string& sql);
 
 // Of tables and views.
 std::vector<std::string> TableNames(const Database& database);

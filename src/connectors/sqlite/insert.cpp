@@ -4,14 +4,30 @@
 
 #include "base/spelling.h"
 #include "base/text.h"
+#include "connectors/sqlite/dialect.h"
 #include "connectors/sqlite/type_map.h"
 #include "sdk/table_fit.h"
 
 namespace millrace::sqlite {
 namespace {
 
+// Stands for a statement, where only the verdict is wanted.
+struct Nowhere {
+  template <typename T>
+  void Bind(int /*index*/, T /*value*/) {}
+  void BindReal(int /*index*/, double /*value*/) {}
+  void BindBlob(int /*index*/, std::string_view /*bytes*/) {}
+  void BindNull(int /*index*/) {}
+};
+
+std::string Reason(const std::string& declared) {
+  return fmt::format("would not be kept as it is by a SQLite column of type {}. Convert it to text, for a TEXT column",
+                     Excerpt(declared));
+}
+
 // As a number if it reads back the same. Otherwise as text, unless the column would round that.
-bool BindNumber(Statement& insert, int index, std::string_view text, Affinity affinity) {
+template <typename Target>
+bool BindNumber(Target& insert, int index, std::string_view text, Affinity affinity) {
   const auto number = ScanNumber(text);
   const auto whole = ParseDecimal(text, kIntegerDigits, 0);
   const auto real = ParseDouble(text);
@@ -29,7 +45,8 @@ bool BindNumber(Statement& insert, int index, std::string_view text, Affinity af
 }
 
 // A column with a numeric affinity turns text that looks like a number into one.
-bool BindText(Statement& insert, int index, std::string_view text, Affinity affinity) {
+template <typename Target>
+bool BindText(Target& insert, int index, std::string_view text, Affinity affinity) {
   insert.Bind(index, text);
   if (affinity == Affinity::kNone || affinity == Affinity::kText || !ScanNumber(text)) return true;
   const auto whole = ParseDecimal(text, kShortDigits, 0);
@@ -38,7 +55,8 @@ bool BindText(Statement& insert, int index, std::string_view text, Affinity affi
 }
 
 // False for a value that SQLite would change.
-bool BindValue(Statement& insert, int index, const Vector& values, std::size_t row, Affinity affinity) {
+template <typename Target>
+bool BindValue(Target& insert, int index, const Vector& values, std::size_t row, Affinity affinity) {
   if (values.IsNull(row)) {
     insert.BindNull(index);
     return true;
@@ -64,31 +82,34 @@ Type TypeTaken(const std::string& declared, const Type& input) {
   return is_open ? input : intended;
 }
 
+Objection ObjectionOf(const std::string& declared) {
+  return [declared, affinity = AffinityOf(declared)](const Vector& values, std::size_t row) {
+    Nowhere nowhere;
+    return BindValue(nowhere, 0, values, row, affinity) ? "" : Reason(declared);
+  };
+}
+
 Load Insert(Database& database, const std::string& table, const std::vector<ColumnDefinition>& columns, const Rel& rows,
             Evaluator& evaluator) {
   std::vector<std::string> names;
-  std::vector<Type> types;
+
   std::vector<Affinity> affinities;
   for (const ColumnDefinition& column : columns) {
-    types.push_back(TypeTaken(column.type, rows.schema()[names.size()].type));
     names.push_back(column.name);
     affinities.push_back(AffinityOf(column.type));
   }
-  // OR ABORT overrides a table's own ON CONFLICT IGNORE or REPLACE, which would lose rows.
-  Statement insert = database.Prepare(fmt::format("INSERT OR ABORT INTO {} ({}) VALUES ({})", table, QuoteNames(names),
+  Statement insert = database.Prepare(fmt::format("{} VALUES ({})", Dialect().InsertSql(table, names),
                                                   Join(std::vector<std::string>(names.size(), "?"))));
   Load load;
   std::int64_t sent = 0;
-  const auto stream = evaluator.Stream(ConvertColumns(rows, types));
+  const auto stream = evaluator.Stream(rows);
   while (const Batch* batch = stream->Next()) {
     for (std::size_t row = 0; row < batch->row_count; ++row) {
       ++sent;
       for (int i = 0; i < std::ssize(names); ++i) {
         if (BindValue(insert, i + 1, batch->columns[i], row, affinities[i])) continue;
-        const std::string reason = fmt::format(
-            "SQLite would not keep {} as it is in a column of type {}. Convert it to text, for a TEXT column.",
-            Excerpt(TextOf(batch->columns[i], row)), Excerpt(columns[i].type));
-        throw Error(ErrorKind::kBadValue, BadValue(names[i], sent, reason));
+        throw Error(ErrorKind::kBadValue,
+                    Refusal(names[i], sent, TextOf(batch->columns[i], row), Reason(columns[i].type)));
       }
       try {
         insert.Run();

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/sqlite.h"
+#include "sdk/intake.h"
 #include "sdk/sink.h"
 #include "sql/statements.h"
 
@@ -12,7 +13,10 @@ namespace millrace::sqlite {
 // The type of ours that a column with this declared type takes values of `input` as.
 Type TypeTaken(const std::string& declared, const Type& input);
 
-// Inserts each column of `rows` into the column at the same place in `columns`. The load has no transaction.
+Objection ObjectionOf(const std::string& declared);
+
+// Inserts each column of `rows`, which has the type taken, into the column at the same place in `columns`. The load has
+// no transaction.
 Load Insert(Database& database, const std::string& table, const std::vector<ColumnDefinition>& columns, const Rel& rows,
             Evaluator& evaluator);
 

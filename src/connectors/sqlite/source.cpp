@@ -4,11 +4,14 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "connectors/sqlite/dialect.h"
 #include "connectors/sqlite/file.h"
 #include "connectors/sqlite/type_map.h"
+#include "sdk/format.h"
 #include "sdk/table_fit.h"
 #include "sql/query_text.h"
 #include "sql/statements.h"
+#include "sqldb/pager.h"
 
 namespace millrace::sqlite {
 namespace {
@@ -32,13 +35,20 @@ void BindParameter(Statement& statement, int index, const Value& value) {
   }
 }
 
-// A query under way, on a connection of its own.
+// A query on a connection of its own, whose statements see one snapshot.
 struct Cursor {
   Cursor(const DatabaseFile& file, const Query& query, const std::stop_token& stop)
-      : database(file.Open(Database::Access::kRead, stop)), row(database->Prepare(query.sql)) {
+      : database(file.Open(Database::Access::kRead, stop)), query(query), row(Prepare(query.sql)) {
     if (!row.IsReadOnly() || row.ColumnCount() == 0)
       throw Error(ErrorKind::kInvalid, "The query is read-only, and must give rows.");
-    for (int i = 0; i < std::ssize(query.parameters); ++i) BindParameter(row, i + 1, query.parameters[i]);
+    database->Execute("BEGIN");
+  }
+
+  // `sql` holds the query once.
+  Statement Prepare(const std::string& sql) const {
+    Statement statement = database->Prepare(sql);
+    for (int i = 0; i < std::ssize(query.parameters); ++i) BindParameter(statement, i + 1, query.parameters[i]);
+    return statement;
   }
 
   std::vector<std::string> Names() const {
@@ -48,28 +58,56 @@ struct Cursor {
   }
 
   std::unique_ptr<Database> database;
+  const Query& query;
   Statement row;
 };
 
 class RowReader final : public Reader {
  public:
-  RowReader(std::unique_ptr<Cursor> cursor, std::vector<std::size_t> places, std::vector<ColumnSurvey> surveys)
-      : cursor_(std::move(cursor)), places_(std::move(places)), surveys_(std::move(surveys)) {}
+  // With no pager it steps through the query as it stands, whose columns at `places` are wanted.
+  RowReader(std::unique_ptr<Cursor> cursor, std::optional<sqldb::Pager> pager, std::vector<std::size_t> places,
+            Schema columns, std::vector<ColumnSurvey> surveys)
+      : cursor_(std::move(cursor)),
+        pager_(std::move(pager)),
+        places_(std::move(places)),
+        columns_(std::move(columns)),
+        surveys_(std::move(surveys)) {
+    if (pager_) TurnPage();
+  }
 
   std::size_t Read(Batch& batch, std::size_t capacity) override {
     std::size_t count = 0;
-    for (; count < capacity && cursor_ && cursor_->row.Step(); ++count) {
+    while (count < capacity && cursor_) {
+      if (!cursor_->row.Step()) {
+        TurnPage();
+        continue;
+      }
       ++row_number_;
-      for (std::size_t i = 0; i < places_.size(); ++i) Set(i, batch.columns[i], count);
+      for (std::size_t i = 0; i < places_.size(); ++i) Set(i, batch, count);
+      ++count;
     }
-    if (count < capacity) cursor_.reset();  // Stepping on would start the query again.
     return count;
   }
 
  private:
-  void Set(std::size_t index, Vector& out, std::size_t row) {
+  sqldb::TextRows Ask(const std::string& sql) const {
+    Statement bound = cursor_->Prepare(sql);
+    if (!bound.Step()) return {};
+    sqldb::TextRows rows(1);
+    for (int i = 0; i < bound.ColumnCount(); ++i) rows[0].emplace_back(bound.Text(i));
+    return rows;
+  }
+
+  void TurnPage() {
+    const auto page = pager_ ? pager_->NextPage([&](const std::string& sql) { return Ask(sql); }) : std::nullopt;
+    if (!page) return cursor_.reset();
+    cursor_->row = cursor_->Prepare(*page);
+  }
+
+  void Set(std::size_t index, Batch& batch, std::size_t row) {
+    Vector& out = batch.columns[index];
     const Statement& from = cursor_->row;
-    const auto column = static_cast<int>(places_[index]);
+    const auto column = static_cast<int>(pager_ ? index : places_[index]);
     const Storage storage = from.StorageOf(column);
     const Kind kind = out.type().kind;
     if (storage == Storage::kNull) return out.SetNull(row);
@@ -84,12 +122,16 @@ class RowReader final : public Reader {
     if ((kind == Kind::kBinary || IsUtf8(text)) && ParseInto(text, out, row, utc_)) return;
     const std::string reason =
         fmt::format("{} is not UTF-8 text. Read it with a sql node that casts it to a blob.", Excerpt(text));
-    throw Error(ErrorKind::kBadValue, BadValue(from.ColumnName(column), row_number_,
-                                               IsUtf8(text) ? DoesNotConvert(text, out.type()) : reason));
+    out.SetNull(row);
+    batch.faults.push_back(
+        {row, index, std::string(text),
+         BadValue(columns_[index].name, row_number_, IsUtf8(text) ? DoesNotConvert(text, out.type()) : reason)});
   }
 
   std::unique_ptr<Cursor> cursor_;
+  std::optional<sqldb::Pager> pager_;
   std::vector<std::size_t> places_;
+  Schema columns_;
   std::vector<ColumnSurvey> surveys_;
   std::int64_t row_number_ = 0;
   std::string buffer_;
@@ -98,10 +140,20 @@ class RowReader final : public Reader {
 
 class SqliteSource final : public ScannedSource {
  public:
-  SqliteSource(const Site& site, std::string description, Query query)
-      : file_(site), stop_(site.environment.stop), description_(std::move(description)), query_(std::move(query)) {
+  // `subject` is what it reads, for a cursor. `declared` has a table's constraints.
+  SqliteSource(const Site& site, std::string description, Query query, const std::string& subject, Schema declared,
+               const Paging& paging)
+      : file_(site),
+        stop_(site.environment.stop),
+        description_(std::move(description)),
+        identity_(fmt::format("{} in the SQLite file {}", subject,
+                              FileLocation::In(site.environment.workspace, file_.path()).shown)),
+        query_(std::move(query)),
+        declared_(std::move(declared)),
+        page_size_(paging.size) {
     constexpr std::int64_t kSampleRows = 10'000;
     Survey(kSampleRows);
+    page_key_ = sqldb::PageKey(paging, schema_);
   }
 
   std::string Describe() const override { return description_; }
@@ -112,6 +164,11 @@ class SqliteSource final : public ScannedSource {
   std::vector<std::string> Locks() const override { return file_.Locks(); }
   bool IsSettled() const override { return is_settled_; }
 
+  std::string Identity() const override { return identity_; }
+  bool NeedsLookback() const override { return true; }
+  std::string DescribeFilter(const Predicate& filter) const override {
+    return Condition(filter, false, [&](std::size_t column) { return QuoteName(schema_[column].name); });
+  }
   void set_estimate(std::int64_t row_count) { estimate_ = row_count; }
 
   std::unique_ptr<Scan> StartScan(const ScanRequest& request) override {
@@ -119,7 +176,8 @@ class SqliteSource final : public ScannedSource {
     if (cursor->Names() != ColumnNames(schema_))
       throw Error(ErrorKind::kUnavailable, "The columns of {} changed during the run. Run the flow again.",
                   description_);
-    return ScanWith(std::make_unique<RowReader>(std::move(cursor), request.columns, Pick(surveys_, request.columns)));
+    return ScanWith(std::make_unique<RowReader>(std::move(cursor), PagerFor(request), request.columns,
+                                                Pick(schema_, request.columns), Pick(surveys_, request.columns)));
   }
 
   bool Settle() override {
@@ -130,6 +188,36 @@ class SqliteSource final : public ScannedSource {
   }
 
  private:
+  static std::string Alias(std::size_t index) { return fmt::format("c{}", index); }
+
+  // Any column may hold any value. One that would change the column's type must get through, to be noticed.
+  std::string Condition(const Predicate& filter, bool bad_values_are_null,
+                        const std::function<std::string(std::size_t)>& name_of) const {
+    return sqldb::ConditionSql(filter, [&](const Predicate& test) -> std::string {
+      const std::string column = name_of(test.column);
+      const std::string sql = sqldb::TestSql(test, column, Dialect());
+      if (test.op != Predicate::Op::kCompare)
+        return test.op == Predicate::Op::kIsNull && bad_values_are_null ? "" : sql;
+      const Kind kind = schema_[test.column].type.kind;
+      if (kind == Kind::kInteger && test.value.type.kind == kind) return fmt::format("({} OR {} >= '')", sql, column);
+      return kind == Kind::kText ? fmt::format("({} OR typeof({}) <> 'text')", sql, column) : "";
+    });
+  }
+
+  std::optional<sqldb::Pager> PagerFor(const ScanRequest& request) const {
+    sqldb::Select select{.from = "millrace_rows",
+                         .condition = Condition(request.filter, request.bad_values_are_null, Alias),
+                         .page_size = page_size_};
+    if (select.condition.empty() && page_key_.empty()) return std::nullopt;
+    std::vector<std::string> aliases;
+    aliases.reserve(schema_.size());
+    for (std::size_t i = 0; i < schema_.size(); ++i) aliases.push_back(Alias(i));
+    select.with = fmt::format("WITH {}({}) AS ({}\n) ", select.from, Join(aliases), query_.sql);
+    select.items = Join(Pick(aliases, request.columns));
+    for (const std::size_t column : page_key_) select.key.push_back({Alias(column), "quote({})"});
+    return sqldb::Pager(std::move(select), Dialect());
+  }
+
   // Goes on past `wanted` rows while a column has held nothing but NULL, since it has no type to check until then.
   void Survey(std::int64_t wanted) {
     Cursor cursor(file_, query_, stop_);
@@ -143,14 +231,22 @@ class SqliteSource final : public ScannedSource {
       for (int i = 0; i < std::ssize(names); ++i) surveys_[i].Add(cursor.row, i);
     }
     schema_.clear();
-    for (std::size_t i = 0; i < names.size(); ++i)
-      schema_.push_back({names[i], surveys_[i].type(), surveys_[i].IsInferred()});
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      const auto place = FindColumn(declared_, names[i]);
+      Column& column = schema_.emplace_back(place ? declared_[*place] : Column{names[i]});
+      column.type = surveys_[i].type();
+      column.inferred = surveys_[i].IsInferred();
+    }
   }
 
   DatabaseFile file_;
   std::stop_token stop_;
   std::string description_;
+  std::string identity_;
   Query query_;
+  Schema declared_;
+  std::int64_t page_size_;
+  std::vector<std::size_t> page_key_;
   std::vector<ColumnSurvey> surveys_;
   Schema schema_;
   std::int64_t surveyed_rows_ = 0;
@@ -158,15 +254,33 @@ class SqliteSource final : public ScannedSource {
   bool is_settled_ = false;
 };
 
+// A primary key that holds a NULL, as SQLite allows, is none.
+Schema ConstraintsOf(const Database& database, const std::string& table) {
+  Schema columns;
+  std::vector<std::string> nulls;
+  for (auto row = database.Prepare("SELECT name, \"notnull\", pk FROM pragma_table_info(?)", table); row.Step();) {
+    columns.push_back({.name = std::string(row.Text(0)),
+                       .not_null = row.Integer(1) != 0,
+                       .key_part = static_cast<int>(row.Integer(2))});
+    if (columns.back().key_part > 0) nulls.push_back(QuoteName(columns.back().name) + " IS NULL");
+  }
+  if (!nulls.empty() &&
+      database.Prepare(fmt::format("SELECT 1 FROM {} WHERE {}", QuoteName(table), Join(nulls, " OR "))).Step()) {
+    for (Column& column : columns) column.key_part = 0;
+  }
+  return columns;
+}
+
 }  // namespace
 
-std::unique_ptr<Source> TableSource(const Site& site, const std::string& table) {
+std::unique_ptr<Source> TableSource(const Site& site, const std::string& table, const Paging& paging) {
   const auto database = DatabaseFile(site).Open(Database::Access::kRead, site.environment.stop);
   const std::vector<std::string> tables = TableNames(*database);
   const auto found = FindName(tables, BareName(table));
   if (!found) site.RefuseTable(table, tables);
   const std::string name = QuoteName(tables[*found]);
-  auto source = std::make_unique<SqliteSource>(site, site.DescribeTable(table), Query{"SELECT * FROM " + name});
+  auto source = std::make_unique<SqliteSource>(site, site.DescribeTable(table), Query{"SELECT * FROM " + name},
+                                               "table " + name, ConstraintsOf(*database, tables[*found]), paging);
   if (!source->IsSettled() &&
       database->Prepare("SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = ?", tables[*found]).Step()) {
     Statement count = database->Prepare("SELECT count(*) FROM " + name);
@@ -176,7 +290,7 @@ std::unique_ptr<Source> TableSource(const Site& site, const std::string& table) 
   return source;
 }
 
-std::unique_ptr<Source> QuerySource(const Site& site, const std::string& query) {
+std::unique_ptr<Source> QuerySource(const Site& site, const std::string& query, const Paging& paging) {
   const QueryText text = QueryText::Split(query, Lexicon::kSqlite);
   Query bound;
   std::vector<std::string> marks;
@@ -185,7 +299,8 @@ std::unique_ptr<Source> QuerySource(const Site& site, const std::string& query) 
     marks.push_back(fmt::format("?{}", bound.parameters.size()));
   }
   bound.sql = Interleave(text.pieces, marks);
-  return std::make_unique<SqliteSource>(site, site.DescribeQuery(), std::move(bound));
+  return std::make_unique<SqliteSource>(site, site.DescribeQuery(), std::move(bound), "a query of " + text.Tables(),
+                                        Schema(), paging);
 }
 
 }  // namespace millrace::sqlite

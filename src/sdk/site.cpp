@@ -1,4 +1,4 @@
-#include "sdk/connector.h"
+#include "sdk/site.h"
 
 #include "base/error.h"
 #include "base/text.h"

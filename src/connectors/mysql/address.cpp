@@ -1,0 +1,90 @@
+#include "connectors/mysql/address.h"
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+#include <ranges>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace millrace::mysql {
+namespace {
+
+[[noreturn]] void Refuse(const Site& site, std::string_view advice) {
+  throw Error(ErrorKind::kInvalid,
+              "The url of connection '{}' is not like mysql://user:password@host:3306/database?sslmode=require. {}",
+              site.name, advice);
+}
+
+// Removes what follows the first `mark`, and returns that.
+std::string_view CutAt(std::string_view& text, char mark) {
+  const std::size_t place = std::min(text.find(mark), text.size());
+  const std::string_view rest = text.substr(std::min(place + 1, text.size()));
+  text = text.substr(0, place);
+  return rest;
+}
+
+// Other clients write `ssl-mode=VERIFY_CA`, `ssl_mode` and `sslMode`.
+std::string Plain(std::string_view word) {
+  std::string plain = FoldCase(word);
+  std::erase_if(plain, [](char c) { return c == '-' || c == '_'; });
+  return plain;
+}
+
+void ReadOptions(const Site& site, std::string_view options, Address& address) {
+  const std::map<std::string, std::string*> files{{"sslrootcert", &address.authority},
+                                                  {"sslca", &address.authority},
+                                                  {"sslcert", &address.certificate},
+                                                  {"sslkey", &address.key},
+                                                  {"socket", &address.socket}};
+  const std::map<std::string, Tls> modes{
+      {"disable", Tls::kDisable},  {"disabled", Tls::kDisable},  {"prefer", Tls::kPrefer},
+      {"preferred", Tls::kPrefer}, {"require", Tls::kRequire},   {"required", Tls::kRequire},
+      {"verifyca", Tls::kVerify},  {"verifyfull", Tls::kVerify}, {"verifyidentity", Tls::kVerify}};
+  for (const auto part : std::views::split(options, '&')) {
+    std::string_view name(part.begin(), part.end());
+    const std::string value = DecodePercents(CutAt(name, '='));
+    if (const auto file = files.find(Plain(name)); file != files.end()) {
+      *file->second = site.environment.workspace / value;
+    } else if (Plain(name) == "sslmode" && modes.contains(Plain(value))) {
+      address.tls = modes.at(Plain(value));
+    } else if (Plain(name) != "charset") {  // Text always travels as utf8mb4.
+      Refuse(site,
+             "Its options are sslmode (disable, prefer, require or verify-full), sslrootcert, sslcert, sslkey and "
+             "socket.");
+    }
+  }
+  if (!address.authority.empty() && address.tls != Tls::kDisable) address.tls = Tls::kVerify;
+}
+
+}  // namespace
+
+Address Address::Of(const Site& site) {
+  constexpr std::string_view kPasswordAdvice = "Give a password with '@', '/' or '%' in the setting 'password'.";
+  const std::size_t start = site.url.find("://");
+  if (start == std::string::npos) Refuse(site, "");
+  std::string_view rest = std::string_view(site.url).substr(start + 3);
+  Address address;
+  if (const std::size_t at = rest.rfind('@'); at != std::string_view::npos) {
+    std::string_view user = rest.substr(0, at);
+    address.password = DecodePercents(CutAt(user, ':'));
+    address.user = DecodePercents(user);
+    rest.remove_prefix(at + 1);
+  }
+  if (!site.password.empty()) address.password = site.password;
+  ReadOptions(site, CutAt(rest, '?'), address);
+  address.database = DecodePercents(CutAt(rest, '/'));
+  const bool is_bracketed = rest.starts_with('[');
+  std::string_view port = CutAt(rest, is_bracketed ? ']' : ':');
+  if (is_bracketed && port.starts_with(':')) port.remove_prefix(1);
+  address.host = rest.substr(is_bracketed ? 1 : 0);
+  if (!port.empty() &&
+      (std::from_chars(port.begin(), port.end(), address.port).ptr != port.end() || address.port > UINT16_MAX))
+    Refuse(site, kPasswordAdvice);
+  if (address.host.empty() && address.socket.empty()) Refuse(site, "It names no host.");
+  if (address.database.empty()) Refuse(site, "It names no database.");
+  return address;
+}
+
+}  // namespace millrace::mysql

@@ -1,0 +1,158 @@
+#include "connectors/mysql/bulk_load.h"
+
+#include <future>
+
+#include "base/error.h"
+#include "base/spelling.h"
+#include "base/text.h"
+#include "connectors/mysql/dialect.h"
+#include "connectors/mysql/intake.h"
+#include "sdk/evaluator.h"
+#include "sdk/table_fit.h"
+
+namespace millrace::mysql {
+namespace {
+
+void AppendHex(std::string_view bytes, std::string& out) {
+  constexpr std::string_view kDigits = "0123456789ABCDEF";
+  for (const unsigned char byte : bytes) (out += kDigits[byte >> 4]) += kDigits[byte & 15];
+}
+
+// Of a value that is not held as text. It needs no escapes.
+void AppendPlain(const Vector& values, std::size_t row, std::string& out) {
+  switch (values.type().kind) {
+    case Kind::kBoolean: out += values.Get<bool>(row) ? '1' : '0'; break;
+    case Kind::kTimestampTz: AppendTimestamp(values.Get<Micros>(row), ' ', "", out); break;
+    default: AppendText(values, row, out);
+  }
+}
+
+void AppendField(const Vector& values, std::size_t row, std::string& out) {
+  if (values.IsNull(row)) return static_cast<void>(out += "\\N");
+  if (values.type().kind == Kind::kBinary) return AppendHex(values.Text(row), out);
+  if (!IsHeldAsText(values.type())) return AppendPlain(values, row, out);
+  for (const char c : values.Text(row)) {
+    if (c == '\t' || c == '\n' || c == '\\' || c == '\0') out += '\\';
+    out += c == '\0' ? '0' : c;
+  }
+}
+
+void AppendLiteral(const Vector& values, std::size_t row, std::string& out) {
+  const Type& type = values.type();
+  if (values.IsNull(row)) return static_cast<void>(out += "NULL");
+  if (type.kind != Kind::kBinary && IsHeldAsText(type)) return AppendQuoted(values.Text(row), out);
+  if (type.IsExactNumber() || type.kind == Kind::kBoolean) return AppendPlain(values, row, out);
+  if (type.kind == Kind::kBinary) {
+    AppendHex(values.Text(row), out += "x'");
+  } else {
+    AppendPlain(values, row, out += '\'');
+  }
+  out += '\'';
+}
+
+// A file has only text, which these columns would take for their bytes.
+std::string LoadDataSql(const std::string& table, const std::vector<TableColumn>& columns, const Schema& sent) {
+  std::vector<std::string> fields;
+  std::vector<std::string> assignments;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    const std::string name = Dialect().Name(columns[i].name);
+    const bool is_binary = sent[i].type.kind == Kind::kBinary;
+    const bool is_direct = !is_binary && columns[i].base != "bit";
+    fields.push_back(is_direct ? name : fmt::format("@millrace_{}", i));
+    if (!is_direct)
+      assignments.push_back(name +
+                            (is_binary ? " = UNHEX(" + fields[i] + ")" : " = CAST(" + fields[i] + " AS UNSIGNED)"));
+  }
+  return fmt::format("LOAD DATA LOCAL INFILE 'rows' INTO TABLE {} CHARACTER SET utf8mb4 ({}){}{}", table, Join(fields),
+                     assignments.empty() ? "" : " SET ", Join(assignments));
+}
+
+// Sends one part while the next is being written.
+class Sender {
+ public:
+  Sender(Session& session, const std::string& table, const std::vector<TableColumn>& columns, const Schema& sent)
+      : session_(session) {
+    const std::vector<std::string> server = session.Query("SELECT @@local_infile, @@max_allowed_packet").at(0);
+    has_files_ = server[0] == "1";
+    part_bytes_ = has_files_ ? 4 << 20 : std::min<std::size_t>(1 << 20, std::stoull(server[1]) / 4);
+    std::vector<std::string> names;
+    names.reserve(columns.size());
+    for (const TableColumn& column : columns) names.push_back(column.name);
+    sql_ = has_files_ ? LoadDataSql(table, columns, sent) : Dialect().InsertSql(table, names) + " VALUES ";
+  }
+
+  std::int64_t sent() const { return sent_; }
+
+  void Add(const Batch& batch, std::size_t row) {
+    if (!has_files_) part_ += part_.empty() ? "(" : ",(";
+    for (const Vector& values : batch.columns) {
+      (has_files_ ? AppendField : AppendLiteral)(values, row, part_);
+      part_ += has_files_ ? '\t' : ',';
+    }
+    part_.back() = has_files_ ? '\n' : ')';
+    ++sent_;
+    if (part_.size() >= part_bytes_) Flush();
+  }
+
+  // Returns the count of rows that the server took.
+  std::int64_t Finish() {
+    Flush();
+    Flush();
+    return taken_;
+  }
+
+ private:
+  void Flush() {
+    if (under_way_.valid()) taken_ += under_way_.get();
+    if (part_.empty()) return;
+    under_way_ = std::async(
+        std::launch::async, [this, part = std::exchange(part_, ""), first_row = std::exchange(next_row_, sent_ + 1)] {
+          const std::int64_t count = has_files_ ? session_.LoadData(sql_, part) : session_.Execute(sql_ + part);
+          session_.RefuseWarnings(first_row);
+          return count;
+        });
+  }
+
+  Session& session_;
+  bool has_files_ = false;
+  std::size_t part_bytes_ = 0;
+  std::string sql_;
+  std::string part_;
+  std::int64_t sent_ = 0;
+  std::int64_t next_row_ = 1;
+  std::int64_t taken_ = 0;
+  std::future<std::int64_t> under_way_;  // Last, so that it is waited for first.
+};
+
+void RequireFit(const Intake& intake, const std::string& name, const Vector& values, std::size_t row,
+                std::int64_t number) {
+  if (values.IsNull(row)) {
+    // A TIMESTAMP would take the present time for it.
+    if (intake.not_null)
+      throw Error(ErrorKind::kBadValue, BadValue(name, number, "The table's column cannot be NULL."));
+  } else if (const std::string objection = intake.objection ? intake.objection(values, row) : ""; !objection.empty()) {
+    throw Error(ErrorKind::kBadValue, Refusal(name, number, TextOf(values, row), objection));
+  }
+}
+
+}  // namespace
+
+Load BulkLoad(Session& session, const std::string& table, const std::vector<TableColumn>& columns, const Rel& rows,
+              Evaluator& evaluator) {
+  std::vector<Intake> intakes;
+  intakes.reserve(columns.size());
+  for (const TableColumn& column : columns) intakes.push_back(IntakeOf(column, rows.schema()[intakes.size()].type));
+  Sender sender(session, table, columns, rows.schema());
+  for (const auto stream = evaluator.Stream(rows); const Batch* batch = stream->Next();) {
+    for (std::size_t row = 0; row < batch->row_count; ++row) {
+      for (std::size_t i = 0; i < columns.size(); ++i)
+        RequireFit(intakes[i], columns[i].name, batch->columns[i], row, sender.sent() + 1);
+      sender.Add(*batch, row);
+    }
+  }
+  Load load{.row_count = sender.Finish()};
+  WarnOfRowsNotTaken(sender.sent(), load);
+  return load;
+}
+
+}  // namespace millrace::mysql

@@ -1,0 +1,90 @@
+#include "connectors/mysql/catalog.h"
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "connectors/mysql/dialect.h"
+
+namespace millrace::mysql {
+namespace {
+
+std::string Is(const TableName& name) {
+  return fmt::format("TABLE_SCHEMA = {} AND TABLE_NAME = {}", Dialect().Text(name.schema), Dialect().Text(name.name));
+}
+
+std::int64_t NumberIn(const std::string& text) { return std::strtoll(text.c_str(), nullptr, 10); }
+
+}  // namespace
+
+TableName ResolveName(Session& session, const std::string& table) {
+  TableName name = TableName::Parse(table);
+  if (name.schema.empty()) name.schema = session.database();
+  const auto stored = [](const std::string& part) {
+    return fmt::format("if(@@lower_case_table_names = 0, {0}, lower({0}))", Dialect().Text(part));
+  };
+  const TextRows rows = session.Query(fmt::format("SELECT {}, {}", stored(name.schema), stored(name.name)));
+  return {rows.at(0).at(0), rows[0].at(1)};
+}
+
+std::optional<Table> FindTable(Session& session, const TableName& name) {
+  const TextRows rows = session.Query("SELECT ENGINE, TABLE_ROWS FROM information_schema.TABLES WHERE " + Is(name));
+  if (rows.empty()) return std::nullopt;
+  return Table{name, rows[0][0], NumberIn(rows[0][1])};
+}
+
+std::vector<BaseTable> ListTables(Session& session, bool with_views) {
+  std::vector<BaseTable> tables;
+  const std::string sql = fmt::format(
+      "SELECT TABLE_SCHEMA, TABLE_NAME FROM information_schema.TABLES WHERE TABLE_SCHEMA = database() AND TABLE_TYPE "
+      "IN "
+      "('BASE TABLE', 'SYSTEM VERSIONED'{}) ORDER BY 2",
+      with_views ? ", 'VIEW'" : "");
+  for (const auto& row : session.Query(sql)) tables.push_back({{row[0], row[1]}});
+  return tables;
+}
+
+std::vector<TableColumn> ColumnsOf(Session& session, const TableName& table) {
+  std::vector<TableColumn> columns;
+  for (const auto& row : session.Query("SELECT COLUMN_NAME, DATA_TYPE, COLUMN_TYPE, COLLATION_NAME, COLUMN_COMMENT, "
+                                       "IS_NULLABLE, EXTRA, CHARACTER_MAXIMUM_LENGTH, "
+                                       "CHARACTER_OCTET_LENGTH, NUMERIC_PRECISION, NUMERIC_SCALE, DATETIME_PRECISION "
+                                       "FROM information_schema.COLUMNS WHERE " +
+                                       Is(table) + " ORDER BY ORDINAL_POSITION")) {
+    const auto small = [&](std::size_t i) { return static_cast<int>(NumberIn(row[i])); };
+    columns.push_back({row[0], row[1], row[2], row[3], row[4], row[5] == "NO", row[6].starts_with("auto_increment"),
+                       NumberIn(row[7]), NumberIn(row[8]), small(9),
+                       row[10].empty() ? std::nullopt : std::optional(small(10)), small(11)});
+  }
+  for (const auto& row : session.Query(
+           "SELECT COLUMN_NAME, SEQ_IN_INDEX FROM information_schema.STATISTICS WHERE INDEX_NAME = 'PRIMARY' AND " +
+           Is(table))) {
+    for (TableColumn& column : columns) {
+      if (column.name == row[0]) column.key_part = std::stoi(row[1]);
+    }
+  }
+  return columns;
+}
+
+std::vector<Reference> ReferencesTo(Session& session, const TableName& table) {
+  std::vector<Reference> references;
+  for (const auto& row :
+       session.Query(fmt::format("SELECT TABLE_NAME, DELETE_RULE FROM information_schema.REFERENTIAL_CONSTRAINTS WHERE "
+                                 "UNIQUE_CONSTRAINT_SCHEMA = {0} AND "
+                                 "REFERENCED_TABLE_NAME = {1} AND (CONSTRAINT_SCHEMA <> {0} OR TABLE_NAME <> {1})",
+                                 Dialect().Text(table.schema), Dialect().Text(table.name))))
+    references.push_back({row[0], row[1] != "RESTRICT" && row[1] != "NO ACTION"});
+  return references;
+}
+
+// The server keeps a view's query with every name in full and in quotes.
+std::vector<std::string> ViewsUsing(Session& session, const TableName& table, const std::string& column) {
+  std::vector<std::string> views;
+  for (const auto& row : session.Query(fmt::format(
+           "SELECT TABLE_NAME, VIEW_DEFINITION FROM information_schema.VIEWS WHERE locate({}, VIEW_DEFINITION) > 0",
+           Dialect().Text(Dialect().Table(table))))) {
+    if (FoldCase(row[1]).find(FoldCase("." + Dialect().Name(column))) != std::string::npos) views.push_back(row[0]);
+  }
+  return views;
+}
+
+}  // namespace millrace::mysql

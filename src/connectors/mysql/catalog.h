@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "connectors/mysql/session.h"
+#include "sdk/connector.h"
+
+// What the server says of its tables.
+namespace millrace::mysql {
+
+struct TableColumn {
+  std::string name;
+  std::string base;      // Such as `int`.
+  std::string declared;  // Such as `int unsigned`.
+  std::string collation;
+  std::string comment;
+  bool not_null = false;
+  bool fills_itself = false;  // By AUTO_INCREMENT.
+  std::int64_t characters = 0;
+  std::int64_t bytes = 0;
+  int precision = 0;
+  std::optional<int> scale;
+  int second_digits = 0;
+  int key_part = 0;
+};
+
+struct Table {
+  TableName name;
+  std::string engine;  // Empty for a view.
+  std::int64_t row_estimate = 0;
+};
+
+// With its database, and in the letter case in which the server keeps it.
+TableName ResolveName(Session& session, const std::string& table);
+std::optional<Table> FindTable(Session& session, const TableName& name);
+std::vector<BaseTable> ListTables(Session& session, bool with_views);
+std::vector<TableColumn> ColumnsOf(Session& session, const TableName& table);
+
+struct Reference {
+  std::string table;
+  bool follows_deletes = false;
+};
+// The foreign keys of other tables that point at it.
+std::vector<Reference> ReferencesTo(Session& session, const TableName& table);
+// The views that read it, and name such a column.
+std::vector<std::string> ViewsUsing(Session& session, const TableName& table, const std::string& column);
+
+}  // namespace millrace::mysql

@@ -1,0 +1,61 @@
+#include "connectors/mysql/connector.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "connectors/mysql/catalog.h"
+#include "connectors/mysql/database.h"
+#include "connectors/mysql/dialect.h"
+#include "connectors/mysql/source.h"
+
+namespace millrace {
+namespace mysql {
+namespace {
+
+void RequireUsableName(const std::string& name, std::string_view what) {
+  constexpr std::size_t kLongestName = 64;
+  if (CountCharacters(name) > kLongestName) {
+    throw Error(ErrorKind::kInvalid, "The {} name {} is longer than MySQL's {} characters. Give it a shorter one.",
+                what, Excerpt(name), kLongestName);
+  }
+  if (name.empty() || name.ends_with(' ') || name.find('\0') != std::string::npos || HasFourByteCharacter(name))
+    throw Error(ErrorKind::kInvalid, "MySQL cannot have a {} named {}.", what, Excerpt(name));
+}
+
+class MysqlConnection final : public sqldb::SqlConnection {
+ public:
+  using SqlConnection::SqlConnection;
+
+  std::vector<BaseTable> BaseTables() override {
+    Session session(site(), Session::Access::kRead, site().environment.stop);
+    return ListTables(session, false);
+  }
+  std::unique_ptr<Source> ReadTable(const std::string& table, const Paging& paging) override {
+    return TableSource(site(), table, paging);
+  }
+  std::unique_ptr<Source> ReadQuery(const std::string& query, const Paging& paging) override {
+    return QuerySource(site(), query, paging);
+  }
+
+  const sqldb::Dialect& dialect() const override { return Dialect(); }
+  bool CanUndoDdl() const override { return false; }
+  void CheckNames(const std::string& table, const Schema& columns) const override {
+    RequireUsableName(TableName::Parse(table).name, "table");
+    RefuseFoldedNames(columns, "MySQL");
+    for (const Column& column : columns) RequireUsableName(column.name, "column");
+  }
+  std::unique_ptr<sqldb::SqlDatabase> OpenToLook() override { return OpenDatabase(site(), Session::Access::kRead); }
+
+ private:
+  std::unique_ptr<sqldb::SqlDatabase> OpenToWrite() override { return OpenDatabase(site(), Session::Access::kWrite); }
+};
+
+}  // namespace
+}  // namespace mysql
+
+Connector MysqlConnector() {
+  return {{"mysql", "mariadb"}, [](const Site& site) { return std::make_unique<mysql::MysqlConnection>(site); }};
+}
+
+}  // namespace millrace

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "connectors/mysql/session.h"
+#include "sqldb/database.h"
+
+namespace millrace::mysql {
+
+std::unique_ptr<sqldb::SqlDatabase> OpenDatabase(const Site& site, Session::Access access);
+
+}  // namespace millrace::mysql

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "connectors/mysql/type_map.h"
+#include "sdk/source.h"
+
+namespace millrace::mysql {
+
+struct ReadColumn {
+  std::string name;
+  std::size_t place = 0;  // In a row of the result.
+  bool is_float = false;
+  std::function<void()> on_duration;  // Called for a TIME that is no time of day, before the guess fails.
+};
+
+// `next_query` gives each statement to stream in turn, and then nothing.
+std::unique_ptr<Reader> NewRowReader(std::unique_ptr<Session> session,
+                                     std::function<std::optional<std::string>(Session&)> next_query,
+                                     std::vector<ReadColumn> columns);
+
+}  // namespace millrace::mysql

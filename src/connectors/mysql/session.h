@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "connectors/mysql/address.h"
+#include "sqldb/dialect.h"
+#include "sqldb/watchdog.h"
+
+struct st_mysql;
+struct st_mysql_res;
+
+namespace millrace::mysql {
+
+using sqldb::TextRows;
+
+// As the protocol describes it.
+struct ResultColumn {
+  std::string name;
+  int type = 0;
+  unsigned flags = 0;
+  std::uint64_t length = 0;  // In bytes of utf8mb4.
+  unsigned decimals = 0;
+  bool is_binary = false;
+  bool is_stored = false;  // A table's column, and no expression.
+  bool is_json = false;
+};
+
+// Valid until the next. A value is null for NULL.
+struct Row {
+  char* const* values;
+  const unsigned long* lengths;
+};
+
+// A connection with one open transaction, in UTC. Closing it rolls that back. Failures throw an Error whose kind
+// follows the server's code, and `stop` ends any wait.
+class Session {
+ public:
+  // A probe asks after another session, and gives up as soon as a connect would.
+  enum class Access : std::uint8_t { kRead, kWrite, kProbe };
+
+  Session(const Site& site, Access access, const std::stop_token& stop);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
+
+  const std::string& database() const { return address_.database; }
+  bool is_mariadb() const { return is_mariadb_; }
+  // The same through any address, where the server has an id.
+  std::string ServerName();
+
+  // One statement.
+  TextRows Query(const std::string& sql);
+  // Returns the count of rows that it changed.
+  std::int64_t Execute(const std::string& sql);
+  // Parses one statement without running it.
+  std::vector<ResultColumn> Describe(const std::string& sql);
+
+  // Starts a query whose rows are streamed. They must be read to the end before any other use.
+  std::vector<ResultColumn> Start(const std::string& sql);
+  std::optional<Row> NextRow();
+
+  // Executes a LOAD DATA LOCAL whose file is `bytes`. The server gets no other file, whatever it asks for.
+  std::int64_t LoadData(const std::string& sql, std::string_view bytes);
+  // Throws for a warning from the last statement, whose first row was row `first_row` of a load.
+  void RefuseWarnings(std::int64_t first_row);
+
+  // From here on, `stop` is ignored.
+  void Commit();
+
+ private:
+  void Configure(Access access);
+  void Send(const std::string& sql);
+  [[noreturn]] void Fail(unsigned code, std::string_view state, std::string_view message) const;
+  [[noreturn]] void Fail() const;
+  bool IsAtWork() const;
+  void Kill() const;
+
+  const Site& site_;
+  Address address_;
+  std::stop_token stop_;
+  std::optional<std::string_view> file_;
+  std::unique_ptr<st_mysql, void (*)(st_mysql*)> connection_;
+  std::unique_ptr<st_mysql_res, void (*)(st_mysql_res*)> rows_;
+  bool is_mariadb_;
+  std::uint64_t id_;
+  sqldb::Watchdog watchdog_;
+};
+
+}  // namespace millrace::mysql

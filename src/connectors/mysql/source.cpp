@@ -1,0 +1,201 @@
+#include "connectors/mysql/source.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "connectors/mysql/dialect.h"
+#include "connectors/mysql/row_reader.h"
+#include "sqldb/pager.h"
+#include "sqldb/script.h"
+
+namespace millrace::mysql {
+namespace {
+
+// What is read.
+struct Subject {
+  std::string description;
+  std::string identity;
+  std::string sql;
+  std::optional<Table> table;
+  std::vector<TableColumn> declared;
+  bool is_ordered = false;
+};
+
+// A TIME may be a duration of up to 838 hours. The type is a guess that none is.
+class MysqlSource final : public ScannedSource {
+ public:
+  MysqlSource(const Site& site, Subject subject, const Paging& paging, Session& session)
+      : site_(site),
+        subject_(std::move(subject)),
+        described_(session.Describe(subject_.sql)),
+        server_(session.ServerName()),
+        page_size_(paging.size) {
+    if (described_.empty())
+      throw Error(ErrorKind::kInvalid, "There are no columns to read. The query is read-only, and must give rows.");
+    std::vector<std::string> names;
+    names.reserve(described_.size());
+    for (const ResultColumn& column : described_) names.push_back(column.name);
+    names = NumberRepeats(names);
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      Column& column = schema_.emplace_back(names[i], types_.emplace_back(TypeRead(described_[i])).type);
+      if (!subject_.table) continue;
+      const TableColumn& declared = subject_.declared.at(i);
+      column.native = {kSystem, declared.declared};
+      column.not_null = declared.not_null && !subject_.table->engine.empty();
+      column.key_part = declared.key_part;
+    }
+    page_key_ = sqldb::PageKey(paging, schema_);
+  }
+
+  std::string Describe() const override { return subject_.description; }
+  std::string Identity() const override { return subject_.identity + " on " + server_; }
+  bool NeedsLookback() const override { return true; }
+  const Schema& schema() const override { return schema_; }
+  std::int64_t EstimateRowCount() const override { return subject_.table ? subject_.table->row_estimate : 0; }
+
+  // A query or a view may read any of the server's tables.
+  std::vector<std::string> Locks() const override {
+    return {subject_.table && !subject_.table->engine.empty() ? server_ + subject_.table->name.Sql() : server_};
+  }
+
+  bool IsSettled() const override {
+    return std::ranges::none_of(schema_, [](const Column& column) { return column.type.kind == Kind::kTime; });
+  }
+
+  bool Settle() override {
+    for (const std::size_t column : durations_) schema_[column].type = {Kind::kText};
+    return !std::exchange(durations_, {}).empty();
+  }
+
+  std::string DescribeFilter(const Predicate& filter) const override {
+    return Condition(filter, false, [&](std::size_t column) { return Dialect().Name(schema_[column].name); });
+  }
+
+  std::unique_ptr<Scan> StartScan(const ScanRequest& request) override {
+    sqldb::Select select = SelectFor(request);
+    // MariaDB ignores the order of a subquery, so a query is wrapped only where it must be.
+    const bool is_exact =
+        std::ranges::all_of(Pick(types_, request.columns), [](const ReadType& type) { return type.ending.empty(); });
+    const bool is_as_written =
+        !subject_.table && is_exact && page_key_.empty() && (subject_.is_ordered || select.condition.empty());
+    std::vector<ReadColumn> columns;
+    for (const std::size_t place : request.columns) {
+      columns.push_back({schema_[place].name, is_as_written ? place : columns.size(), types_[place].is_float,
+                         [this, place] { durations_.insert(place); }});
+    }
+    std::function<std::optional<std::string>(Session&)> next_query =
+        [pager = sqldb::Pager(std::move(select), Dialect())](Session& session) mutable {
+          return pager.NextPage([&](const std::string& sql) { return session.Query(sql); });
+        };
+    if (is_as_written)
+      next_query = [sql = std::optional(subject_.sql)](Session&) mutable { return std::exchange(sql, std::nullopt); };
+    return ScanWith(NewRowReader(Reconnect(request.stop), std::move(next_query), std::move(columns)));
+  }
+
+ private:
+  std::string NameInSql(std::size_t column) const {
+    return subject_.table ? Dialect().Name(described_[column].name) : fmt::format("c{}", column);
+  }
+
+  // Text is only ever tested for equality, where a collation that ignores case lets more rows through.
+  std::string Condition(const Predicate& filter, bool bad_values_are_null,
+                        const std::function<std::string(std::size_t)>& name_of) const {
+    return sqldb::ConditionSql(filter, [&](const Predicate& test) -> std::string {
+      const ReadType& read = types_[test.column];
+      const std::string column = name_of(test.column);
+      const std::string sql = sqldb::TestSql(test, column, Dialect());
+      if (test.op == Predicate::Op::kCompare) return read.compares_alike ? sql : "";
+      if (test.op == Predicate::Op::kIsNotNull || !read.type.HasDate()) return sql;
+      // A zero date has no place before or after a cursor, and must be met to be reported.
+      if (!bad_values_are_null) return fmt::format("({} OR {} < '0001-01-01')", sql, column);
+      return "";
+    });
+  }
+
+  sqldb::PageColumn PageColumnOf(std::size_t column) const {
+    const ReadType& read = types_[column];
+    const std::string name = NameInSql(column);
+    // A label sorts by its number, and compares by its text.
+    if (read.type.kind == Kind::kText && !read.compares_alike) return {name + " + 0", "{}"};
+    if (read.type.kind == Kind::kBinary) return {name, "concat('x''', hex({}), '''')"};
+    if (read.type.kind == Kind::kDouble) return {name + " + 0e0", "quote({})"};
+    const bool is_bare = read.type.IsNumber() || read.type.kind == Kind::kBoolean;
+    return {name + std::string(read.ending), is_bare ? "{}" : "quote({})"};
+  }
+
+  sqldb::Select SelectFor(const ScanRequest& request) const {
+    std::vector<std::string> items;
+    for (const std::size_t column : request.columns)
+      items.push_back(NameInSql(column) + std::string(types_[column].ending));
+    sqldb::Select select{.items = Join(items),
+                         .from = subject_.table ? Dialect().Table(subject_.table->name) : "millrace_rows",
+                         .condition = Condition(request.filter, request.bad_values_are_null,
+                                                [&](std::size_t column) { return NameInSql(column); }),
+                         .limit = request.limit,
+                         .page_size = page_size_};
+    for (const std::size_t column : page_key_) select.key.push_back(PageColumnOf(column));
+    if (subject_.table) return select;
+    std::vector<std::string> names;
+    names.reserve(schema_.size());
+    for (std::size_t i = 0; i < schema_.size(); ++i) names.push_back(NameInSql(i));
+    select.with = fmt::format("WITH {} ({}) AS ({}\n) ", select.from, Join(names), subject_.sql);
+    return select;
+  }
+
+  std::unique_ptr<Session> Reconnect(const std::stop_token& stop) const {
+    auto session = std::make_unique<Session>(site_, Session::Access::kRead, stop);
+    const auto is_same = [](const ResultColumn& a, const ResultColumn& b) {
+      return a.name == b.name && TypeRead(a).type == TypeRead(b).type;
+    };
+    if (std::ranges::equal(session->Describe(subject_.sql), described_, is_same)) return session;
+    throw Error(ErrorKind::kUnavailable, "The columns of {} changed during the run. Run the flow again.",
+                subject_.description);
+  }
+
+  const Site& site_;
+  Subject subject_;
+  std::vector<ResultColumn> described_;
+  std::string server_;
+  std::int64_t page_size_;
+  std::vector<std::size_t> page_key_;
+  std::vector<ReadType> types_;
+  Schema schema_;
+  std::set<std::size_t> durations_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> TableSource(const Site& site, const std::string& table, const Paging& paging) {
+  Session session(site, Session::Access::kRead, site.environment.stop);
+  const TableName name = ResolveName(session, table);
+  Subject subject{.description = site.DescribeTable(table),
+                  .identity = "table " + Dialect().Table(name),
+                  .table = FindTable(session, name)};
+  std::vector<std::string> names;
+  if (!subject.table) {
+    for (const BaseTable& other : ListTables(session, true)) names.push_back(other.name.name);
+    site.RefuseTable(table, names);
+  }
+  // A star would leave out invisible columns.
+  subject.declared = ColumnsOf(session, name);
+  for (const TableColumn& column : subject.declared) names.push_back(column.name);
+  subject.sql = fmt::format("SELECT {} FROM {}", names.empty() ? "*" : Dialect().Names(names), Dialect().Table(name));
+  // Only InnoDB gives the pages one snapshot.
+  Paging possible = paging;
+  if (!subject.table->engine.empty() && subject.table->engine != "InnoDB") possible.size = 0;
+  return std::make_unique<MysqlSource>(site, std::move(subject), possible, session);
+}
+
+std::unique_ptr<Source> QuerySource(const Site& site, const std::string& query, const Paging& paging) {
+  const QueryText text = QueryText::Split(query, Lexicon::kMysql);
+  Subject subject{.description = site.DescribeQuery(),
+                  .sql = sqldb::WithLiterals(text, Dialect(), site.environment.parameters),
+                  .is_ordered = std::ranges::count(text.words, "order") > 0 || text.words[0] == "show"};
+  Session session(site, Session::Access::kRead, site.environment.stop);
+  subject.identity = fmt::format("a query of {} in database {}", text.Tables(), session.database());
+  return std::make_unique<MysqlSource>(site, std::move(subject), paging, session);
+}
+
+}  // namespace millrace::mysql

@@ -1,0 +1,129 @@
+#include "connectors/mysql/table.h"
+
+#include <algorithm>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "connectors/mysql/bulk_load.h"
+#include "connectors/mysql/dialect.h"
+#include "connectors/mysql/intake.h"
+#include "connectors/mysql/type_map.h"
+
+namespace millrace::mysql {
+namespace {
+
+// Of a long text, an index takes the start.
+std::string StageIndex(const std::vector<TableColumn>& columns, const std::vector<std::string>& keys) {
+  const std::int64_t most = 750 / std::ssize(keys);
+  std::vector<std::string> parts;
+  for (const TableColumn& column : columns) {
+    if (std::ranges::count(keys, column.name) == 0 || column.base == "json") continue;
+    const bool is_long =
+        column.base.ends_with("text") || column.base.ends_with("blob") ||
+        ((column.base.ends_with("char") || column.base.ends_with("binary")) && column.characters > most);
+    parts.push_back(Dialect().Name(column.name) +
+                    (is_long ? fmt::format("({})", std::min(most, column.characters / 4)) : ""));
+  }
+  return parts.empty() ? "" : fmt::format(", KEY ({})", Join(parts));
+}
+
+class MysqlTable final : public sqldb::SqlTable {
+ public:
+  MysqlTable(Session& session, TableName name, std::vector<TableColumn> columns, std::function<void(bool)> publish)
+      : session_(session), name_(std::move(name)), columns_(std::move(columns)), publish_(std::move(publish)) {}
+
+  std::string Sql() const override { return Dialect().Table(name_); }
+
+  Schema Columns(const Schema& input) const override {
+    Schema taken;
+    for (const TableColumn& column : columns_) {
+      const auto source = FindColumn(input, column.name);
+      taken.push_back({column.name, mysql::IntakeOf(column, source ? input[*source].type : Type{}).type,
+                       column.comment == kInferredMark});
+    }
+    return taken;
+  }
+
+  Intake IntakeOf(std::size_t place, const Type& input) override { return mysql::IntakeOf(columns_[place], input); }
+
+  // In one statement, which happens whole or not at all.
+  void Alter(const TableFit& fit) override {
+    std::vector<std::string> changes;
+    for (const auto& [places, verb] : {std::pair(&fit.added, "ADD"), std::pair(&fit.widened, "MODIFY")}) {
+      for (const std::size_t place : *places) {
+        Column column = fit.table[place];
+        const bool is_there = place < columns_.size();
+        column.not_null = is_there && columns_[place].not_null;
+        column.key_part = is_there ? columns_[place].key_part : 0;
+        const std::string type = TypesToCreate({column}, session_.is_mariadb())[0];
+        changes.push_back(fmt::format("{} COLUMN {} {}", verb, Dialect().Name(column.name), WithCharset(type)));
+      }
+    }
+    if (changes.empty()) return;
+    session_.Execute(fmt::format("ALTER TABLE {} {}", Sql(), Join(changes)));
+    columns_ = ColumnsOf(session_, name_);
+  }
+
+  // TRUNCATE would commit.
+  void Empty() override { session_.Execute("DELETE FROM " + Sql()); }
+
+  Load Append(const Rel& rows, const std::vector<std::size_t>& places, Evaluator& evaluator) override {
+    return BulkLoad(session_, Sql(), Pick(columns_, places), rows, evaluator);
+  }
+
+  // Only the statement that creates a temporary table can give it an index without committing.
+  std::unique_ptr<SqlTable> NewStage(const std::vector<std::size_t>& places,
+                                     const std::vector<std::string>& keys) override {
+    const TableName name{name_.schema, "_millrace_" + RandomName()};
+    std::vector<TableColumn> columns = Pick(columns_, places);
+    columns.push_back({sqldb::kRankColumn, "bigint", "bigint"});
+    std::vector<std::string> definitions;
+    definitions.reserve(columns.size());
+    for (const TableColumn& column : columns) {
+      definitions.push_back(fmt::format("{} {}{}{} NULL", Dialect().Name(column.name), column.declared,
+                                        column.collation.empty() ? "" : " COLLATE ", column.collation));
+    }
+    session_.Execute(fmt::format("CREATE TEMPORARY TABLE {} ({}{}) ENGINE = InnoDB", Dialect().Table(name),
+                                 Join(definitions), StageIndex(columns, keys)));
+    return std::make_unique<MysqlTable>(session_, name, columns, nullptr);
+  }
+
+  void Publish(bool is_needed_now) override {
+    if (publish_) publish_(is_needed_now);
+  }
+
+ private:
+  // The table's own may be narrower.
+  static std::string WithCharset(std::string type) {
+    if (type.starts_with("VARCHAR") || type.starts_with("LONGTEXT"))
+      type.insert(type.find(' '), " CHARACTER SET utf8mb4");
+    return type;
+  }
+
+  Session& session_;
+  TableName name_;
+  std::vector<TableColumn> columns_;
+  std::function<void(bool)> publish_;
+};
+
+}  // namespace
+
+std::unique_ptr<sqldb::SqlTable> OpenTable(Session& session, const TableName& name, std::function<void(bool)> publish) {
+  return std::make_unique<MysqlTable>(session, name, ColumnsOf(session, name), std::move(publish));
+}
+
+void CreateTable(Session& session, const TableName& name, const sqldb::TableDesign& design) {
+  std::vector<std::string> parts = TypesToCreate(design.columns, session.is_mariadb());
+  for (std::size_t i = 0; i < parts.size(); ++i) parts[i] = Dialect().Name(design.columns[i].name) + " " + parts[i];
+  if (!design.primary_key.empty())
+    parts.push_back(fmt::format("PRIMARY KEY ({})", Dialect().Names(design.primary_key)));
+  if (!design.lookup.empty()) parts.push_back(fmt::format("KEY ({})", Dialect().Names(design.lookup)));
+  const auto statements = QueryText::SplitScript(design.properties, Lexicon::kMysql);
+  const bool has_charset = !statements.empty() && std::ranges::any_of(statements[0].words, [](const std::string& word) {
+    return word == "charset" || word == "character" || word == "collate";
+  });
+  session.Execute(fmt::format("CREATE TABLE {} ({}) ENGINE = InnoDB {} {}", Dialect().Table(name), Join(parts),
+                              has_charset ? "" : "DEFAULT CHARSET = utf8mb4", design.properties));
+}
+
+}  // namespace millrace::mysql

@@ -1,0 +1,157 @@
+#include "connectors/mysql/type_map.h"
+
+#include <mariadb/mysql.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "connectors/mysql/dialect.h"
+
+namespace millrace::mysql {
+namespace {
+
+const Type kUnsignedBigint = Type::Decimal(20, 0);
+
+Type DecimalRead(const ResultColumn& column) {
+  const int scale = static_cast<int>(column.decimals);
+  // The length counts the point and the sign.
+  const int precision = static_cast<int>(column.length) - static_cast<int>(scale > 0) -
+                        static_cast<int>((column.flags & UNSIGNED_FLAG) == 0);
+  return precision > kMaxPrecision || precision < std::max(scale, 1) ? Type{Kind::kNumeric}
+                                                                     : Type::Decimal(precision, scale);
+}
+
+ReadType TextRead(const ResultColumn& column) {
+  if (column.is_json) return {{Kind::kJson}};
+  if (column.is_binary) return {{Kind::kBinary}};
+  if ((column.flags & (ENUM_FLAG | SET_FLAG)) != 0) return {.compares_alike = false};
+  const bool is_bounded =
+      column.is_stored && (column.type == MYSQL_TYPE_VAR_STRING || column.type == MYSQL_TYPE_STRING);
+  return {Type::Text(is_bounded ? static_cast<int>(column.length / 4) : 0)};
+}
+
+// Another system's decimal of more digits than ours may still fit MySQL's.
+std::string WideDecimal(const NativeType& native) {
+  constexpr std::string_view kOpening = "numeric(";
+  if (!native.name.starts_with(kOpening)) return "";
+  const char* end = native.name.data() + native.name.size();
+  int precision = 0;
+  int scale = -1;
+  const char* comma = std::from_chars(native.name.data() + kOpening.size(), end, precision).ptr;
+  if (comma != end) std::from_chars(comma + 1, end, scale);
+  const bool fits = precision > kMaxPrecision && precision <= 65 && scale >= 0 && scale <= 30;
+  return fits ? fmt::format("DECIMAL({},{})", precision, scale) : "";
+}
+
+// Texts are left to the caller's count of bytes, and only one of the two systems has these others.
+bool IsPortable(const NativeType& native) {
+  constexpr std::array<std::string_view, 7> kOthers{"char", "varchar", "uuid", "inet4", "inet6", "vector", "null"};
+  return native.system == kSystem &&
+         std::ranges::count(kOthers, native.name.substr(0, native.name.find_first_of("( "))) == 0;
+}
+
+// A row's VARCHARs, and an index's, share a number of bytes.
+struct Room {
+  int row_characters = 15'000;
+  int key_characters = 0;  // For each.
+};
+
+std::string TextType(const Column& column, Room& room) {
+  const int length = column.type.length;
+  if (column.key_part > 0)
+    return fmt::format("VARCHAR({})", length > 0 ? std::min(length, room.key_characters) : room.key_characters);
+  if (length == 0 || length > room.row_characters) return "LONGTEXT";
+  room.row_characters -= length + 3;
+  return fmt::format("VARCHAR({})", length);
+}
+
+std::string TypeToCreate(const Column& column, Room& room) {
+  const Type& type = column.type;
+  const bool is_key = column.key_part > 0;
+  if (IsPortable(column.native) &&
+      !(is_key && (column.native.name.ends_with("text") || column.native.name.ends_with("blob"))))
+    return column.native.name;
+  switch (type.kind) {
+    case Kind::kInteger: return "BIGINT";
+    case Kind::kDecimal:
+      if (type.scale > 30) break;
+      return fmt::format("DECIMAL({},{})", column.inferred ? kMaxPrecision : type.precision, type.scale);
+    case Kind::kNumeric:
+      if (WideDecimal(column.native).empty()) break;
+      return WideDecimal(column.native);
+    case Kind::kDouble: return "DOUBLE";
+    case Kind::kBoolean: return "TINYINT(1)";
+    case Kind::kDate: return "DATE";
+    case Kind::kTime: return "TIME(6)";
+    case Kind::kTimestamp: return "DATETIME(6)";
+    case Kind::kTimestampTz: return "TIMESTAMP(6)";
+    case Kind::kUuid: return "CHAR(36)";
+    case Kind::kBinary: return is_key ? fmt::format("VARBINARY({})", room.key_characters * 4) : "LONGBLOB";
+    case Kind::kJson:
+    case Kind::kList:
+    case Kind::kStruct:
+      if (!is_key) return "JSON";
+      break;
+    case Kind::kText:
+    case Kind::kNull: break;
+  }
+  return TextType(column, room);
+}
+
+}  // namespace
+
+ReadType TypeRead(const ResultColumn& column) {
+  constexpr unsigned kAnyDecimals = 31;
+  switch (column.type) {
+    case MYSQL_TYPE_TINY:
+    case MYSQL_TYPE_SHORT:
+    case MYSQL_TYPE_INT24:
+    case MYSQL_TYPE_LONG: return {{Kind::kInteger}};
+    case MYSQL_TYPE_LONGLONG: return {(column.flags & UNSIGNED_FLAG) != 0 ? kUnsignedBigint : Type{Kind::kInteger}};
+    case MYSQL_TYPE_YEAR: return {.type = {Kind::kInteger}, .compares_alike = false};  // It takes 26 for 2026.
+    case MYSQL_TYPE_BIT:
+      if (column.length == 64) return {kUnsignedBigint, false, " + 0", false};
+      return {{column.length == 1 ? Kind::kBoolean : Kind::kInteger}, false, " + 0", false};
+    case MYSQL_TYPE_DECIMAL:
+    case MYSQL_TYPE_NEWDECIMAL: return {DecimalRead(column)};
+    case MYSQL_TYPE_FLOAT: return {{Kind::kDouble}, true, " + 0e0", false};  // Its own text has six digits.
+    case MYSQL_TYPE_DOUBLE: return {.type = {Kind::kDouble}, .compares_alike = column.decimals >= kAnyDecimals};
+    case MYSQL_TYPE_DATE:
+    case MYSQL_TYPE_NEWDATE: return {{Kind::kDate}};
+    case MYSQL_TYPE_TIME: return {.type = {Kind::kTime}, .compares_alike = false};
+    case MYSQL_TYPE_DATETIME: return {{Kind::kTimestamp}};
+    case MYSQL_TYPE_TIMESTAMP: return {{Kind::kTimestampTz}};
+    case MYSQL_TYPE_NULL: return {{Kind::kNull}};
+    default: return TextRead(column);
+  }
+}
+
+std::vector<std::string> TypesToCreate(const Schema& columns, bool is_mariadb) {
+  // An index has 768 characters. Those that are not text, and `valid_from`, take little of that.
+  int spare = 760;
+  int sharing = 0;
+  for (const Column& column : columns) {
+    if (column.key_part == 0) continue;
+    const bool is_short = !IsHeldAsText(column.type) || (column.type.length > 0 && column.type.length < 64);
+    spare -= is_short ? std::max(column.type.length, column.type.kind == Kind::kUuid ? 36 : 8) : 0;
+    sharing += static_cast<int>(!is_short);
+  }
+  Room room{.key_characters = std::max(spare / std::max(sharing, 1), 64)};
+  std::vector<std::string> types;
+  for (const Column& column : columns) {
+    std::string type = TypeToCreate(column, room);
+    const bool is_text = type.starts_with("VARCHAR") || type == "LONGTEXT";
+    if (is_text && column.key_part > 0) type += is_mariadb ? " COLLATE utf8mb4_nopad_bin" : " COLLATE utf8mb4_0900_bin";
+    type += column.not_null ? " NOT NULL" : " NULL";
+    if (is_text && column.type.IsNumber()) {
+      type += " COMMENT " + Dialect().Text(kNumericMark);
+    } else if (column.inferred && (column.type.IsExactNumber() || column.type.kind == Kind::kDate)) {
+      type += " COMMENT " + Dialect().Text(kInferredMark);
+    }
+    types.push_back(std::move(type));
+  }
+  return types;
+}
+
+}  // namespace millrace::mysql

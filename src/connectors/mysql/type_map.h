@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "connectors/mysql/catalog.h"
+
+// MySQL's types and ours. docs/types.md has the same map as a table.
+namespace millrace::mysql {
+
+inline constexpr const char* kSystem = "mysql";
+
+// The comments that mark a column as ours to widen, and as numbers in text. Tables keep them, so they never change.
+inline constexpr const char* kInferredMark = "Type inferred by Millrace, which widens it when a load needs that.";
+inline constexpr const char* kNumericMark = "Numbers, kept as text by Millrace so that they keep every digit.";
+
+// How one column of a result travels.
+struct ReadType {
+  Type type;
+  bool is_float = false;
+  std::string_view ending;     // What makes it an expression whose text is exact. Empty if the column's is.
+  bool compares_alike = true;  // With a literal, as the engine would.
+};
+ReadType TypeRead(const ResultColumn& column);
+
+// What follows each name in a CREATE TABLE.
+std::vector<std::string> TypesToCreate(const Schema& columns, bool is_mariadb);
+
+}  // namespace millrace::mysql

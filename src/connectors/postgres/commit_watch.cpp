@@ -1,0 +1,34 @@
+#include "connectors/postgres/commit_watch.h"
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+namespace millrace::postgres {
+
+std::vector<std::string> OpenTransactions(Session& session) {
+  session.Query("SELECT pg_stat_clear_snapshot()");
+  // A session that has begun since the list of sessions was taken has no row in it, and counts. A transaction that is
+  // prepared moves from the first query to the second, so they run in that order.
+  std::vector<std::string> open = session.Column(R"(
+    SELECT l.virtualxid FROM pg_locks l LEFT JOIN pg_stat_activity a USING (pid)
+    WHERE l.locktype = 'virtualxid' AND l.mode = 'ExclusiveLock' AND l.pid <> pg_backend_pid()
+      AND (a.pid IS NULL OR a.datname = current_database() AND a.backend_type IS DISTINCT FROM 'autovacuum worker'))");
+  if (!session.Query("SELECT FROM pg_prepared_xacts WHERE database = current_database()").empty())
+    open.emplace_back("*");
+  return open;
+}
+
+bool AwaitOpenTransactions(Session& session, Micros patience) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(patience);
+  std::vector<std::string> waited_for = OpenTransactions(session);
+  while (!waited_for.empty() && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    const std::vector<std::string> open = OpenTransactions(session);
+    if (std::ranges::count(open, "*") > 0) continue;
+    std::erase_if(waited_for, [&](const std::string& name) { return std::ranges::count(open, name) == 0; });
+  }
+  return waited_for.empty();
+}
+
+}  // namespace millrace::postgres

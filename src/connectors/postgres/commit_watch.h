@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "connectors/postgres/session.h"
+
+// Which transactions may yet commit rows behind a cursor. Every transaction holds a lock on its own virtual id from its
+// first statement, before it has a transaction id or has called now() or nextval().
+namespace millrace::postgres {
+
+// Of the other sessions in this database. See CommitWatch::OpenTransactions.
+std::vector<std::string> OpenTransactions(Session& session);
+// Whether those that are open now all end within `patience`.
+bool AwaitOpenTransactions(Session& session, Micros patience);
+
+}  // namespace millrace::postgres

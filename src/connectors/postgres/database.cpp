@@ -1,0 +1,88 @@
+#include "connectors/postgres/database.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "connectors/postgres/catalog.h"
+#include "connectors/postgres/dialect.h"
+#include "connectors/postgres/table.h"
+
+namespace millrace::postgres {
+namespace {
+
+class PostgresDatabase final : public sqldb::SqlDatabase {
+ public:
+  PostgresDatabase(const Site& site, Session::Access access)
+      : site_(site), writes_(access == Session::Access::kWrite), session_(site, access, site.environment.stop) {}
+
+  void Prepare() override { session_.Execute("SET CONSTRAINTS ALL IMMEDIATE"); }
+  void Commit() override { session_.Commit(); }
+
+  const sqldb::Dialect& dialect() const override { return Dialect(); }
+  TextRows Query(const std::string& sql) override { return session_.Query(sql); }
+  std::int64_t Execute(const std::string& sql) override { return session_.Execute(sql); }
+
+  TableName Resolve(const std::string& table) override {
+    TableName name = TableName::Parse(table);
+    if (const auto found = FindTable(session_, name)) return found->name;
+    if (name.schema.empty()) name.schema = session_.Column("SELECT current_schema()").at(0);
+    return name;
+  }
+
+  std::unique_ptr<sqldb::SqlTable> Find(const TableName& name) override {
+    const auto table = FindTable(session_, name);
+    if (!table) return nullptr;
+    // The binary form of the rows must be that of the types which the columns have when they arrive.
+    if (writes_ && (table->kind == 'r' || table->kind == 'p') && name.name != kLedgerName)
+      session_.Execute(fmt::format("LOCK TABLE {} IN ROW EXCLUSIVE MODE", table->name.Sql()));
+    return OpenTable(session_, *table);
+  }
+
+  std::vector<std::string> Check(const TableName& name, const WriteRequest& request) override {
+    if (!name.schema.empty() &&
+        session_.Query("SELECT FROM pg_namespace WHERE nspname::text = $1", {name.schema}).empty()) {
+      throw Error(ErrorKind::kInvalid, "Connection '{}' has no schema {}.{}", site_.name, Excerpt(name.schema),
+                  Suggest(name.schema, session_.Column("SELECT nspname FROM pg_namespace WHERE nspname !~ "
+                                                       "'^(pg_|information_schema$)'")));
+    }
+    const auto table = FindTable(session_, name);
+    if (!table) return {};
+    if (request.existing == Existing::kRebuild) RequireRebuildable(*table, site_.DescribeTable(request.table));
+    const bool deletes = request.existing == Existing::kTruncate || request.mode == Mode::kWindow;
+    for (const Reference& reference : ReferencesTo(session_, *table)) {
+      if (deletes && reference.follows_deletes) sqldb::RefuseCascade(site_, request, reference.table);
+    }
+    return session_.LockNames(
+        "WITH RECURSIVE t(id) AS (SELECT $1::oid UNION SELECT inhrelid FROM pg_inherits JOIN t ON inhparent = id) "
+        "SELECT id FROM t",
+        {table->oid});
+  }
+
+  void Lock(const TableName& name) override {
+    session_.Query("SELECT pg_advisory_xact_lock(hashtext('millrace'), hashtext($1))", {name.Sql()});
+    session_.Query("SELECT FROM pg_class LIMIT 0");  // Taking a lock makes the session see new tables.
+  }
+
+  std::unique_ptr<sqldb::SqlTable> Create(const TableName& name, const sqldb::TableDesign& design) override {
+    return CreateTable(session_, name, FindTable(session_, name), design);
+  }
+
+ private:
+  void RequireRebuildable(const Table& table, const std::string& described) {
+    if (table.kind != 'r' || table.is_in_hierarchy) sqldb::RefuseRebuild(described, "it is not a plain table");
+    if (table.has_row_security) sqldb::RefuseRebuild(described, "its row security would be lost");
+    if (const auto dependents = Dependents(session_, table); !dependents.empty())
+      sqldb::RefuseRebuild(described, "that would break " + Join(dependents));
+  }
+
+  const Site& site_;
+  bool writes_;
+  Session session_;
+};
+
+}  // namespace
+
+std::unique_ptr<sqldb::SqlDatabase> OpenDatabase(const Site& site, Session::Access access) {
+  return std::make_unique<PostgresDatabase>(site, access);
+}
+
+}  // namespace millrace::postgres

@@ -1,0 +1,42 @@
+#include "connectors/postgres/dialect.h"
+
+#include "base/error.h"
+#include "connectors/postgres/type_map.h"
+
+namespace millrace::postgres {
+namespace {
+
+class PostgresDialect final : public sqldb::Dialect {
+ public:
+  Lexicon lexicon() const override { return Lexicon::kPostgres; }
+
+  // Text has no type, and takes the one that its place needs.
+  std::string Literal(const Value& value) const override {
+    if (!value.text) return "NULL";
+    if (value.text->find('\0') != std::string::npos)
+      throw Error(ErrorKind::kInvalid, "A parameter holds a NUL character, which PostgreSQL cannot take.");
+    if (value.type.kind == Kind::kInteger) return "(" + *value.text + ")";
+    if (value.type.kind == Kind::kText) return "(" + QuoteText(*value.text) + ")";
+    return fmt::format("CAST({} AS {})", QuoteText(*value.text), TypeToCreate(value.type, true));
+  }
+
+  // Some types have no equality, and others one that passes over letter case.
+  std::string Differs(const std::string& a, const std::string& b, const Type& type) const override {
+    const Type& scalar = type.kind == Kind::kList ? type.children[0] : type;
+    if (scalar.IsNumber() || scalar.HasDate()) return fmt::format("{} IS DISTINCT FROM {}", a, b);
+    return fmt::format(R"({}::text COLLATE "C" IS DISTINCT FROM {}::text COLLATE "C")", a, b);
+  }
+
+  std::string InsertSql(const std::string& table, std::span<const std::string> columns) const override {
+    return sqldb::Dialect::InsertSql(table, columns) + " OVERRIDING SYSTEM VALUE";
+  }
+};
+
+}  // namespace
+
+const sqldb::Dialect& Dialect() {
+  static const PostgresDialect kDialect;
+  return kDialect;
+}
+
+}  // namespace millrace::postgres

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "sqldb/dialect.h"
+
+namespace millrace::postgres {
+
+const sqldb::Dialect& Dialect();
+
+}  // namespace millrace::postgres

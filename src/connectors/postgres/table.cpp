@@ -1,0 +1,144 @@
+#include "connectors/postgres/table.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "connectors/postgres/copy_in.h"
+#include "connectors/postgres/type_map.h"
+
+namespace millrace::postgres {
+namespace {
+
+// The comment that marks a column as ours to widen. Tables keep it, so it never changes.
+constexpr const char* kInferredMark = "Type inferred by Millrace, which widens it when a load needs that.";
+
+// A type of the source's own, such as an enum, may not exist here.
+ColumnDefinition Define(Session& session, const Column& column) {
+  const NativeType& native = column.native;
+  const bool has_native = native.system == kSystem && !native.name.empty() &&
+                          !session.Column("SELECT to_regtype($1)", {native.name}).at(0).empty();
+  return {column.name, has_native ? native.name : TypeToCreate(column.type, column.inferred)};
+}
+
+void MarkIfInferred(Session& session, const TableName& table, const Column& column) {
+  if (!column.inferred || (column.type.kind != Kind::kInteger && column.type.kind != Kind::kDate)) return;
+  session.Execute(
+      fmt::format("COMMENT ON COLUMN {}.{} IS {}", table.Sql(), QuoteName(column.name), QuoteText(kInferredMark)));
+}
+
+class PostgresTable : public sqldb::SqlTable {
+ public:
+  PostgresTable(Session& session, Table table)
+      : session_(session), table_(std::move(table)), columns_(ColumnsOf(session_, table_)) {}
+
+  std::string Sql() const override { return table_.name.Sql(); }
+
+  Schema Columns(const Schema& input) const override {
+    Schema taken;
+    for (const TableColumn& column : columns_) {
+      const auto source = FindColumn(input, column.name);
+      taken.push_back(
+          {column.name, TypeTaken(column, source ? input[*source].type : Type{}), column.comment == kInferredMark});
+    }
+    return taken;
+  }
+
+  Intake IntakeOf(std::size_t place, const Type& input) override {
+    return postgres::IntakeOf(session_, columns_[place], input);
+  }
+
+  void Alter(const TableFit& fit) override {
+    for (const Column& column : Pick(fit.table, fit.added)) {
+      session_.Execute(AddColumnSql(Sql(), Define(session_, column)));
+      MarkIfInferred(session_, table_.name, column);
+    }
+    for (const Column& column : Pick(fit.table, fit.widened)) {
+      session_.Execute(fmt::format("ALTER TABLE {} ALTER COLUMN {} TYPE {}", Sql(), QuoteName(column.name),
+                                   TypeToCreate(column.type, true)));
+    }
+    if (!fit.Changes().empty()) columns_ = ColumnsOf(session_, table_);
+  }
+
+  // TRUNCATE refuses a table that another refers to, even with no row.
+  void Empty() override {
+    const bool truncates = ReferencesTo(session_, table_).empty() && table_.kind != 'v';
+    session_.Execute((truncates ? "TRUNCATE " : "DELETE FROM ") + Sql());
+  }
+
+  Load Append(const Rel& rows, const std::vector<std::size_t>& places, Evaluator& evaluator) override {
+    Load load = CopyIn(session_, table_, Pick(columns_, places), rows, evaluator);
+    // Knowing how few rows it has, the planner looks each up in the target's index.
+    if (is_stage_) session_.Execute(fmt::format("ANALYZE {} ({})", Sql(), QuoteNames(stage_keys_)));
+    return load;
+  }
+
+  std::unique_ptr<SqlTable> NewStage(const std::vector<std::size_t>& places,
+                                     const std::vector<std::string>& keys) override {
+    const TableName name{"pg_temp", "millrace_" + RandomName()};
+    session_.Execute(fmt::format("CREATE TEMP TABLE {} ON COMMIT DROP AS SELECT {}, 0::bigint AS {} FROM {} WITH NO DATA",
+                                 name.Sql(), QuoteNames(Pick(ColumnNames(Columns({})), places)),
+                                 QuoteName(sqldb::kRankColumn), Sql()));
+    auto stage = std::make_unique<PostgresTable>(session_, FindTable(session_, name).value_or(Table{}));
+    stage->is_stage_ = true;
+    stage->stage_keys_ = keys;
+    return stage;
+  }
+
+ protected:
+  Session& session() const { return session_; }
+
+ private:
+  Session& session_;
+  Table table_;
+  std::vector<TableColumn> columns_;
+  bool is_stage_ = false;
+  std::vector<std::string> stage_keys_;
+};
+
+class NewTable final : public PostgresTable {
+ public:
+  NewTable(Session& session, const Table& table, std::optional<Table> old, sqldb::TableDesign design)
+      : PostgresTable(session, table), name_(table.name), old_(std::move(old)), design_(std::move(design)) {}
+
+  // An index is built faster than it is filled. The old table's readers wait only from the swap to the commit.
+  void Publish(bool /*is_needed_now*/) override {
+    if (!design_.primary_key.empty())
+      session().Execute(fmt::format("ALTER TABLE {} ADD PRIMARY KEY ({})", Sql(), QuoteNames(design_.primary_key)));
+    if (!design_.lookup.empty())
+      session().Execute(fmt::format("CREATE INDEX ON {} ({})", Sql(), QuoteNames(design_.lookup)));
+    if (!old_) return;
+    for (const std::string& grant : GrantsLike(session(), *old_, Sql())) session().Execute(grant);
+    session().Execute("DROP TABLE " + old_->name.Sql());
+    session().Execute(fmt::format("ALTER TABLE {} RENAME TO {}", Sql(), QuoteName(old_->name.name)));
+    const TableName index{name_.schema, old_->name.name + "_pkey"};
+    if (!design_.primary_key.empty() && session().Column("SELECT to_regclass($1)", {index.Sql()}).at(0).empty()) {
+      session().Execute(fmt::format("ALTER INDEX IF EXISTS {} RENAME TO {}",
+                                    TableName{name_.schema, name_.name + "_pkey"}.Sql(), QuoteName(index.name)));
+    }
+  }
+
+ private:
+  TableName name_;
+  std::optional<Table> old_;
+  sqldb::TableDesign design_;
+};
+
+}  // namespace
+
+std::unique_ptr<sqldb::SqlTable> OpenTable(Session& session, const Table& table) {
+  return std::make_unique<PostgresTable>(session, table);
+}
+
+std::unique_ptr<sqldb::SqlTable> CreateTable(Session& session, const TableName& name, const std::optional<Table>& old,
+                                             const sqldb::TableDesign& design) {
+  const TableName fresh = old ? TableName{old->name.schema, "millrace_" + RandomName()} : name;
+  std::vector<ColumnDefinition> definitions;
+  for (const Column& column : design.columns) {
+    definitions.push_back(Define(session, column));
+    if (column.not_null) definitions.back().type += " NOT NULL";
+  }
+  session.Execute(CreateTableSql(fresh.Sql(), definitions) + " " + design.properties);
+  for (const Column& column : design.columns) MarkIfInferred(session, fresh, column);
+  return std::make_unique<NewTable>(session, FindTable(session, fresh).value_or(Table{}), old, design);
+}
+
+}  // namespace millrace::postgres

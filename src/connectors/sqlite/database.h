@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "base/sqlite.h"
+#include "sqldb/database.h"
+
+namespace millrace::sqlite {
+
+std::unique_ptr<sqldb::SqlDatabase> OpenDatabase(const Site& site, Database::Access access);
+
+}  // namespace millrace::sqlite

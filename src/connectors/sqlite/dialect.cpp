@@ -1,0 +1,47 @@
+#include "connectors/sqlite/dialect.h"
+
+#include "base/error.h"
+#include "base/number.h"
+
+namespace millrace::sqlite {
+namespace {
+
+// OR ABORT overrides a table's own ON CONFLICT IGNORE or REPLACE, which would lose rows.
+std::string OrAbort(std::string statement) { return statement.insert(statement.find(' '), " OR ABORT"); }
+
+class SqliteDialect final : public sqldb::Dialect {
+ public:
+  Lexicon lexicon() const override { return Lexicon::kSqlite; }
+
+  std::string Literal(const Value& value) const override {
+    if (!value.text) return "NULL";
+    if (value.text->find('\0') != std::string::npos)
+      throw Error(ErrorKind::kInvalid, "A parameter holds a NUL character, which SQLite cannot take in SQL.");
+    const bool is_bare = value.type.kind == Kind::kBoolean || (value.type.IsNumber() && ScanNumber(*value.text));
+    return "(" + (is_bare ? *value.text : QuoteText(*value.text)) + ")";
+  }
+
+  std::string Differs(const std::string& a, const std::string& b, const Type& /*type*/) const override {
+    return fmt::format("{} IS NOT {} COLLATE BINARY", a, b);
+  }
+
+  std::string InsertSql(const std::string& table, std::span<const std::string> columns) const override {
+    return OrAbort(sqldb::Dialect::InsertSql(table, columns));
+  }
+
+  std::string UpdateSql(const std::string& table, const std::string& stage, std::span<const std::string> columns,
+                        std::span<const std::string> from, const std::string& condition) const override {
+    return OrAbort(sqldb::Dialect::UpdateSql(table, stage, columns, from, condition));
+  }
+
+  bool ComparesDates() const override { return false; }
+};
+
+}  // namespace
+
+const sqldb::Dialect& Dialect() {
+  static const SqliteDialect kDialect;
+  return kDialect;
+}
+
+}  // namespace millrace::sqlite

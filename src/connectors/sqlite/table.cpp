@@ -1,0 +1,135 @@
+#include "connectors/sqlite/table.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "connectors/sqlite/insert.h"
+#include "connectors/sqlite/type_map.h"
+
+namespace millrace::sqlite {
+namespace {
+
+ColumnDefinition Define(const Column& column) { return {column.name, TypeToCreate(column.type, column.inferred)}; }
+
+void CreateIndex(Database& database, const TableName& table, const std::vector<std::string>& columns) {
+  database
+      .Prepare(fmt::format("CREATE INDEX {} ON {} ({})", TableName{table.schema, "millrace_" + RandomName()}.Sql(),
+                           QuoteName(table.name), QuoteNames(columns)))
+      .Run();
+}
+
+class SqliteTable final : public sqldb::SqlTable {
+ public:
+  SqliteTable(Database& database, TableName name) : database_(database), name_(std::move(name)) { ReadColumns(); }
+
+  bool Exists() const { return !columns_.empty(); }
+  std::string Sql() const override { return name_.Sql(); }
+
+  Schema Columns(const Schema& input) const override {
+    Schema taken;
+    for (const ColumnDefinition& column : columns_) {
+      const auto source = FindColumn(input, column.name);
+      taken.push_back({column.name, TypeTaken(column.type, source ? input[*source].type : Type{})});
+    }
+    return taken;
+  }
+
+  Intake IntakeOf(std::size_t place, const Type& input) override {
+    const std::string& declared = columns_[place].type;
+    return {TypeTaken(declared, input), ObjectionOf(declared), not_null_[place]};
+  }
+
+  void Alter(const TableFit& fit) override {
+    for (const Column& column : Pick(fit.table, fit.added))
+      database_.Prepare(AddColumnSql(Sql(), Define(column))).Run();
+    ReadColumns();
+  }
+
+  void Empty() override { database_.Prepare("DELETE FROM " + Sql()).Run(); }
+
+  Load Append(const Rel& rows, const std::vector<std::size_t>& places, Evaluator& evaluator) override {
+    Load load = Insert(database_, Sql(), Pick(columns_, places), rows, evaluator);
+    // Knowing how few rows a stage has, the planner looks each up in the target's index.
+    if (name_.schema == "temp") database_.Prepare("ANALYZE " + Sql()).Run();
+    return load;
+  }
+
+  std::unique_ptr<SqlTable> NewStage(const std::vector<std::size_t>& places,
+                                     const std::vector<std::string>& keys) override {
+    const TableName name{"temp", "millrace_" + RandomName()};
+    std::vector<ColumnDefinition> definitions = Pick(columns_, places);
+    for (ColumnDefinition& column : definitions)
+      column.type += " COLLATE " + QuoteName(database_.CollationOf(name_.name, column.name));
+    definitions.push_back({sqldb::kRankColumn, "INTEGER"});
+    database_.Prepare(CreateTableSql(name.Sql(), definitions)).Run();
+    CreateIndex(database_, name, keys);
+    return std::make_unique<SqliteTable>(database_, name);
+  }
+
+ private:
+  void ReadColumns() {
+    columns_.clear();
+    not_null_.clear();
+    // In a strict table, ANY is no type at all.
+    const char* sql =
+        "SELECT name, iif(type = 'ANY' AND (SELECT strict FROM pragma_table_list(?1)), '', type), \"notnull\" "
+        "FROM pragma_table_info(?1)";
+    for (auto row = database_.Prepare(sql, name_.name); row.Step();) {
+      columns_.push_back({std::string(row.Text(0)), std::string(row.Text(1))});
+      not_null_.push_back(row.Integer(2) != 0);
+    }
+  }
+
+  Database& database_;
+  TableName name_;
+  std::vector<ColumnDefinition> columns_;
+  std::vector<bool> not_null_;
+};
+
+std::vector<std::string> WorkingViews(const Database& database) {
+  std::vector<std::string> views;
+  for (auto row = database.Prepare("SELECT name FROM sqlite_schema WHERE type = 'view'"); row.Step();)
+    views.emplace_back(row.Text(0));
+  std::erase_if(views, [&](const std::string& view) {
+    try {
+      database.Prepare("SELECT * FROM " + QuoteName(view));
+      return false;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kInvalid) throw;
+      return true;
+    }
+  });
+  return views;
+}
+
+}  // namespace
+
+std::unique_ptr<sqldb::SqlTable> OpenTable(Database& database, const TableName& name) {
+  auto table = std::make_unique<SqliteTable>(database, name);
+  return table->Exists() ? std::move(table) : nullptr;
+}
+
+std::unique_ptr<sqldb::SqlTable> CreateTable(Database& database, const TableName& name, const std::string& described,
+                                             const sqldb::TableDesign& design) {
+  const std::vector<std::string> views = WorkingViews(database);
+  std::vector<ColumnDefinition> definitions;
+  for (const Column& column : design.columns) {
+    definitions.push_back(Define(column));
+    if (column.not_null) definitions.back().type += " NOT NULL";
+  }
+  std::string create = CreateTableSql(name.Sql(), definitions);
+  if (!design.primary_key.empty())
+    create.insert(create.size() - 1, fmt::format(", PRIMARY KEY ({})", QuoteNames(design.primary_key)));
+  database.Prepare("DROP TABLE IF EXISTS " + name.Sql()).Run();
+  database.Prepare(Trim(create + " " + design.properties)).Run();
+  if (!design.lookup.empty()) CreateIndex(database, name, design.lookup);
+  const std::vector<std::string> still_working = WorkingViews(database);
+  for (const std::string& view : views) {
+    if (std::ranges::count(still_working, view) == 0)
+      sqldb::RefuseRebuild(described, "that would break the view " + Excerpt(view));
+  }
+  return OpenTable(database, name);
+}
+
+}  // namespace millrace::sqlite

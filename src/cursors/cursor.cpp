@@ -1,0 +1,109 @@
+#include "cursors/cursor.h"
+
+#include <algorithm>
+#include <list>
+
+#include "base/digest.h"
+#include "base/error.h"
+#include "base/text.h"
+
+namespace millrace::cursors {
+namespace {
+
+struct Stored {
+  std::string id;
+  State state;
+};
+
+bool SameNames(const Owner& a, const Owner& b) { return a.flow == b.flow && a.input == b.input && a.write == b.write; }
+
+[[noreturn]] void Refuse(const Cursor& cursor, const std::string& message) {
+  Error error(ErrorKind::kInvalid, message);
+  throw Error(error.InNode(cursor.state.owner.input).About("incremental"));
+}
+
+std::string Subject(const State& state) { return state.columns.empty() ? "files" : Printable(Join(state.columns)); }
+
+void Resume(Cursor& cursor, Stored stored, bool forces) {
+  const State wanted = cursor.state;
+  const Owner& before = stored.state.owner;
+  if (before.source != wanted.owner.source && !forces) {
+    Refuse(cursor,
+           fmt::format(
+               "The cursor in {} belongs to the source {}, and this input now reads {}. Run with "
+               "--full-refresh to replace the table's rows, or with --force if that is the same data in a new place.",
+               cursor.target->Describe(), Printable(before.source), Printable(wanted.owner.source)));
+  }
+  if (!std::ranges::equal(stored.state.columns, wanted.columns, EqualsIgnoringCase) &&
+      !(forces && stored.state.columns.size() == wanted.columns.size())) {
+    Refuse(cursor, fmt::format("The cursor in {} goes by {}, and this input now by {}. Run with --full-refresh to "
+                               "replace the table's rows.",
+                               cursor.target->Describe(), Subject(stored.state), Subject(wanted)));
+  }
+  if (before.filters != wanted.owner.filters) {
+    cursor.warnings.push_back(
+        fmt::format("A filter, query or parameter has changed since the last load into {}. Rows behind the cursor are "
+                    "not read again, unless you run with --full-refresh.",
+                    cursor.target->Describe()));
+  }
+  cursor.id = stored.id;
+  cursor.is_new = false;
+  cursor.state = std::move(stored.state);
+  cursor.state.owner = wanted.owner;
+  cursor.state.columns = wanted.columns;
+}
+
+std::string SignatureOf(const Cursor& cursor) {
+  if (cursor.adopts) return cursor.id;
+  State state = cursor.state;
+  state.owner = {};
+  return Digest(fmt::format("{} {} {}", cursor.is_new, !cursor.is_new && cursor.Upserts(), state.Json()));
+}
+
+}  // namespace
+
+void Claim(const std::vector<Cursor*>& cursors, const TargetState& table, const ClaimRules& rules) {
+  std::list<Stored> free;
+  for (const StoredCursor& stored : table.cursors) {
+    if (!rules.refreshes || !rules.forces) free.push_back({stored.id, State::Parse(stored.state)});
+  }
+  using Rule = std::function<bool(const Owner& own, const Owner& stored)>;
+  const std::vector<Rule> in_turn{
+      [](const Owner& own, const Owner& stored) {
+        return SameNames(own, stored) && own.source == stored.source && own.logic == stored.logic;
+      },
+      // Renamed, or a copy of the flow, which would load the very same rows.
+      [](const Owner& own, const Owner& stored) { return own.source == stored.source && own.logic == stored.logic; },
+      [](const Owner& own, const Owner& stored) { return SameNames(own, stored); },
+      // Renamed and edited.
+      [&](const Owner& own, const Owner& stored) { return own.source == stored.source && !rules.exists(stored); }};
+  for (const Rule& matches : in_turn) {
+    for (Cursor* cursor : cursors) {
+      const auto found = std::ranges::find_if(
+          free, [&](const Stored& stored) { return matches(cursor->state.owner, stored.state.owner); });
+      if (!cursor->id.empty() || found == free.end()) continue;
+      cursor->id = found->id;
+      if (!rules.refreshes) Resume(*cursor, std::move(*found), rules.forces);
+      free.erase(found);
+    }
+  }
+  if (rules.refreshes && !free.empty()) {
+    const Owner& other = free.front().state.owner;
+    Refuse(*cursors[0],
+           fmt::format(
+               "--full-refresh would also delete the rows that node '{}' of flow '{}' has loaded into {}. Add --force, "
+               "and that flow's next run loads them again.",
+               Printable(other.write), Printable(other.flow), cursors[0]->target->Describe()));
+  }
+  for (Cursor* cursor : cursors) {
+    if (cursor->id.empty()) cursor->id = RandomName();
+    cursor->adopts = !rules.refreshes && table.has_rows && table.cursors.empty();
+    cursor->signature = SignatureOf(*cursor);
+    if (table.was_emptied && !rules.refreshes)
+      cursor->warnings.push_back(
+          fmt::format("Since the last load, {} has been emptied or dropped, so this one starts from the beginning.",
+                      cursor->target->Describe()));
+  }
+}
+
+}  // namespace millrace::cursors

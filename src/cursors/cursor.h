@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "cursors/state.h"
+#include "sdk/table_sink.h"
+
+namespace millrace::cursors {
+
+// One input's cursor in one write's table, during one attempt of a run.
+struct Cursor {
+  State state;  // Starts with just its owner and columns.
+  TableSink* target = nullptr;
+  std::string id;
+  bool is_new = true;
+  bool adopts = false;    // It is new, and the table has rows that no cursor accounts for.
+  std::string signature;  // Equal for two cursors of one input that choose the same rows.
+  std::vector<std::string> warnings;
+
+  bool Upserts() const { return target->request().MatchesByKey(); }
+};
+
+struct ClaimRules {
+  bool refreshes = false;
+  bool forces = false;
+  // Whether that flow has that input and write.
+  std::function<bool(const Owner&)> exists;
+};
+
+// Gives the cursors of one table the stored states that are theirs, through renames and edits. Throws for a cursor
+// whose source or columns have changed, and for a refresh that would delete the rows of another.
+void Claim(const std::vector<Cursor*>& cursors, const TargetState& table, const ClaimRules& rules);
+
+}  // namespace millrace::cursors

@@ -1,0 +1,61 @@
+#include "cursors/file_read.h"
+
+#include "base/digest.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "sdk/format.h"
+
+namespace millrace::cursors {
+namespace {
+
+bool LooksTheSame(const LoadedFile& known, const Path& path) {
+  const File file = File::OpenToRead(path);
+  return known.size == file.Size() && known.modified == file.ModifiedTime();
+}
+
+}  // namespace
+
+const LoadedFile& FileDigests::Of(const Path& path) {
+  LoadedFile& known = known_[path];
+  if (!known.digest.empty() && LooksTheSame(known, path)) return known;
+  const File file = File::OpenToRead(path);
+  known = {"", file.Size(), file.ModifiedTime()};
+  known.digest = DigestOfFile(path);
+  return known;
+}
+
+void FileDigests::RequireUnchanged(const Path& path, const Path& workspace) const {
+  if (LooksTheSame(known_.at(path), path)) return;
+  throw Error(ErrorKind::kUnavailable, "{} changed while it was being read. Run the flow again when it is complete.",
+              Excerpt(FileLocation::In(workspace, path).shown));
+}
+
+std::vector<Path> TakeUnloaded(Cursor& cursor, const std::vector<Path>& files, const Path& workspace,
+                               FileDigests& digests) {
+  std::vector<Path> unloaded;
+  for (const Path& path : files) {
+    const std::string name = Printable(FileLocation::In(workspace, path).shown);
+    const auto [entry, is_new] = cursor.state.files.try_emplace(name);
+    LoadedFile& loaded = entry->second;
+    if (!is_new && LooksTheSame(loaded, path)) continue;
+    const LoadedFile& now = digests.Of(path);
+    if (!is_new && now.digest != loaded.digest && !cursor.Upserts()) {
+      Error error(
+          ErrorKind::kFailed,
+          "'{}' has changed since it was loaded into {}, and loading it again would repeat rows. Put the new rows "
+          "in a new file, use 'mode: upsert', or run with --full-refresh.",
+          name, cursor.target->Describe());
+      throw Error(error.About("incremental"));
+    }
+    if (now.digest != loaded.digest) unloaded.push_back(path);
+    loaded = now;
+  }
+  if (cursor.adopts && !unloaded.empty()) {
+    cursor.warnings.push_back(
+        fmt::format("There are rows in {} but no record of the files that they came from, so every file is loaded.",
+                    cursor.target->Describe()));
+  }
+  return unloaded;
+}
+
+}  // namespace millrace::cursors

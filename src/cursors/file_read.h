@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+#include "cursors/cursor.h"
+
+namespace millrace::cursors {
+
+// Digests by path. Each file is read once for as long as its size and time stay the same.
+class FileDigests {
+ public:
+  const LoadedFile& Of(const Path& path);
+  // Throws if the file is not as it was when it was last asked for.
+  void RequireUnchanged(const Path& path, const Path& workspace) const;
+
+ private:
+  std::map<Path, LoadedFile> known_;
+};
+
+// Those of `files` that the cursor has not loaded, which it then counts as loaded. Throws for one that has changed,
+// unless the write upserts.
+std::vector<Path> TakeUnloaded(Cursor& cursor, const std::vector<Path>& files, const Path& workspace,
+                               FileDigests& digests);
+
+}  // namespace millrace::cursors

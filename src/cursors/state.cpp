@@ -1,0 +1,102 @@
+#include "cursors/state.h"
+
+#include <charconv>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace millrace::cursors {
+namespace {
+
+using Tree = nlohmann::ordered_json;
+
+constexpr int kVersion = 1;
+constexpr std::size_t kHashDigits = 16;
+
+// Types that no flow can declare have no name, except numeric text.
+std::string NameOf(const Type& type) {
+  if (type.kind == Kind::kNumeric) return "numeric";
+  return type.IsNested() || type.kind == Kind::kNull ? "" : TypeName(type);
+}
+
+Type TypeNamed(const std::string& name) {
+  return name == "numeric" ? Type{Kind::kNumeric} : ParseTypeName(name).value_or(Type{Kind::kNull});
+}
+
+Tree ToTree(const Position& position) {
+  Tree values = Tree::array();
+  for (const Value& value : position)
+    values.push_back({{"type", NameOf(value.type)}, {"value", value.text.value_or("")}});
+  return values;
+}
+
+Position PositionFrom(const Tree& values) {
+  Position position;
+  for (const Tree& value : values)
+    position.push_back({TypeNamed(value.at("type")), value.at("value").get<std::string>()});
+  return position;
+}
+
+std::vector<std::uint64_t> HashesFrom(const std::string& digits) {
+  std::vector<std::uint64_t> hashes(digits.size() / kHashDigits);
+  for (std::size_t i = 0; i < hashes.size(); ++i) {
+    const char* start = &digits[i * kHashDigits];
+    std::from_chars(start, start + kHashDigits, hashes[i], 16);
+  }
+  return hashes;
+}
+
+State FromTree(const Tree& tree) {
+  if (const int version = tree.at("version"); version != kVersion) {
+    throw Error(ErrorKind::kFailed,
+                "The table's cursor has format version {}, and this Millrace reads version {}. Upgrade Millrace.",
+                version, kVersion);
+  }
+  State state{.owner = {tree.at("flow"), tree.at("input"), tree.at("write"), tree.at("source"), tree.at("logic"),
+                        tree.at("filters")},
+              .columns = tree.at("columns"),
+              .cursor = PositionFrom(tree.at("cursor")),
+              .mark = PositionFrom(tree.at("mark")),
+              .excludes_mark = tree.at("excludes_mark")};
+  for (const Tree& column : tree.at("basis")) state.basis.push_back({column.at("name"), TypeNamed(column.at("type"))});
+  for (const Tree& group : tree.at("memory"))
+    state.memory.push_back({PositionFrom(group.at("ceiling")), HashesFrom(group.at("hashes"))});
+  for (const Tree& entry : tree.at("pending"))
+    state.pending.push_back({PositionFrom(entry.at("cursor")), entry.at("transactions")});
+  for (const Tree& file : tree.at("files"))
+    state.files[file.at("name")] = {file.at("sha256"), file.at("size"), file.at("modified")};
+  return state;
+}
+
+}  // namespace
+
+State State::Parse(const std::string& json) {
+  try {
+    return FromTree(Tree::parse(json));
+  } catch (const Tree::exception& error) {
+    throw Error(ErrorKind::kFailed, "The table's cursor is damaged ({}). Load it anew with --full-refresh --force.",
+                Printable(FitWidth(error.what(), 200)));
+  }
+}
+
+std::string State::Json() const {
+  Tree tree{{"version", kVersion},      {"flow", owner.flow},   {"input", owner.input},          {"write", owner.write},
+            {"source", owner.source},   {"logic", owner.logic}, {"filters", owner.filters},      {"columns", columns},
+            {"cursor", ToTree(cursor)}, {"mark", ToTree(mark)}, {"excludes_mark", excludes_mark}};
+  for (const char* list : {"basis", "pending", "files", "memory"}) tree[list] = Tree::array();
+  for (const Column& column : basis) tree["basis"].push_back({{"name", column.name}, {"type", NameOf(column.type)}});
+  for (const Pending& entry : pending)
+    tree["pending"].push_back({{"cursor", ToTree(entry.cursor)}, {"transactions", entry.transactions}});
+  for (const auto& [name, file] : files)
+    tree["files"].push_back(
+        {{"name", name}, {"sha256", file.digest}, {"size", file.size}, {"modified", file.modified}});
+  for (const Remembered& group : memory) {
+    std::string digits;
+    for (const std::uint64_t hash : group.hashes) fmt::format_to(std::back_inserter(digits), "{:016x}", hash);
+    tree["memory"].push_back({{"ceiling", ToTree(group.ceiling)}, {"hashes", digits}});
+  }
+  return tree.dump(-1, ' ', true, Tree::error_handler_t::replace);
+}
+
+}  // namespace millrace::cursors

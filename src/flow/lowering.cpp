@@ -1,0 +1,205 @@
+#include "flow/lowering.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "sdk/columns.h"
+
+namespace millrace {
+
+Variant Pass::VariantOf(const std::string& node, const FlowNode& target) const {
+  Variant variant{node, ""};
+  for (const FlowNode* input : flow.IncrementalInputs(node)) {
+    const cursors::Cursor* guide = cursors.GuideOf(input->id, target.id);
+    variant.second += (guide == nullptr ? "" : guide->signature) + ";";
+  }
+  return variant;
+}
+
+Lowering::Lowering(Pass& pass, const FlowNode& node, const FlowNode& target)
+    : NodeContext(*node.settings), pass_(pass), plan_(pass.plan), node_(node), target_(target) {
+  Parameters& parameters = pass.resources.environment.parameters = pass.resources.parameters;
+  if (node.table) parameters.Set("table", Value::Text(node.table->name));
+}
+
+void Lowering::Lower(int consumer_count) {
+  plan_.being_lowered = node_.id;
+  try {
+    At(place(), [&] {
+      Rel rows = node_.type->lower(*this);
+      const auto is_passed_on = [&](const NodeName& input) {
+        return pass_.rows.at(pass_.VariantOf(input.text, target_)).identity() == rows.identity();
+      };
+      if (std::ranges::none_of(node_.inputs, is_passed_on)) {
+        rows = rows.Named(node_.id);
+        plan_.computing.push_back(node_.id);
+      }
+      pass_.rows.emplace(pass_.VariantOf(node_.id, target_), rows);
+      plan_.rows.emplace(node_.id, rows);
+      if (consumer_count > 1) Stage(rows, "several nodes read it");
+      if (!pass_.request.writes) return;
+      if (node_.Is(Role::kOutput)) FinishOutput(rows.schema());
+      if (node_.Is(Role::kInput) && Get(kOnError) != OnError::kFail && !plan_.inputs.back().staged) {
+        Stage(rows, "its bad rows are counted once");
+        plan_.inputs.back().staged = rows;
+      }
+    });
+  } catch (const Abandoned&) {
+    return;
+  }
+}
+
+void Lowering::Report(const Place& place, const std::string& message) {
+  plan_.Add(Problem::At(pass_.flow.file(), place, node_.origin, message));
+}
+
+void Lowering::Fail(const Place& place, Error& error) {
+  const bool is_running = pass_.purpose == Purpose::kRun;
+  const bool is_the_engines = dynamic_cast<EvaluationError*>(&error) != nullptr;
+  if (error.kind() == ErrorKind::kCancelled || (is_running && is_the_engines)) throw;
+  error.InNode(node_.id);
+  if (is_running && (error.kind() != ErrorKind::kInvalid || error.node() != node_.id)) throw;
+  Problem problem = error.setting().empty() ? Problem::At(pass_.flow.file(), place, node_.origin, error.what())
+                                            : pass_.flow.Locate(error);
+  problem.node = node_.id;
+  problem.kind = error.kind();
+  plan_.Add(problem);
+  throw Abandoned();
+}
+
+const std::string& Lowering::IdOf(const NodeName& input) const {
+  const auto is_it = [&](const NodeName& own) { return pass_.flow.Node(own.text).origin == input.text; };
+  const auto found = std::ranges::find_if(node_.inputs, is_it);
+  return found == node_.inputs.end() ? node_.id : found->text;
+}
+
+Rel Lowering::Input(const NodeName& name) {
+  const auto known = pass_.rows.find(pass_.VariantOf(IdOf(name), target_));
+  if (known != pass_.rows.end()) return known->second;
+  if (std::ranges::count(plan_.awaiting_data, IdOf(name)) > 0) AwaitData();
+  throw Abandoned();
+}
+
+std::optional<std::vector<std::vector<Value>>> Lowering::Peek(const Rel& rows, const Rel& query) {
+  plan_.depends_on_data = true;
+  Stage(rows, "what follows depends on its values");
+  if (!IsRunning()) return std::nullopt;
+  return FetchAll(pass_.evaluator, query);
+}
+
+void Lowering::AwaitData() {
+  if (std::ranges::count(plan_.awaiting_data, node_.id) == 0) plan_.awaiting_data.push_back(node_.id);
+  throw Abandoned();
+}
+
+Expr Lowering::Compile(const Expression& expression, const std::vector<Rel>& inputs) {
+  ExpressionScope scope{
+      .operand = [&](std::size_t input,
+                     std::size_t column) { return Operand(*this, inputs[input], inputs[input].At(column)); },
+      .convert = [&](const Expr& value, const Type& type) { return Convert(value, type, "", OnError::kFail); }};
+  for (const Rel& input : inputs) scope.inputs.push_back(input.schema());
+  try {
+    return At(expression.place, [&] { return pass_.evaluator.Compile(expression.text, scope); });
+  } catch (const Abandoned&) {
+    return Null({Kind::kNull});
+  }
+}
+
+Expr Lowering::Convert(const Expr& value, const Type& type, const std::string& column, OnError on_error) {
+  const auto& conversion = plan_.conversions.emplace_back(std::make_shared<Conversion>());
+  conversion->node = node_.id;
+  conversion->column = column;
+  conversion->on_error = on_error;
+  return millrace::Convert(value, type, conversion);
+}
+
+Path Lowering::Resolve(const PathText& path) {
+  if (node_.table && path.text.find("${table}") != std::string::npos &&
+      (node_.table->name.find('/') != std::string::npos || node_.table->name == ".."))
+    Refuse(path.place, fmt::format("The table {} cannot give a file its name.", Excerpt(node_.table->name)));
+  Path resolved = (environment().workspace / Expand(path.text, path.place)).lexically_normal();
+  plan_.folders.insert(resolved.parent_path());
+  std::error_code error;
+  if (const Path target = std::filesystem::canonical(resolved, error); !error)
+    plan_.folders.insert(target.parent_path());
+  return resolved;
+}
+
+std::string Lowering::Expand(const std::string& text, const Place& place) {
+  return At(place, [&] { return environment().parameters.Expand(text); });
+}
+
+Connection& Lowering::ConnectToRead(const ConnectionName& name) {
+  return *At(name.place, [&] { return &pass_.resources.connections.ToRead(name.text); });
+}
+
+Connection& Lowering::ConnectToWrite(const ConnectionName& name) {
+  const bool is_default = name.text.empty();
+  const std::string& chosen = is_default ? pass_.flow.default_output().text : name.text;
+  const Place where = is_default ? Place{place().line, place().path + ".default_output"} : name.place;
+  Connections& connections = pass_.resources.connections;
+  return *At(where, [&] { return pass_.request.writes ? &connections.ToWrite(chosen) : &connections.ToRead(chosen); });
+}
+
+std::shared_ptr<BadRows> Lowering::bad_rows() {
+  std::shared_ptr<BadRows>& own = plan_.bad_rows[node_.id];
+  if (!own) own = std::make_shared<BadRows>(node_.id, *this, environment().rejects);
+  return own;
+}
+
+Rel Lowering::DropCounting(const Rel& rows, const Expr& condition, const std::string& warning) {
+  return rows.Where(Not(Counting(pass_.evaluator, condition, plan_.dropped.emplace_back(node_.id, warning).row_count)));
+}
+
+bool Lowering::IsIncremental(const NodeName& name) const { return !pass_.flow.IncrementalInputs(IdOf(name)).empty(); }
+
+void Lowering::WriteTo(const Place& place, std::unique_ptr<Sink> sink, OnEmpty on_empty) {
+  for (const Plan::Output& earlier : plan_.outputs) {
+    if (!sink->Replaces() || earlier.sink->Describe() != sink->Describe()) continue;
+    Warn(fmt::format("This replaces what node '{}' writes to {}. To keep both, put a union before one output.",
+                     earlier.node, sink->Describe()));
+  }
+  sink_place_ = place;
+  plan_.outputs.push_back({node_.id, std::move(sink), on_empty});
+}
+
+void Lowering::Stage(const Rel& rows, const std::string& reason) {
+  if (std::ranges::count(plan_.stages, rows.identity(),
+                         [](const Plan::Stage& stage) { return stage.rows.identity(); }) > 0)
+    return;
+  plan_.stages.push_back({rows->op == Rel::Op::kNamed ? rows->text : node_.id, rows, reason});
+  if (IsRunning()) pass_.evaluator.Stage(rows);
+}
+
+void Lowering::WarnOfPartialTotals(const TableSink& sink) {
+  for (const FlowNode* node : pass_.flow.Upstream({node_.id})) {
+    if (!sink.request().MatchesByKey() || !node->type->summarises || pass_.flow.IncrementalInputs(node->id).empty())
+      continue;
+    Warn(fmt::format(
+        "The {} in node '{}' sees only the new rows of an incremental input, so the totals that this upserts are "
+        "partial and replace the whole ones. Load the rows first, and total the loaded table.",
+        node->type->name, node->origin));
+  }
+}
+
+void Lowering::FinishOutput(const Schema& schema) {
+  Plan::Output& output = plan_.outputs.back();
+  for (const FlowNode* node : pass_.flow.Upstream({node_.id})) {
+    // After a mistake upstream the columns are a guess, and not worth comparing with the target's.
+    const auto is_its = [&](const Problem& problem) {
+      return problem.node == node->id || problem.node == node->origin;
+    };
+    if (std::ranges::any_of(plan_.problems, is_its)) return;
+    if (node->Is(Role::kInput)) output.inputs.push_back(pass_.inputs.at(pass_.VariantOf(node->id, target_)));
+  }
+  if (auto* table = dynamic_cast<TableSink*>(output.sink.get())) {
+    CursorUpdate update = pass_.cursors.UpdateFor(node_.id, pass_.request.refreshes);
+    if (pass_.request.refreshes && update.after.empty() && !table->Replaces())
+      Warn("No incremental input feeds this write, so --full-refresh does not replace its table's rows.");
+    table->Follow(std::move(update));
+    WarnOfPartialTotals(*table);
+  }
+  At(sink_place_, [&] { output.sink->Check(schema); });
+}
+
+}  // namespace millrace

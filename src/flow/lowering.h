@@ -1,0 +1,121 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "cursors/column_read.h"
+#include "cursors/file_read.h"
+#include "flow/cursor_book.h"
+#include "flow/plan.h"
+#include "flow/workspace.h"
+
+namespace millrace {
+
+// A node's id, and what tells apart the rows that it gives to writes at different cursors.
+using Variant = std::pair<std::string, std::string>;
+
+// What lasts through all of a command's passes.
+struct Resources {
+  const Workspace& workspace;
+  const Registry& registry;
+  Environment& environment;
+  Parameters parameters;  // The environment's, without `table`.
+  Connections connections;
+  std::map<Variant, std::unique_ptr<Source>> sources;
+  cursors::FileDigests digests;
+};
+
+// One pass over a flow's nodes.
+struct Pass {
+  // A source that is read once for several cursors.
+  struct SharedRead {
+    Rel unfiltered;
+    std::unique_ptr<cursors::ColumnRead> read;
+  };
+
+  const Flow& flow;
+  Resources& resources;
+  const PlanRequest& request;
+  Purpose purpose;
+  Evaluator& evaluator;
+  Plan& plan;
+  bool only_opens = false;  // Sources and sinks.
+  CursorBook cursors;
+  std::map<Variant, Rel> rows;
+  std::map<Variant, std::size_t> inputs;  // Their places in the plan.
+  std::map<std::string, SharedRead> reads;
+
+  Variant VariantOf(const std::string& node, const FlowNode& target) const;
+};
+
+// One node being lowered on the way to `target`. What concerns inputs is in reading.cpp.
+class Lowering final : public NodeContext {
+ public:
+  Lowering(Pass& pass, const FlowNode& node, const FlowNode& target);
+
+  void Lower(int consumer_count);
+
+  const Environment& environment() const override { return pass_.resources.environment; }
+  const Registry& registry() const override { return pass_.resources.registry; }
+  const std::optional<TableName>& branch_table() const override { return node_.table; }
+  void Report(const Place& place, const std::string& message) override;
+  void Warn(const std::string& message) override { plan_.warnings.push_back({node_.id, message}); }
+  Rel Input(const NodeName& name) override;
+  std::optional<std::vector<std::vector<Value>>> Peek(const Rel& rows, const Rel& query) override;
+  [[noreturn]] void AwaitData() override;
+  Expr Compile(const Expression& expression, const std::vector<Rel>& inputs) override;
+  Expr Convert(const Expr& value, const Type& type, const std::string& column, OnError on_error) override;
+  Path Resolve(const PathText& path) override;
+  std::string Expand(const std::string& text, const Place& place) override;
+  Connection& ConnectToRead(const ConnectionName& name) override;
+  Connection& ConnectToWrite(const ConnectionName& name) override;
+  std::shared_ptr<BadRows> bad_rows() override;
+  Rel DropCounting(const Rel& rows, const Expr& condition, const std::string& warning) override;
+  bool IsIncremental(const NodeName& name) const override;
+  Paging PagingWanted() const override;
+  std::vector<Path> UnloadedFiles(const std::vector<Path>& files) override;
+  Rel Read(const Place& place, const std::function<std::unique_ptr<Source>()>& open,
+           const Setting<Condition>* where) override;
+  void WriteTo(const Place& place, std::unique_ptr<Sink> sink, OnEmpty on_empty) override;
+
+ private:
+  bool IsRunning() const { return pass_.purpose == Purpose::kRun && plan_.problems.empty(); }
+  const std::string& IdOf(const NodeName& input) const;
+  void Stage(const Rel& rows, const std::string& reason);
+  void FinishOutput(const Schema& schema);
+  void WarnOfPartialTotals(const TableSink& sink);
+  // Makes a problem at `place` of an error, and ends the lowering, unless that is a failure of a run.
+  [[noreturn]] void Fail(const Place& place, Error& error);
+
+  template <typename Work>
+  auto At(const Place& place, const Work& work) -> decltype(work()) {
+    try {
+      return work();
+    } catch (Error& error) {
+      Fail(place, error);
+    }
+  }
+
+  // How to sample, and how many rows if not all.
+  std::pair<Sampling, std::optional<std::int64_t>> SampleWanted() const;
+  void CheckIncremental();
+  std::vector<std::size_t> CursorPlaces(const Schema& schema);
+  std::vector<std::size_t> UsedPlaces(const Schema& schema) const;
+  // The cursors that choose the same rows as `guide`.
+  std::vector<cursors::Cursor*> CursorsLike(const cursors::Cursor& guide) const;
+  Rel Enter(Plan::Input input);
+  Rel NoFiles();
+  Rel ReadNewRows(Plan::Input& input, cursors::Cursor& guide);
+  Rel ReadNewFiles(const Rel& rows, const cursors::Cursor& guide);
+
+  Pass& pass_;
+  Plan& plan_;
+  const FlowNode& node_;
+  const FlowNode& target_;
+  Place sink_place_;
+  std::optional<std::vector<Path>> new_files_;
+};
+
+}  // namespace millrace

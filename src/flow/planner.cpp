@@ -1,0 +1,118 @@
+#include "flow/planner.h"
+
+#include <algorithm>
+
+#include "flow/fingerprint.h"
+#include "flow/table_copies.h"
+#include "sdk/incremental.h"
+
+namespace millrace {
+namespace {
+
+// Opens a node's source or sink, and plans nothing but its mistakes.
+Plan Probe(Pass& pass, const FlowNode& node) {
+  Plan scratch;
+  Pass probe{pass.flow, pass.resources, pass.request, Purpose::kCheck, pass.evaluator, scratch, true};
+  if (node.can_be_lowered) Lowering(probe, node, node).Lower(1);
+  for (const Problem& problem : scratch.problems) pass.plan.Add(problem);
+  return scratch;
+}
+
+// The writes whose cursors decide which of the input's rows reach `target`.
+std::vector<const FlowNode*> WritesBehind(const Flow& flow, const FlowNode& input, const FlowNode& target) {
+  if (target.LoadsTable()) return {&target};
+  for (const FlowNode* start : {&target, &input}) {
+    std::vector<const FlowNode*> writes = flow.Downstream(start->id);
+    std::erase_if(writes, [](const FlowNode* node) { return !node->LoadsTable(); });
+    if (!writes.empty()) return writes;
+  }
+  return {};
+}
+
+void Enter(Pass& pass, const FlowNode& input, const FlowNode& write) {
+  if (pass.cursors.Find(input.id, write.id) != nullptr || !input.can_be_lowered) return;
+  if (!pass.cursors.HasTarget(write.id)) {
+    Plan probed = Probe(pass, write);
+    if (probed.outputs.empty()) return;
+    pass.cursors.AddTarget(write.id, std::move(probed.outputs[0].sink));
+  }
+  const auto incremental = Settings(*input.settings).Get(kIncremental);
+  cursors::State state{.owner = OwnerOf(pass.flow, input, write, pass.resources.parameters)};
+  for (const ColumnName& column : incremental.Get(kCursorColumns)) state.columns.push_back(column.text);
+  if (!incremental.Get(kCursorFiles)) {
+    Probe(pass, input);
+    const std::unique_ptr<Source>& source = pass.resources.sources[{input.id, ""}];
+    if (!source) return;
+    if (std::string identity = source->Identity(); !identity.empty()) state.owner.source = std::move(identity);
+  }
+  pass.cursors.Add(std::move(state));
+}
+
+void OpenCursors(Pass& pass) {
+  for (const std::string& id : pass.request.targets) {
+    const FlowNode& target = pass.flow.Node(id);
+    for (const FlowNode* input : pass.flow.IncrementalInputs(id)) {
+      const auto writes = WritesBehind(pass.flow, *input, target);
+      if (writes.empty() && target.Is(Role::kOutput)) {
+        pass.plan.Add(Problem::At(
+            pass.flow.file(), Settings(*input->settings).PlaceOf(kIncremental), input->id,
+            "A cursor commits with a table's rows, and this input feeds no write node. A file cannot keep one."));
+      }
+      for (const FlowNode* write : writes) Enter(pass, *input, *write);
+      pass.cursors.Guide(input->id, id, writes);
+    }
+  }
+  pass.cursors.Claim(pass.flow, pass.resources.environment.workspace, pass.request, pass.plan);
+}
+
+}  // namespace
+
+Planner::Planner(const Flow& flow, const Workspace& workspace, const Registry& registry, Environment& environment)
+    : resources_{workspace, registry, environment, environment.parameters, {workspace, registry, environment}},
+      flow_(CopyBranches(flow, resources_.connections, environment.parameters)) {}
+
+void Planner::Lower(const PlanRequest& request, Purpose purpose, Evaluator& evaluator, Plan& plan) {
+  const std::vector<const FlowNode*> needed = flow_.Upstream(request.targets);
+  const auto is_needed = [&](const std::string& node) {
+    return node.empty() || std::ranges::count(needed, node, &FlowNode::origin) > 0;
+  };
+  for (const Problem& problem : flow_.problems()) {
+    if (is_needed(problem.node)) plan.problems.push_back(problem);
+  }
+  for (const Remark& warning : flow_.warnings()) {
+    if (is_needed(warning.node)) plan.warnings.push_back(warning);
+  }
+  plan.folders.insert(resources_.environment.workspace / kMartName);
+
+  Pass pass{flow_, resources_, request, purpose, evaluator, plan};
+  OpenCursors(pass);
+  std::vector<std::pair<const FlowNode*, const FlowNode*>> order;
+  std::map<Variant, int> consumer_counts;
+  for (const std::string& id : request.targets) {
+    const FlowNode& target = flow_.Node(id);
+    for (const FlowNode* node : flow_.Upstream({id})) {
+      if (!consumer_counts.emplace(pass.VariantOf(node->id, target), 0).second) continue;
+      for (const NodeName& input : node->inputs) ++consumer_counts[pass.VariantOf(input.text, target)];
+      order.emplace_back(node, &target);
+    }
+  }
+  for (const auto& [node, target] : order) {
+    if (node->can_be_lowered) Lowering(pass, *node, *target).Lower(consumer_counts[pass.VariantOf(node->id, *target)]);
+  }
+  pass.cursors.Report(plan);
+}
+
+bool Planner::SettleSources() {
+  bool changed = false;
+  for (const auto& [variant, source] : resources_.sources) {
+    try {
+      changed = (source && source->Settle()) || changed;
+    } catch (Error& error) {
+      error.InNode(variant.first);
+      throw;
+    }
+  }
+  return changed;
+}
+
+}  // namespace millrace

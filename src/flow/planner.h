@@ -1,0 +1,25 @@
+#pragma once
+
+#include "flow/lowering.h"
+
+namespace millrace {
+
+// Lowers a flow's nodes, any number of times. Sources and connections are opened once and last as long as it does.
+class Planner {
+ public:
+  Planner(const Flow& flow, const Workspace& workspace, const Registry& registry, Environment& environment);
+
+  // With a copy of each branch for each of its `tables`.
+  const Flow& flow() const { return flow_; }
+
+  // `plan` starts empty, and keeps what was found if this throws.
+  void Lower(const PlanRequest& request, Purpose purpose, Evaluator& evaluator, Plan& plan);
+  // Makes every source's types hold for all of its rows. Returns whether any changed.
+  bool SettleSources();
+
+ private:
+  Resources resources_;
+  Flow flow_;
+};
+
+}  // namespace millrace

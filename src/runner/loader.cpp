@@ -1,0 +1,173 @@
+#include "runner/loader.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace millrace {
+namespace {
+
+template <typename Work>
+void InNode(const std::string& node, const Work& work) {
+  try {
+    work();
+  } catch (const EvaluationError&) {
+    throw;
+  } catch (Error& error) {
+    error.InNode(node);
+    throw;
+  }
+}
+
+}  // namespace
+
+bool CanStream(const Plan& plan) {
+  if (plan.outputs.size() != 1 || !plan.outputs[0].sink->CanBeUndone() || !plan.awaiting_data.empty()) return false;
+  const std::vector<std::string> written = plan.outputs[0].sink->Locks();
+  return std::ranges::none_of(plan.inputs, [&](const Plan::Input& input) {
+    if (input.staged) return true;  // It is known to be empty or not, before any target is touched.
+    const std::vector<std::string> read = input.source->Locks();
+    return std::ranges::find_first_of(read, written) != read.end();
+  });
+}
+
+void Loader::Write(const Plan& plan) {
+  counts_.clear();
+  const bool streams = CanStream(plan);
+  // A sole output whose inputs are all staged reads no source, and need not be staged again.
+  const bool reads_stages =
+      plan.outputs.size() == 1 && plan.outputs[0].sink->CanBeUndone() &&
+      std::ranges::all_of(plan.inputs, [](const Plan::Input& input) { return input.staged.has_value(); });
+  for (const Plan::Output& output : plan.outputs) {
+    const auto rows = plan.rows.find(output.node);
+    if (!streams && !reads_stages && rows != plan.rows.end()) InNode(output.node, [&] { engine_.Stage(rows->second); });
+  }
+  if (!streams) CountInputs(plan);
+
+  std::vector<const Plan::Output*> due;
+  for (const Plan::Output& output : plan.outputs) {
+    if (streams || !IsSkipped(plan, output)) due.push_back(&output);
+  }
+  for (const Plan::Output* output : due)
+    InNode(output->node, [&] { output->sink->Arrange(plan.rows.at(output->node), engine_); });
+  std::vector<Written> written;
+  for (const Plan::Output* output : due) {
+    InNode(output->node, [&] {
+      Load load = output->sink->Write(plan.rows.at(output->node), engine_);
+      // Only now is it known whether the inputs were empty. Dropping the load undoes it.
+      if (streams) CountInputs(plan);
+      if (!streams || !IsSkipped(plan, *output))
+        written.push_back({output->node, output->sink->Describe(), std::move(load)});
+    });
+  }
+  for (const Written& each : written) InNode(each.node, [&] { each.load.transaction->Prepare(); });
+  written_ = std::move(written);
+}
+
+void Loader::Commit() {
+  ThrowIfStopped(evaluation_.environment().stop);
+  std::vector<std::string> published;
+  for (const Written& first : written_) {
+    if (Record(first.node).status == Status::kSuccess) continue;
+    try {
+      first.load.transaction->Commit();
+    } catch (const std::exception& error) {
+      const std::string others =
+          published.empty() ? "" : fmt::format(" Already committed, and left as written: {}.", Join(published, "; "));
+      throw Problems({evaluation_.flow().Locate(Error(ErrorKind::kFailed, error.what() + others).InNode(first.node))});
+    }
+    for (const Written& each : written_) {
+      if (each.load.transaction != first.load.transaction) continue;
+      Record(each.node) = {each.node, Status::kSuccess, each.load.row_count, true};
+      for (const std::string& message : each.load.warnings) record_.warnings.push_back({each.node, message});
+      published.push_back(each.target);
+    }
+  }
+}
+
+void Loader::Conclude(bool succeeded) {
+  const Flow& flow = evaluation_.flow();
+  for (NodeRecord& node : record_.nodes) {
+    const auto upstream = flow.Upstream({node.id});
+    const auto is_unread = [&](const FlowNode* other) { return other->Is(Role::kInput) && !RowCount(other->id); };
+    const bool is_to_blame = record_.error && record_.error->node == node.id;
+    const bool follows_blame = record_.error && std::ranges::count(upstream, record_.error->node, &FlowNode::id) > 0;
+    if (node.is_output) {
+      if (node.status != Status::kSuccess && !succeeded) node.status = Status::kFailed;
+    } else if (is_to_blame) {
+      node.status = Status::kFailed;
+    } else if (!follows_blame && std::ranges::none_of(upstream, is_unread)) {
+      node.status = Status::kSuccess;
+    }
+    if (flow.Node(node.id).Is(Role::kInput)) node.row_count = RowCount(node.id).value_or(0);
+    if (const auto bad = evaluation_.plan().bad_rows.find(node.id); bad != evaluation_.plan().bad_rows.end())
+      node.rejected = bad->second->rejected();
+  }
+  written_.clear();
+  AddTotals();
+}
+
+// A node that ran once for each of several tables is also entered under its own id.
+void Loader::AddTotals() {
+  std::map<std::string, NodeRecord> totals;
+  for (const NodeRecord& copy : record_.nodes) {
+    const std::string& origin = evaluation_.flow().Node(copy.id).origin;
+    if (origin == copy.id) continue;
+    NodeRecord& total = totals.try_emplace(origin, NodeRecord{origin}).first->second;
+    if (total.status != Status::kFailed && copy.status != Status::kSkipped) total.status = copy.status;
+    if (copy.row_count) total.row_count = total.row_count.value_or(0) + *copy.row_count;
+    total.rejected += copy.rejected;
+  }
+  for (const auto& entry : totals) record_.nodes.push_back(entry.second);
+}
+
+NodeRecord& Loader::Record(const std::string& node) { return *std::ranges::find(record_.nodes, node, &NodeRecord::id); }
+
+// Of an input that feeds writes at different cursors, the most that one got.
+std::optional<std::int64_t> Loader::RowCount(const std::string& input) const {
+  std::optional<std::int64_t> most;
+  for (const InputCount& count : counts_) {
+    if (count.node == input) most = std::max(most.value_or(0), count.row_count);
+  }
+  return most ? most : engine_.RowsScanned(input);
+}
+
+// The engine leaves a scan unfinished when the result cannot depend on the rest, and files count themselves.
+Loader::InputCount Loader::Count(const Plan::Input& input) {
+  const auto scanned = engine_.RowsScanned(input.node);
+  InputCount count{input.node};
+  if (input.staged) {
+    count.row_count = CountRows(engine_, *input.staged);
+  } else if (scanned && (input.match_count || input.filtered.identity() == input.unfiltered.identity())) {
+    count.row_count = input.match_count ? input.match_count->load() : *scanned;
+  } else {
+    count.row_count = CountRows(engine_, input.filtered);
+  }
+  count.is_empty = count.row_count == 0;
+  if (!count.is_empty || input.is_incremental) return count;
+
+  // Emptiness is judged before any filter, also one that the source applied.
+  if (scanned && (*scanned > 0 || !engine_.WasFiltered(input.node))) {
+    count.is_empty = *scanned == 0;
+  } else if (input.source->IsComputed()) {
+    count.is_empty = CountRows(engine_, input.unfiltered) == 0;
+  } else {
+    const auto bad = std::make_shared<BadRows>("", OnError::kReject);
+    count.is_empty = CountRows(engine_, input.source->Rows(engine_, {bad, 1}).First(1)) == 0 && bad->rejected() == 0;
+  }
+  return count;
+}
+
+void Loader::CountInputs(const Plan& plan) {
+  for (const Plan::Input& input : plan.inputs) InNode(input.node, [&] { counts_.push_back(Count(input)); });
+}
+
+bool Loader::IsSkipped(const Plan& plan, const Plan::Output& output) const {
+  const bool is_empty =
+      std::ranges::all_of(output.inputs, [&](std::size_t input) { return counts_.at(input).is_empty; });
+  if (is_empty && output.on_empty == OnEmpty::kFail)
+    throw Error(Error(ErrorKind::kFailed, "Every input upstream is empty.").InNode(output.node).About("on_empty"));
+  return is_empty && (output.on_empty == OnEmpty::kSkip || !plan.rows.contains(output.node));
+}
+
+}  // namespace millrace

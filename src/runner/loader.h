@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runner/evaluation.h"
+#include "store/run_record.h"
+
+namespace millrace {
+
+// Whether rows can go from the sources straight into the one target. Otherwise every output is staged first.
+bool CanStream(const Plan& plan);
+
+// Writes every output without committing, then commits them in turn.
+class Loader {
+ public:
+  Loader(Evaluation& evaluation, RunRecord& record)
+      : evaluation_(evaluation), engine_(evaluation.engine()), record_(record) {}
+
+  void Write(const Plan& plan);
+  void Commit();
+  // Enters what became of the nodes that are not outputs, or were not committed.
+  void Conclude(bool succeeded);
+
+ private:
+  struct Written {
+    std::string node;
+    std::string target;
+    Load load;
+  };
+  struct InputCount {
+    std::string node;
+    std::int64_t row_count = 0;
+    bool is_empty = false;
+  };
+
+  NodeRecord& Record(const std::string& node);
+  std::optional<std::int64_t> RowCount(const std::string& input) const;
+  InputCount Count(const Plan::Input& input);
+  void CountInputs(const Plan& plan);
+  bool IsSkipped(const Plan& plan, const Plan::Output& output) const;
+  void AddTotals();
+
+  Evaluation& evaluation_;
+  Engine& engine_;
+  RunRecord& record_;
+  std::vector<InputCount> counts_;  // In the order of the plan's inputs.
+  std::vector<Written> written_;
+};
+
+}  // namespace millrace

@@ -1,0 +1,88 @@
+#include "sdk/bad_rows.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/json_text.h"
+#include "base/spelling.h"
+#include "base/text.h"
+
+namespace millrace {
+namespace {
+
+void AppendRaw(const std::string& bytes, std::string& out) {
+  AppendJsonString(IsUtf8(bytes) ? bytes : Printable(bytes), out);
+}
+
+// An object, or the text of a row that has no columns to speak of.
+std::string RowJson(const Schema& schema, const Batch& batch, std::span<const Fault> faults) {
+  std::string json;
+  if (!faults[0].column && !faults[0].text.empty()) {
+    AppendRaw(faults[0].text, json);
+    return json;
+  }
+  for (std::size_t i = 0; i < schema.size(); ++i) {
+    AppendJsonString(schema[i].name, json += i == 0 ? '{' : ',');
+    json += ':';
+    const auto fault = std::ranges::find(faults, std::optional(i), &Fault::column);
+    if (fault != faults.end() && batch.columns[i].IsNull(fault->row)) {
+      AppendRaw(fault->text, json);
+    } else {
+      AppendJson(batch.columns[i], faults[0].row, json);
+    }
+  }
+  return json + "}";
+}
+
+}  // namespace
+
+BadRows::BadRows(std::string node, const Settings& settings, RejectLog* log)
+    : node_(std::move(node)),
+      on_error_(settings.Get(kOnError)),
+      most_rejects_(settings.Has(kMaxRejects) ? settings.Get(kMaxRejects) : INT64_MAX),
+      log_(log) {}
+
+bool BadRows::Meet(const Schema& schema, const Batch& batch, std::span<const Fault> faults) {
+  if (on_error_ == OnError::kFail) Fail(faults[0].message);
+  const std::scoped_lock lock(mutex_);
+  if (on_error_ == OnError::kReject) {
+    Reject(schema, batch, faults);
+    return false;
+  }
+  for (const Fault& fault : faults) {
+    if (!fault.column) Fail(fault.message + " NULL would not mend that; 'on_error: reject' sets such rows aside.");
+    Nulled& nulled = nulled_[schema.at(*fault.column).name];
+    if (nulled.count++ == 0) nulled.first_reason = fault.message;
+  }
+  return true;
+}
+
+void BadRows::Reject(const Schema& schema, const Batch& batch, std::span<const Fault> faults) {
+  std::vector<std::string> messages;
+  for (const Fault& fault : faults) messages.push_back(fault.message);
+  const std::string reason = Join(messages, " ");
+  if (rejected_++ == 0) first_reason_ = reason;
+  if (log_ != nullptr) log_->Add(node_, reason, RowJson(schema, batch, faults));
+  if (rejected_ <= most_rejects_) return;
+  Error error(ErrorKind::kBadValue, "More rows were rejected than the {} that 'max_rejects' allows. The last: {}",
+              WithThousands(most_rejects_), reason);
+  throw Error(error.InNode(node_).About(std::string(kMaxRejects.key)));
+}
+
+void BadRows::Fail(const std::string& message) const {
+  throw Error(Error(ErrorKind::kBadValue, message).InNode(node_));
+}
+
+std::vector<std::string> BadRows::Warnings() const {
+  std::vector<std::string> warnings;
+  warnings.reserve(nulled_.size() + 1);
+  for (const auto& [column, nulled] : nulled_) {
+    warnings.push_back(fmt::format("{} of column {} became NULL. The first: {}", Counted(nulled.count, "value"),
+                                   Excerpt(column), nulled.first_reason));
+  }
+  if (rejected_ > 0)
+    warnings.push_back(fmt::format("Rejected {}. The first: {}", Counted(rejected_, "row"), first_reason_));
+  return warnings;
+}
+
+}  // namespace millrace

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/batch.h"
+#include "sdk/environment.h"
+#include "sdk/setting.h"
+#include "sql/expr.h"
+
+namespace millrace {
+
+inline std::vector<std::string> Choices(OnError /*tag*/) { return {"fail", "set_null", "reject"}; }
+
+inline constexpr Setting<OnError> kOnError{
+    .key = "on_error",
+    .help =
+        "At a value that cannot arrive exactly: `fail` the run, `set_null` with a warning, or `reject` the row and "
+        "keep it for `millrace rejects`.",
+    .fallback = OnError::kFail};
+inline constexpr Setting<std::int64_t> kMaxRejects{
+    .key = "max_rejects", .help = "More rejected rows than this fail the run. By default there is no limit."};
+
+// What one node does with its bad values, and how many it has met. Safe from any thread.
+class BadRows {
+ public:
+  // Takes `on_error` and `max_rejects` from the settings.
+  explicit BadRows(std::string node, const Settings& settings = {}, RejectLog* log = nullptr);
+
+  // With no limit and no log.
+  BadRows(std::string node, OnError on_error) : BadRows(std::move(node)) { on_error_ = on_error; }
+
+  const std::string& node() const { return node_; }
+  OnError on_error() const { return on_error_; }
+
+  // For the faults of one row of `batch`, whose first columns are those of `schema`. Returns whether the row stays,
+  // with those values as NULL. Throws if the run must fail.
+  bool Meet(const Schema& schema, const Batch& batch, std::span<const Fault> faults);
+
+  // These are read once the query has ended.
+  std::int64_t rejected() const { return rejected_; }
+  std::vector<std::string> Warnings() const;
+
+ private:
+  struct Nulled {
+    std::int64_t count = 0;
+    std::string first_reason;
+  };
+
+  void Reject(const Schema& schema, const Batch& batch, std::span<const Fault> faults);
+  [[noreturn]] void Fail(const std::string& message) const;
+
+  std::string node_;
+  OnError on_error_;
+  std::int64_t most_rejects_;
+  RejectLog* log_;
+  std::mutex mutex_;
+  std::int64_t rejected_ = 0;
+  std::string first_reason_;
+  std::map<std::string, Nulled> nulled_;
+};
+
+}  // namespace millrace

@@ -1,0 +1,99 @@
+#include "sdk/intake.h"
+
+#include <algorithm>
+
+#include "base/convert.h"
+#include "base/spelling.h"
+#include "base/text.h"
+#include "sdk/table_fit.h"
+
+namespace millrace {
+namespace {
+
+// Gives each row a text with a character per column, `1` where the value stays, or NULL for a rejected row. Its
+// arguments are the columns, and then the row's number.
+struct Screen {
+  void operator()(const Batch& batch, Vector& verdicts) const {
+    std::vector<Vector> converted;
+    converted.reserve(intakes.size());
+    for (const Intake& intake : intakes) converted.emplace_back(intake.type, batch.row_count);
+    for (std::size_t row = 0; row < batch.row_count; ++row) {
+      std::string verdict(intakes.size(), '1');
+      std::vector<Fault> faults;
+      for (std::size_t i = 0; i < intakes.size(); ++i) {
+        const std::string message = Examine(batch, i, row, converted[i]);
+        if (message.empty()) continue;
+        const bool may_be_null = !intakes[i].not_null && !intakes[i].is_key;
+        faults.push_back({row, may_be_null ? std::optional(i) : std::nullopt, "", message});
+        verdict[i] = '0';
+      }
+      if (faults.empty() || bad_rows->Meet(schema, batch, faults)) {
+        verdicts.SetText(row, verdict);
+      } else {
+        verdicts.SetNull(row);
+      }
+    }
+  }
+
+  std::string Examine(const Batch& batch, std::size_t column, std::size_t row, Vector& converted) const {
+    const Intake& intake = intakes[column];
+    const Vector& values = batch.columns[column];
+    const std::string& name = schema[column].name;
+    const auto number = batch.columns.back().Get<std::int64_t>(row);
+    if (values.IsNull(row)) {
+      if (intake.is_key) return BadValue(name, number, "A key cannot be NULL.");
+      return intake.not_null ? BadValue(name, number, "The table's column cannot be NULL.") : "";
+    }
+    const bool is_same = values.type() == intake.type;
+    if (!is_same && !ConvertInto(values, row, converted, row, zone))
+      return BadValue(name, number, DoesNotConvert(TextOf(values, row), intake.type));
+    const std::string objection = intake.objection ? intake.objection(is_same ? values : converted, row) : "";
+    return objection.empty() ? "" : Refusal(name, number, TextOf(values, row), objection);
+  }
+
+  Schema schema;
+  std::vector<Intake> intakes;
+  std::shared_ptr<BadRows> bad_rows;
+  TimeZone zone;
+};
+
+Rel Screened(const Rel& rows, const std::vector<Intake>& intakes, const std::shared_ptr<BadRows>& bad_rows,
+             Evaluator& evaluator) {
+  const bool fails = bad_rows->on_error() == OnError::kFail;
+  Screen screen{.bad_rows = bad_rows, .zone = evaluator.zone()};
+  std::vector<Expr> arguments;
+  for (std::size_t i = 0; i < intakes.size(); ++i) {
+    if (fails && !intakes[i].is_key) continue;
+    screen.schema.push_back(rows.schema()[i]);
+    screen.intakes.push_back(intakes[i]);
+    arguments.push_back(rows.At(i));
+  }
+  if (arguments.empty()) return rows;
+  arguments.push_back(RowNumber());
+  std::vector<NamedExpr> columns = rows.Columns();
+  columns.push_back({"#verdict", evaluator.Apply(arguments, {Kind::kText}, screen)});
+  const Rel judged = rows.Select(columns);
+  const Expr verdict = judged.At(intakes.size());
+  columns.pop_back();
+  for (std::size_t i = 0; i < columns.size() && bad_rows->on_error() == OnError::kSetNull; ++i) {
+    const Expr stays = Verbatim({"(substr(", fmt::format(", {}, 1) = '1')", i + 1)}, {verdict}, {Kind::kBoolean});
+    columns[i].value = WithOrigin(If(stays, judged.At(i)), rows.schema()[i].inferred, rows.schema()[i].native);
+  }
+  return Fenced(judged.Where(IsNotNull(verdict))).Select(columns);
+}
+
+}  // namespace
+
+Rel Admit(const Rel& rows, const std::vector<Intake>& intakes, const std::shared_ptr<BadRows>& bad_rows,
+          Evaluator& evaluator, const std::string& setting) {
+  std::vector<Type> types;
+  types.reserve(intakes.size());
+  for (const Intake& intake : intakes) types.push_back(intake.type);
+  return ConvertColumns(Screened(rows, intakes, bad_rows, evaluator), types, bad_rows->node(), setting);
+}
+
+std::string Refusal(const std::string& column, std::int64_t row, std::string_view value, const std::string& objection) {
+  return BadValue(column, row, fmt::format("{} {}.", Excerpt(value), objection));
+}
+
+}  // namespace millrace

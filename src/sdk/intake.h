@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "sdk/bad_rows.h"
+#include "sdk/evaluator.h"
+
+namespace millrace {
+
+// Why a value that is not NULL would not arrive as it is, as in "is out of range". Empty if it would. Safe from any
+// thread.
+using Objection = std::function<std::string(const Vector& values, std::size_t row)>;
+
+// What one column of a target takes.
+struct Intake {
+  Type type;
+  Objection objection;  // May be null.
+  bool not_null = false;
+  bool is_key = false;
+};
+
+// `rows` with each column converted exactly to its intake's type, and bad values dealt with as `bad_rows` says. Under
+// `on_error: fail`, objections and NOT NULL are left for the writer to raise, which spares a pass.
+Rel Admit(const Rel& rows, const std::vector<Intake>& intakes, const std::shared_ptr<BadRows>& bad_rows,
+          Evaluator& evaluator, const std::string& setting = "");
+
+// The message for a value that an objection refuses. Rows count from 1.
+std::string Refusal(const std::string& column, std::int64_t row, std::string_view value, const std::string& objection);
+
+}  // namespace millrace

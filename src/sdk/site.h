@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/calendar.h"
+#include "sdk/environment.h"
+
+namespace millrace {
+
+struct Timeouts {
+  Micros connect = 10 * kMicrosPerSecond;
+  Micros stall = 30 * kMicrosPerSecond;  // Of silence, after which the server is asked whether it is still at work.
+  Micros lock = 30 * kMicrosPerSecond;
+
+  // Rounded up, for the libraries that take no finer.
+  unsigned ConnectSeconds() const { return static_cast<unsigned>((connect + kMicrosPerSecond - 1) / kMicrosPerSecond); }
+  unsigned LockSeconds() const { return static_cast<unsigned>((lock + kMicrosPerSecond - 1) / kMicrosPerSecond); }
+};
+
+// Where a connection leads, for one command.
+struct Site {
+  std::string name;
+  std::string url;       // May hold a password, so it never goes into a message.
+  std::string password;  // Overrides the URL's.
+  const Environment& environment;
+  Timeouts timeouts;
+
+  // Such as "table 'orders' of connection 'shop'".
+  std::string DescribeTable(const std::string& table) const;
+  std::string DescribeQuery() const;
+  // Throws the error for a table that is not among `tables`.
+  [[noreturn]] void RefuseTable(const std::string& table, const std::vector<std::string>& tables) const;
+};
+
+}  // namespace millrace

@@ -1,0 +1,127 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sdk/bad_rows.h"
+#include "sdk/sink.h"
+#include "sdk/site.h"
+#include "sdk/source.h"
+
+namespace millrace {
+
+enum class Existing : std::uint8_t { kKeep, kTruncate, kRebuild };
+inline std::vector<std::string> Choices(Existing /*tag*/) { return {"keep", "truncate", "rebuild"}; }
+
+enum class Mode : std::uint8_t { kInsert, kUpsert, kWindow, kHistory };
+inline std::vector<std::string> Choices(Mode /*tag*/) { return {"insert", "upsert", "window", "history"}; }
+
+// The columns that `mode: history` adds. The write node puts them last, with the surrogate key after them.
+inline constexpr const char* kValidFrom = "valid_from";
+inline constexpr const char* kValidTo = "valid_to";
+
+// What a write node asks for, whatever its input.
+struct WriteRequest {
+  std::string table;
+  Existing existing = Existing::kKeep;
+  Mode mode = Mode::kInsert;
+  bool validates_schema = false;
+  std::string table_properties;
+  std::vector<std::string> pre_sql;  // As written, each with one statement or more.
+  std::vector<std::string> post_sql;
+  std::shared_ptr<BadRows> bad_rows;
+
+  bool MatchesByKey() const { return mode == Mode::kUpsert || mode == Mode::kHistory; }
+};
+
+// The target's rows that a window does away with.
+struct Window {
+  Expr date;                          // Over the input's columns.
+  std::optional<std::size_t> column;  // If the date is just that column's.
+  Days from = 0;
+  Days until = 0;  // The first day past it.
+  std::optional<Days> retained_from;
+};
+
+// What it asks for in terms of its input's columns, by their places.
+struct WriteColumns {
+  std::vector<std::size_t> keys;
+  bool inherits_key = true;  // With no keys, a new table takes the input's primary key.
+  std::optional<std::size_t> latest_by;
+  Type latest_type;  // What that column is compared as, if it is numeric text.
+  std::vector<std::size_t> tracked;
+  bool has_surrogate_key = false;
+  std::optional<Window> window;
+
+  std::size_t ValidFromPlace(const Schema& input) const { return input.size() - (has_surrogate_key ? 3 : 2); }
+};
+
+// The table in which a database keeps its cursors.
+inline constexpr const char* kLedgerName = "_millrace_loads";
+
+// How far an incremental input has been loaded into a table. The table's store keeps the state and does not read it.
+struct StoredCursor {
+  std::string id;
+  std::string state;
+
+  bool operator==(const StoredCursor&) const = default;
+};
+
+struct TargetState {
+  bool has_rows = false;
+  bool was_emptied = false;           // Since its cursors were stored, which voids them.
+  std::vector<StoredCursor> cursors;  // Not the void ones.
+};
+
+// Thrown when another run has moved a cursor since this one read it. The run starts again.
+struct CursorMoved : std::exception {
+  const char* what() const noexcept override {
+    return "Another run moved this load's cursor at the same time. Run the flow again.";
+  }
+};
+
+// The cursors that commit with a write's rows.
+struct CursorUpdate {
+  std::vector<StoredCursor> before;  // All of the table's, as the run found them.
+  std::vector<StoredCursor> after;   // The write's own.
+  std::vector<std::string> run_ids;  // Of every cursor of this run.
+  bool refreshes = false;            // The table's rows and cursors go first.
+
+  // Throws CursorMoved unless the rows were chosen by what is stored `now`.
+  void Verify(const std::vector<StoredCursor>& now) const;
+};
+
+// What every connector's sink has in common.
+class TableSink : public Sink {
+ public:
+  TableSink(const Site& site, WriteRequest request) : site_(site), request_(std::move(request)) {}
+
+  std::string Describe() const final { return site_.DescribeTable(request_.table); }
+  bool Replaces() const final { return request_.existing != Existing::kKeep; }
+  const WriteRequest& request() const { return request_; }
+
+  // Both come before a check or a write.
+  void Use(WriteColumns columns) { columns_ = std::move(columns); }
+  void Follow(CursorUpdate cursors) { cursors_ = std::move(cursors); }
+
+  // From one snapshot.
+  virtual TargetState ReadState() = 0;
+  // The table's rows as they are now.
+  virtual std::unique_ptr<Source> ReadBack() = 0;
+
+ protected:
+  const Site& site() const { return site_; }
+  const WriteColumns& columns() const { return columns_; }
+  const CursorUpdate& cursors() const { return cursors_; }
+
+ private:
+  const Site& site_;
+  WriteRequest request_;
+  WriteColumns columns_;
+  CursorUpdate cursors_;
+};
+
+}  // namespace millrace

@@ -1,0 +1,104 @@
+#include "sdk/window_setting.h"
+
+#include "base/text.h"
+#include "sdk/columns.h"
+
+namespace millrace {
+namespace {
+
+Days StartOf(Days day, Level level) {
+  switch (level) {
+    case Level::kYear: return StartOfMonth(day, 1 - MonthOf(day));
+    case Level::kQuarter: return StartOfMonth(day, -((MonthOf(day) - 1) % 3));
+    case Level::kMonth: return StartOfMonth(day);
+    case Level::kWeek: return day - (((day % 7) + 10) % 7);  // 1970 began on a Thursday.
+    case Level::kDay: break;
+  }
+  return day;
+}
+
+Days StartOfNext(Days day, Level level) {
+  constexpr std::array kLongest{366, 92, 31, 7, 1};
+  return StartOf(StartOf(day, level) + kLongest.at(static_cast<std::size_t>(level)), level);
+}
+
+struct Period {
+  Days first = 0;
+  Days last = 0;
+};
+
+Period ReadPeriod(NodeContext& node, const Setting<std::string>& setting, Days today) {
+  const auto window = node.Get(kWindow);
+  const Place place = window.PlaceOf(setting);
+  std::string text = window.Get(setting);
+  if (text.starts_with('$') && !text.starts_with("${")) text = "${" + text.substr(1) + "}";
+  text = node.Expand(text, place);
+  std::map<std::string, Period> named{{"today", {today, today}}, {"yesterday", {today - 1, today - 1}}};
+  for (const Level level : {Level::kYear, Level::kQuarter, Level::kMonth, Level::kWeek}) {
+    const Days start = StartOf(today, level);
+    named["this_" + Codec<Level>::Spell(level)] = {start, StartOfNext(today, level) - 1};
+    named["last_" + Codec<Level>::Spell(level)] = {StartOf(start - 1, level), start - 1};
+  }
+  if (const auto found = named.find(text); found != named.end()) return found->second;
+  if (const auto time = ParseTimestamp(text, node.environment().zone); time && IsFiniteTimestamp(*time))
+    return {DateOf(*time), DateOf(*time)};
+  std::vector<std::string> names;
+  names.reserve(named.size());
+  for (const auto& entry : named) names.push_back(entry.first);
+  node.Refuse(place, fmt::format("{} is neither a date such as 2026-01-31 nor a period.{}", Excerpt(text),
+                                 Suggest(text, names)));
+}
+
+Days Before(Days day, const Span& span) { return DateOf(span.Before(day * kMicrosPerDay)); }
+
+}  // namespace
+
+Window ReadWindow(NodeContext& node, const Rel& rows) {
+  const auto settings = node.Get(kWindow);
+  const bool has_column = settings.Has(kWindowColumn);
+  if (has_column == settings.Has(kWindowExpr))
+    node.Refuse(node.PlaceOf(kWindow), "A window needs either 'column' or 'expr'.");
+  if (settings.Has(kWindowFrom) && settings.Has(kWindowLast))
+    node.Refuse(settings.PlaceOf(kWindowLast), "Give either 'from' or 'last'.");
+
+  const auto [name, value] = has_column ? PickColumn(node, rows, settings.Get(kWindowColumn))
+                                        : NamedExpr{"", node.Compile(settings.Get(kWindowExpr), {rows})};
+  const Type& type = value.type();
+  if (!type.HasDate() && type.kind != Kind::kText && type.kind != Kind::kNull) {
+    node.Refuse(
+        has_column ? settings.PlaceOf(kWindowColumn) : settings.PlaceOf(kWindowExpr),
+        fmt::format("A window goes by a date, and this is {}. Make one with 'expr', as in make_date(year, month, 1).",
+                    DescribeType(type)));
+  }
+  Window window{
+      Cast(type.HasDate() ? value : node.Convert(value, {Kind::kTimestamp}, name, OnError::kFail), {Kind::kDate})};
+  if (value->op == Expr::Op::kColumn) window.column = value->index;
+
+  const Level level = settings.Get(kWindowLevel);
+  const Days today = DateOf(node.environment().zone.ToLocal(node.environment().now));
+  const Days last = ReadPeriod(node, kWindowTo, today).last;
+  const Days first = settings.Has(kWindowFrom)
+                         ? ReadPeriod(node, kWindowFrom, today).first
+                         : Before(last, settings.Has(kWindowLast) ? settings.Get(kWindowLast) : Span{.months = 36});
+  if (first > last)
+    node.Refuse(settings.PlaceOf(kWindowFrom), "The window would end before it starts: 'from' lies after 'to'.");
+  window.from = StartOf(first, level);
+  window.until = StartOfNext(last, level);
+  if (settings.Has(kWindowRetain)) window.retained_from = StartOf(Before(today, settings.Get(kWindowRetain)), level);
+  return window;
+}
+
+Rel KeepInside(NodeContext& node, const Rel& rows, const Window& window) {
+  const auto is_inside_or_null = [&](const Expr& date) {
+    const auto start = [&](Days day) { return Literal(StartOfDay(day, date.type(), node.environment().zone)); };
+    return AnyOf(
+        {AllOf({Compare(date, ">=", start(window.from)), Compare(date, "<", start(window.until))}), IsNull(date)});
+  };
+  // A test of the column itself can be sent to the source.
+  const bool is_plain = window.column && rows.schema()[*window.column].type.HasDate();
+  const Expr date = is_plain ? rows.At(*window.column) : window.date;
+  return node.DropCounting(rows.Where(is_inside_or_null(date)), IsNull(date),
+                           "had no date for the window, and went unloaded.");
+}
+
+}  // namespace millrace

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "sdk/connector.h"
+#include "sdk/intake.h"
+#include "sdk/table_fit.h"
+#include "sqldb/dialect.h"
+
+// What a SQL connector supplies, so that the shared sink can load it in every mode.
+namespace millrace::sqldb {
+
+// The integer column that ends every stage.
+inline constexpr const char* kRankColumn = "#rank";
+
+struct TableDesign {
+  Schema columns;
+  std::vector<std::string> primary_key;
+  std::vector<std::string> lookup;  // Columns that need an index beside that.
+  std::string properties;
+};
+
+// A table that exists, on one session.
+class SqlTable {
+ public:
+  virtual ~SqlTable() = default;
+
+  virtual std::string Sql() const = 0;
+  // Each with the type that it takes the input's column of that name as.
+  virtual Schema Columns(const Schema& input) const = 0;
+  // What the column at `place` needs of values that now have the type `input`.
+  virtual Intake IntakeOf(std::size_t place, const Type& input) = 0;
+
+  // Adds and widens columns.
+  virtual void Alter(const TableFit& fit) = 0;
+  virtual void Empty() = 0;
+  // Inserts each column of `rows`, which has its intake's type, into the column at the same place in `places`. The
+  // load has no transaction.
+  virtual Load Append(const Rel& rows, const std::vector<std::size_t>& places, Evaluator& evaluator) = 0;
+  // An empty temporary table with the types and collations of the columns at `places`, and then kRankColumn. Rows
+  // will be looked up by the columns named `keys`.
+  virtual std::unique_ptr<SqlTable> NewStage(const std::vector<std::size_t>& places,
+                                             const std::vector<std::string>& keys) = 0;
+  // For a new table, once it has its rows. If `is_needed_now`, the session's next statement must find it by its name.
+  virtual void Publish(bool /*is_needed_now*/) {}
+};
+
+// A session with one open transaction.
+class SqlDatabase : public Transaction {
+ public:
+  virtual const Dialect& dialect() const = 0;
+  virtual TextRows Query(const std::string& sql) = 0;
+  // Returns the count of rows that it changed.
+  virtual std::int64_t Execute(const std::string& sql) = 0;
+
+  // The one spelling of the table that a flow names so, whether or not it exists.
+  virtual TableName Resolve(const std::string& table) = 0;
+  // Null if there is none.
+  virtual std::unique_ptr<SqlTable> Find(const TableName& name) = 0;
+  // Throws if the table cannot be created, emptied or rebuilt, as the request needs. Returns Sink::Locks.
+  virtual std::vector<std::string> Check(const TableName& name, const WriteRequest& request) = 0;
+  // Keeps other loads that ask for it waiting, until this transaction ends.
+  virtual void Lock(const TableName& name) = 0;
+  // It takes the place of any table of that name by the time that it has been published and committed.
+  virtual std::unique_ptr<SqlTable> Create(const TableName& name, const TableDesign& design) = 0;
+  // The table of cursors, which no failed load takes away again.
+  virtual void CreateLedger(const TableName& name, const TableDesign& design) { Create(name, design)->Publish(true); }
+
+  // True the first time that it is asked about a table.
+  bool StartRefresh(const TableName& name) { return refreshed_.insert(name.Sql()).second; }
+
+ private:
+  std::set<std::string> refreshed_;
+};
+
+class SqlConnection : public Connection {
+ public:
+  explicit SqlConnection(Site site) : site_(std::move(site)) {}
+
+  std::unique_ptr<TableSink> Write(const WriteRequest& request) final;
+
+  const Site& site() const { return site_; }
+  virtual const Dialect& dialect() const = 0;
+  virtual bool CanUndoDdl() const { return true; }
+  // Throws for a name that the database would refuse, shorten or take for another.
+  virtual void CheckNames(const std::string& table, const Schema& columns) const = 0;
+  // On one snapshot. Null for a database that the first write will make.
+  virtual std::unique_ptr<SqlDatabase> OpenToLook() = 0;
+  // The transaction that the connection's sinks share, for as long as any holds it.
+  std::shared_ptr<SqlDatabase> Join();
+
+ private:
+  virtual std::unique_ptr<SqlDatabase> OpenToWrite() = 0;
+
+  Site site_;
+  std::weak_ptr<SqlDatabase> transaction_;
+};
+
+// The errors of SqlDatabase::Check. `other` is a table whose foreign key follows deletes.
+[[noreturn]] void RefuseRebuild(const std::string& table, const std::string& obstacle);
+[[noreturn]] void RefuseCascade(const Site& site, const WriteRequest& request, const std::string& other);
+
+}  // namespace millrace::sqldb

@@ -1,0 +1,59 @@
+#include "sqldb/design.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace millrace::sqldb {
+namespace {
+
+bool SetsItsOwnKey(const std::string& properties) {
+  const auto statements = QueryText::SplitScript(properties, Lexicon::kMysql);
+  return !statements.empty() && std::ranges::any_of(statements[0].words, [](const std::string& word) {
+    return word == "key" || word == "partition" || word == "distributed";
+  });
+}
+
+bool HasUnion(const Rel& rows) {
+  // A key comes through no node with several inputs but a union.
+  return rows->op == Rel::Op::kUnion || (rows->inputs.size() == 1 && HasUnion(rows->inputs[0]));
+}
+
+std::vector<std::size_t> InheritedKey(const Rel& rows, Evaluator& evaluator, std::vector<std::string>& warnings) {
+  std::vector<std::size_t> key = PrimaryKey(rows.schema());
+  if (key.empty() || !HasUnion(rows)) return key;
+  evaluator.Stage(rows);
+  if (CountRows(evaluator, rows.Aggregate(Pick(rows.Columns(), key), {})) == CountRows(evaluator, rows)) return key;
+  warnings.emplace_back("The new table has no primary key, since the united inputs share values of theirs.");
+  return {};
+}
+
+}  // namespace
+
+TableDesign DesignTable(const WriteRequest& request, const WriteColumns& columns, const Rel& rows, Evaluator& evaluator,
+                        std::vector<std::string>& warnings) {
+  TableDesign design{.columns = rows.schema(), .properties = request.table_properties};
+  const std::vector<std::string> names = ColumnNames(design.columns);
+  std::vector<std::size_t> key = columns.keys;
+  if (request.mode == Mode::kHistory && columns.has_surrogate_key) {
+    design.lookup = Pick(names, key);
+    key = {names.size() - 1};
+  } else if (request.mode == Mode::kHistory) {
+    key.push_back(columns.ValidFromPlace(design.columns));
+  } else if (key.empty() && columns.inherits_key) {
+    key = InheritedKey(rows, evaluator, warnings);
+  }
+  for (Column& column : design.columns) {
+    column.not_null = column.not_null && request.bad_rows->on_error() != OnError::kSetNull;
+    column.key_part = 0;
+  }
+  // Text keys compare exactly, whichever index they get.
+  int part = 0;
+  for (const std::size_t place : columns.keys.empty() ? key : columns.keys) design.columns[place].key_part = ++part;
+  if (SetsItsOwnKey(design.properties)) return design;
+  for (const std::size_t place : key) design.columns[place].not_null = true;
+  design.primary_key = Pick(names, key);
+  return design;
+}
+
+}  // namespace millrace::sqldb

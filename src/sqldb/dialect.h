@@ -1,0 +1,48 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/convert.h"
+#include "sql/query_text.h"
+#include "sql/statements.h"
+
+namespace millrace::sqldb {
+
+// Rows of texts, in which NULL is the empty text.
+using TextRows = std::vector<std::vector<std::string>>;
+
+// How one database spells what the shared statements need. The defaults are standard SQL. Parameters named `table` and
+// `stage` are already quoted, and conditions call them `t` and `s`.
+class Dialect {
+ public:
+  virtual ~Dialect() = default;
+
+  virtual Lexicon lexicon() const = 0;
+  virtual std::string Name(std::string_view name) const { return QuoteName(name); }
+  virtual std::string Literal(const Value& value) const = 0;
+  // True unless both are NULL or hold the very same value, whatever their collation.
+  virtual std::string Differs(const std::string& a, const std::string& b, const Type& type) const = 0;
+  // Up to the rows' source.
+  virtual std::string InsertSql(const std::string& table, std::span<const std::string> columns) const;
+  // Sets each of `columns` to the stage's column at the same place in `from`.
+  virtual std::string UpdateSql(const std::string& table, const std::string& stage,
+                                std::span<const std::string> columns, std::span<const std::string> from,
+                                const std::string& condition) const;
+  virtual std::string DeleteSql(const std::string& table, const std::string& stage, const std::string& condition) const;
+  // Whether `(a, b) > (1, 2)` can use an index.
+  virtual bool SeeksByRowValues() const { return true; }
+  // Whether a date column holds dates, and not their spellings.
+  virtual bool ComparesDates() const { return true; }
+
+  // With `prefix` before each.
+  std::string Names(std::span<const std::string> names, std::string_view prefix = "") const;
+  std::string Table(const TableName& name) const;
+  std::string Text(std::string_view text) const { return Literal(Value::Text(text)); }
+  // t.a = s.a AND t.b = s.b
+  std::string SameKey(std::span<const std::string> keys) const;
+};
+
+}  // namespace millrace::sqldb

@@ -1,0 +1,87 @@
+#include "sqldb/ledger.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace millrace::sqldb {
+namespace {
+
+constexpr std::string_view kFormat = "1";
+// Well under the smallest packet that a MySQL server is set to take.
+constexpr std::size_t kPartBytes = 512 << 10;
+
+TableDesign LedgerDesign() {
+  const auto column = [](const char* name, const Type& type, int key_part = 0) {
+    return Column{.name = name, .type = type, .not_null = true, .key_part = key_part};
+  };
+  const Type integer{Kind::kInteger};
+  return {{column("target", Type::Text(255), 1), column("cursor_id", Type::Text(32), 2), column("part", integer, 3),
+           column("format", integer), column("had_rows", integer), column("state", {Kind::kText})},
+          {"target", "cursor_id", "part"}};
+}
+
+}  // namespace
+
+Ledger::Ledger(SqlDatabase& database, const TableName& target)
+    : database_(database),
+      target_(target),
+      name_{target.schema, kLedgerName},
+      own_rows_(fmt::format("FROM {} WHERE target = {}", database.dialect().Table(name_),
+                            database.dialect().Text(target.name))) {}
+
+void Ledger::CreateIfMissing() {
+  if (database_.Find(name_)) return;
+  database_.Lock(name_);
+  if (!database_.Find(name_)) database_.CreateLedger(name_, LedgerDesign());
+}
+
+bool Ledger::HasRows() {
+  const auto table = database_.Find(target_);
+  return table && !database_.Query(fmt::format("SELECT 1 FROM {} LIMIT 1", table->Sql())).empty();
+}
+
+TargetState Ledger::Read() {
+  TargetState state{.has_rows = HasRows()};
+  if (!database_.Find(name_)) return state;
+  for (const auto& row : database_.Query(
+           fmt::format("SELECT cursor_id, format, had_rows, state {} ORDER BY cursor_id, part", own_rows_))) {
+    if (row[1] != kFormat) {
+      throw Error(ErrorKind::kFailed, "{} has format version {}, and this Millrace reads version {}. Upgrade Millrace.",
+                  kLedgerName, Printable(row[1]), kFormat);
+    }
+    state.was_emptied = state.was_emptied || (row[2] == "1" && !state.has_rows);
+    if (state.cursors.empty() || state.cursors.back().id != row[0]) state.cursors.push_back({row[0]});
+    state.cursors.back().state += row[3];
+  }
+  if (state.was_emptied) state.cursors.clear();
+  return state;
+}
+
+void Ledger::Clear() {
+  // Looking first spares a user who may not change the ledger, and has no cursor in it.
+  if (database_.Find(name_) && !database_.Query(fmt::format("SELECT 1 {} LIMIT 1", own_rows_)).empty())
+    database_.Execute("DELETE " + own_rows_);
+}
+
+void Ledger::Store(const std::vector<StoredCursor>& cursors) {
+  const Dialect& dialect = database_.dialect();
+  CreateIfMissing();
+  const int has_rows = HasRows() ? 1 : 0;
+  for (const auto& [id, state] : cursors) {
+    database_.Execute(fmt::format("DELETE {} AND cursor_id = {}", own_rows_, dialect.Text(id)));
+    for (std::size_t start = 0; start < state.size(); start += kPartBytes) {
+      database_.Execute(fmt::format("{} VALUES ({}, {}, {}, {}, {}, {})",
+                                    dialect.InsertSql(dialect.Table(name_), ColumnNames(LedgerDesign().columns)),
+                                    dialect.Text(target_.name), dialect.Text(id), start / kPartBytes, kFormat, has_rows,
+                                    dialect.Text(state.substr(start, kPartBytes))));
+    }
+  }
+}
+
+void Ledger::NoteRows() {
+  const Dialect& dialect = database_.dialect();
+  database_.Execute(fmt::format("UPDATE {0} SET had_rows = {1} WHERE target = {2} AND had_rows <> {1}",
+                                dialect.Table(name_), HasRows() ? 1 : 0, dialect.Text(target_.name)));
+}
+
+}  // namespace millrace::sqldb

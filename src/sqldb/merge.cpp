@@ -1,0 +1,185 @@
+#include "sqldb/merge.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace millrace::sqldb {
+namespace {
+
+using Names = std::vector<std::string>;
+
+// A load's rows in a stage, one for each key.
+class StagedRows {
+ public:
+  StagedRows(const Merge& merge, const Rel& rows, Evaluator& evaluator)
+      : merge_(merge),
+        dialect_(merge.database.dialect()),
+        columns_(Pick(merge.table.Columns(merge.input), merge.places)),
+        names_(ColumnNames(columns_)),
+        keys_(Pick(names_, merge.columns.keys)),
+        stage_(merge.table.NewStage(merge.places, keys_)) {
+    const Rel ranked = Ranked(rows);
+    std::vector<std::size_t> places(ranked.schema().size());
+    std::iota(places.begin(), places.end(), 0);
+    row_count_ = stage_->Append(ranked, places, evaluator).row_count;
+    if (merge.columns.latest_by) KeepLatest();
+    RefuseRepeatedKeys();
+  }
+
+  std::int64_t row_count() const { return row_count_; }
+  const Schema& columns() const { return columns_; }
+  const Names& names() const { return names_; }
+
+  std::string AnyDiffers(const std::vector<std::size_t>& places) const {
+    Names tests;
+    for (const Column& column : Pick(columns_, places)) {
+      const std::string name = dialect_.Name(column.name);
+      tests.push_back(dialect_.Differs("t." + name, "s." + name, column.type));
+    }
+    // In pairs, since SQLite limits an expression's depth to less than a table's width.
+    for (std::size_t i = 0; i + 1 < tests.size(); i += 2)
+      tests.push_back(fmt::format("({} OR {})", tests[i], tests[i + 1]));
+    return tests.back();
+  }
+
+  void Update(const Names& columns, const Names& from, const std::string& condition) const {
+    merge_.database.Execute(dialect_.UpdateSql(merge_.table.Sql(), stage_->Sql(), columns, from, Matching(condition)));
+  }
+
+  // The staged rows for which the table has none that matches `condition`. `last` stands for the last column's value.
+  void InsertUnmatched(const std::string& condition, const std::string& last = "") const {
+    const std::string items = last.empty()
+                                  ? dialect_.Names(names_, "s.")
+                                  : dialect_.Names(std::span(names_).first(names_.size() - 1), "s.") + ", " + last;
+    merge_.database.Execute(fmt::format("{} SELECT {} FROM {} AS s LEFT JOIN {} AS t ON {} WHERE t.{} IS NULL",
+                                        dialect_.InsertSql(merge_.table.Sql(), names_), items, stage_->Sql(),
+                                        merge_.table.Sql(), Matching(condition), dialect_.Name(keys_[0])));
+  }
+
+  // The key of a staged row whose match in the table meets `condition`. Empty if there is none.
+  std::string FindKey(const std::string& condition) const {
+    return FirstKey(fmt::format("SELECT {} FROM {} AS s JOIN {} AS t ON {}", dialect_.Names(keys_, "s."), stage_->Sql(),
+                                merge_.table.Sql(), Matching(condition)));
+  }
+
+ private:
+  std::string Matching(const std::string& condition) const {
+    return dialect_.SameKey(keys_) + (condition.empty() ? "" : " AND " + condition);
+  }
+
+  std::string FirstKey(const std::string& query) const {
+    Names parts;
+    for (const Names& row : merge_.database.Query(query + " LIMIT 1")) {
+      for (std::size_t i = 0; i < keys_.size(); ++i) parts.push_back(Printable(keys_[i]) + " = " + Excerpt(row[i]));
+    }
+    return Join(parts);
+  }
+
+  // The input's order of values decides, though the table may hold them as text.
+  Rel Ranked(const Rel& rows) const {
+    const auto latest_by = merge_.columns.latest_by;
+    if (!latest_by) return rows;
+    const Rel distinct = rows.Aggregate(rows.Columns(), {});
+    Type order = merge_.input[*latest_by].type;
+    if (order.kind == Kind::kNumeric) order = merge_.columns.latest_type;
+    if (order.kind == Kind::kText || order.kind == Kind::kNull) order = rows.schema()[*latest_by].type;
+    std::vector<NamedExpr> columns = distinct.Columns();
+    columns.push_back({kRankColumn, Rank(Convert(distinct.At(*latest_by), order, std::make_shared<Conversion>()))});
+    return distinct.Select(columns);
+  }
+
+  // MySQL lets a statement name a temporary table only once, hence the second.
+  void KeepLatest() {
+    const auto latest = merge_.table.NewStage(Pick(merge_.places, merge_.columns.keys), keys_);
+    const std::string rank = dialect_.Name(kRankColumn);
+    merge_.database.Execute(
+        fmt::format("INSERT INTO {0} SELECT {1}, max({2}) FROM {3} GROUP BY {1} HAVING count(*) > 1", latest->Sql(),
+                    dialect_.Names(keys_), rank, stage_->Sql()));
+    row_count_ -= merge_.database.Execute(
+        dialect_.DeleteSql(stage_->Sql(), latest->Sql(), Matching(fmt::format("t.{0} < s.{0}", rank))));
+  }
+
+  void RefuseRepeatedKeys() const {
+    const std::string key = FirstKey(
+        fmt::format("SELECT {0} FROM {1} GROUP BY {0} HAVING count(*) > 1", dialect_.Names(keys_), stage_->Sql()));
+    if (key.empty()) return;
+    Error error(ErrorKind::kBadValue, "Several rows have the key {}, as the table compares keys{}", key,
+                merge_.columns.latest_by
+                    ? ", and they differ though they tie in 'latest_by'. Name a column that tells them apart."
+                    : ". Set 'latest_by' to the column whose greatest value wins.");
+    throw Error(error.About("keys"));
+  }
+
+  const Merge& merge_;
+  const Dialect& dialect_;
+  Schema columns_;
+  Names names_;
+  Names keys_;
+  std::unique_ptr<SqlTable> stage_;
+  std::int64_t row_count_ = 0;
+};
+
+// Of the first `count`. A text key may be spelled anew and still be equal.
+std::vector<std::size_t> ChangeableColumns(const Merge& merge, const StagedRows& staged, std::size_t count) {
+  std::vector<std::size_t> places;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (std::ranges::count(merge.columns.keys, i) == 0 || staged.columns()[i].type.kind == Kind::kText)
+      places.push_back(i);
+  }
+  return places;
+}
+
+}  // namespace
+
+std::int64_t Upsert(const Merge& merge, const Rel& rows, Evaluator& evaluator) {
+  const StagedRows staged(merge, rows, evaluator);
+  if (const auto places = ChangeableColumns(merge, staged, merge.input.size()); !places.empty()) {
+    const Names names = Pick(staged.names(), places);
+    staged.Update(names, names, staged.AnyDiffers(places));
+  }
+  staged.InsertUnmatched("");
+  return staged.row_count();
+}
+
+std::int64_t KeepHistory(const Merge& merge, const Rel& rows, Evaluator& evaluator) {
+  const StagedRows staged(merge, rows, evaluator);
+  const Dialect& dialect = merge.database.dialect();
+  const std::size_t from_place = merge.columns.ValidFromPlace(merge.input);
+  const std::string& from = staged.names()[from_place];
+  const std::string& to = staged.names()[from_place + 1];
+  const std::string is_current = fmt::format("t.{} IS NULL", dialect.Name(to));
+
+  if (!merge.columns.tracked.empty()) {
+    const std::string has_changed = is_current + " AND " + staged.AnyDiffers(merge.columns.tracked);
+    const auto opened = [&](const char* comparison) {
+      return fmt::format("{0} AND t.{1} {2} s.{1}", has_changed, dialect.Name(from), comparison);
+    };
+    if (const std::string key = staged.FindKey(opened(">")); !key.empty()) {
+      throw Error(ErrorKind::kFailed,
+                  "The current version of {} starts after this run's time, so a change cannot follow it. Run with a "
+                  "later --now.",
+                  key);
+    }
+    // A version that would last no time at all is replaced.
+    const Names names = Pick(staged.names(), ChangeableColumns(merge, staged, from_place));
+    staged.Update(names, names, opened("="));
+    staged.Update({to}, {from}, has_changed);
+  }
+
+  std::string surrogate;
+  if (merge.columns.has_surrogate_key) {
+    const std::string sql =
+        fmt::format("SELECT coalesce(max({}), 0) FROM {}", dialect.Name(staged.names().back()), merge.table.Sql());
+    const auto greatest = Value::Parse(merge.database.Query(sql).at(0).at(0), {Kind::kInteger}, {});
+    if (!greatest) RefuseSetting("surrogate_key", "The table's column holds values that are not integers.");
+    surrogate = fmt::format("{} + row_number() OVER (ORDER BY {})", dialect.Literal(*greatest),
+                            dialect.Names(Pick(staged.names(), merge.columns.keys), "s."));
+  }
+  staged.InsertUnmatched(is_current, surrogate);
+  return staged.row_count();
+}
+
+}  // namespace millrace::sqldb

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "sqldb/database.h"
+
+// The modes that match a load's rows with the table's by key. Both go through a temporary table that has the table's
+// own types and collations, so the database decides which keys are equal and needs no unique index.
+namespace millrace::sqldb {
+
+struct Merge {
+  SqlDatabase& database;
+  SqlTable& table;
+  const Schema& input;                     // As it was before it got the intakes' types.
+  const std::vector<std::size_t>& places;  // In the table, of each of its columns.
+  const WriteColumns& columns;
+};
+
+// `rows` have their intakes' types. Both return the count of keys.
+std::int64_t Upsert(const Merge& merge, const Rel& rows, Evaluator& evaluator);
+std::int64_t KeepHistory(const Merge& merge, const Rel& rows, Evaluator& evaluator);
+
+}  // namespace millrace::sqldb

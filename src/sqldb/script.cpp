@@ -1,0 +1,62 @@
+#include "sqldb/script.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace millrace::sqldb {
+namespace {
+
+constexpr std::array<std::string_view, 7> kEndingWords{"abort", "begin", "commit", "end", "rollback", "start", "xa"};
+constexpr std::array<std::string_view, 7> kRowWords{"delete", "insert", "replace", "select", "set", "update", "with"};
+
+bool EndsTransaction(const std::vector<std::string>& words) {
+  if (words[0] == "set") return std::ranges::count(words, "autocommit") > 0;
+  return std::ranges::count(kEndingWords, words[0]) > 0 && std::ranges::count(words, "to") == 0;
+}
+
+}  // namespace
+
+std::string WithLiterals(const QueryText& text, const Dialect& dialect, const Parameters& parameters) {
+  std::vector<std::string> literals;
+  literals.reserve(text.parameters.size());
+  for (const std::string& name : text.parameters) literals.push_back(dialect.Literal(parameters.Get(name)));
+  return Interleave(text.pieces, literals);
+}
+
+Script::Script(std::string setting, const std::vector<std::string>& texts, const Dialect& dialect,
+               const Parameters& parameters)
+    : setting_(std::move(setting)) {
+  try {
+    for (const std::string& text : texts) {
+      for (const QueryText& statement : QueryText::SplitScript(text, dialect.lexicon())) {
+        if (EndsTransaction(statement.words)) {
+          throw Error(ErrorKind::kInvalid, "This SQL runs inside the load's own transaction, so leave out its {}.",
+                      Excerpt(statement.words[0]));
+        }
+        may_define_ = may_define_ || std::ranges::count(kRowWords, statement.words[0]) == 0;
+        statements_.emplace_back(Trim(WithLiterals(statement, dialect, parameters)));
+      }
+    }
+  } catch (Error& error) {
+    error.About(setting_);
+    throw;
+  }
+}
+
+void Script::Run(SqlDatabase& database) const {
+  for (std::size_t i = 0; i < statements_.size(); ++i) {
+    try {
+      database.Execute(statements_[i]);
+    } catch (const Error& error) {
+      const std::string which = statements_.size() > 1 ? fmt::format(" That is statement {}.", i + 1) : "";
+      // No check could have found it, so it is a failure of the run.
+      Error failure(error.kind() == ErrorKind::kInvalid ? ErrorKind::kFailed : error.kind(), error.what() + which);
+      throw Error(failure.About(setting_));
+    }
+  }
+}
+
+}  // namespace millrace::sqldb

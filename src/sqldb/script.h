@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sdk/environment.h"
+#include "sqldb/database.h"
+
+namespace millrace::sqldb {
+
+// A user's statement with each parameter written as a literal.
+std::string WithLiterals(const QueryText& text, const Dialect& dialect, const Parameters& parameters);
+
+// A write's `pre_sql` or `post_sql`.
+class Script {
+ public:
+  // Throws for a statement that would end the load's transaction.
+  Script(std::string setting, const std::vector<std::string>& texts, const Dialect& dialect,
+         const Parameters& parameters);
+
+  bool empty() const { return statements_.empty(); }
+  // Whether it may do more than read and change rows.
+  bool may_define() const { return may_define_; }
+  void Run(SqlDatabase& database) const;
+
+ private:
+  std::string setting_;
+  std::vector<std::string> statements_;
+  bool may_define_ = false;
+};
+
+}  // namespace millrace::sqldb

@@ -1,0 +1,186 @@
+#include <algorithm>
+
+#include "base/error.h"
+#include "sqldb/database.h"
+#include "sqldb/design.h"
+#include "sqldb/ledger.h"
+#include "sqldb/merge.h"
+#include "sqldb/script.h"
+#include "sqldb/window.h"
+
+namespace millrace::sqldb {
+namespace {
+
+// The run's time, as finely as the table's column holds it.
+Expr VersionTime(const Intake& intake, const Environment& environment) {
+  const Micros now = environment.now;
+  Value time;
+  for (const Micros unit : {Micros{1}, Micros{1000}, kMicrosPerSecond}) {
+    time = InstantValue(now - (now % unit));
+    Vector held(intake.type, 1);
+    if (ParseInto(time.text.value_or(""), held, 0, environment.zone) &&
+        (!intake.objection || intake.objection(held, 0).empty()))
+      return Literal(time);
+  }
+  if (intake.type.kind != Kind::kDate) return Literal(time);
+  return Literal(StartOfDay(DateOf(environment.zone.ToLocal(now)), intake.type, environment.zone));
+}
+
+class SqlSink final : public TableSink {
+ public:
+  SqlSink(SqlConnection& connection, const WriteRequest& request)
+      : TableSink(connection.site(), request),
+        connection_(connection),
+        pre_sql_("pre_sql", request.pre_sql, connection.dialect(), site().environment.parameters),
+        post_sql_("post_sql", request.post_sql, connection.dialect(), site().environment.parameters) {
+    if (QueryText::SplitScript(request.table_properties, connection.dialect().lexicon()).size() > 1)
+      RefuseSetting("table_properties", "This is the end of one CREATE TABLE. Put other statements in 'post_sql'.");
+  }
+
+  std::vector<std::string> Locks() const override { return locks_; }
+
+  // A user's SQL may do anything, also to the flow's sources.
+  bool CanBeUndone() const override {
+    return pre_sql_.empty() && post_sql_.empty() && (connection_.CanUndoDdl() || !alters_);
+  }
+
+  TargetState ReadState() override {
+    const auto database = connection_.OpenToLook();
+    return database ? Ledger(*database, database->Resolve(request().table)).Read() : TargetState();
+  }
+
+  std::unique_ptr<Source> ReadBack() override { return connection_.ReadTable(request().table, {}); }
+
+  void Check(const Schema& schema) override {
+    connection_.CheckNames(request().table, schema);
+    if (pre_sql_.may_define()) return;  // It may make the table what it must be.
+    const auto database = connection_.OpenToLook();
+    if (!database) return;
+    const TableName name = database->Resolve(request().table);
+    locks_ = database->Check(name, Effective());
+    const auto table = database->Find(name);
+    if (!table) return;
+    Validate(*table, schema);
+    alters_ = request().existing != Existing::kRebuild && !Fit(*table, schema).Changes().empty();
+  }
+
+  void Arrange(const Rel& rows, Evaluator& evaluator) override {
+    if (connection_.CanUndoDdl()) return;
+    database_ = connection_.Join();
+    if (!cursors().after.empty()) Ledger(*database_, database_->Resolve(request().table)).CreateIfMissing();
+    if (!pre_sql_.may_define()) Shape(*database_, rows, evaluator);
+  }
+
+  Load Write(const Rel& rows, Evaluator& evaluator) override {
+    const std::shared_ptr<SqlDatabase> database = database_ ? std::move(database_) : connection_.Join();
+    TableName name = database->Resolve(request().table);
+    const bool has_cursors = !cursors().after.empty();
+    if (has_cursors || Replaces() || request().mode != Mode::kInsert) database->Lock(name);
+    if (has_cursors) VerifyCursors(Ledger(*database, name));
+
+    pre_sql_.Run(*database);
+    if (pre_sql_.may_define()) name = database->Resolve(request().table);
+    const std::unique_ptr<SqlTable> table = std::move(table_ ? table_ : Shape(*database, rows, evaluator));
+    Ledger ledger(*database, name);
+    if (Replaces() || (cursors().refreshes && database->StartRefresh(name))) {
+      if (!is_new_) table->Empty();
+      ledger.Clear();
+    }
+    Load load = Fill(*database, *table, rows, evaluator);
+    if (is_new_) table->Publish(!post_sql_.empty());
+    // Before `post_sql`, which in MySQL may commit the rows.
+    if (has_cursors) ledger.Store(cursors().after);
+    post_sql_.Run(*database);
+    if (has_cursors) ledger.NoteRows();
+
+    load.warnings.insert(load.warnings.end(), warnings_.begin(), warnings_.end());
+    load.transaction = database;
+    return load;
+  }
+
+ private:
+  // A full refresh empties the table as `truncate` does.
+  WriteRequest Effective() const {
+    WriteRequest effective = request();
+    if (cursors().refreshes) effective.existing = Existing::kTruncate;
+    return effective;
+  }
+
+  void VerifyCursors(Ledger ledger) const {
+    const TargetState state = ledger.Read();
+    cursors().Verify(state.cursors);
+    if (state.was_emptied) ledger.Clear();
+  }
+
+  void Validate(const SqlTable& table, const Schema& input) const {
+    if (request().validates_schema) ValidateSchema(input, table.Columns(input), Describe());
+  }
+
+  TableFit Fit(const SqlTable& table, const Schema& input) const {
+    return FitTable(input, table.Columns(input), Describe());
+  }
+
+  // Makes the table that the rows will go into, or changes it to take them.
+  std::unique_ptr<SqlTable>& Shape(SqlDatabase& database, const Rel& rows, Evaluator& evaluator) {
+    const TableName name = database.Resolve(request().table);
+    const bool rebuilds = request().existing == Existing::kRebuild;
+    table_ = database.Find(name);
+    if (!table_ || rebuilds) {
+      database.Lock(name);  // Two flows may both find it missing.
+      table_ = database.Find(name);
+    }
+    if (rebuilds || pre_sql_.may_define()) database.Check(name, Effective());
+    if (table_) Validate(*table_, rows.schema());
+    is_new_ = !table_ || rebuilds;
+    if (is_new_) table_ = database.Create(name, DesignTable(request(), columns(), rows, evaluator, warnings_));
+    const TableFit fit = Fit(*table_, rows.schema());
+    table_->Alter(fit);
+    places_ = fit.places;
+    std::ranges::copy(fit.Changes(), std::back_inserter(warnings_));
+    return table_;
+  }
+
+  Rel Admitted(SqlTable& table, const Rel& rows, Evaluator& evaluator) const {
+    std::vector<NamedExpr> values = rows.Columns();
+    std::vector<Intake> intakes;
+    intakes.reserve(values.size());
+    for (std::size_t i = 0; i < values.size(); ++i)
+      intakes.push_back(table.IntakeOf(places_[i], values[i].value.type()));
+    for (const std::size_t key : columns().keys) intakes[key].is_key = is_new_ || request().MatchesByKey();
+    if (request().mode == Mode::kHistory) {
+      const std::size_t from = columns().ValidFromPlace(rows.schema());
+      values[from].value = VersionTime(intakes[from], site().environment);
+    }
+    return Admit(rows.Select(values), intakes, request().bad_rows, evaluator);
+  }
+
+  Load Fill(SqlDatabase& database, SqlTable& table, const Rel& rows, Evaluator& evaluator) const {
+    const Merge merge{database, table, rows.schema(), places_, columns()};
+    if (const auto& window = columns().window; window && !is_new_) ClearWindow(merge, *window, evaluator);
+    const Rel admitted = Admitted(table, rows, evaluator);
+    if (request().mode == Mode::kUpsert) return {.row_count = Upsert(merge, admitted, evaluator)};
+    if (request().mode == Mode::kHistory) return {.row_count = KeepHistory(merge, admitted, evaluator)};
+    return table.Append(admitted, places_, evaluator);
+  }
+
+  SqlConnection& connection_;
+  Script pre_sql_;
+  Script post_sql_;
+  std::vector<std::string> locks_;
+  bool alters_ = false;
+
+  // From arranging to writing.
+  std::shared_ptr<SqlDatabase> database_;
+  std::unique_ptr<SqlTable> table_;
+  std::vector<std::size_t> places_;
+  bool is_new_ = false;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace
+
+std::unique_ptr<TableSink> SqlConnection::Write(const WriteRequest& request) {
+  return std::make_unique<SqlSink>(*this, request);
+}
+
+}  // namespace millrace::sqldb

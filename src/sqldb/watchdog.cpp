@@ -1,0 +1,76 @@
+#include "sqldb/watchdog.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace millrace::sqldb {
+
+// The socket is a copy, since the library may close its own at any time.
+Watchdog::Watchdog(int socket, Micros patience, std::stop_token stop, Server server)
+    : socket_(fcntl(socket, F_DUPFD_CLOEXEC, 0)),
+      patience_(patience),
+      stop_(std::move(stop)),
+      server_(std::move(server)),
+      thread_([this](const std::stop_token& retired) { Watch(retired); }) {}
+
+Watchdog::~Watchdog() {
+  thread_.request_stop();
+  thread_.join();
+  close(socket_);
+}
+
+void Watchdog::Watch(const std::stop_token& retired) {
+  using Clock = std::chrono::steady_clock;
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any pause;
+  std::uint64_t seen = 0;
+  for (auto since = Clock::now(); !retired.stop_requested();) {
+    pause.wait_for(lock, retired, std::chrono::milliseconds(20), [] { return false; });
+    const std::uint64_t steps = steps_;
+    const bool is_waiting = steps % 2 == 1;
+    if (is_waiting && heeds_stop_ && stop_.stop_requested()) {
+      shutdown(socket_, SHUT_RDWR);
+      if (server_.cancel) server_.cancel();  // Otherwise it notices only when it next sends.
+      return;
+    }
+    if (is_waiting && steps == seen && Clock::now() - since < std::chrono::microseconds(patience_)) continue;
+    if (is_waiting && steps == seen && !(server_.is_at_work && server_.is_at_work())) {
+      // An answer may have been on its way.
+      pause.wait_for(lock, retired, std::chrono::microseconds(patience_ / 10), [] { return false; });
+      has_stalled_ = steps_ == seen;
+      if (has_stalled_) return static_cast<void>(shutdown(socket_, SHUT_RDWR));
+    }
+    seen = steps;
+    since = Clock::now();
+  }
+}
+
+void Watchdog::ThrowIfEnded(const std::string& connection) const {
+  if (heeds_stop_) ThrowIfStopped(stop_);
+  if (!has_stalled_) return;
+  throw Error(
+      ErrorKind::kUnavailable,
+      "Connection '{}' stalled and timed out: nothing came for {:g} s ('stall_timeout'), and the server did not "
+      "confirm that it was still at work. Check the server and the network.",
+      connection, static_cast<double>(patience_) / kMicrosPerSecond);
+}
+
+std::string Sentence(std::string_view text) {
+  std::string line;
+  for (const char c : Trim(text)) {
+    const bool is_space = c == '\n' || c == '\t' || c == ' ';
+    if (!is_space || !line.ends_with(' ')) line += is_space ? ' ' : c;
+  }
+  return Printable(FitWidth(line, 600)) + (line.ends_with('.') || line.ends_with('?') ? "" : ".");
+}
+
+}  // namespace millrace::sqldb
