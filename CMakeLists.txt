@@ -100,3 +100,7 @@ file(GLOB test_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
 add_executable(unit_tests ${test_sources})
 set_pace(unit_tests)
 target_link_libraries(unit_tests PRIVATE ${libraries} GTest::gtest_main)
+
+add_library(fault_shim MODULE tests/faults/shim.cpp)
+target_compile_options(fault_shim PRIVATE -fno-sanitize=all -U_FORTIFY_SOURCE)
+target_link_options(fault_shim PRIVATE -fno-sanitize=all)

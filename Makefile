@@ -30,7 +30,7 @@ configure = grep -qs '=$(BUILD_ENV)$$' $(1)/CMakeCache.txt && test -e $(1)/build
 	cmake --fresh -S . -B $(1) -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH=$(BUILD_ENV) \
 	-DCMAKE_CXX_COMPILER=$(BUILD_ENV)/bin/g++ $(2) >&2
 
-.PHONY: build demo test sanitize lint format docs bench clean
+.PHONY: build demo test test-mariadb sanitize lint format docs bench clean
 .NOTPARALLEL:
 
 build: $(BUILD_ENV)/.ready
@@ -47,6 +47,11 @@ test: build $(TEST_ENV)/.ready
 	@cmake --build build --parallel $(JOBS)
 	build/unit_tests --gtest_brief=1
 	MILLRACE=build/millrace pytest $(PYTEST_ARGS)
+
+# conda-forge has no MariaDB server, so this one needs `mariadbd` on the PATH.
+test-mariadb: build $(TEST_ENV)/.ready
+	@cmake --build build --parallel $(JOBS)
+	MILLRACE_TEST_MARIADB=1 MILLRACE=build/millrace pytest -k mysql $(PYTEST_ARGS)
 
 sanitize: $(BUILD_ENV)/.ready $(TEST_ENV)/.ready
 	@$(call configure,build/sanitize,-DMILLRACE_SANITIZE=ON)
@@ -73,6 +78,7 @@ docs: build
 
 bench: build $(TEST_ENV)/.ready
 	PYTHONPATH=tests python bench/run.py --program build/millrace --data $(MILLRACE_CACHE)/bench $(BENCH_ARGS)
+	PYTHONPATH=tests python bench/upsert.py --program build/millrace $(BENCH_ARGS)
 
 clean:
 	rm -rf build

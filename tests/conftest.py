@@ -17,7 +17,9 @@ def ws(tmp_path):
 @pytest.fixture(scope="session")
 def server():
     # Settings that would change values, if a session took them over.
-    with servers.postgres(["timezone=Asia/Kathmandu", "datestyle=German", "extra_float_digits=0"]) as started:
+    with servers.postgres(
+        ["timezone=Asia/Kathmandu", "datestyle=German", "extra_float_digits=0", "max_prepared_transactions=2"]
+    ) as started:
         yield started
 
 
@@ -34,13 +36,50 @@ def new_database(ws, server):
         return opened[-1]
 
     yield create
-    for database in opened:
+    for database in opened[1:]:
+        name = database.connection.info.dbname
         database.connection.close()
+        opened[0](f"drop database {name} with (force)")
+    opened[0].connection.close()
 
 
 @pytest.fixture
 def postgres(new_database):
     return new_database("postgres")
+
+
+@pytest.fixture(scope="session")
+def mysql_server():
+    # Settings that would change values or lose rows, if a session took them over.
+    modes = "sql-mode=NO_BACKSLASH_ESCAPES,PAD_CHAR_TO_FULL_LENGTH"
+    with servers.mysql(["default-time-zone=+08:00", modes, "character-set-server=latin1"]) as started:
+        with started.connect() as admin:
+            admin.cursor().execute("set global sql_select_limit = 2, global sql_safe_updates = 1")
+        yield started
+
+
+@pytest.fixture
+def new_mysql(ws, mysql_server):
+    opened = [targets.Mysql(mysql_server, "mysql")]
+
+    def create(connection):
+        name = f"test_{next(database_numbers)}"
+        opened[0](f"create database {name} character set utf8mb4")
+        opened.append(targets.Mysql(mysql_server, name))
+        opened[-1]("set sql_safe_updates = 0")
+        ws.connect(connection, opened[-1].url)
+        return opened[-1]
+
+    yield create
+    for database in opened[1:]:
+        database("drop database " + database.database)
+    for database in opened:
+        database.connection.close()
+
+
+@pytest.fixture
+def mysql(new_mysql):
+    return new_mysql("mysql")
 
 
 @pytest.fixture
@@ -59,3 +98,14 @@ def mart(ws):
 @pytest.fixture(params=targets.TARGETS)
 def target(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=targets.DATABASES)
+def db(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=[True, False], ids=["pushed", "local"])
+def push_down(ws, request):
+    ws.configure(push_down=request.param)
+    return request.param

@@ -21,15 +21,31 @@ def values(*rows, **types):
     return node("values", rows=list(rows), **({"types": types} if types else {}))
 
 
+def table_of(names, *rows, **types):
+    return values(*(dict(zip(names.split(), row, strict=True)) for row in rows), **types)
+
+
+def read(source, table="t", **settings):
+    return node("table", connection=source.name, table=table, **settings)
+
+
+def load(ws, target, source, table="t", **settings):
+    ws.flow(src=source, out=node("write", input="src", connection=target.name, table=table, **settings))
+
+
+def warnings(report):
+    return "\n".join(warning["message"] for warning in report["warnings"])
+
+
 def unordered(rows):
     return sorted(rows, key=repr)
 
 
-def wait_for(condition, process):
+def wait_for(condition, process=None):
     """Until the condition holds, while the process lives."""
     deadline = time.monotonic() + 60
     while not condition():
-        assert process.poll() is None, process.communicate()
+        assert process is None or process.poll() is None, process.communicate()
         assert time.monotonic() < deadline, "What the test waits for never happened."
         time.sleep(0.01)
 

@@ -8,23 +8,39 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import psycopg
+import pymysql
 
 NOBODY = 65534
+# With this set, the MySQL tests run on the `mariadbd` of the PATH.
+IS_MARIADB = "MILLRACE_TEST_MARIADB" in os.environ
 
 
 @dataclass
-class Postgres:
+class Server:
     port: int
     folder: Path
+    process_id: int = 0
 
+
+class Postgres(Server):
     def url(self, database: str = "postgres") -> str:
         return f"postgresql://postgres@127.0.0.1:{self.port}/{database}?sslmode=disable"
+
+
+class Mysql(Server):
+    def url(self, database: str = "mysql") -> str:
+        return f"mysql://root@127.0.0.1:{self.port}/{database}?sslmode=disable"
+
+    def connect(self, database: str = "mysql") -> Any:
+        return pymysql.connect(
+            host="127.0.0.1", port=self.port, user="root", database=database, autocommit=True, ssl_disabled=True
+        )
 
 
 def free_port() -> int:
@@ -33,41 +49,70 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def _wait_until_ready(server: Postgres, process: subprocess.Popen[bytes]) -> None:
-    deadline = time.monotonic() + 60
+@contextlib.contextmanager
+def _running(
+    server: Server, prepare: str, arguments: Sequence[str], connect: Callable[[], Any], stop: int
+) -> Iterator[None]:
+    owner: dict[str, Any] = {"cwd": server.folder}
+    if os.geteuid() == 0:  # Neither server runs as root.
+        os.chown(server.folder, NOBODY, NOBODY)
+        owner |= {"user": NOBODY, "group": NOBODY, "extra_groups": []}
+    certify = (
+        "openssl req -x509 -newkey rsa:2048 -nodes -keyout server.key -out server.crt"
+        " -days 2 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    )
+    try:
+        for command in [prepare, certify]:
+            subprocess.run(command.split(), check=True, capture_output=True, **owner)
+        with open(server.folder / "log", "w") as log, subprocess.Popen(arguments, stderr=log, **owner) as process:
+            try:
+                server.process_id = process.pid
+                _wait_until_ready(server, process, connect)
+                yield
+            finally:
+                process.send_signal(stop)
+    finally:
+        shutil.rmtree(server.folder, ignore_errors=True)
+
+
+def _wait_until_ready(server: Server, process: subprocess.Popen[bytes], connect: Callable[[], Any]) -> None:
+    deadline = time.monotonic() + 120
     while process.poll() is None and time.monotonic() < deadline:
-        with contextlib.suppress(psycopg.OperationalError), psycopg.connect(server.url()):
+        with contextlib.suppress(psycopg.OperationalError, pymysql.OperationalError), connect():
             return
         time.sleep(0.05)
-    raise RuntimeError("PostgreSQL did not start:\n" + (server.folder / "log").read_text())
+    raise RuntimeError("The server did not start:\n" + (server.folder / "log").read_text())
 
 
 @contextlib.contextmanager
 def postgres(settings: Sequence[str] = ()) -> Iterator[Postgres]:
     """The user `postgres` needs no password. Every other needs one, and TLS, with the certificate `server.crt`."""
     server = Postgres(free_port(), Path(tempfile.mkdtemp(prefix="millrace-postgres-")))
-    owner: dict[str, Any] = {"cwd": server.folder}
-    if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
-        os.chown(server.folder, NOBODY, NOBODY)
-        owner |= {"user": NOBODY, "group": NOBODY, "extra_groups": []}
-    try:
-        for command in [
-            "initdb -D data -U postgres -A trust -E UTF8 --locale=C --no-sync",
-            "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout server.key -out server.crt"
-            " -days 2 -subj /CN=test -addext subjectAltName=IP:127.0.0.1",
-        ]:
-            subprocess.run(command.split(), check=True, capture_output=True, **owner)
-        (server.folder / "data/pg_hba.conf").write_text(
-            "hostnossl all postgres 127.0.0.1/32 trust\nhostssl all all 127.0.0.1/32 scram-sha-256\n"
-        )
-        options = ["listen_addresses=127.0.0.1", "unix_socket_directories=", "fsync=off", "ssl=on", *settings]
-        options += [f"ssl_cert_file={server.folder}/server.crt", f"ssl_key_file={server.folder}/server.key"]
-        arguments = ["postgres", "-D", "data", "-p", str(server.port), *(f"--{option}" for option in options)]
-        with open(server.folder / "log", "w") as log, subprocess.Popen(arguments, stderr=log, **owner) as process:
-            try:
-                _wait_until_ready(server, process)
-                yield server
-            finally:
-                process.send_signal(signal.SIGINT)
-    finally:
-        shutil.rmtree(server.folder)
+    (server.folder / "hba.conf").write_text(
+        "hostnossl all postgres 127.0.0.1/32 trust\nhostssl all all 127.0.0.1/32 scram-sha-256\n"
+    )
+    options = ["listen_addresses=127.0.0.1", "unix_socket_directories=", "fsync=off", "ssl=on", *settings]
+    options += [f"ssl_cert_file={server.folder}/server.crt", f"ssl_key_file={server.folder}/server.key"]
+    options += [f"hba_file={server.folder}/hba.conf"]
+    arguments = ["postgres", "-D", "data", "-p", str(server.port), *(f"--{option}" for option in options)]
+    prepare = "initdb -D data -U postgres -A trust -E UTF8 --locale=C --no-sync"
+    with _running(server, prepare, arguments, lambda: psycopg.connect(server.url()), signal.SIGINT):
+        yield server
+
+
+@contextlib.contextmanager
+def mysql(settings: Sequence[str] = ()) -> Iterator[Mysql]:
+    """The user `root` needs no password. The certificate is `server.crt`."""
+    server = Mysql(free_port(), Path(tempfile.mkdtemp(prefix="millrace-mysql-")))
+    data = f"--datadir={server.folder}/data"
+    options = ["bind-address=127.0.0.1", f"port={server.port}", f"socket={server.folder}/socket", "local-infile=ON"]
+    options += [f"ssl-cert={server.folder}/server.crt", f"ssl-key={server.folder}/server.key", "skip-log-bin"]
+    options += ["performance-schema=OFF", "innodb-flush-log-at-trx-commit=0", "innodb-doublewrite=OFF", *settings]
+    if IS_MARIADB:
+        program = ["mariadbd", "--no-defaults", data]
+        prepare = f"mariadb-install-db --no-defaults --auth-root-authentication-method=normal --skip-test-db {data}"
+    else:
+        program = ["mysqld", "--no-defaults", data, "--mysqlx=OFF", "--innodb-flush-method=nosync"]
+        prepare = f"mysqld --no-defaults --initialize-insecure --innodb-flush-method=nosync {data}"
+    with _running(server, prepare, [*program, *(f"--{option}" for option in options)], server.connect, signal.SIGKILL):
+        yield server

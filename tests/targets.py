@@ -6,7 +6,8 @@ import sqlite3
 import psycopg
 from deltalake import DeltaTable
 
-TARGETS = ["postgres", "sqlite", "mart"]
+DATABASES = ["postgres", "mysql", "sqlite"]
+TARGETS = [*DATABASES, "mart"]
 
 
 def quoted(name):
@@ -14,15 +15,20 @@ def quoted(name):
 
 
 class SqlTarget:
-    def __call__(self, statement):
-        cursor = self.connection.execute(statement)
-        return cursor.fetchall() if cursor.description else None
+    def execute(self, statement):
+        return self.connection.execute(statement)
+
+    def __call__(self, *statements):
+        """The last one's rows."""
+        for statement in statements:
+            cursor = self.execute(statement)
+        return list(cursor.fetchall()) if cursor.description else None
 
     def rows(self, table):
         return self(f"select * from {quoted(table)}")
 
     def columns(self, table):
-        return [column[0] for column in self.connection.execute(f"select * from {quoted(table)} limit 0").description]
+        return [column[0] for column in self.execute(f"select * from {quoted(table)} limit 0").description]
 
 
 class Postgres(SqlTarget):
@@ -40,9 +46,41 @@ class Postgres(SqlTarget):
             self("select 1 from pg_stat_progress_copy where datname = current_database() and tuples_processed > 0")
         )
 
+    def key(self, table):
+        sql = f"select pg_get_constraintdef(oid) from pg_constraint where conrelid = '{table}'::regclass and contype = 'p'"
+        return [name for (text,) in self(sql) for name in text[13:-1].split(", ")]
+
     def types(self, table):
         sql = f"select format_type(atttypid, atttypmod) from pg_attribute where attrelid = '{table}'::regclass"
         return [name for (name,) in self(sql + " and attnum > 0 order by attnum")]
+
+
+class Mysql(SqlTarget):
+    name = "mysql"
+
+    def __init__(self, server, database):
+        self.url, self.database = server.url(database), database
+        self.connection = server.connect(database)
+        self("set time_zone = '+00:00', sql_mode = 'ANSI_QUOTES', sql_select_limit = 100000000, names utf8mb4")
+
+    def execute(self, statement):
+        cursor = self.connection.cursor()
+        cursor.execute(statement)
+        return cursor
+
+    def tables(self):
+        return sorted(name for name, kind in self("show full tables") if kind == "BASE TABLE")
+
+    def is_being_written(self):
+        return bool(
+            self("select 1 from information_schema.processlist where db = database() and info like 'LOAD DATA%'")
+        )
+
+    def key(self, table):
+        return [row[4] for row in self(f"show index from {table}") if row[2] == "PRIMARY"]
+
+    def types(self, table):
+        return [row[1] for row in self(f"show columns from {table}")]
 
 
 class Sqlite(SqlTarget):
@@ -54,6 +92,9 @@ class Sqlite(SqlTarget):
 
     def is_being_written(self):
         return self.path.stat().st_size > 1_000_000
+
+    def key(self, table):
+        return [name for (name,) in self(f"select name from pragma_table_info('{table}') where pk > 0 order by pk")]
 
     def tables(self):
         return sorted(name for (name,) in self("select name from sqlite_schema where type = 'table'"))

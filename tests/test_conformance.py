@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from harness import node, unordered, values, wait_for
+from harness import load, node, read, unordered, values, wait_for
 
 EVERY_TYPE = {
     "text": ['Zoë\'s "𠮷"\n\\', "", "NULL"],
@@ -24,8 +24,10 @@ EVERY_TYPE = {
 }
 
 
-def load(ws, target, source, table="t", **settings):
-    ws.flow(src=source, out=node("write", input="src", connection=target.name, table=table, **settings))
+WITHIN_MYSQL = {
+    "double": ["0.1", "-5e-324", "1.7976931348623157e308"],
+    "timestamptz": ["2026-01-02 03:04:05.000006+05:45", "1970-01-01 00:00:01Z", "2038-01-19 03:14:07Z"],
+}
 
 
 def seed(ws, target, source=None, table="t"):
@@ -33,16 +35,13 @@ def seed(ws, target, source=None, table="t"):
     ws.run()
 
 
-def read(target, table="t", **settings):
-    return node("table", connection=target.name, table=table, **settings)
-
-
 def many_rows_then(ws, last):
     return ws.write("n.csv", "n\n" + "1\n" * 700_000 + last)
 
 
 def test_every_type_comes_back_as_it_went(ws, target):
-    columns = {f"c{i}": [*cells, None] for i, cells in enumerate(EVERY_TYPE.values())}
+    held = EVERY_TYPE | (WITHIN_MYSQL if target.name == "mysql" else {})
+    columns = {f"c{i}": [*cells, None] for i, cells in enumerate(held.values())}
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     source = values(*rows, **dict(zip(columns, EVERY_TYPE, strict=True)))
     seed(ws, target, source)

@@ -136,7 +136,7 @@ void Session::Configure(Access access) {
   Execute(
       fmt::format("SET NAMES utf8mb4, sql_mode = {0}, time_zone = '+00:00', autocommit = 0, sql_select_limit = {1}, "
                   "sql_safe_updates = 0, "
-                  "sql_auto_is_null = 0, sql_notes = 1, max_error_count = 64, lock_wait_timeout = {2}, "
+                  "sql_auto_is_null = 0, sql_notes = 1,  lock_wait_timeout = {2}, "
                   "innodb_lock_wait_timeout = {2}, "
                   "net_write_timeout = 86400, wait_timeout = 86400{3}",
                   QuoteText(Join(modes, ",")), UINT64_MAX, site_.timeouts.LockSeconds(),
@@ -259,7 +259,11 @@ std::int64_t Session::LoadData(const std::string& sql, std::string_view bytes) {
 
 void Session::RefuseWarnings(std::int64_t first_row) {
   if (mysql_warning_count(connection_.get()) == 0) return;
-  for (const auto& warning : Query("SHOW WARNINGS")) {
+  const TextRows warnings = Query("SHOW WARNINGS");
+  if (warnings.empty())
+    throw Error(ErrorKind::kBadValue,
+                "Connection '{}' would not take a row as it is. Raise its max_error_count to hear why.", site_.name);
+  for (const auto& warning : warnings) {
     if (warning[1] == std::to_string(ER_BINLOG_UNSAFE_STATEMENT)) continue;  // It is about replicas, and no value.
     const bool counts_rows = first_row > 1 && FoldCase(warning[2]).find("row ") != std::string::npos;
     throw Error(ErrorKind::kBadValue, "Connection '{}' would not take a row as it is: {}{}", site_.name,

@@ -65,7 +65,10 @@ class MysqlSource final : public ScannedSource {
   }
 
   bool Settle() override {
-    for (const std::size_t column : durations_) schema_[column].type = {Kind::kText};
+    for (const std::size_t column : durations_) {
+      schema_[column].type = {Kind::kText};
+      schema_[column].native = {};
+    }
     return !std::exchange(durations_, {}).empty();
   }
 

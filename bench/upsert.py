@@ -1,0 +1,101 @@
+"""Times a small upsert into a large indexed table, beside the same into an empty one. See docs/performance.md."""
+
+import argparse
+import contextlib
+import sqlite3
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import psycopg
+
+import servers
+
+MOST_RATIO = 2
+UPSERTED = 1000
+
+Execute = Callable[[str], Any]
+
+
+def fill(execute: Execute, row_count: int) -> None:
+    for table in ["large", "bare"]:
+        execute(f"create table {table} (id bigint primary key, name varchar(40), amount decimal(12, 2), round integer)")
+    execute("create table digits (n integer)")
+    execute("insert into digits values " + ", ".join(f"({n})" for n in range(1000)))
+    for start in range(0, row_count, 1_000_000):
+        number = f"{start} + a.n * 1000 + b.n"
+        execute(
+            f"insert into large select {number}, 'a name of a usual length', b.n, 0 from digits a, digits b"
+            f" where {number} < {row_count} order by 1"
+        )
+
+
+def upsert(program: Path, workspace: Path, execute: Execute, table: str, round_number: int) -> float:
+    """Wall seconds of the whole process."""
+    execute("delete from bare")
+    command = [program, "-C", workspace, "run", "upsert", f"--param=table={table}", f"--param=round={round_number}"]
+    start = time.perf_counter()
+    subprocess.run([str(word) for word in command], check=True, stdout=subprocess.DEVNULL)
+    seconds = time.perf_counter() - start
+    if execute(f"select count(*) from {table} where round = {round_number}").fetchone()[0] != UPSERTED:
+        sys.exit(f"The upsert into '{table}' did not arrive.")
+    return seconds
+
+
+def compare(title: str, url: str, execute: Execute, workspace: Path, options: argparse.Namespace) -> bool:
+    """Prints the database's line, and returns whether it meets the limit."""
+    fill(execute, options.rows)
+    (workspace / "millrace.yaml").write_text(f"connections: {{target: {{url: '{url}', output: true}}}}")
+    pairs = [
+        [upsert(options.program.resolve(), workspace, execute, table, number) for table in ["large", "bare"]]
+        for number in range(1, 2 * options.repeats + 2)
+    ]
+    large, bare = (statistics.median(pair[side] for pair in pairs) for side in (0, 1))
+    ratio = statistics.median(pair[0] / pair[1] for pair in pairs)
+    print(f"{title:26}{large:8.3f} s{bare:12.3f} s{ratio:7.2f}", flush=True)
+    return ratio < MOST_RATIO
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--program", type=Path, required=True)
+    parser.add_argument("--rows", type=int, default=3_000_000)
+    parser.add_argument("--repeats", type=int, default=3)
+    options, _ = parser.parse_known_args()
+    with contextlib.ExitStack() as stack:
+        workspace = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        # Nine keys in ten are spread evenly over the large table, and the rest lie past its end at first.
+        keys = (n * options.rows * 10 // (9 * UPSERTED) for n in range(UPSERTED))
+        (workspace / "rows.csv").write_text("id,name,amount\n" + "".join(f"{key},changed,1.25\n" for key in keys))
+        (workspace / "flows").mkdir()
+        (workspace / "flows/upsert.yaml").write_text("""nodes:
+  rows: {type: file, path: rows.csv}
+  marked: {type: select, input: rows, all_columns: true, columns: [{expr: $round, as: round}]}
+  out: {type: write, input: marked, connection: target, table: "${table}", mode: upsert, keys: [id]}""")
+
+        print(f"\n{f'upsert of {UPSERTED:,} rows':26}{'large table':>10}{'empty table':>13}{'ratio':>7}")
+        with servers.postgres() as postgres, psycopg.connect(postgres.url(), autocommit=True) as session:
+            met = [compare("PostgreSQL", postgres.url(), lambda sql: session.execute(sql.encode()), workspace, options)]
+        with servers.mysql() as mysql, mysql.connect() as connection, connection.cursor() as cursor:
+
+            def execute(sql: str) -> Any:
+                cursor.execute(sql)
+                return cursor
+
+            execute("create database bench")
+            execute("use bench")
+            met.append(compare("MySQL", mysql.url("bench"), execute, workspace, options))
+        file = stack.enter_context(contextlib.closing(sqlite3.connect(workspace / "bench.db", isolation_level=None)))
+        met.append(compare("SQLite", "sqlite:bench.db", file.execute, workspace, options))
+    if not all(met):
+        print(f"An upsert into the large table took {MOST_RATIO} times as long as into the empty one, or more.")
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
