@@ -93,6 +93,15 @@ def test_ctrl_c_ends_the_query_in_the_server(ws, remote):
     wait_for(lambda: not remote(running))
 
 
+def test_the_statement_of_a_killed_run_does_not_block_the_next(ws, postgres):
+    load(ws, postgres, values({"n": 1}), existing="truncate", post_sql="select pg_sleep($seconds)")
+    with ws.start("run", "f", "--param", "seconds=1000") as process:
+        wait_for(lambda: postgres("select 1 from pg_stat_activity where wait_event = 'PgSleep'"), process)
+        process.kill()
+    ws.run("f", "--param", "seconds=0")
+    assert postgres.rows("t") == [(1,)]
+
+
 @pytest.mark.parametrize("scheme", ["postgresql", "mysql"])
 def test_a_server_that_never_answers_and_no_password_anywhere(ws, scheme):
     with socket.create_server(("127.0.0.1", 0)) as mute:

@@ -93,6 +93,14 @@ def test_lookback_in_time(ws, db, mart, push_down):
     assert [loaded(ws), loaded(ws)] == [1, 0]
 
 
+def test_sqlite_text_that_holds_times_is_a_cursor(ws, sqlite, mart):
+    sqlite("create table s (at text)", "insert into s values ('2026-01-01T10:00:00')")
+    load(ws, mart, since(sqlite, "at"))
+    ws.run()
+    sqlite("insert into s values ('2026-01-01 11:00:00')")
+    assert [loaded(ws), loaded(ws)] == [1, 0]
+
+
 def test_check_asks_for_lookback_where_commits_cannot_be_watched(ws, db, mart):
     db("create table s (n integer)")
     load(ws, mart, since(db, "n"))
@@ -377,7 +385,7 @@ def test_check_warns_of_partial_totals(ws, source):
     ],
 )
 def test_mistakes(ws, source, incremental, output, message):
-    source("alter table s add name text")
+    source("alter table s add name text default 'x'")
     load(ws, source, read(source, "s", incremental=incremental), **output)
     assert message in ws.failure(status=2)
 

@@ -25,7 +25,8 @@ std::pair<Sampling, std::optional<std::int64_t>> Lowering::SampleWanted() const 
 Paging Lowering::PagingWanted() const {
   Paging paging{Has(kPageSize) ? Get(kPageSize) : pass_.resources.workspace.page_size, Has(kPageSize)};
   for (const ColumnName& column : Get(kPageKey)) paging.key.push_back(column.text);
-  for (const ColumnName& column : Get(kIncremental).Get(kCursorColumns)) paging.fallback_key.push_back(column.text);
+  for (const ColumnName& column : Get(kIncremental).Get(kCursorColumns)) paging.cursor.push_back(column.text);
+  paging.fallback_key = paging.cursor;
   for (const FlowNode* node : pass_.flow.Downstream(node_.id)) {
     const Document* window = node->LoadsTable() ? node->settings->Find("window") : nullptr;
     const Document* column = window == nullptr ? nullptr : window->Find("column");

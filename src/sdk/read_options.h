@@ -29,6 +29,7 @@ struct Paging {
   bool is_required = false;  // False for the workspace's default, which a read with no key goes without.
   std::vector<std::string> key;
   std::vector<std::string> fallback_key;  // After the primary key, if there are such columns.
+  std::vector<std::string> cursor;
 };
 
 }  // namespace millrace

@@ -97,6 +97,9 @@ Session::Session(const Site& site, Access access, const std::stop_token& stop)
                   std::min<Micros>(site.timeouts.lock / 1000, INT32_MAX));
   const Result result = Checked([&] { return PQexec(connection_.get(), begin.c_str()); });
   process_ = std::stoi(PQgetvalue(result.get(), 0, 0));
+  // Without this, the statement of a killed run goes on, and holds its locks, until it has something to send.
+  if (access == Access::kWrite && PQserverVersion(connection_.get()) >= 140'000)
+    Execute("SELECT set_config('client_connection_check_interval', '1s', true) WHERE version() ~ 'linux'");
 }
 
 Session::~Session() {

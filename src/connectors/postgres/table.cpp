@@ -74,9 +74,9 @@ class PostgresTable : public sqldb::SqlTable {
   std::unique_ptr<SqlTable> NewStage(const std::vector<std::size_t>& places,
                                      const std::vector<std::string>& keys) override {
     const TableName name{"pg_temp", "millrace_" + RandomName()};
-    session_.Execute(fmt::format("CREATE TEMP TABLE {} ON COMMIT DROP AS SELECT {}, 0::bigint AS {} FROM {} WITH NO DATA",
-                                 name.Sql(), QuoteNames(Pick(ColumnNames(Columns({})), places)),
-                                 QuoteName(sqldb::kRankColumn), Sql()));
+    session_.Execute(fmt::format(
+        "CREATE TEMP TABLE {} ON COMMIT DROP AS SELECT {}, 0::bigint AS {} FROM {} WITH NO DATA", name.Sql(),
+        QuoteNames(Pick(ColumnNames(Columns({})), places)), QuoteName(sqldb::kRankColumn), Sql()));
     auto stage = std::make_unique<PostgresTable>(session_, FindTable(session_, name).value_or(Table{}));
     stage->is_stage_ = true;
     stage->stage_keys_ = keys;

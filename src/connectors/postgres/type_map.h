@@ -6,7 +6,7 @@
 
 #include "base/type.h"
 
-// PostgreSQL's types and ours. docs/connections.md has the same map as a table.
+// PostgreSQL's types and ours. docs/types.md has the same map as a table.
 namespace millrace::postgres {
 
 inline constexpr const char* kSystem = "postgres";

@@ -150,6 +150,7 @@ class SqliteSource final : public ScannedSource {
                               FileLocation::In(site.environment.workspace, file_.path()).shown)),
         query_(std::move(query)),
         declared_(std::move(declared)),
+        cursor_(paging.cursor),
         page_size_(paging.size) {
     constexpr std::int64_t kSampleRows = 10'000;
     Survey(kSampleRows);
@@ -223,7 +224,13 @@ class SqliteSource final : public ScannedSource {
     Cursor cursor(file_, query_, stop_);
     const std::vector<std::string> names = cursor.Names();
     surveys_.clear();
-    for (int i = 0; i < std::ssize(names); ++i) surveys_.emplace_back(cursor.row.DeclaredType(i));
+    for (int i = 0; i < std::ssize(names); ++i) {
+      const std::string declared = cursor.row.DeclaredType(i);
+      // Text is SQLite's usual way of keeping times, and a cursor that holds nothing else is meant as one.
+      const Kind intended = IntendedType(declared).kind;
+      const bool may_be_time = FindName(cursor_, names[i]) && (intended == Kind::kText || intended == Kind::kNull);
+      surveys_.emplace_back(may_be_time ? "timestamp" : declared);
+    }
     for (surveyed_rows_ = 0; surveyed_rows_ < wanted || std::ranges::any_of(surveys_, &ColumnSurvey::IsEmpty);
          ++surveyed_rows_) {
       is_settled_ = !cursor.row.Step();
@@ -245,6 +252,7 @@ class SqliteSource final : public ScannedSource {
   std::string identity_;
   Query query_;
   Schema declared_;
+  std::vector<std::string> cursor_;
   std::int64_t page_size_;
   std::vector<std::size_t> page_key_;
   std::vector<ColumnSurvey> surveys_;

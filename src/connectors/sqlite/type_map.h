@@ -8,7 +8,7 @@
 #include "base/type.h"
 #include "base/type_guess.h"
 
-// SQLite's types and ours. docs/connections.md has the same map as a table.
+// SQLite's types and ours. docs/types.md has the same map as a table.
 namespace millrace::sqlite {
 
 // The declared type of a date column that takes times too, since it was inferred.
