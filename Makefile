@@ -23,6 +23,8 @@ export PYTHONDONTWRITEBYTECODE := 1
 unexport CFLAGS CXXFLAGS CPPFLAGS LDFLAGS PKG_CONFIG_PATH
 
 JOBS ?= $(shell nproc)
+FUZZ_SECONDS ?= 300
+FUZZ_TARGETS ?= $(basename $(notdir $(wildcard tests/fuzz/*.cpp)))
 CXX_FILES = $(shell find src tests -name '*.cpp' -o -name '*.h')
 
 # $(call configure,FOLDER,OPTIONS) starts afresh when the pinned tools have changed.
@@ -30,7 +32,7 @@ configure = grep -qs '=$(BUILD_ENV)$$' $(1)/CMakeCache.txt && test -e $(1)/build
 	cmake --fresh -S . -B $(1) -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH=$(BUILD_ENV) \
 	-DCMAKE_CXX_COMPILER=$(BUILD_ENV)/bin/g++ $(2) >&2
 
-.PHONY: build demo test test-mariadb sanitize lint format docs bench clean
+.PHONY: build demo test test-mariadb sanitize fuzz lint format docs bench clean
 .NOTPARALLEL:
 
 build: $(BUILD_ENV)/.ready
@@ -59,6 +61,16 @@ sanitize: $(BUILD_ENV)/.ready $(TEST_ENV)/.ready
 	build/sanitize/unit_tests --gtest_brief=1
 	MILLRACE=build/sanitize/millrace pytest $(PYTEST_ARGS)
 
+# Clang does not know where this GCC keeps its headers and libraries.
+gcc_target = $(wildcard $(BUILD_ENV)/*-conda-linux-gnu)
+clang_options = -DCMAKE_CXX_COMPILER=$(BUILD_ENV)/bin/clang++-22 -DCMAKE_CXX_FLAGS='--gcc-toolchain=$(BUILD_ENV) \
+	--sysroot=$(gcc_target)/sysroot --target=$(notdir $(gcc_target)) -isystem $(BUILD_ENV)/include'
+
+fuzz: $(BUILD_ENV)/.ready $(TEST_ENV)/.ready
+	@$(call configure,build/fuzz,-DMILLRACE_SANITIZE=ON -DMILLRACE_FUZZ=ON $(clang_options))
+	@cmake --build build/fuzz --parallel $(JOBS) --target $(addprefix fuzz_,$(FUZZ_TARGETS))
+	PYTHONPATH=tests python tests/fuzz/campaign.py --build build/fuzz --seconds $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
 lint: $(BUILD_ENV)/.ready $(TEST_ENV)/.ready
 	@$(call configure,build)
 	@cmake --build build --target build.ninja >/dev/null
@@ -79,6 +91,7 @@ docs: build
 bench: build $(TEST_ENV)/.ready
 	PYTHONPATH=tests python bench/run.py --program build/millrace --data $(MILLRACE_CACHE)/bench $(BENCH_ARGS)
 	PYTHONPATH=tests python bench/upsert.py --program build/millrace $(BENCH_ARGS)
+	PYTHONPATH=tests python bench/files.py --program build/millrace --data $(MILLRACE_CACHE)/bench $(BENCH_ARGS)
 
 clean:
 	rm -rf build

@@ -127,7 +127,9 @@ def make_jobs(server: servers.Postgres) -> list[Job]:
     ]
 
 
-def compare(job: Job, program: Path, repeats: int) -> bool:
+def compare(
+    job: Job, program: Path, repeats: int, most_ratio: float = MOST_RATIO, most_megabytes: int = MOST_MEGABYTES
+) -> bool:
     """Prints the job's line, and returns whether it meets its limits."""
     pairs = [(measure(job, [str(program), "run", job.flow]), measure(job, job.baseline)) for _ in range(repeats)]
     if len({checksum for pair in pairs for _, _, checksum in pair}) != 1:
@@ -139,16 +141,20 @@ def compare(job: Job, program: Path, repeats: int) -> bool:
         f"{job.title:26}{ours:8.2f} s{megabytes:7.0f} MB  {job.baseline_title:18}{theirs:6.2f} s{ratio:7.2f}",
         flush=True,
     )
-    return ratio <= MOST_RATIO and megabytes < MOST_MEGABYTES
+    return ratio <= most_ratio and megabytes < most_megabytes
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+def parse_options(description: str | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--program", type=Path, required=True)
     parser.add_argument("--data", type=Path, required=True, help="where input files are made and kept, by row count")
     parser.add_argument("--rows", type=int, default=3_000_000)
     parser.add_argument("--repeats", type=int, default=3)
-    options = parser.parse_args()
+    return parser.parse_args()
+
+
+def main() -> int:
+    options = parse_options(__doc__)
     program, data = options.program.resolve(), options.data.resolve() / str(options.rows)
     make_data(data, options.rows)
     with tempfile.TemporaryDirectory() as workspace, servers.postgres(["max_wal_size=8GB"]) as server:

@@ -1,11 +1,16 @@
 #include "base/file.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
+#include <csignal>
 #include <random>
 #include <utility>
 
@@ -14,6 +19,12 @@
 
 namespace millrace {
 namespace {
+
+constexpr std::int64_t kXfs = 0x58465342;
+constexpr std::int64_t kZfs = 0x2FC12FC1;
+constexpr std::int64_t kOverlay = 0x794C7630;
+constexpr std::array<std::int64_t, 6> kLocalSystems{EXT4_SUPER_MAGIC, BTRFS_SUPER_MAGIC, TMPFS_MAGIC, kXfs, kZfs,
+                                                    kOverlay};
 
 [[noreturn]] void Fail(std::string_view action, const Path& path, int cause = errno) {
   throw Error(ErrorKind::kFailed, "Cannot {} '{}': {}.", action, path.string(), std::generic_category().message(cause));
@@ -53,6 +64,19 @@ std::uint64_t File::Size() const { return StatusOf(descriptor_, path_).st_size; 
 std::int64_t File::ModifiedTime() const {
   const timespec time = StatusOf(descriptor_, path_).st_mtim;
   return (time.tv_sec * 1'000'000'000) + time.tv_nsec;
+}
+
+bool File::HasWriter() const {
+  // A lease to read is refused while there is one. Should one come meanwhile, the usual signal would end the process.
+  if (fcntl(descriptor_, F_SETSIG, SIGURG) != 0) return false;
+  if (fcntl(descriptor_, F_SETLEASE, F_RDLCK) == 0) {
+    fcntl(descriptor_, F_SETLEASE, F_UNLCK);
+    return false;
+  }
+  // On a network's file systems, the same answer also means that the server has granted nothing.
+  struct statfs system{};
+  const auto is_local = [&] { return std::ranges::count(kLocalSystems, system.f_type) > 0; };
+  return errno == EAGAIN && fstatfs(descriptor_, &system) == 0 && is_local();
 }
 
 std::size_t File::ReadAt(std::uint64_t offset, std::span<char> buffer) const {

@@ -29,6 +29,8 @@ class File {
   std::uint64_t Size() const;
   // Nanoseconds since 1970.
   std::int64_t ModifiedTime() const;
+  // Whether some program has it open to write, as far as the system tells.
+  bool HasWriter() const;
   // Fills `buffer` unless the file ends first, and returns the count of bytes read. Safe from any thread.
   std::size_t ReadAt(std::uint64_t offset, std::span<char> buffer) const;
   void Write(std::string_view bytes);

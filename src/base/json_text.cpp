@@ -4,11 +4,20 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/number.h"
+
 namespace millrace {
 
 bool IsJson(std::string_view text) {
   // The parser takes a NUL for the end and passes over a byte-order mark; no other reader does.
   return text.find('\0') == std::string_view::npos && !text.starts_with('\xEF') && nlohmann::json::accept(text);
+}
+
+bool IsJsonNumber(std::string_view text) {
+  const auto number = ScanNumber(text);
+  return number && number->sign != '+' &&
+         (number->whole.size() == 1 || (!number->whole.empty() && number->whole[0] != '0')) &&
+         number->has_point != number->fraction.empty();
 }
 
 void AppendJsonString(std::string_view text, std::string& out) {

@@ -9,6 +9,7 @@ namespace millrace {
 // These work on the text, so that numbers keep every digit and keys their order.
 
 bool IsJson(std::string_view text);
+bool IsJsonNumber(std::string_view text);
 
 // Appends valid `json` on one line.
 void AppendCompactJson(std::string_view json, std::string& out);

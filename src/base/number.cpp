@@ -20,12 +20,13 @@ constexpr auto kPowersOfTen = [] {
   return powers;
 }();
 
-std::string_view TakeDigits(std::string_view& text) {
-  std::size_t count = 0;
-  while (count < text.size() && text[count] >= '0' && text[count] <= '9') ++count;
-  const std::string_view digits = text.substr(0, count);
-  text.remove_prefix(count);
-  return digits;
+inline std::string_view TakeDigits(std::string_view& text) {
+  const char* const first = text.data();
+  const char* const end = first + text.size();
+  const char* next = first;
+  while (next != end && *next >= '0' && *next <= '9') ++next;
+  text = {next, end};
+  return {first, next};
 }
 
 char TakeSign(std::string_view& text) {
@@ -56,26 +57,24 @@ NumberText::Significand NumberText::significand() const {
 }
 
 std::optional<NumberText> ScanNumber(std::string_view text) {
-  text = Trim(text);
-  NumberText number;
-  number.sign = TakeSign(text);
-  number.whole = TakeDigits(text);
-  number.has_point = text.starts_with('.');
-  if (number.has_point) {
+  if (!text.empty() && (text.front() <= ' ' || text.back() <= ' ')) text = Trim(text);
+  const char sign = TakeSign(text);
+  const std::string_view whole = TakeDigits(text);
+  const bool has_point = text.starts_with('.');
+  if (has_point) text.remove_prefix(1);
+  const std::string_view fraction = TakeDigits(text);
+  if (whole.empty() && fraction.empty()) return std::nullopt;
+  const bool has_exponent = text.starts_with('e') || text.starts_with('E');
+  int exponent = 0;
+  if (has_exponent) {
     text.remove_prefix(1);
-    number.fraction = TakeDigits(text);
-  }
-  if (number.whole.empty() && number.fraction.empty()) return std::nullopt;
-  number.has_exponent = text.starts_with('e') || text.starts_with('E');
-  if (number.has_exponent) {
-    text.remove_prefix(1);
-    const char sign = TakeSign(text);
+    const bool is_negative = TakeSign(text) == '-';
     const std::string_view digits = TakeDigits(text);
-    if (std::from_chars(digits.begin(), digits.end(), number.exponent).ec != std::errc()) return std::nullopt;
-    if (sign == '-') number.exponent = -number.exponent;
+    if (std::from_chars(digits.begin(), digits.end(), exponent).ec != std::errc()) return std::nullopt;
+    if (is_negative) exponent = -exponent;
   }
   if (!text.empty()) return std::nullopt;
-  return number;
+  return std::optional<NumberText>(std::in_place, sign, whole, has_point, fraction, has_exponent, exponent);
 }
 
 std::optional<double> ParseNonFinite(std::string_view text) {
@@ -89,6 +88,14 @@ std::optional<double> ParseNonFinite(std::string_view text) {
 std::optional<Int128> ParseDecimal(std::string_view text, int precision, int scale, Rounding rounding) {
   const auto number = ScanNumber(text);
   if (!number) return std::nullopt;
+  if (!number->has_exponent && std::ssize(number->fraction) <= scale &&
+      std::ssize(number->whole) <= precision - scale) {
+    Int128 value = 0;
+    for (const std::string_view part : {number->whole, number->fraction}) {
+      for (const char digit : part) value = (value * 10) + (digit - '0');
+    }
+    return (number->sign == '-' ? -value : value) * PowerOfTen(scale - static_cast<int>(number->fraction.size()));
+  }
   const auto [digits, power] = number->significand();
   if (digits.empty()) return 0;
   const std::int64_t kept = std::ssize(digits) + power + scale;
@@ -109,6 +116,9 @@ std::optional<double> ParseDouble(std::string_view text) {
   const bool is_short = number->whole.size() + number->fraction.size() <= std::numeric_limits<double>::digits10;
   if (is_short && std::fpclassify(value) != FP_SUBNORMAL) return value;
   // Programs print doubles either in the shortest spelling or to a fixed count of digits.
+  if (std::array<char, 32> shortest{};
+      text == std::string_view(shortest.data(), std::to_chars(shortest.begin(), shortest.end(), value).ptr))
+    return value;
   const NumberText::Significand written = number->significand();
   if (Spells(fmt::to_string(value), written)) return value;
   const bool is_whole = !number->has_point && !number->has_exponent;

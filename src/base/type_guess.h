@@ -17,6 +17,8 @@ class TypeGuess {
   void Add(std::string_view text);
   // A text that stays text whatever it spells.
   void AddText() { seen_ |= kText; }
+  // A number that came as a double, however it is spelt.
+  void AddDouble() { seen_ |= kExponent; }
   void Merge(const TypeGuess& other);
 
   Type type() const;

@@ -3,7 +3,10 @@
 #include "connectors/mysql/connector.h"
 #include "connectors/postgres/connector.h"
 #include "connectors/sqlite/connector.h"
-#include "formats/formats.h"
+#include "formats/csv/format.h"
+#include "formats/excel/format.h"
+#include "formats/json/format.h"
+#include "formats/parquet.h"
 #include "mart/connector.h"
 
 namespace millrace {
@@ -14,7 +17,8 @@ DeclareNode FileNode, TableNode, SqlNode, ValuesNode, SelectNode, FilterNode, Jo
     PivotNode, UnpivotNode, WriteNode, ExportNode;
 
 Registry Builtins() {
-  Registry registry{.formats = {CsvFormat(), TsvFormat(), JsonLinesFormat(), ParquetFormat()},
+  Registry registry{.formats = {CsvFormat(), TsvFormat(), TxtFormat(), XlsxFormat(), XlsFormat(), JsonFormat(),
+                                JsonLinesFormat(), ParquetFormat()},
                     .connectors = {PostgresConnector(), MysqlConnector(), SqliteConnector()},
                     .mart = MartConnector()};
   for (DeclareNode* declare : {FileNode, TableNode, SqlNode, ValuesNode, SelectNode, FilterNode, JoinNode, UnionNode,

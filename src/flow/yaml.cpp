@@ -4,7 +4,9 @@
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
 
+#include <array>
 #include <map>
+#include <ranges>
 #include <set>
 #include <sstream>
 
@@ -157,11 +159,29 @@ class Builder final : public YAML::EventHandler {
   std::size_t repeated_bytes_ = 0;
 };
 
+// Editors, web pages and input methods leave these, and the parser may only stumble over one a line later.
 std::string HintFor(std::string_view source, int line) {
-  std::size_t start = 0;
-  for (int i = 0; i < line && start != std::string_view::npos; ++i) start = source.find('\n', start + 1);
-  const std::string_view rest = source.substr(std::min(source.find_first_not_of("\n ", start), source.size()));
-  return rest.starts_with('\t') ? " Indent with spaces, not tabs." : "";
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kStrays{{
+      {"\u00A0", "a no-break space; type a plain one"},
+      {"\u3000", "a full-width space; type a plain one"},
+      {"：", "a full-width colon; type ':' and a space"},
+      {"，", "a full-width comma; type ','"},
+      {"“", "curly quotes; type straight ones"},
+      {"„", "curly quotes; type straight ones"},
+      {"```", "a Markdown fence; remove it"},
+  }};
+  std::string hint;
+  int number = 0;
+  for (const auto part : std::views::split(source, '\n')) {
+    if (number > line) break;
+    const std::string_view text(part.begin(), part.end());
+    if (++number < line || Trim(text).starts_with('#')) continue;
+    if (text.find_first_not_of(' ') == text.find('\t') && !Trim(text).empty()) hint = " Indent with spaces, not tabs.";
+    for (const auto& [stray, advice] : kStrays) {
+      if (text.find(stray) != std::string_view::npos) hint = fmt::format(" Line {} has {}.", number, advice);
+    }
+  }
+  return hint;
 }
 
 }  // namespace

@@ -33,6 +33,8 @@ class Encoder final : public RowEncoder {
         if (!column.IsNull(row)) {
           text_.clear();
           AppendText(column, row, text_);
+          if (style_.decimal_mark != '.' && column.type().IsNumber())
+            std::ranges::replace(text_, '.', style_.decimal_mark);
           AppendField(text_, IsHeldAsText(column.type()) && !column.type().IsNumber(), out);
         } else if (batch.columns.size() == 1) {
           ++blank_line_count_;
@@ -67,11 +69,15 @@ class Encoder final : public RowEncoder {
     }
     // Quoting the other usual delimiters too keeps a reader from choosing one of them.
     const auto is_special = [&](char c) {
-      return c == style_.delimiter || c == '"' || c == '\n' || c == '\r' || c == ',' || c == ';' || c == '|' ||
-             c == '\t';
+      return c == style_.delimiter || c == style_.quote || c == '"' || c == '\n' || c == '\r' || c == ',' || c == ';' ||
+             c == '|' || c == '\t';
     };
-    if (text.empty() || Trim(text).size() != text.size() || std::ranges::any_of(text, is_special)) {
-      out += Enclose(text, '"');
+    // A number such as 1,5 needs none among semicolons.
+    const bool is_plain_number = !is_users_text && style_.decimal_mark == ',' && style_.delimiter == ';' &&
+                                 text.find_first_not_of("0123456789,-+e") == std::string_view::npos;
+    if (text.empty() || Trim(text).size() != text.size() ||
+        (!is_plain_number && std::ranges::any_of(text, is_special))) {
+      out += Enclose(text, style_.quote);
     } else {
       out += text;
     }

@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/encoding.h"
+#include "formats/gzip.h"
 
 namespace millrace {
 namespace {
@@ -19,33 +21,77 @@ class Replacement final : public Transaction {
   PendingFile pending_;
 };
 
+// Text on its way into a file.
+class TextWriter {
+ public:
+  TextWriter(const Path& path, std::string encoding, bool is_packed)
+      : file_(File::Create(path)), encoding_(std::move(encoding)) {
+    if (is_packed) gzip_.emplace();
+  }
+
+  // `text` is whole characters.
+  void Write(std::string_view text, bool is_last) {
+    if (encoding_ != kUtf8) text = BytesOf(text);
+    gzip_ ? gzip_->Write(text, is_last, file_) : file_.Write(text);
+  }
+
+ private:
+  // The bytes are read back, since for some characters that an encoding lacks the library writes a similar one.
+  std::string_view BytesOf(std::string_view text) {
+    std::string_view rest = text;
+    bytes_ = Recode(rest, kUtf8, encoding_);
+    const std::string back = Recode(rest = bytes_, encoding_, kUtf8);
+    if (back == text) {
+      line_ += std::ranges::count(text, '\n');
+      return bytes_;
+    }
+    std::size_t at = std::ranges::mismatch(text, back).in1 - text.begin();
+    while (at > 0 && !IsUtf8(text.substr(0, at))) --at;
+    const std::string_view line = text.substr(text.substr(0, at).rfind('\n') + 1);
+    Error error(ErrorKind::kBadValue, "Line {}, {}, has a character that the encoding {} lacks, at {}. Use UTF-8.",
+                line_ + std::ranges::count(text.substr(0, at), '\n'), Excerpt(line.substr(0, line.find('\n'))),
+                encoding_, Excerpt(FitWidth(text.substr(at, text.find('\n', at) - at), 4)));
+    throw Error(error.About(std::string(kEncoding.key)));
+  }
+
+  File file_;
+  std::string encoding_;
+  std::optional<GzipWriter> gzip_;
+  std::string bytes_;
+  std::int64_t line_ = 1;
+};
+
 class TextSink final : public FileSink {
  public:
-  TextSink(FileLocation file, std::function<std::unique_ptr<RowEncoder>()> new_encoder)
-      : FileSink(std::move(file)), new_encoder_(std::move(new_encoder)) {}
+  TextSink(const FileLocation& file, const Settings& settings, std::function<std::unique_ptr<RowEncoder>()> new_encoder)
+      : FileSink(file),
+        new_encoder_(std::move(new_encoder)),
+        encoding_(EncodingOf(settings)),
+        has_mark_(settings.Get(kBom)),
+        is_packed_(IsPacked(file.path)) {
+    // Windows programs expect the low byte first, where the library would put the high one.
+    if (encoding_ == "UTF-16" || encoding_ == "UTF-32") {
+      encoding_ += "LE";
+      has_mark_ = true;
+    }
+    if (has_mark_ && !encoding_.starts_with("UTF-"))
+      RefuseSetting(std::string(kBom.key), "Only the UTF encodings have a byte-order mark.");
+  }
 
  protected:
   Load WriteFile(const Rel& rows, Evaluator& evaluator, const Path& path) override {
-    Load load;
-    File file = File::Create(path);
-    const auto encoder = new_encoder_();
-    std::string bytes;
-    encoder->Begin(rows.schema(), bytes);
-    const auto stream = evaluator.Stream(rows);
-    while (const Batch* batch = stream->Next()) {
-      encoder->Append(*batch, bytes);
-      load.row_count += static_cast<std::int64_t>(batch->row_count);
-      file.Write(bytes);
-      bytes.clear();
-    }
-    encoder->End(bytes);
-    file.Write(bytes);
-    load.warnings = encoder->Warnings();
+    TextWriter writer(path, encoding_, is_packed_);
+    writer.Write(has_mark_ ? kByteOrderMark : "", false);
+    Load load = Encode(rows, evaluator, *new_encoder_(), [&](std::string_view text) { writer.Write(text, false); });
+    writer.Write("", true);
     return load;
   }
 
  private:
   std::function<std::unique_ptr<RowEncoder>()> new_encoder_;
+  std::string encoding_;
+  bool has_mark_;
+  bool is_packed_;
 };
 
 }  // namespace
@@ -71,8 +117,27 @@ Load FileSink::Write(const Rel& rows, Evaluator& evaluator) {
   return load;
 }
 
-std::unique_ptr<Sink> TextFileSink(FileLocation file, std::function<std::unique_ptr<RowEncoder>()> new_encoder) {
-  return std::make_unique<TextSink>(std::move(file), std::move(new_encoder));
+Load Encode(const Rel& rows, Evaluator& evaluator, RowEncoder& encoder,
+            const std::function<void(std::string_view)>& write) {
+  Load load;
+  std::string text;
+  encoder.Begin(rows.schema(), text);
+  const auto stream = evaluator.Stream(rows);
+  while (const Batch* batch = stream->Next()) {
+    encoder.Append(*batch, text);
+    load.row_count += static_cast<std::int64_t>(batch->row_count);
+    write(text);
+    text.clear();
+  }
+  encoder.End(text);
+  write(text);
+  load.warnings = encoder.Warnings();
+  return load;
+}
+
+std::unique_ptr<Sink> TextFileSink(const FileLocation& file, const Settings& settings,
+                                   std::function<std::unique_ptr<RowEncoder>()> new_encoder) {
+  return std::make_unique<TextSink>(file, settings, std::move(new_encoder));
 }
 
 }  // namespace millrace

@@ -26,6 +26,17 @@ class FileSink : public Sink {
   FileLocation file_;
 };
 
-std::unique_ptr<Sink> TextFileSink(FileLocation file, std::function<std::unique_ptr<RowEncoder>()> new_encoder);
+// Hands the text of the rows to `write` in pieces, and gives their count and the encoder's warnings.
+Load Encode(const Rel& rows, Evaluator& evaluator, RowEncoder& encoder,
+            const std::function<void(std::string_view)>& write);
+
+inline constexpr Setting<bool> kWrittenHeader{
+    .key = "header", .help = "CSV, Excel: start with a row of the columns' names.", .fallback = true};
+inline constexpr Setting<bool> kBom{
+    .key = "bom", .help = "CSV: start with a byte-order mark, by which Excel knows UTF-8.", .fallback = false};
+
+// Follows the settings `encoding` and `bom`, and packs a file whose name ends in .gz.
+std::unique_ptr<Sink> TextFileSink(const FileLocation& file, const Settings& settings,
+                                   std::function<std::unique_ptr<RowEncoder>()> new_encoder);
 
 }  // namespace millrace

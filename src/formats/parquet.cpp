@@ -1,37 +1,98 @@
+#include "formats/parquet.h"
+
+#include <algorithm>
+
 #include "base/text.h"
 #include "formats/file_sink.h"
-#include "formats/formats.h"
+#include "formats/input_file.h"
 #include "sdk/intake.h"
 #include "sdk/table_fit.h"
 
 namespace millrace {
 namespace {
 
+// The engine would unite the files itself, but rounds where their types differ.
+Schema Unite(const std::vector<Rel>& parts) {
+  Schema schema;
+  for (const Rel& part : parts) {
+    for (const Column& column : part.schema()) {
+      if (const auto place = FindColumn(schema, column.name)) {
+        schema[*place].type = Widen(schema[*place].type, column.type);
+      } else {
+        schema.push_back(column);
+      }
+    }
+  }
+  return schema;
+}
+
+std::vector<NamedExpr> Arrange(const Rel& part, const Schema& united) {
+  std::vector<NamedExpr> columns;
+  for (const Column& column : united) {
+    const auto place = FindColumn(part.schema(), column.name);
+    columns.push_back({column.name, place ? part.At(*place) : Null({Kind::kNull})});
+  }
+  return columns;
+}
+
+Rel InRange(const Rel& rows, RowRange range) {
+  if (range.IsAll()) return rows;
+  std::vector<NamedExpr> columns = rows.Columns();
+  columns.push_back({"row", RowNumber()});
+  const Rel numbered = (range.last == INT64_MAX ? rows : rows.First(range.last)).Select(columns);
+  const Expr first = Literal({{Kind::kInteger}, std::to_string(range.first)});
+  return numbered.Where(Compare(numbered.At(rows.schema().size()), ">=", first)).Select(rows.Columns());
+}
+
 class ParquetSource final : public Source {
  public:
-  ParquetSource(FileLocation file, const Settings& settings) : file_(std::move(file)), settings_(settings) {}
+  ParquetSource(InputFiles files, const Settings& settings) : files_(std::move(files)), settings_(settings) {
+    for (const FileLocation& location : files_.files) {
+      const InputFile file(location);
+      if (const Content content = ContentOf(file); content != Content::kParquet)
+        RefuseContent(file, content, "Parquet");
+    }
+  }
 
-  std::string Describe() const override { return "the file " + Excerpt(file_.shown); }
+  std::string Describe() const override { return files_.Describe(); }
   std::vector<std::string> Warnings() const override { return warnings_; }
 
   Rel Rows(Evaluator& evaluator, const Reading& reading) override {
+    warnings_.clear();
+    std::vector<Rel> parts;
+    parts.reserve(files_.files.size());
+    for (const FileLocation& file : files_.files)
+      parts.push_back(InRange(Open(file, evaluator), RowRange::Of(settings_)));
+    Schema schema = Unite(parts);
+    auto declared = DeclaredTypes(settings_, schema);
+    AddFileColumn(settings_, schema);
+    declared.resize(schema.size());
+    std::vector<Intake> intakes(schema.size());
+    for (std::size_t i = 0; i < schema.size(); ++i) intakes[i].type = declared[i].value_or(schema[i].type);
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      std::vector<NamedExpr> columns = Arrange(parts[i], schema);
+      if (settings_.Has(kFileColumn)) columns.back().value = Literal(Value::Text(files_.NameOf(files_.files[i])));
+      parts[i] = Admit(parts[i].Select(columns), intakes, reading.bad_rows, evaluator, std::string(kTypes.key));
+    }
+    return parts.size() == 1 ? parts[0] : Rel::Union(parts);
+  }
+
+ private:
+  Rel Open(const FileLocation& file, Evaluator& evaluator) {
     const auto is_declared_text = [&](const std::string& name) {
       for (const Entry<Type>& entry : settings_.Get(kTypes)) {
         if (EqualsIgnoringCase(entry.key, name)) return entry.value.kind == Kind::kText;
       }
       return settings_.Get(kAllText);
     };
-    const Rel rows = evaluator.ReadParquet({file_.path}, is_declared_text);
-    warnings_ = evaluator.CheckParquet(file_.path, rows.schema());
-    const auto declared = DeclaredTypes(settings_, rows.schema());
-    std::vector<Intake> intakes;
-    intakes.reserve(declared.size());
-    for (std::size_t i = 0; i < declared.size(); ++i) intakes.push_back({declared[i].value_or(rows.schema()[i].type)});
-    return Admit(rows, intakes, reading.bad_rows, evaluator, std::string(kTypes.key));
+    Rel rows = evaluator.ReadParquet({file.path}, is_declared_text);
+    for (const std::string& warning : evaluator.CheckParquet(file.path, rows.schema())) {
+      if (std::ranges::count(warnings_, warning) == 0) warnings_.push_back(warning);
+    }
+    return rows;
   }
 
- private:
-  FileLocation file_;
+  InputFiles files_;
   Settings settings_;
   std::vector<std::string> warnings_;
 };
@@ -57,7 +118,7 @@ Format ParquetFormat() {
   return {
       .name = "parquet",
       .endings = {".parquet"},
-      .read = [](NodeContext& node, const FileLocation& file) { return std::make_unique<ParquetSource>(file, node); },
+      .read = [](NodeContext& node, const InputFiles& files) { return std::make_unique<ParquetSource>(files, node); },
       .write = [](NodeContext& /*node*/, const FileLocation& file) { return std::make_unique<ParquetSink>(file); }};
 }
 

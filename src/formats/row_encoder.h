@@ -23,6 +23,8 @@ class RowEncoder {
 
 struct CsvStyle {
   char delimiter = ',';
+  char quote = '"';
+  char decimal_mark = '.';
   bool has_header = true;
   bool escapes_formulas = true;
 };
@@ -32,5 +34,7 @@ std::unique_ptr<RowEncoder> CsvEncoder(const CsvStyle& style);
 
 // One object per line, with keys in column order.
 std::unique_ptr<RowEncoder> JsonLinesEncoder();
+// The same objects, in one array.
+std::unique_ptr<RowEncoder> JsonArrayEncoder();
 
 }  // namespace millrace

@@ -1,34 +1,68 @@
+#include <algorithm>
+
 #include "base/error.h"
+#include "base/file_pattern.h"
 #include "base/text.h"
 #include "sdk/columns.h"
 #include "sdk/format.h"
+#include "sdk/incremental.h"
 
 namespace millrace {
 namespace {
 
-constexpr Setting<PathText> kPath{
-    .key = "path", .help = "The file, from the workspace. `${name}` is a parameter.", .required = true};
+constexpr Setting<PathText> kPath{.key = "path",
+                                  .help =
+                                      "The file, from the workspace, or a glob such as `in/*.csv`, whose files are "
+                                      "united by column name. `${name}` is a parameter.",
+                                  .required = true};
 
-void RequireFile(const FileLocation& file) {
+[[noreturn]] void RefuseMissing(const FileLocation& file, const FilePattern& pattern) {
   std::error_code error;
-  if (std::filesystem::is_regular_file(file.path, error)) return;
   if (std::filesystem::exists(file.path, error))
-    throw Error(ErrorKind::kInvalid, "{} is not a file.", Excerpt(file.shown));
+    throw Error(ErrorKind::kInvalid,
+                "{} is not a file. For the files in a folder, end the path in a glob such as /*.csv.",
+                Excerpt(file.shown));
   std::vector<std::string> neighbours;
-  for (const auto& entry : std::filesystem::directory_iterator(file.path.parent_path(), error)) {
+  for (const auto& entry : std::filesystem::directory_iterator(pattern.folder(), error)) {
     neighbours.push_back(entry.path().filename().string());
   }
   const std::string nearest = Nearest(file.path.filename().string(), neighbours);
-  throw Error(ErrorKind::kInvalid, "There is no file {}. {}", Excerpt(file.shown),
+  throw Error(ErrorKind::kInvalid, "There is no file {}{}. {}", pattern.HasWildcards() ? "that matches " : "",
+              Excerpt(file.shown),
               nearest.empty() ? "Relative paths start at the workspace." : "Did you mean " + Excerpt(nearest) + "?");
 }
 
+// A file that is loaded once must be complete by then. An empty one has only been announced.
+std::vector<Path> CompleteFiles(NodeContext& node, std::vector<Path> paths) {
+  constexpr std::chrono::seconds kQuiet(2);
+  const std::vector<Path> growing = GrowingFiles(paths, kQuiet, node.environment().stop);
+  std::erase_if(paths, [&](const Path& path) {
+    std::error_code error;
+    const bool is_growing = std::ranges::binary_search(growing, path);
+    if (!is_growing && !std::filesystem::is_empty(path, error)) return false;
+    node.Warn(fmt::format("{} is {}, and is left for a later run.", Excerpt(FileLocation::In(node.environment().workspace, path).shown),
+                          is_growing ? "still being written" : "empty"));
+    return true;
+  });
+  return paths;
+}
+
 Rel Lower(NodeContext& node) {
-  const auto file = FileLocation::In(node.environment().workspace, node.Resolve(node.Get(kPath)));
-  const Format& format = ChooseFormat(node, Role::kInput, file.path);
+  const Path& workspace = node.environment().workspace;
+  const auto wanted = FileLocation::In(workspace, node.Resolve(node.Get(kPath)));
+  const FilePattern pattern(wanted.path);
+  std::vector<Path> paths = pattern.Files();
+  const Format& format = ChooseFormat(node, Role::kInput, wanted.path, paths);
+  if (node.Get(kIncremental).Get(kCursorFiles)) paths = CompleteFiles(node, std::move(paths));
+  InputFiles files{wanted, pattern.folder()};
+  for (const Path& path : node.UnloadedFiles(paths)) {
+    files.files.push_back(FileLocation::In(workspace, path));
+    // The engine reads Parquet itself, and only in folders that it has been told of.
+    if (path.native().find("${") == std::string::npos) node.Resolve({path, node.PlaceOf(kPath)});
+  }
   const Rel rows = node.Read(node.PlaceOf(kPath), [&] {
-    RequireFile(file);
-    return format.read(node, file);
+    if (paths.empty()) RefuseMissing(wanted, pattern);
+    return format.read(node, files);
   });
   return KeepPickedColumns(node, rows);
 }
@@ -38,10 +72,10 @@ Rel Lower(NodeContext& node) {
 NodeType FileNode(const Registry& registry) {
   std::vector<Field> settings = FormatSettings(registry, Role::kInput);
   settings.insert(settings.begin(), kPath);
-  settings.insert(settings.end(), {kPickedColumns, kTypes, kAllText});
+  settings.insert(settings.end(), {kRowRange, kPickedColumns, kTypes, kAllText, kFileColumn});
   return {.name = "file",
           .role = Role::kInput,
-          .summary = "Reads a file. A column's type holds for the whole file.",
+          .summary = "Reads a file, or all that match a glob. A column's type holds for every row.",
           .settings = settings,
           .example = R"x({type: file, path: files/orders.csv, types: {amount: "decimal(12,2)"}})x",
           .lower = Lower};

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "sdk/columns.h"
 #include "sdk/registry.h"
 
 namespace millrace {
@@ -26,6 +27,51 @@ bool Contains(const std::vector<Field>& fields, const std::string& key) {
 
 }  // namespace
 
+std::vector<std::string> NullValuesOf(const Settings& settings) {
+  std::vector<std::string> texts;
+  if (const Document* list = settings.Find(kNullValues.key))
+    std::ranges::transform(list->items, std::back_inserter(texts), &Document::text);
+  return texts;
+}
+
+bool IsAmong(const std::vector<std::string>& texts, std::string_view text) {
+  const std::string_view trimmed = Trim(text);
+  return std::ranges::any_of(texts, [&](const std::string& one) { return one == text || one == trimmed; });
+}
+
+RowRange RowRange::Of(const Settings& settings) {
+  const std::vector<std::int64_t> ends = settings.Get(kRowRange);
+  RowRange range;
+  if (!ends.empty()) range.first = ends[0];
+  if (ends.size() > 1) range.last = ends[1];
+  if (ends.size() > 2 || range.first < 1 || range.last < range.first)
+    RefuseSetting(std::string(kRowRange.key),
+                  "Give [first, last], counted from 1, with the last not before the first.");
+  return range;
+}
+
+Schema ColumnsOfEmptyInput(const Settings& settings) {
+  Schema schema;
+  const auto add = [&](const std::string& name) {
+    if (name != settings.Get(kFileColumn).text && !FindColumn(schema, name))
+      schema.push_back({name, {Kind::kNull}, true});
+  };
+  for (const ColumnName& name : settings.Get(kPickedColumns)) add(name.text);
+  for (const Entry<Type>& declared : settings.Get(kTypes)) add(declared.key);
+  if (schema.empty()) schema.push_back({"column_1", {Kind::kNull}, true});
+  return schema;
+}
+
+void AddFileColumn(const Settings& settings, Schema& schema) {
+  if (!settings.Has(kFileColumn)) return;
+  const std::string name = settings.Get(kFileColumn).text;
+  if (FindColumn(schema, name)) {
+    RefuseSetting(std::string(kFileColumn.key),
+                  fmt::format("The file already has a column {}. Choose another name.", Excerpt(name)));
+  }
+  schema.push_back({name});
+}
+
 std::vector<std::optional<Type>> DeclaredTypes(const Settings& settings, const Schema& schema) {
   std::vector<std::optional<Type>> types(schema.size(), settings.Get(kAllText) ? std::optional(Type{}) : std::nullopt);
   std::vector<std::string> mistakes;
@@ -45,6 +91,18 @@ FileLocation FileLocation::In(const Path& workspace, const Path& path) {
   return {path, inside.empty() || *inside.begin() == ".." ? path.string() : inside.string()};
 }
 
+bool IsPacked(const Path& path) { return FoldCase(path.extension().string()) == ".gz"; }
+
+std::string InputFiles::Describe() const {
+  if (files.size() == 1 && files[0].path == pattern.path) return "the file " + Excerpt(pattern.shown);
+  return fmt::format("{} of {}", Counted(std::ssize(files), "file"), Excerpt(pattern.shown));
+}
+
+std::string InputFiles::NameOf(const FileLocation& file) const {
+  const std::string name = file.path.lexically_relative(folder).string();
+  return IsUtf8(name) ? name : Printable(name);
+}
+
 std::vector<Field> FormatSettings(const Registry& registry, Role role) {
   std::vector<Field> fields{kFormat};
   fields[0].shape.form = Shape::Form::kChoice;
@@ -58,22 +116,44 @@ std::vector<Field> FormatSettings(const Registry& registry, Role role) {
   return fields;
 }
 
-const Format& ChooseFormat(NodeContext& node, Role role, const Path& path) {
+const Format& ChooseFormat(NodeContext& node, Role role, const Path& path, const std::vector<Path>& matches) {
   const std::vector<Field> fields = FormatSettings(node.registry(), role);
-  const std::string ending = FoldCase(path.extension().string());
-  for (const Format& format : node.registry().formats) {
-    const bool is_wanted =
-        node.Has(kFormat) ? format.name == node.Get(kFormat) : std::ranges::count(format.endings, ending) > 0;
-    if (!is_wanted || !Serves(format, role)) continue;
-    for (const Field& field : std::span(fields).subspan(1)) {
-      const Document* value = node.Find(field.key);
-      if (value == nullptr || Contains(SettingsOf(format, role), field.key)) continue;
-      node.Report(value->place, fmt::format("This setting does not apply to a {} file.", format.name));
+  const auto format_of = [&](const Path& file) -> const Format* {
+    const std::string ending = FoldCase((IsPacked(file) ? file.stem() : file).extension().string());
+    for (const Format& format : node.registry().formats) {
+      const bool is_wanted =
+          node.Has(kFormat) ? format.name == node.Get(kFormat) : std::ranges::count(format.endings, ending) > 0;
+      if (is_wanted && Serves(format, role)) return &format;
     }
-    return format;
+    return nullptr;
+  };
+  const Format* format = format_of(path);
+  if (format == nullptr && !matches.empty()) {
+    format = format_of(matches[0]);
+    if (const auto other = std::ranges::find_if(matches, [&](const Path& file) { return format_of(file) != format; });
+        other != matches.end()) {
+      node.Refuse(node.PlaceOf(kFormat),
+                  fmt::format("The files {} and {} are of different formats. Narrow 'path', or set 'format'.",
+                              Excerpt(matches[0].filename().string()), Excerpt(other->filename().string())));
+    }
   }
-  node.Refuse(node.PlaceOf(kFormat), fmt::format("The ending of {} is not that of a known format. Set 'format' to {}.",
-                                                 Excerpt(path.filename().string()), DescribeShape(fields[0].shape)));
+  if (format == nullptr) {
+    node.Refuse(node.PlaceOf(kFormat),
+                fmt::format("The ending of {} is not that of a format that can be {}. Set 'format' to {}.",
+                            Excerpt(path.filename().string()), role == Role::kInput ? "read" : "written",
+                            DescribeShape(fields[0].shape)));
+  }
+  if (IsPacked(path) && !format->is_text)
+    node.Refuse(
+        node.PlaceOf(kFormat),
+        fmt::format("A {} file is packed already, and is not read or written through gzip. Unpack it, or drop the .gz.",
+                    format->name));
+  for (const Field& field : std::span(fields).subspan(1)) {
+    const Document* value = node.Find(field.key);
+    if (value == nullptr || Contains(SettingsOf(*format, role), field.key)) continue;
+    node.Report(value->place, fmt::format("This setting does not apply to a {} file.", format->name));
+  }
+  return *format;
 }
 
 }  // namespace millrace

@@ -10,9 +10,41 @@
 namespace millrace {
 
 inline constexpr Setting<Map<Type>> kTypes{
-    .key = "types", .help = "The types of these columns. A value that does not convert exactly fails the run."};
+    .key = "types", .help = "The types of these columns. A value that does not convert exactly is bad."};
 inline constexpr Setting<bool> kAllText{
     .key = "all_text", .help = "Read every column that `types` does not name as text.", .fallback = false};
+
+inline constexpr Setting<std::vector<std::int64_t>> kRowRange{
+    .key = "rows",
+    .help = "`[first, last]`: only these data rows of each file, counted from 1. `[first]` reads to the end.",
+    .least = 1};
+inline constexpr Setting<NewName> kFileColumn{
+    .key = "file_column", .help = "Adds a last column of this name, which holds the name of each row's file."};
+
+// `null_values`: texts that mean NULL.
+std::vector<std::string> NullValuesOf(const Settings& settings);
+// A list of any scalars, since YAML takes a bare NULL for no text.
+inline constexpr Setting<std::vector<Value>> kNullValues{
+    .key = "null_values", .help = "CSV, Excel, JSON: texts that mean NULL, beside the bare empty field."};
+
+// Whether `text`, less surrounding spaces or with them, is one of `texts`.
+bool IsAmong(const std::vector<std::string>& texts, std::string_view text);
+
+// Rows of a file, counted from 1. Both ends are included.
+struct RowRange {
+  std::int64_t first = 1;
+  std::int64_t last = INT64_MAX;
+
+  bool IsAll() const { return first == 1 && last == INT64_MAX; }
+  // Throws if the setting is no range.
+  static RowRange Of(const Settings& settings);
+};
+
+// The columns of files that name none: those that the settings do.
+Schema ColumnsOfEmptyInput(const Settings& settings);
+
+// Appends the column of `file_column`, if that is set. Throws if its name is taken.
+void AddFileColumn(const Settings& settings, Schema& schema);
 
 // For each column of `schema`, the type that `types` and `all_text` ask for. Throws for a name that is no column.
 std::vector<std::optional<Type>> DeclaredTypes(const Settings& settings, const Schema& schema);
@@ -24,13 +56,29 @@ struct FileLocation {
   static FileLocation In(const Path& workspace, const Path& path);
 };
 
+// Whether the name ends in .gz.
+bool IsPacked(const Path& path);
+
+// What one input node reads.
+struct InputFiles {
+  FileLocation pattern;             // The file, or the glob.
+  Path folder;                      // The deepest one that holds whatever the pattern matches.
+  std::vector<FileLocation> files;  // In the order in which they are read.
+
+  // For Source::Describe.
+  std::string Describe() const;
+  // For `file_column`: its path from `folder`.
+  std::string NameOf(const FileLocation& file) const;
+};
+
 // A kind of file. It may be read, written or both.
 struct Format {
   std::string name;
   std::vector<std::string> endings;  // With the dot, in lower case.
+  bool is_text = false;              // It may be packed with gzip.
 
   std::vector<Field> read_settings;
-  std::function<std::unique_ptr<Source>(NodeContext&, const FileLocation&)> read;
+  std::function<std::unique_ptr<Source>(NodeContext&, const InputFiles&)> read;
 
   std::vector<Field> write_settings;
   std::function<std::unique_ptr<Sink>(NodeContext&, const FileLocation&)> write;
@@ -39,7 +87,8 @@ struct Format {
 // The `format` setting, and those of every format that a node of this role can use.
 std::vector<Field> FormatSettings(const Registry& registry, Role role);
 
-// The format that the node names, or else that of the file's ending. Reports settings that belong to other formats.
-const Format& ChooseFormat(NodeContext& node, Role role, const Path& path);
+// The format that the node names, or else that of the path's ending, or else of all the files that match it. Reports
+// settings that belong to other formats.
+const Format& ChooseFormat(NodeContext& node, Role role, const Path& path, const std::vector<Path>& matches = {});
 
 }  // namespace millrace

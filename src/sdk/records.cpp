@@ -1,72 +1,20 @@
 #include "sdk/records.h"
 
 #include <algorithm>
-#include <map>
 
 #include "base/convert.h"
 #include "base/json_text.h"
 #include "base/text.h"
-#include "base/type_guess.h"
 
 namespace millrace {
 namespace {
 
 using Form = Document::Form;
 
-// What the documents in one place have been so far.
-class Survey {
- public:
-  void Add(const Document& value) {
-    if (value.form == Form::kNull) return;
-    has_scalar_ = has_scalar_ || value.IsScalar();
-    has_list_ = has_list_ || value.form == Form::kList;
-    has_map_ = has_map_ || value.form == Form::kMap;
-    if (value.form == Form::kText) {
-      scalars_.AddText();
-    } else if (value.IsScalar()) {
-      scalars_.Add(value.text);
-    }
-    for (const Document& item : value.items) {
-      const auto [place, is_new] = places_.emplace(item.key, parts_.size());
-      if (is_new) {
-        keys_.push_back(item.key);
-        parts_.emplace_back();
-      }
-      parts_[place->second].Add(item);
-    }
-  }
-
-  Schema Fields() const {
-    Schema fields;
-    for (std::size_t i = 0; i < keys_.size(); ++i) fields.push_back({keys_[i], parts_[i].type(), true});
-    return fields;
-  }
-
-  Type type() const {
-    if (!has_list_ && !has_map_) return scalars_.type();
-    if (has_scalar_ || (has_list_ && has_map_)) return {Kind::kJson};
-    if (has_list_) return Type::List(parts_.empty() ? Type{Kind::kNull} : parts_[0].type());
-    // A struct needs fields, with names that differ in more than case.
-    if (keys_.empty() || places_.contains("") || MakeDistinct(keys_) != keys_) return {Kind::kJson};
-    Type type{.kind = Kind::kStruct, .names = keys_};
-    for (const Survey& part : parts_) type.children.push_back(part.type());
-    return type;
-  }
-
- private:
-  bool has_scalar_ = false;
-  bool has_list_ = false;
-  bool has_map_ = false;
-  TypeGuess scalars_;
-  std::vector<std::string> keys_;  // A list's items all have the empty key.
-  std::map<std::string, std::size_t> places_;
-  std::vector<Survey> parts_;
-};
-
 void AppendDocument(const Document& value, std::string& out) {
   if (value.form == Form::kNull) {
     out += "null";
-  } else if (value.IsScalar() && value.form != Form::kText && IsJson(value.text)) {
+  } else if (value.form == Form::kBoolean || (value.form == Form::kNumber && IsJsonNumber(value.text))) {
     out += value.text;
   } else if (value.IsScalar()) {
     AppendJsonString(value.text, out);
@@ -84,8 +32,61 @@ void AppendDocument(const Document& value, std::string& out) {
 
 }  // namespace
 
+void RecordSurvey::AddValue(const Document& value, int depth) {
+  if (value.form == Form::kNull) return;
+  has_scalar_ = has_scalar_ || value.IsScalar();
+  has_list_ = has_list_ || value.form == Form::kList;
+  has_map_ = has_map_ || value.form == Form::kMap;
+  if (value.form == Form::kText) {
+    scalars_.AddText();
+  } else if (value.IsScalar()) {
+    scalars_.Add(value.text);
+  } else if (depth > kMostDepth) {
+    has_scalar_ = true;  // Which makes it json.
+  } else {
+    AddItems(value, depth);
+  }
+}
+
+void RecordSurvey::AddItems(const Document& value, int depth) {
+  std::size_t place = 0;
+  for (const Document& item : value.items) {
+    if (depth > 0 && part_count_ > kMostParts) return;
+    if (place >= keys_.size() || keys_[place] != item.key)
+      place = places_.try_emplace(item.key, keys_.size()).first->second;
+    if (place == keys_.size()) {
+      keys_.push_back(item.key);
+      parts_.emplace_back();
+      ++part_count_;
+    }
+    RecordSurvey& part = parts_[place];
+    part_count_ -= part.part_count_;
+    part.AddValue(item, depth + 1);
+    part_count_ += part.part_count_;
+    place += value.form == Form::kMap ? 1 : 0;
+  }
+}
+
+Schema RecordSurvey::Fields() const {
+  Schema fields;
+  for (std::size_t i = 0; i < keys_.size(); ++i) fields.push_back({keys_[i], parts_[i].type(), true});
+  return fields;
+}
+
+Type RecordSurvey::type() const {
+  if (!has_list_ && !has_map_) return scalars_.type();
+  if (has_scalar_ || (has_list_ && has_map_) || part_count_ > kMostParts) return {Kind::kJson};
+  if (has_list_) return Type::List(parts_.empty() ? Type{Kind::kNull} : parts_[0].type());
+  // A struct needs fields, with names that differ in more than case, and that C strings hold.
+  const auto is_unfit = [](const std::string& key) { return key.empty() || key.find('\0') != std::string::npos; };
+  if (keys_.empty() || std::ranges::any_of(keys_, is_unfit) || MakeDistinct(keys_) != keys_) return {Kind::kJson};
+  Type type{.kind = Kind::kStruct, .names = keys_};
+  for (const RecordSurvey& part : parts_) type.children.push_back(part.type());
+  return type;
+}
+
 Schema InferRecordSchema(std::span<const Document> records) {
-  Survey survey;
+  RecordSurvey survey;
   for (const Document& record : records) survey.Add(record);
   return survey.Fields();
 }
@@ -102,14 +103,17 @@ bool SetFromDocument(const Document* value, Vector& out, std::size_t row, const 
     for (const Document& item : value->items) exact = SetFromDocument(&item, out.child(), element++, zone) && exact;
   } else if (type.kind == Kind::kStruct) {
     for (std::size_t i = 0; i < type.names.size(); ++i) {
-      exact = SetFromDocument(value->Find(type.names[i]), out.child(i), row, zone) && exact;
+      const bool is_in_place = i < value->items.size() && value->items[i].key == type.names[i];
+      exact = SetFromDocument(is_in_place ? &value->items[i] : value->Find(type.names[i]), out.child(i), row, zone) &&
+              exact;
     }
   } else if (type.kind == Kind::kJson) {
     std::string json;
     AppendDocument(*value, json);
     out.SetText(row, json);
   } else {
-    exact = ParseInto(DocumentText(*value), out, row, zone);
+    exact =
+        value->IsScalar() ? ParseInto(value->text, out, row, zone) : ParseInto(DocumentText(*value), out, row, zone);
   }
   return exact;
 }

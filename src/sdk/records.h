@@ -1,16 +1,47 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "base/batch.h"
 #include "base/calendar.h"
 #include "base/document.h"
+#include "base/type_guess.h"
 
 // Rows from documents, typed as in a JSON file: numbers follow the rules of text files, and strings stay text.
 namespace millrace {
 
-// A column for each key of the maps, in the order in which they first appear.
+// What some maps have held. Their order matters only to the order of the keys.
+class RecordSurvey {
+ public:
+  // A column whose values have more fields and lists than this between them is `json`, and so is what lies deeper.
+  static constexpr std::size_t kMostParts = 500;
+  static constexpr int kMostDepth = 16;
+
+  void Add(const Document& record) { AddItems(record, 0); }
+
+  // In the order in which they first appear.
+  const std::vector<std::string>& keys() const { return keys_; }
+  // A column for each.
+  Schema Fields() const;
+
+ private:
+  void AddValue(const Document& value, int depth);
+  void AddItems(const Document& value, int depth);
+  Type type() const;
+
+  bool has_scalar_ = false;
+  bool has_list_ = false;
+  bool has_map_ = false;
+  std::size_t part_count_ = 0;  // At any depth.
+  TypeGuess scalars_;
+  std::vector<std::string> keys_;  // A list's items all have the empty key.
+  std::map<std::string, std::size_t> places_;
+  std::vector<RecordSurvey> parts_;
+};
+
 Schema InferRecordSchema(std::span<const Document> records);
 
 // Sets the row, to NULL when `value` is null. False, as in base/convert.h, for a value that does not convert.

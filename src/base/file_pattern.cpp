@@ -1,0 +1,90 @@
+#include "base/file_pattern.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <mutex>
+#include <set>
+
+#include "base/error.h"
+
+namespace millrace {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool Exists(const Path& path) {
+  std::error_code error;
+  return fs::exists(path, error);
+}
+
+bool IsWild(const Path& folder, const std::string& name) {
+  return name.find_first_of("*?[") != std::string::npos && !Exists(folder / name);
+}
+
+void Match(const Path& path, std::span<const std::string> names, std::set<Path>& found) {
+  std::error_code error;
+  if (names.empty() && fs::is_regular_file(path, error)) found.insert(path);
+  if (names.empty() || !fs::is_directory(path, error)) return;
+  if (!IsWild(path, names[0])) return Match(path / names[0], names.subspan(1), found);
+  const bool is_deep = names[0] == "**";
+  if (is_deep) Match(path, names.subspan(1), found);
+  for (fs::directory_iterator entry(path, error); !error && entry != fs::directory_iterator(); entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    if (name.starts_with("~$") || fnmatch(names[0].c_str(), name.c_str(), FNM_PERIOD | FNM_CASEFOLD) != 0) continue;
+    // A link could lead in a circle.
+    std::error_code unknown;
+    if (!is_deep || !entry->is_symlink(unknown)) Match(entry->path(), is_deep ? names : names.subspan(1), found);
+  }
+  if (error) throw Error(ErrorKind::kFailed, "Cannot list the folder '{}': {}.", path.string(), error.message());
+}
+
+using Stamp = std::pair<fs::file_time_type, std::uintmax_t>;
+
+Stamp StampOf(const Path& file) {
+  std::error_code error;
+  return {fs::last_write_time(file, error), fs::file_size(file, error)};
+}
+
+}  // namespace
+
+FilePattern::FilePattern(const Path& pattern) : pattern_(pattern) {
+  for (const Path& name : pattern) {
+    if (HasWildcards() || IsWild(folder_, name)) {
+      names_.push_back(name);
+    } else {
+      folder_ /= name;
+    }
+  }
+  if (!HasWildcards()) folder_ = pattern.parent_path();
+  if (HasWildcards() && names_.back() == "**") names_.emplace_back("*");
+}
+
+std::vector<Path> FilePattern::Files() const {
+  std::set<Path> found;
+  Match(HasWildcards() ? folder_ : pattern_, names_, found);
+  return {found.begin(), found.end()};
+}
+
+std::vector<Path> GrowingFiles(const std::vector<Path>& files, std::chrono::milliseconds quiet,
+                               const std::stop_token& stop) {
+  using Clock = fs::file_time_type::clock;
+  const auto now = Clock::now();
+  auto latest = now - quiet;
+  std::vector<Stamp> stamps;
+  // A time in the future comes from another machine's clock.
+  for (const Path& file : files) latest = std::max(latest, std::min(stamps.emplace_back(StampOf(file)).first, now));
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_for(lock, stop, latest + quiet - now, [] { return false; });
+  ThrowIfStopped(stop);
+  std::vector<Path> growing;
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    if (StampOf(files[i]) != stamps[i] || (Exists(files[i]) && File::OpenToRead(files[i]).HasWriter()))
+      growing.push_back(files[i]);
+  }
+  return growing;
+}
+
+}  // namespace millrace

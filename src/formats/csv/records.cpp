@@ -1,0 +1,136 @@
+#include "formats/csv/records.h"
+
+#include <bit>
+#include <cstring>
+
+#include "base/text.h"
+
+namespace millrace::csv {
+namespace {
+
+constexpr std::size_t kNone = std::string_view::npos;
+
+// A quote opens a field only at the field's start.
+bool OpensField(std::string_view text, std::size_t quote, const Dialect& dialect) {
+  std::size_t start = quote;
+  while (dialect.skips_spaces && start > 0 && text[start - 1] == ' ') --start;
+  if (start == 0 || text[start - 1] == dialect.newline) return start == quote;
+  const std::string& rest = dialect.delimiter_rest;
+  return start > rest.size() && text[start - rest.size() - 1] == dialect.delimiter &&
+         text.substr(0, start).ends_with(rest);
+}
+
+// Sets the top bit of the first byte of `word` that is `wanted`, and of none before it.
+std::uint64_t Mark(std::uint64_t word, char wanted) {
+  static_assert(std::endian::native == std::endian::little);
+  constexpr std::uint64_t kOnes = 0x0101010101010101;
+  const std::uint64_t difference = word ^ (kOnes * static_cast<unsigned char>(wanted));
+  return (difference - kOnes) & ~difference & (kOnes << 7);
+}
+
+// DOS programs end a file with Ctrl-Z.
+bool IsBlank(std::string_view line) { return Trim(line).empty() || line == "\x1A"; }
+
+}  // namespace
+
+std::size_t WholeRecords(std::string_view text, const Dialect& dialect) {
+  std::size_t whole = 0;
+  std::size_t outside = 0;  // Where the present stretch outside quotes began.
+  std::size_t from = 0;
+  while (true) {
+    const std::size_t open = dialect.quote == dialect.newline ? kNone : text.find(dialect.quote, from);
+    from = open + 1;
+    if (open != kNone && !OpensField(text, open, dialect)) continue;
+    const std::size_t newline = text.substr(outside, open - outside).rfind(dialect.newline);
+    if (newline != kNone) whole = outside + newline + 1;
+    if (open == kNone) return whole;
+    std::size_t close = text.find(dialect.quote, from);
+    while (close != kNone && close + 1 < text.size() && text[close + 1] == dialect.quote)
+      close = text.find(dialect.quote, close + 2);
+    if (close == kNone) return whole;
+    outside = from = close + 1;
+  }
+}
+
+RecordCursor::RecordCursor(Block block, Dialect dialect, std::size_t most_cells)
+    : block_(std::move(block)),
+      dialect_(std::move(dialect)),
+      most_cells_(most_cells),
+      position_(block_.bytes.data()),
+      end_(position_ + block_.size),
+      line_(block_.line) {}
+
+bool RecordCursor::Next(Row& row) {
+  while (position_ < end_) {
+    const char* const start = position_;
+    row.cells.clear();
+    row.line = line_;
+    row.flaw = {};
+    while (true) {
+      const bool is_quoted = *position_ == dialect_.quote && dialect_.quote != dialect_.newline;
+      const Cell cell = is_quoted ? TakeQuoted(row) : TakeBare();
+      if (row.cells.size() <= most_cells_) row.cells.push_back(cell);
+      if (*position_++ == dialect_.newline) break;
+      position_ += dialect_.delimiter_rest.size();
+      while (dialect_.skips_spaces && *position_ == ' ') ++position_;
+    }
+    ++line_;
+    row.raw = {start, position_ - 1};
+    while (row.raw.ends_with('\r')) row.raw.remove_suffix(1);
+    if (row.cells.size() > most_cells_) row.flaw = "The row has more fields than the limit.";
+    if (row.cells.size() > 1 || !IsBlank(row.raw)) return true;
+  }
+  return false;
+}
+
+bool RecordCursor::AtFieldEnd() const {
+  const std::string& rest = dialect_.delimiter_rest;
+  return *position_ == dialect_.newline ||
+         (*position_ == dialect_.delimiter && std::string_view(position_ + 1, rest.size()) == rest);
+}
+
+inline Cell RecordCursor::TakeBare() {
+  const char* first = position_;
+  while (true) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, position_, sizeof word);
+    const std::uint64_t marks = Mark(word, dialect_.delimiter) | Mark(word, dialect_.newline);
+    if (marks == 0) {
+      position_ += sizeof word;
+      continue;
+    }
+    position_ += std::countr_zero(marks) / 8;
+    if (dialect_.delimiter_rest.empty() || AtFieldEnd()) break;
+    ++position_;
+  }
+  std::string_view text(first, position_);
+  while (*position_ == '\n' && text.ends_with('\r')) text.remove_suffix(1);
+  return {text, text.empty() ? CellKind::kEmpty : CellKind::kUntyped};
+}
+
+Cell RecordCursor::TakeQuoted(Row& row) {
+  const char* const first = ++position_;
+  const std::size_t copied = unquoted_.size();
+  std::string_view text;
+  while (true) {
+    const auto* quote = static_cast<const char*>(std::memchr(position_, dialect_.quote, end_ - position_));
+    if (quote == nullptr) throw OpenQuote(line_);
+    const bool is_doubled = quote[1] == dialect_.quote;
+    text = {first, quote};
+    if (is_doubled || position_ != first) {
+      if (unquoted_.empty()) unquoted_.reserve(block_.size);
+      text = std::string_view(unquoted_.append(position_, quote + (is_doubled ? 1 : 0))).substr(copied);
+    }
+    position_ = quote + (is_doubled ? 2 : 1);
+    if (!is_doubled) break;
+  }
+  line_ += CountLines(text, dialect_.newline);
+  if (!AtFieldEnd() && !Trim(TakeBare().text).empty()) {
+    row.flaw =
+        "Text follows a closing quote. A quote inside a quoted field must be doubled. If quotes are plain text here, "
+        "set quote: \"\".";
+  }
+  return {text, CellKind::kUntyped};
+}
+
+}  // namespace millrace::csv

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "sdk/setting.h"
+
+namespace millrace {
+
+inline constexpr std::string_view kUtf8 = "UTF-8";
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+inline constexpr Setting<std::string> kEncoding{
+    .key = "encoding",
+    .help = "CSV, JSON: how text is stored, such as `Windows-1252`, `GBK`, `Shift-JIS` or `UTF-16`.",
+    .fallback = kUtf8};
+
+// The library's name for the encoding that the settings ask for. Throws if it has none.
+std::string EncodingOf(const Settings& settings);
+
+// Turns a stream of text from one encoding into another.
+class Recoder {
+ public:
+  Recoder(std::string_view from, std::string_view to);
+  Recoder(const Recoder&) = delete;
+  Recoder& operator=(const Recoder&) = delete;
+  ~Recoder();
+
+  // Moves whole characters from the start of `in` to the end of `out`. False at one that cannot be converted.
+  bool Convert(std::string_view& in, std::string& out);
+  // Appends what the library held back to see what follows.
+  void Finish(std::string& out);
+
+ private:
+  void* converter_;
+};
+
+// Converts `text` up to its first character that cannot be, and leaves the rest in it.
+std::string Recode(std::string_view& text, std::string_view from, std::string_view to);
+
+}  // namespace millrace

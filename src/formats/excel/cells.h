@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/calendar.h"
+#include "formats/table/grid.h"
+
+// What the contents of a workbook's cells mean, in either kind of file.
+namespace millrace::excel {
+
+inline constexpr std::uint32_t kSheetRows = 1'048'576;
+inline constexpr std::uint32_t kSheetColumns = 16'384;
+// A spreadsheet keeps this many digits of a number.
+inline constexpr std::size_t kSheetDigits = 15;
+
+// Both count from 0.
+struct Address {
+  std::uint32_t row = 0;
+  std::uint32_t column = 0;
+  auto operator<=>(const Address&) const = default;
+};
+
+// As in "B7".
+std::optional<Address> ParseAddress(std::string_view text);
+std::string ColumnLetters(std::uint32_t column);
+
+// What a number format says that its number is.
+enum class Look : std::uint8_t { kNumber, kDate, kTime, kDuration };
+
+Look LookOfFormat(std::string_view code);
+
+// Turns a workbook's numbers into cells. A cell's text lasts until the next call.
+class Numbers {
+ public:
+  void CountFrom1904() { counts_from_1904_ = true; }
+  // Formats come before the styles that use them.
+  void AddFormat(std::uint32_t id, std::string_view code) { formats_[id] = LookOfFormat(code); }
+  void AddStyle(std::uint32_t format_id);
+
+  Cell FromDouble(double value, std::size_t style);
+  // Nothing unless `text` spells a number.
+  std::optional<Cell> FromText(std::string_view text, std::size_t style);
+  // From a date or time in ISO 8601.
+  Cell FromIso(std::string_view text);
+
+ private:
+  Look LookOfStyle(std::size_t style) const { return style < styles_.size() ? styles_[style] : Look::kNumber; }
+  Cell Plain(double value);
+  Cell Timestamp(Micros timestamp);
+  Cell Dated(Micros serial, Look look);
+
+  bool counts_from_1904_ = false;
+  std::map<std::uint32_t, Look> formats_;
+  std::vector<Look> styles_;
+  std::string buffer_;
+};
+
+// The number for a time on the calendar, if a sheet holds it exactly.
+std::optional<double> SerialOf(Micros timestamp);
+
+// Replaces each `_xHHHH_` from `start` on.
+void DecodeEscapes(std::string& text, std::size_t start);
+// Appends `text` as the content of an XML element or attribute, with such escapes for what XML cannot hold.
+void AppendEscaped(std::string_view text, std::string& out);
+
+// False if `units` holds half of a pair.
+bool AppendUtf16(std::u16string_view units, std::string& out);
+
+}  // namespace millrace::excel

@@ -1,0 +1,133 @@
+#include "formats/excel/format.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "formats/excel/compound_file.h"
+#include "formats/excel/merges.h"
+#include "formats/excel/xlsx_writer.h"
+#include "formats/file_sink.h"
+#include "formats/table/source.h"
+
+namespace millrace {
+namespace {
+
+using excel::Unreadable;
+using excel::Workbook;
+
+constexpr Setting<std::string> kSheet{.key = "sheet",
+                                      .help = "Excel: the sheet's name. By default the first that is not hidden."};
+constexpr Setting<bool> kFillMerged{.key = "fill_merged",
+                                    .help = "Excel: give every cell of a merge its value, and not only the first.",
+                                    .fallback = false};
+constexpr Setting<std::string> kWrittenSheet{.key = "sheet", .help = "Excel: the sheet's name.", .fallback = "Sheet1"};
+
+constexpr std::uint64_t kMostCompoundBytes = 512 << 20;
+
+// The records of an xls workbook. An encrypted xlsx workbook lies in the same kind of container.
+std::string RecordsOf(const InputFile& file) {
+  if (file.size() > kMostCompoundBytes)
+    throw Unreadable(
+        fmt::format("The file is larger than the limit of {} MB for xls workbooks.", kMostCompoundBytes >> 20));
+  const std::string bytes = ReadFile(file.path());
+  const excel::CompoundFile container(bytes);
+  if (container.Has("EncryptedPackage")) throw Unreadable::Protected();
+  for (const std::string_view name : {"Workbook", "Book"}) {
+    if (container.Has(name)) return container.Read(name);
+  }
+  throw Unreadable("This is not a workbook: it is another kind of Office document.");
+}
+
+std::unique_ptr<Workbook> OpenWorkbook(const InputFile& file, Content expected, const std::stop_token& stop) {
+  const Content content = ContentOf(file);
+  std::string records = content == Content::kCompound ? RecordsOf(file) : "";
+  if (content != expected)
+    RefuseContent(file, content, expected == Content::kZip ? "an xlsx workbook" : "an xls workbook");
+  return content == Content::kZip ? excel::OpenXlsx(file, stop) : excel::OpenXls(std::move(records));
+}
+
+std::vector<std::string> NamesOf(const std::vector<excel::Sheet>& sheets) {
+  std::vector<std::string> names;
+  std::ranges::transform(sheets, std::back_inserter(names), &excel::Sheet::name);
+  return names;
+}
+
+std::string ListOf(const std::vector<excel::Sheet>& sheets) {
+  std::vector<std::string> names;
+  std::ranges::transform(sheets, std::back_inserter(names), Excerpt, &excel::Sheet::name);
+  return Join(names);
+}
+
+std::size_t ChooseSheet(const InputFile& file, const std::vector<excel::Sheet>& sheets, const Settings& settings) {
+  if (sheets.empty()) throw Unreadable("The workbook has no sheet of cells.");
+  if (!settings.Has(kSheet))
+    return (std::ranges::find(sheets, false, &excel::Sheet::is_hidden) - sheets.begin()) % sheets.size();
+  if (const auto found = FindName(NamesOf(sheets), settings.Get(kSheet))) return *found;
+  RefuseSetting(std::string(kSheet.key), fmt::format("{} has no sheet {}. Its sheets are {}.", Excerpt(file.shown()),
+                                                     Excerpt(settings.Get(kSheet)), ListOf(sheets)));
+}
+
+std::unique_ptr<Grid> ReadSheet(const InputFile& file, Workbook& book, const Settings& settings, Spool& spool) {
+  const std::vector<excel::Sheet>& sheets = book.sheets();
+  const std::size_t index = ChooseSheet(file, sheets, settings);
+  auto grid = std::make_unique<StoredGrid>(
+      spool, Grid::Facts{fmt::format("{}, sheet {}", Printable(file.shown()), Excerpt(sheets[index].name)), "row"});
+  std::vector<excel::Merge> merges = book.Read(index, *grid);
+  grid->Finish();
+  file.Open();
+  if (!settings.Has(kSheet) && (index > 0 || std::ranges::count(sheets, false, &excel::Sheet::is_hidden) > 1)) {
+    grid->facts().warnings.push_back(
+        fmt::format("Read only the sheet {}, the first that is shown. Set 'sheet' to choose from {}.",
+                    Excerpt(sheets[index].name), ListOf(sheets)));
+  }
+  const std::int64_t skipped = std::min<std::int64_t>(settings.Get(kSkipRows), INT32_MAX);
+  if (merges.empty() && skipped == 0) return grid;
+  return excel::ApplyMerges(*grid, std::move(merges), settings.Get(kFillMerged), skipped + 1, spool);
+}
+
+Format Readable(std::string name, std::vector<std::string> endings, Content content) {
+  const auto read = [content](NodeContext& node, const InputFiles& files) {
+    return OpenTables(node, files, [&](const InputFile& file, Spool& spool) {
+      try {
+        return ReadSheet(file, *OpenWorkbook(file, content, node.environment().stop), node, spool);
+      } catch (const Unreadable& reason) {
+        file.Fail(reason.what());
+      }
+    });
+  };
+  return {.name = std::move(name),
+          .endings = std::move(endings),
+          .read_settings = WithTableSettings({kSheet, kFillMerged}),
+          .read = read};
+}
+
+std::string SheetNameOf(const Settings& settings) {
+  constexpr std::size_t kLongest = 31;
+  std::string name = settings.Get(kWrittenSheet);
+  if (name.empty() || CountCharacters(name) > kLongest || name.find_first_of("[]:*?/\\") != std::string::npos ||
+      name.starts_with('\'') || name.ends_with('\'') || Printable(name) != name) {
+    RefuseSetting(
+        std::string(kWrittenSheet.key),
+        fmt::format(R"(A sheet's name has 1 to {} characters, none of []:*?/\, and no ' at either end.)", kLongest));
+  }
+  return name;
+}
+
+}  // namespace
+
+Format XlsxFormat() {
+  Format format = Readable("xlsx", {".xlsx", ".xlsm"}, Content::kZip);
+  format.write_settings = {kWrittenSheet, kWrittenHeader};
+  format.write = [](NodeContext& node, const FileLocation& file) {
+    if (FoldCase(file.path.extension().string()) == ".xlsm")
+      throw Error(ErrorKind::kInvalid,
+                  "An export has no macros, so Excel would refuse it as .xlsm. End its name in .xlsx.");
+    return excel::XlsxSink(file, SheetNameOf(node), node.Get(kWrittenHeader), node.environment());
+  };
+  return format;
+}
+
+Format XlsFormat() { return Readable("xls", {".xls"}, Content::kCompound); }
+
+}  // namespace millrace

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "sdk/format.h"
+
+namespace millrace {
+
+Format XlsxFormat();
+Format XlsFormat();
+
+}  // namespace millrace

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <stdexcept>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "formats/excel/cells.h"
+#include "formats/input_file.h"
+#include "formats/table/stored_grid.h"
+
+namespace millrace::excel {
+
+// Why a workbook cannot be read, in whole sentences. The catcher names the file.
+class Unreadable : public std::runtime_error {
+ public:
+  explicit Unreadable(const std::string& reason) : std::runtime_error(reason) {}
+
+  static Unreadable Damaged(const std::string& how) {
+    return Unreadable("The workbook is damaged: " + how +
+                      ". Copy it again, or open it in a spreadsheet and save it anew.");
+  }
+  static Unreadable Protected() {
+    return Unreadable("The workbook is protected by a password. Open it in a spreadsheet and save a copy without one.");
+  }
+};
+
+struct Sheet {
+  std::string name;
+  bool is_hidden = false;
+};
+
+// Both corners belong to it.
+struct Merge {
+  Address first;
+  Address last;
+};
+
+// The texts that a workbook's cells refer to by number.
+class SharedTexts {
+ public:
+  static constexpr std::size_t kMostBytes = 1 << 30;
+
+  void Add(std::string_view text) {
+    if (bytes_.size() + text.size() > kMostBytes)
+      throw Unreadable("The workbook's texts hold more than the limit of 1 GB.");
+    bytes_ += text;
+    ends_.push_back(static_cast<std::uint32_t>(bytes_.size()));
+  }
+
+  Cell At(std::size_t index) const {
+    if (index >= ends_.size() - 1) throw Unreadable::Damaged("a cell refers to a text that is missing");
+    return {{&bytes_[ends_[index]], ends_[index + 1] - ends_[index]}, CellKind::kText};
+  }
+
+ private:
+  std::string bytes_;
+  std::vector<std::uint32_t> ends_{0};
+};
+
+// Its functions throw Unreadable.
+class Workbook {
+ public:
+  virtual ~Workbook() = default;
+
+  // Those that have cells, in the order of their tabs.
+  virtual const std::vector<Sheet>& sheets() const = 0;
+  // Adds the rows of one of them to `grid`, and returns its merges.
+  virtual std::vector<Merge> Read(std::size_t sheet, StoredGrid& grid) = 0;
+};
+
+std::unique_ptr<Workbook> OpenXlsx(const InputFile& file, std::stop_token stop);
+// From the stream of records in an xls file.
+std::unique_ptr<Workbook> OpenXls(std::string records);
+
+}  // namespace millrace::excel

@@ -1,0 +1,223 @@
+#include <algorithm>
+#include <map>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "formats/encoding.h"
+#include "formats/excel/xls_records.h"
+
+namespace millrace::excel {
+namespace {
+
+// Types of records.
+constexpr std::uint16_t kBegin = 0x809;
+constexpr std::uint16_t kEnd = 0x0A;
+constexpr std::uint16_t kPassword = 0x2F;
+constexpr std::uint16_t kCodePage = 0x42;
+constexpr std::uint16_t kDateSystem = 0x22;
+constexpr std::uint16_t kFormat = 0x41E;
+constexpr std::uint16_t kStyle = 0xE0;
+constexpr std::uint16_t kSheetEntry = 0x85;
+constexpr std::uint16_t kSharedTexts = 0xFC;
+constexpr std::uint16_t kSharedText = 0xFD;
+constexpr std::uint16_t kText = 0x204;
+constexpr std::uint16_t kRichText = 0xD6;
+constexpr std::uint16_t kNumber = 0x203;
+constexpr std::uint16_t kPackedNumber = 0x27E;
+constexpr std::uint16_t kPackedNumbers = 0xBD;
+constexpr std::uint16_t kBooleanOrError = 0x205;
+constexpr std::uint16_t kFormula = 0x06;
+constexpr std::uint16_t kFormulaText = 0x207;
+constexpr std::uint16_t kMerges = 0xE5;
+
+constexpr std::uint16_t kExcel95 = 0x500;
+constexpr std::uint16_t kExcel97 = 0x600;
+
+// Thirty bits of an integer or of a double's start, and whether that is a hundred times the number.
+double Unpack(std::uint32_t packed) {
+  const double value = (packed & 2U) != 0 ? static_cast<std::int32_t>(packed) >> 2
+                                          : std::bit_cast<double>(std::uint64_t{packed & ~3U} << 32);
+  return (packed & 1U) != 0 ? value / 100 : value;
+}
+
+Cell BooleanOrError(std::uint8_t value, bool is_error) {
+  static const std::map<std::uint8_t, std::string_view> kErrors{{0x00, "#NULL!"}, {0x07, "#DIV/0!"}, {0x0F, "#VALUE!"},
+                                                                {0x17, "#REF!"},  {0x1D, "#NAME?"},  {0x24, "#NUM!"}};
+  if (is_error) return {kErrors.contains(value) ? kErrors.at(value) : "#N/A", CellKind::kError};
+  return {value != 0 ? "true" : "false", CellKind::kBoolean};
+}
+
+// A sheet's records may come in any order.
+class LooseCells {
+ public:
+  void Add(Address address, const Cell& cell) {
+    cells_.push_back({address, bytes_.size(), static_cast<std::uint32_t>(cell.text.size()), cell.kind});
+    bytes_ += cell.text;
+  }
+  void AddShared(Address address, std::uint32_t index) { cells_.push_back({address, index, 0, CellKind::kText, true}); }
+
+  void Store(const SharedTexts& texts, StoredGrid& grid) {
+    std::ranges::stable_sort(cells_, {}, &Loose::address);
+    for (std::size_t i = 0; i < cells_.size(); ++i) {
+      const Loose& cell = cells_[i];
+      grid.Add(cell.address.column,
+               cell.is_shared ? texts.At(cell.start) : Cell{{&bytes_[cell.start], cell.size}, cell.kind});
+      if (i + 1 == cells_.size() || cells_[i + 1].address.row != cell.address.row) grid.EndRow(cell.address.row + 1);
+    }
+  }
+
+ private:
+  struct Loose {
+    Address address;
+    std::size_t start = 0;
+    std::uint32_t size = 0;
+    CellKind kind = CellKind::kEmpty;
+    bool is_shared = false;
+  };
+
+  std::vector<Loose> cells_;
+  std::string bytes_;
+};
+
+class Xls final : public Workbook {
+ public:
+  explicit Xls(std::string stream) : stream_(std::move(stream)) {
+    Records records(stream_, 0);
+    version_ = records.Next() == kBegin ? records.Take<std::uint16_t>() : 0;
+    if (version_ != kExcel95 && version_ != kExcel97)
+      throw Unreadable("The workbook is damaged, or older than Excel 5. Open it in a spreadsheet and save it as xlsx.");
+    for (std::uint16_t type = records.Next(); type != kEnd; type = records.Next()) ReadGlobal(type, records);
+  }
+
+  const std::vector<Sheet>& sheets() const override { return sheets_; }
+
+  std::vector<Merge> Read(std::size_t sheet, StoredGrid& grid) override {
+    Records records(stream_, offsets_[sheet]);
+    if (records.Next() != kBegin) throw Unreadable::Damaged("a sheet is not where it is said to be");
+    LooseCells cells;
+    std::vector<Merge> merges;
+    // A chart on the sheet has records of its own, between a beginning and an end.
+    for (int depth = 1; depth > 0;) {
+      const std::uint16_t type = records.Next();
+      depth += static_cast<int>(type == kBegin) - static_cast<int>(type == kEnd);
+      if (depth == 1) type == kMerges ? ReadMerges(records, merges) : ReadCells(type, records, cells);
+    }
+    cells.Store(texts_, grid);
+    return merges;
+  }
+
+ private:
+  void ReadGlobal(std::uint16_t type, Records& records) {
+    switch (type) {
+      case kPassword: throw Unreadable::Protected();
+      case kCodePage: code_page_ = records.Take<std::uint16_t>(); break;
+      case kDateSystem:
+        if (records.Take<std::uint16_t>() != 0) numbers_.CountFrom1904();
+        break;
+      case kFormat: {
+        const auto id = records.Take<std::uint16_t>();
+        numbers_.AddFormat(
+            id, TakeText(records, version_ == kExcel97 ? records.Take<std::uint16_t>() : records.Take<std::uint8_t>()));
+        break;
+      }
+      case kStyle: numbers_.AddStyle(records.Take<std::uint32_t>() >> 16); break;
+      case kSheetEntry: ReadSheetEntry(records); break;
+      case kSharedTexts:
+        records.TakeBytes(8);  // The counts, which some writers get wrong.
+        while (!records.AtEnd()) texts_.Add(records.TakeUnicode(records.Take<std::uint16_t>()));
+        break;
+      default: break;
+    }
+  }
+
+  void ReadSheetEntry(Records& records) {
+    const auto offset = records.Take<std::uint32_t>();
+    const bool is_hidden = (records.Take<std::uint8_t>() & 3U) != 0;
+    if (const bool has_cells = records.Take<std::uint8_t>() == 0; !has_cells) return;
+    sheets_.push_back({TakeText(records, records.Take<std::uint8_t>()), is_hidden});
+    offsets_.push_back(offset);
+  }
+
+  std::string TakeText(Records& records, std::size_t length) const {
+    if (version_ == kExcel97) return records.TakeUnicode(length);
+    const bool is_mac = code_page_ == 10'000 || code_page_ == 0x8000;
+    const std::string encoding = is_mac ? "MACINTOSH" : fmt::format("CP{}", code_page_ == 0x8001 ? 1252 : code_page_);
+    const std::string bytes = records.TakeBytes(length);
+    std::string_view rest = bytes;
+    std::string text = Recode(rest, encoding, kUtf8);
+    if (!rest.empty()) throw Unreadable::Damaged(fmt::format("a text is not in the workbook's encoding, {}", encoding));
+    return text;
+  }
+
+  static void ReadMerges(Records& records, std::vector<Merge>& merges) {
+    for (auto count = records.Take<std::uint16_t>(); count > 0; --count) {
+      const auto [first_row, last_row, first_column, last_column] = records.Take<std::array<std::uint16_t, 4>>();
+      merges.push_back({{first_row, first_column}, {last_row, last_column}});
+    }
+  }
+
+  void ReadCells(std::uint16_t type, Records& records, LooseCells& cells) {
+    constexpr std::array kCellTypes{kSharedText,   kText,          kRichText,       kNumber,
+                                    kPackedNumber, kPackedNumbers, kBooleanOrError, kFormula};
+    if (type == kFormulaText) AddText(formula_, records, true, cells);
+    if (std::ranges::count(kCellTypes, type) == 0) return;
+    const auto [row, column, style] = records.Take<std::array<std::uint16_t, 3>>();
+    const Address address{row, column};
+    switch (type) {
+      case kSharedText: cells.AddShared(address, records.Take<std::uint32_t>()); break;
+      case kText:
+      case kRichText: AddText(address, records, false, cells); break;
+      case kNumber: cells.Add(address, numbers_.FromDouble(records.Take<double>(), style)); break;
+      case kFormula: AddResult(address, style, records.Take<std::uint64_t>(), cells); break;
+      case kBooleanOrError: {
+        const auto [value, is_error] = records.Take<std::array<std::uint8_t, 2>>();
+        cells.Add(address, BooleanOrError(value, is_error != 0));
+        break;
+      }
+      default: AddPacked(address, style, records, cells);
+    }
+  }
+
+  void AddText(Address address, Records& records, bool is_result, LooseCells& cells) const {
+    const std::string text = TakeText(records, records.Take<std::uint16_t>());
+    if (!is_result || !text.empty()) cells.Add(address, {text, CellKind::kText});
+  }
+
+  // Several are each a style and a number, and end with the last one's column.
+  void AddPacked(Address address, std::uint16_t style, Records& records, LooseCells& cells) {
+    constexpr std::size_t kPairBytes = 6;
+    while (true) {
+      cells.Add(address, numbers_.FromDouble(Unpack(records.Take<std::uint32_t>()), style));
+      if (records.left() < kPairBytes) return;
+      style = records.Take<std::uint16_t>();
+      ++address.column;
+    }
+  }
+
+  // A result that is no number has its kind in the first byte and its value in the third. A text follows in a record of
+  // its own.
+  void AddResult(Address address, std::uint16_t style, std::uint64_t result, LooseCells& cells) {
+    formula_ = address;
+    const auto kind = static_cast<std::uint8_t>(result);
+    if (result >> 48 != 0xFFFF) {
+      cells.Add(address, numbers_.FromDouble(std::bit_cast<double>(result), style));
+    } else if (kind == 1 || kind == 2) {
+      cells.Add(address, BooleanOrError(static_cast<std::uint8_t>(result >> 16), kind == 2));
+    }
+  }
+
+  std::string stream_;
+  std::uint16_t version_ = 0;
+  std::uint16_t code_page_ = 1252;
+  Numbers numbers_;
+  SharedTexts texts_;
+  std::vector<Sheet> sheets_;
+  std::vector<std::size_t> offsets_;
+  Address formula_;  // The latest.
+};
+
+}  // namespace
+
+std::unique_ptr<Workbook> OpenXls(std::string records) { return std::make_unique<Xls>(std::move(records)); }
+
+}  // namespace millrace::excel

@@ -1,0 +1,128 @@
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "formats/excel/archive.h"
+#include "formats/excel/xlsx_cells.h"
+
+namespace millrace::excel {
+namespace {
+
+constexpr std::uint64_t kMostSheetBytes = std::uint64_t{4} << 30;
+constexpr std::uint64_t kMostOtherBytes = 128 << 20;
+
+class EachElement final : public XmlHandler {
+ public:
+  using Visit = std::function<void(std::string_view name, const Attributes& attributes)>;
+  explicit EachElement(Visit visit) : visit_(std::move(visit)) {}
+  void Open(std::string_view name, const Attributes& attributes) override { visit_(name, attributes); }
+
+ private:
+  Visit visit_;
+};
+
+// The parts that one part refers to.
+class Links {
+ public:
+  struct Link {
+    std::string kind;  // Such as "worksheet".
+    std::string part;
+  };
+
+  // The empty name stands for the archive itself.
+  Links(const Archive& archive, const Path& from) {
+    const std::string list = (from.parent_path() / "_rels" / from.filename()).string() + ".rels";
+    if (from.empty() && !archive.Has(list)) return;
+    EachElement handler([&](std::string_view name, const Attributes& attributes) {
+      if (name != "Relationship") return;
+      std::string target(attributes.Text("Target"));
+      std::ranges::replace(target, '\\', '/');
+      by_id_[std::string(attributes.Text("Id"))] = {Path(attributes.Text("Type")).filename(),
+                                                    (from.parent_path() / target).lexically_normal().relative_path()};
+    });
+    ParseXml(archive.Open(list, kMostOtherBytes), handler);
+  }
+
+  const Link& WithId(std::string_view id) const {
+    const auto found = by_id_.find(std::string(id));
+    if (found == by_id_.end()) throw Unreadable::Damaged("it lists a sheet that is missing");
+    return found->second;
+  }
+
+  // Empty if there is none.
+  std::string PartOfKind(std::string_view kind) const {
+    for (const auto& [id, link] : by_id_) {
+      if (link.kind == kind) return link.part;
+    }
+    return "";
+  }
+
+ private:
+  std::map<std::string, Link> by_id_;
+};
+
+std::string MainPart(const Archive& archive) {
+  std::string part = Links(archive, "").PartOfKind("officeDocument");
+  if (part.empty() && archive.Has("xl/workbook.xml")) part = "xl/workbook.xml";
+  std::string_view what;
+  if (part.empty()) {
+    what = archive.Has("content.xml") ? "an OpenDocument file. Save it as xlsx" : "another ZIP archive. Unpack it";
+  } else if (part.ends_with(".bin")) {
+    what = "a binary workbook (xlsb). Save it as xlsx";
+  } else if (part.starts_with("word/") || part.starts_with("ppt/")) {
+    what = "a Word or PowerPoint document";
+  }
+  if (!what.empty()) throw Unreadable(fmt::format("This is not an xlsx workbook: it is {}.", what));
+  return part;
+}
+
+class Xlsx final : public Workbook {
+ public:
+  Xlsx(const Path& path, std::stop_token stop)
+      : archive_(path, std::move(stop)), main_(MainPart(archive_)), links_(archive_, main_) {
+    EachElement handler([&](std::string_view name, const Attributes& attributes) {
+      if (name == "sheet") AddSheet(attributes);
+      const std::string_view from_1904 = name == "workbookPr" ? attributes.Text("date1904") : "";
+      if (from_1904 == "1" || from_1904 == "true") numbers_.CountFrom1904();
+    });
+    ParseXml(archive_.Open(main_, kMostOtherBytes), handler);
+  }
+
+  const std::vector<Sheet>& sheets() const override { return sheets_; }
+
+  std::vector<Merge> Read(std::size_t sheet, StoredGrid& grid) override {
+    const ReadBytes cells = archive_.Open(parts_[sheet], kMostSheetBytes);
+    if (const std::string part = links_.PartOfKind("styles"); !part.empty())
+      ParseStyles(archive_.Open(part, kMostOtherBytes), numbers_);
+    SharedTexts texts;
+    // Some writers list the part without needing or writing it.
+    if (const std::string part = links_.PartOfKind("sharedStrings"); archive_.Has(part))
+      texts = ParseSharedTexts(archive_.Open(part, SharedTexts::kMostBytes));
+    return ParseSheet(cells, texts, numbers_, grid);
+  }
+
+ private:
+  void AddSheet(const Attributes& attributes) {
+    const std::string_view id = attributes.Text("id");
+    if (id.empty() || links_.WithId(id).kind != "worksheet") return;
+    const std::string_view state = attributes.Text("state");
+    sheets_.push_back({std::string(attributes.Text("name")), !state.empty() && state != "visible"});
+    DecodeEscapes(sheets_.back().name, 0);
+    parts_.push_back(links_.WithId(id).part);
+  }
+
+  Archive archive_;
+  std::string main_;
+  Links links_;
+  Numbers numbers_;
+  std::vector<Sheet> sheets_;
+  std::vector<std::string> parts_;
+};
+
+}  // namespace
+
+std::unique_ptr<Workbook> OpenXlsx(const InputFile& file, std::stop_token stop) {
+  return std::make_unique<Xlsx>(file.path(), std::move(stop));
+}
+
+}  // namespace millrace::excel

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "sdk/format.h"
+
+namespace millrace::excel {
+
+// Writes a workbook of one sheet. `environment` must outlive the sink.
+std::unique_ptr<Sink> XlsxSink(const FileLocation& file, std::string sheet, bool has_header,
+                               const Environment& environment);
+
+}  // namespace millrace::excel

@@ -1,0 +1,119 @@
+#include "formats/json/file_grid.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "formats/json/splitter.h"
+
+namespace millrace::json {
+namespace {
+
+struct Recipe {
+  InputFile file;
+  Hints hints;
+  char newline = '\n';
+  std::size_t block_bytes = 0;
+};
+
+class RecordRun final : public RowRun {
+ public:
+  RecordRun(Block block, std::vector<Span> records, char newline)
+      : block_(std::move(block)), records_(std::move(records)), newline_(newline) {}
+
+  bool Next(Row& row) override {
+    if (next_ == records_.size()) return false;
+    const Span record = records_[next_++];
+    block_.line += CountLines(block_.text().substr(counted_, record.start - counted_), newline_);
+    counted_ = record.start;
+    row.line = block_.line;
+    row.raw = block_.text().substr(record.start, record.size);
+    return true;
+  }
+
+ private:
+  Block block_;
+  std::vector<Span> records_;
+  char newline_;
+  std::size_t next_ = 0;
+  std::size_t counted_ = 0;
+};
+
+std::size_t CutLines(std::string_view text, bool is_last, char newline, std::vector<Span>& records) {
+  if (!is_last) text = text.substr(0, text.rfind(newline) + 1);
+  for (std::size_t start = 0; start < text.size();) {
+    const std::size_t end = std::min(text.find(newline, start), text.size());
+    const std::string_view line = Trim(text.substr(start, end - start));
+    if (!line.empty()) records.push_back({static_cast<std::size_t>(line.data() - text.data()), line.size()});
+    start = end + 1;
+  }
+  return text.size();
+}
+
+class RecordPass final : public GridPass {
+ public:
+  explicit RecordPass(const Recipe& recipe)
+      : recipe_(recipe), text_(recipe.file, recipe.hints.encoding, recipe.block_bytes), splitter_(recipe.hints.path) {
+    text_.set_newline(recipe.newline);
+  }
+
+  std::unique_ptr<RowRun> Next() override {
+    std::vector<Span> records;
+    std::size_t done = 0;
+    const auto cut = [&](std::string_view text, bool is_last) {
+      if (recipe_.hints.has_lines) return CutLines(text, is_last, recipe_.newline, records);
+      done = splitter_.Cut(text, is_last, records);
+      if (splitter_.flaw().empty()) return done;
+      // The block takes in the flaw, since a wrong encoding would be the likelier cause.
+      return is_last ? text.size() : std::max(done, text.find_last_of("\n,") + 1);
+    };
+    for (Block block; splitter_.flaw().empty();) {
+      const bool has_block = text_.Next(cut, "If it holds a list of the rows, name that in 'records'.", block);
+      if (!splitter_.flaw().empty())
+        recipe_.file.Fail(block.line + CountLines(block.text().substr(0, done), recipe_.newline), splitter_.flaw());
+      if (!has_block) break;
+      if (!records.empty()) return std::make_unique<RecordRun>(std::move(block), std::move(records), recipe_.newline);
+    }
+    if (!splitter_.IsBetweenValues())
+      recipe_.file.Fail("This is not valid JSON: it ends before its last bracket. The file may be cut short.");
+    return nullptr;
+  }
+
+  double progress() const override { return text_.progress(); }
+
+ private:
+  const Recipe& recipe_;
+  TextBlocks text_;
+  Splitter splitter_;
+};
+
+class RecordGrid final : public Grid {
+ public:
+  explicit RecordGrid(Recipe recipe) : recipe_(std::move(recipe)) { facts().shown = Printable(recipe_.file.shown()); }
+
+  std::unique_ptr<GridPass> Start() const override { return std::make_unique<RecordPass>(recipe_); }
+
+ private:
+  Recipe recipe_;
+};
+
+// Whether a file that is said to have a record on each line plainly starts as an indented document, or an array of
+// them.
+bool StartsAsDocument(std::string_view start, char newline) {
+  const std::string_view first_line = Trim(start.substr(0, start.find(newline)));
+  if (first_line == "{" || first_line == "[" || start == "[]") return true;
+  return start.starts_with('[') && Trim(start.substr(1)).starts_with('{');
+}
+
+}  // namespace
+
+std::unique_ptr<Grid> OpenGrid(const InputFile& file, Hints hints, std::size_t block_bytes) {
+  TextBlocks text(file, hints.encoding);
+  const std::string_view start = Trim(text.Peek());
+  const bool has_returns_only =
+      start.find('\n') == std::string_view::npos && start.find('\r') != std::string_view::npos;
+  const char newline = has_returns_only ? '\r' : '\n';
+  hints.has_lines = hints.has_lines && hints.path.empty() && !StartsAsDocument(start, newline);
+  return std::make_unique<RecordGrid>(Recipe{file, std::move(hints), newline, block_bytes});
+}
+
+}  // namespace millrace::json

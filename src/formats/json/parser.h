@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/document.h"
+
+namespace millrace::json {
+
+inline constexpr int kMostDepth = 100;
+inline constexpr std::size_t kMostValues = 2'000'000;
+
+// Turns records into documents, one after another. Beyond JSON it takes NaN and Infinity, as Python writes them. For
+// one thread.
+class Parser {
+ public:
+  Parser();
+  Parser(const Parser&) = delete;
+  Parser& operator=(const Parser&) = delete;
+  ~Parser();
+
+  // `text` lies in a Block. Gives null if it is not one valid value. The document lasts until the next call, and the
+  // caller may change its scalars.
+  Document* Parse(std::string_view text);
+  // Why the latest call gave null.
+  const std::string& flaw() const { return flaw_; }
+
+ private:
+  class Walker;
+  std::unique_ptr<Walker> walker_;
+  Document document_;
+  std::string flaw_;
+};
+
+}  // namespace millrace::json

@@ -1,0 +1,169 @@
+#include "formats/json/source.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "formats/json/reader.h"
+#include "sdk/columns.h"
+
+namespace millrace::json {
+namespace {
+
+using Form = Document::Form;
+
+class RecordSource final : public ScannedSource {
+ public:
+  RecordSource(const NodeContext& node, const InputFiles& files, const Hints& hints)
+      : settings_(node),
+        environment_(node.environment()),
+        description_(files.Describe()),
+        has_path_(!hints.path.empty()) {
+    set_.null_values = NullValuesOf(node);
+    set_.notation = Notation::Of(node);
+    for (const FileLocation& file : files.files) {
+      ThrowIfStopped(environment_.stop);
+      set_.tables.push_back({.grid = OpenGrid(InputFile(file), hints),
+                             .name = files.NameOf(file),
+                             .range = RowRange::Of(node),
+                             .keeps_empty_rows = true});
+    }
+    for (const Entry<Type>& declared : node.Get(kTypes)) {
+      if (declared.value.IsNumber() || declared.value.HasDate()) spelt_.push_back(declared);
+    }
+    LookThrough(false);
+    if (!set_.is_settled && IsOpen()) LookThrough(true);
+    Judge();
+  }
+
+  std::string Describe() const override { return description_; }
+  const Schema& schema() const override { return set_.schema; }
+  std::int64_t EstimateRowCount() const override { return estimated_rows_; }
+  bool IsSettled() const override { return set_.is_settled; }
+
+  std::unique_ptr<Scan> StartScan(const ScanRequest& request) override {
+    return ScanTables(set_.tables, is_small_ ? 1 : environment_.threads,
+                      [this, columns = request.columns](TablePass& pass) {
+                        return NewRecordReader(set_, pass, columns, environment_.zone);
+                      });
+  }
+
+  bool Settle() override {
+    if (set_.is_settled) return false;
+    LookThrough(true);
+    Judge();
+    return true;
+  }
+
+  std::vector<std::string> Warnings() const override {
+    const Schema fields = set_.survey.Fields();
+    if (fields.empty()) return {fmt::format("There is no record with a key in {}.", description_)};
+    std::vector<std::string> warnings;
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+      const std::string& name = set_.schema[i].name;
+      if (name != fields[i].name)
+        warnings.push_back(fmt::format("The key {} is read as column {}.", Excerpt(fields[i].name), Excerpt(name)));
+      const Type& type = set_.schema[i].type;
+      const bool holds_records = type.kind == Kind::kList && type.children[0].kind == Kind::kStruct;
+      if (holds_records && estimated_rows_ == std::ssize(set_.tables) && !has_path_ && !settings_.Has(kPickedColumns)) {
+        warnings.push_back(fmt::format(
+            "The file is one object, and so one row. For a row from each item of its list, set 'records' to {}.",
+            Excerpt(fields[i].name)));
+      }
+    }
+    return warnings;
+  }
+
+ private:
+  // Surveys every record, or those at the start of the first file that has any.
+  void LookThrough(bool is_whole) {
+    set_.survey = {};
+    guesses_.clear();
+    for (const Entry<Type>& declared : spelt_) guesses_.emplace_back(set_.notation, declared.value);
+    TablePass pass(set_.tables);
+    TableCursor cursor(pass);
+    RecordParser parser(set_);
+    double row_count = 0;
+    double share = 0;  // Of the files.
+    std::size_t bytes = 0;
+    bool has_more = cursor.NextRun();
+    for (; has_more && (is_whole || bytes < TextBlocks::kBlockBytes / 2); has_more = cursor.NextRun()) {
+      ThrowIfStopped(environment_.stop);
+      for (; cursor.NextRow(); ++row_count) {
+        bytes += cursor.row().raw.size();
+        if (const Document* record = parser.Parse(cursor.row().raw)) Add(*record, cursor);
+      }
+      share = (static_cast<double>(&cursor.table() - set_.tables.data()) + cursor.progress()) /
+              static_cast<double>(set_.tables.size());
+    }
+    set_.is_settled = !has_more;
+    is_small_ = !has_more && !is_whole;
+    estimated_rows_ = static_cast<std::int64_t>(has_more ? row_count / share : row_count);
+  }
+
+  void Add(const Document& record, const TableCursor& cursor) {
+    if (!set_.has_objects) set_.has_objects = cursor.row().raw.starts_with('{');
+    set_.survey.Add(record);
+    if (set_.survey.keys().size() > kMostColumns)
+      throw Error(ErrorKind::kBadValue, "{}: {} Each key of a record is one.", cursor.Where(), TooManyColumns());
+    for (std::size_t i = 0; i < spelt_.size(); ++i) {
+      for (const Document& item : record.items) {
+        if (item.IsScalar() && item.form != Form::kNull && EqualsIgnoringCase(item.key, spelt_[i].key))
+          guesses_[i].Add(CellOf(item));
+      }
+    }
+  }
+
+  // Whether the settings depend on records that have not been seen.
+  bool IsOpen() const {
+    const std::vector<std::string>& keys = set_.survey.keys();
+    const auto is_missing = [&](const std::string& name) {
+      return !FindName(keys, name) && name != settings_.Get(kFileColumn).text;
+    };
+    return keys.empty() || std::ranges::any_of(settings_.Get(kTypes), is_missing, &Entry<Type>::key) ||
+           std::ranges::any_of(settings_.Get(kPickedColumns), is_missing, &ColumnName::text) ||
+           std::ranges::any_of(guesses_, [](const ColumnGuess& guess) { return guess.Judge(true).is_open; });
+  }
+
+  void Judge() {
+    Schema schema = set_.survey.Fields();
+    std::vector<std::string> names;
+    set_.places.clear();
+    for (const Column& field : schema) {
+      set_.places[field.name] = names.size();
+      const bool is_unfit = field.name.empty() || field.name.find('\0') != std::string::npos;
+      names.push_back(is_unfit ? fmt::format("column_{}", names.size() + 1) : field.name);
+    }
+    names = MakeDistinct(std::move(names));
+    for (std::size_t i = 0; i < names.size(); ++i) schema[i].name = names[i];
+    if (schema.empty()) schema = ColumnsOfEmptyInput(settings_);
+    const auto types = DeclaredTypes(settings_, schema);
+    for (std::size_t i = 0; i < schema.size(); ++i) {
+      if (const auto& type = types[i]) schema[i] = {schema[i].name, *type};
+    }
+    set_.verdicts.assign(schema.size(), std::nullopt);
+    for (std::size_t i = 0; i < spelt_.size(); ++i) {
+      if (const auto place = FindColumn(schema, spelt_[i].key)) set_.verdicts[*place] = guesses_[i].Judge(true);
+    }
+    AddFileColumn(settings_, schema);
+    set_.schema = std::move(schema);
+  }
+
+  Settings settings_;
+  const Environment& environment_;
+  std::string description_;
+  bool has_path_;
+  RecordSet set_;
+  std::vector<Entry<Type>> spelt_;  // The declared numbers and dates, which strings may spell in several ways.
+  std::vector<ColumnGuess> guesses_;
+  bool is_small_ = false;
+  std::int64_t estimated_rows_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> OpenRecords(const NodeContext& node, const InputFiles& files, const Hints& hints) {
+  return std::make_unique<RecordSource>(node, files, hints);
+}
+
+}  // namespace millrace::json

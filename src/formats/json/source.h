@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "formats/json/file_grid.h"
+#include "sdk/format.h"
+
+namespace millrace::json {
+
+// Guesses the columns, and the types that the node does not declare, from the first records.
+std::unique_ptr<Source> OpenRecords(const NodeContext& node, const InputFiles& files, const Hints& hints);
+
+}  // namespace millrace::json

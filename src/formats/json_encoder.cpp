@@ -1,0 +1,45 @@
+#include "base/json_text.h"
+#include "base/spelling.h"
+#include "formats/row_encoder.h"
+
+namespace millrace {
+namespace {
+
+class Encoder final : public RowEncoder {
+ public:
+  explicit Encoder(bool is_array) : is_array_(is_array) {}
+
+  void Begin(const Schema& schema, std::string& /*out*/) override {
+    for (const Column& column : schema) {
+      std::string& opening = openings_.emplace_back(openings_.empty() ? "{" : ",");
+      AppendJsonString(column.name, opening);
+      opening += ':';
+    }
+  }
+
+  void Append(const Batch& batch, std::string& out) override {
+    for (std::size_t row = 0; row < batch.row_count; ++row) {
+      if (is_array_) out += has_rows_ ? ",\n" : "[\n";
+      has_rows_ = true;
+      for (std::size_t i = 0; i < openings_.size(); ++i) AppendJson(batch.columns[i], row, out += openings_[i]);
+      out += is_array_ ? "}" : "}\n";
+    }
+  }
+
+  void End(std::string& out) override {
+    if (is_array_) out += has_rows_ ? "\n]\n" : "[]\n";
+  }
+
+ private:
+  bool is_array_;
+  bool has_rows_ = false;
+  std::vector<std::string> openings_;  // What comes before each value.
+};
+
+}  // namespace
+
+std::unique_ptr<RowEncoder> JsonLinesEncoder() { return std::make_unique<Encoder>(false); }
+
+std::unique_ptr<RowEncoder> JsonArrayEncoder() { return std::make_unique<Encoder>(true); }
+
+}  // namespace millrace

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Rows of cells, as a CSV file or a sheet has them, before any is taken for a header.
+namespace millrace {
+
+enum class CellKind : std::uint8_t {
+  kEmpty,
+  kUntyped,  // Only its spelling says what it is.
+  kText,     // This and the rest are typed by the file. The rest have the spellings of base/convert.h.
+  kNumber,
+  kFloat,   // A number that only a double holds well, such as the result of a division.
+  kMoment,  // A date, a time or both.
+  kBoolean,
+  kError,  // Such as #N/A, or a formula with no stored result, which starts with `=`.
+};
+
+struct Cell {
+  std::string_view text;
+  CellKind kind = CellKind::kEmpty;
+  bool is_copy = false;  // Of the first cell of a merge.
+
+  bool IsTypedValue() const { return kind > CellKind::kText; }
+};
+
+struct Row {
+  std::vector<Cell> cells;
+  std::int64_t line = 0;  // From 1, and rising.
+  std::string_view raw;   // As the file has it, if that is text.
+  std::string_view flaw;  // Why the cells cannot be trusted, if they cannot.
+};
+
+// Some consecutive rows, for one thread. Their texts live as long as it does.
+class RowRun {
+ public:
+  virtual ~RowRun() = default;
+  // False at the end. Blank lines are left out.
+  virtual bool Next(Row& row) = 0;
+};
+
+// One reading of a grid from its start, for one thread at a time.
+class GridPass {
+ public:
+  virtual ~GridPass() = default;
+  // Null at the end.
+  virtual std::unique_ptr<RowRun> Next() = 0;
+  // How much of the grid the runs so far hold, roughly, from 0 to 1.
+  virtual double progress() const = 0;
+};
+
+class Grid {
+ public:
+  virtual ~Grid() = default;
+
+  // The pass must not outlive the grid.
+  virtual std::unique_ptr<GridPass> Start() const = 0;
+
+  struct Facts {
+    std::string shown;                 // Such as "a.xlsx, sheet 'Orders'".
+    std::string line_noun = "line";    // What Row::line counts.
+    std::optional<std::size_t> width;  // If all rows have one width, and leave out only empty cells.
+    bool suggests_decimal_comma = false;
+    bool may_split_otherwise = false;  // The flow does not say what parts its fields.
+    std::vector<std::string> warnings;
+  };
+  const Facts& facts() const { return facts_; }
+  Facts& facts() { return facts_; }
+
+ private:
+  Facts facts_;
+};
+
+// Calls `visit` with each row in turn, while it returns true.
+template <typename Visit>
+void VisitRows(const Grid& grid, const Visit& visit) {
+  Row row;
+  for (const auto pass = grid.Start(); const auto run = pass->Next();) {
+    while (run->Next(row)) {
+      if (!visit(row)) return;
+    }
+  }
+}
+
+}  // namespace millrace

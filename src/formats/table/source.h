@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "formats/input_file.h"
+#include "formats/table/stored_grid.h"
+#include "sdk/format.h"
+
+namespace millrace {
+
+inline constexpr Setting<bool> kHeader{
+    .key = "header", .help = "CSV, Excel: whether the first row names the columns.", .fallback = true};
+inline constexpr Setting<std::int64_t> kSkipRows{
+    .key = "skip_rows",
+    .help = "CSV, Excel: lines above the header. Unless it is 0, a title is skipped too, with a warning."};
+inline constexpr Setting<bool> kTranspose{
+    .key = "transpose",
+    .help = "CSV, Excel: swap rows and columns, after `skip_rows` and before the header is taken.",
+    .fallback = false};
+inline constexpr Setting<bool> kKeepEmptyRows{
+    .key = "keep_empty_rows", .help = "CSV: read a line of delimiters alone as a row of NULLs.", .fallback = false};
+
+// `own`, and the settings that every format with a grid has.
+std::vector<Field> WithTableSettings(std::vector<Field> own);
+
+// Gives a file's grid from below `skip_rows`. The spool outlives it.
+using OpenGrid = std::function<std::unique_ptr<Grid>(const InputFile& file, Spool& spool)>;
+
+// Reads the headers, and guesses the types that the node does not declare from the first rows.
+std::unique_ptr<Source> OpenTables(const NodeContext& node, const InputFiles& files, const OpenGrid& open);
+
+}  // namespace millrace

@@ -1,0 +1,137 @@
+#include "formats/table/stored_grid.h"
+
+#include <cstring>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "formats/input_file.h"
+
+namespace millrace {
+namespace {
+
+constexpr std::size_t kMostMemoryBytes = 16 << 20;
+constexpr std::size_t kRunBytes = 512 << 10;
+constexpr std::size_t kMostRowBytes = 64 << 20;
+
+// Stands before a cell's text. One for an empty cell ends the row, and has its line for a size.
+struct Tag {
+  std::uint32_t size = 0;
+  std::uint16_t column = 0;
+  CellKind kind = CellKind::kEmpty;
+  bool is_copy = false;
+};
+
+void Put(const Tag& tag, std::string& out) { out.append(reinterpret_cast<const char*>(&tag), sizeof tag); }
+
+class StoredRun final : public RowRun {
+ public:
+  explicit StoredRun(std::string bytes) : bytes_(std::move(bytes)) {}
+
+  bool Next(Row& row) override {
+    row.cells.clear();
+    while (position_ < bytes_.size()) {
+      Tag tag;
+      std::memcpy(&tag, &bytes_[position_], sizeof tag);
+      position_ += sizeof tag;
+      if (tag.kind == CellKind::kEmpty) {
+        row.line = tag.size;
+        return true;
+      }
+      if (tag.column >= row.cells.size()) row.cells.resize(tag.column + 1);
+      row.cells[tag.column] = {{&bytes_[position_], tag.size}, tag.kind, tag.is_copy};
+      position_ += tag.size;
+    }
+    return false;
+  }
+
+ private:
+  std::string bytes_;
+  std::size_t position_ = 0;
+};
+
+class StoredPass final : public GridPass {
+ public:
+  StoredPass(const Spool& spool, const std::vector<Spool::Extent>& runs) : spool_(spool), runs_(runs) {}
+
+  std::unique_ptr<RowRun> Next() override {
+    return next_ < runs_.size() ? std::make_unique<StoredRun>(spool_.Read(runs_[next_++])) : nullptr;
+  }
+  double progress() const override {
+    return next_ == runs_.size() ? 1 : static_cast<double>(next_) / static_cast<double>(runs_.size());
+  }
+
+ private:
+  const Spool& spool_;
+  const std::vector<Spool::Extent>& runs_;
+  std::size_t next_ = 0;
+};
+
+}  // namespace
+
+Spool::Extent Spool::Append(std::string_view bytes) {
+  ThrowIfStopped(environment_.stop);
+  if (!writer_ && memory_.size() + bytes.size() > kMostMemoryBytes) {
+    // Beside the data where there is a place for it, since /tmp is often held in memory.
+    std::error_code error;
+    const Path state = environment_.workspace / ".millrace";
+    const Path folder = std::filesystem::is_directory(state, error) ? state : std::filesystem::temp_directory_path();
+    const PendingFile name(folder / ("spool-" + RandomName()));
+    writer_.emplace(File::Create(name.path()));
+    reader_.emplace(File::OpenToRead(name.path()));
+  }
+  if (writer_) {
+    writer_->Write(bytes);
+  } else {
+    memory_.reserve(kMostMemoryBytes);  // Untouched pages cost nothing, and growing would hold two copies.
+    memory_ += bytes;
+  }
+  size_ += bytes.size();
+  return {size_ - bytes.size(), bytes.size()};
+}
+
+std::string Spool::Read(Extent extent) const {
+  if (!reader_ || extent.offset < memory_.size()) return memory_.substr(extent.offset, extent.size);
+  std::string bytes(extent.size, '\0');
+  reader_->ReadAt(extent.offset - memory_.size(), bytes);
+  return bytes;
+}
+
+StoredGrid::StoredGrid(Spool& spool, Facts facts) : spool_(spool) { this->facts() = std::move(facts); }
+
+void StoredGrid::Add(std::size_t column, const Cell& cell) {
+  if (cell.kind == CellKind::kEmpty) return;
+  if (column >= kMostColumns) throw Error(ErrorKind::kBadValue, "{}: {}", facts().shown, TooManyColumns());
+  if (bytes_.size() - row_start_ + cell.text.size() > kMostRowBytes) {
+    throw Error(ErrorKind::kBadValue, "{}: A row is longer than the limit of {} MB.", facts().shown,
+                kMostRowBytes >> 20);
+  }
+  width_ = std::max(width_, column + 1);
+  Put({static_cast<std::uint32_t>(cell.text.size()), static_cast<std::uint16_t>(column), cell.kind, cell.is_copy},
+      bytes_);
+  bytes_ += cell.text;
+}
+
+void StoredGrid::EndRow(std::int64_t line) {
+  if (bytes_.size() == row_start_) return;
+  Put({static_cast<std::uint32_t>(line)}, bytes_);
+  if (bytes_.size() >= kRunBytes) {
+    stored_bytes_ += bytes_.size();
+    if (stored_bytes_ > kMostBytes) {
+      throw Error(ErrorKind::kBadValue, "{}: The cells hold more than the limit of {} GB. Split the sheet, or use CSV.",
+                  facts().shown, kMostBytes >> 30);
+    }
+    runs_.push_back(spool_.Append(bytes_));
+    bytes_.clear();
+  }
+  row_start_ = bytes_.size();
+}
+
+void StoredGrid::Finish() {
+  if (row_start_ > 0) runs_.push_back(spool_.Append({bytes_.data(), row_start_}));
+  std::string().swap(bytes_);
+  facts().width = width_;
+}
+
+std::unique_ptr<GridPass> StoredGrid::Start() const { return std::make_unique<StoredPass>(spool_, runs_); }
+
+}  // namespace millrace

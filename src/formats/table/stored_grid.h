@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+#include "formats/table/grid.h"
+#include "sdk/environment.h"
+
+namespace millrace {
+
+// Bytes put aside while a command runs: the first in memory, and the rest in a file that has no name.
+class Spool {
+ public:
+  struct Extent {
+    std::uint64_t offset = 0;
+    std::size_t size = 0;
+  };
+
+  explicit Spool(const Environment& environment) : environment_(environment) {}
+
+  // Throws if the command has been cancelled.
+  Extent Append(std::string_view bytes);
+  // Safe from any thread, while nothing is appended.
+  std::string Read(Extent extent) const;
+
+ private:
+  const Environment& environment_;
+  std::string memory_;
+  std::optional<File> writer_;
+  std::optional<File> reader_;
+  std::uint64_t size_ = 0;
+};
+
+// Cells that were costly to find, kept in a form that is cheap to read again, on any number of threads.
+class StoredGrid final : public Grid {
+ public:
+  static constexpr std::uint64_t kMostBytes = std::uint64_t{4} << 30;
+
+  // `spool` must outlive this.
+  StoredGrid(Spool& spool, Facts facts);
+
+  // Adds a cell to the present row. Empty cells need not be added.
+  void Add(std::size_t column, const Cell& cell);
+  // A row with no cells is left out.
+  void EndRow(std::int64_t line);
+  void DropRow() { bytes_.resize(row_start_); }
+  // Comes after the last row.
+  void Finish();
+
+  std::unique_ptr<GridPass> Start() const override;
+
+ private:
+  Spool& spool_;
+  std::vector<Spool::Extent> runs_;
+  std::string bytes_;
+  std::size_t row_start_ = 0;
+  std::size_t width_ = 0;
+  std::uint64_t stored_bytes_ = 0;
+};
+
+}  // namespace millrace

@@ -1,0 +1,137 @@
+#include "formats/text_blocks.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+
+namespace millrace {
+
+Block Block::Of(std::string text, char newline) {
+  const std::size_t size = text.size();
+  text.append(kSpareBytes, newline);
+  return {std::move(text), size};
+}
+
+std::int64_t CountLines(std::string_view text, char newline) {
+  std::int64_t count = 0;
+  for (std::size_t at = text.find(newline); at != std::string_view::npos; at = text.find(newline, at + 1)) ++count;
+  return count;
+}
+
+TextBlocks::TextBlocks(const InputFile& input, std::string encoding, std::size_t block_bytes)
+    : input_(input), file_(input.Open()), encoding_(std::move(encoding)), block_bytes_(block_bytes) {
+  const Content content = ContentOf(input);
+  if (content == Content::kGzip) {
+    gzip_.emplace(input, file_);
+  } else if (content != Content::kText && content != Content::kEmpty) {
+    RefuseContent(input, content, "a text file of rows");
+  }
+  if (encoding_ != kUtf8) {
+    AppendBytes(4, undecoded_);
+    RequireMatchingMark();
+    // Left to find the order itself, the library takes any U+FEFF or U+FFFE in the text for another mark.
+    if (encoding_ == "UTF-16" || encoding_ == "UTF-32") encoding_ += undecoded_.starts_with('\xFF') ? "LE" : "BE";
+    decoder_.emplace(encoding_, kUtf8);
+  }
+  Fill(kByteOrderMark.size());
+  // Every other byte of such text is NUL, which is valid in most encodings.
+  if (pending_.substr(0, 2).find('\0') != std::string::npos) FailToDecode("");
+  if (pending_.starts_with(kByteOrderMark)) pending_.erase(0, kByteOrderMark.size());
+}
+
+// These mistakes would decode without an error, into other text.
+void TextBlocks::RequireMatchingMark() const {
+  const bool is_wide =
+      encoding_.starts_with("UTF-16") || encoding_.starts_with("UTF-32") || encoding_.starts_with("UCS");
+  const bool is_little = undecoded_.starts_with("\xFF\xFE");
+  const bool is_big = undecoded_.starts_with("\xFE\xFF") || undecoded_ == std::string_view("\0\0\xFE\xFF", 4);
+  const bool is_other_order = (is_little && encoding_.ends_with("BE")) || (is_big && encoding_.ends_with("LE"));
+  if (undecoded_.starts_with(kByteOrderMark) || ((is_little || is_big) && (!is_wide || is_other_order))) {
+    input_.Fail(fmt::format("The file starts with the byte-order mark of {}, and 'encoding' names another.",
+                            is_little || is_big ? "UTF-16" : kUtf8));
+  }
+  if ((encoding_ == "UTF-16" || encoding_ == "UTF-32") && !is_little && !is_big && !undecoded_.empty()) {
+    input_.Fail(
+        fmt::format("The file has no byte-order mark. If it is {0}, set 'encoding' to {0}LE or {0}BE.", encoding_));
+  }
+}
+
+bool TextBlocks::AppendBytes(std::size_t count, std::string& out) {
+  if (!gzip_) count = std::min<std::uint64_t>(count, input_.size() - std::min(offset_, input_.size()) + 1);
+  out.reserve(out.size() + count + Block::kSpareBytes);
+  out.resize(out.size() + count);
+  const std::span<char> room = std::span(out).last(count);
+  const std::size_t read = gzip_ ? gzip_->Read(room) : file_.ReadAt(offset_, room);
+  offset_ += read;
+  out.resize(out.size() - count + read);
+  return read == count;
+}
+
+void TextBlocks::Fill(std::size_t wanted) {
+  while (pending_.size() < wanted && !has_ended_) {
+    has_ended_ = !AppendBytes(wanted - pending_.size(), decoder_ ? undecoded_ : pending_);
+    if (has_ended_) input_.RequireUnchanged(file_);
+    if (!decoder_) continue;
+    std::string_view rest = undecoded_;
+    if (!decoder_->Convert(rest, pending_) || (has_ended_ && !rest.empty())) FailToDecode(pending_);
+    if (has_ended_) decoder_->Finish(pending_);
+    undecoded_.erase(0, undecoded_.size() - rest.size());
+  }
+}
+
+void TextBlocks::FailToDecode(std::string_view decoded) const {
+  input_.Fail(line_ + CountLines(decoded, newline_),
+              fmt::format("This is not text in the {} encoding. Set 'encoding' to the one that the file was saved in, "
+                          "such as Windows-1252 (Western Europe), GBK (Chinese), Shift-JIS or UTF-16.",
+                          encoding_));
+}
+
+std::string_view TextBlocks::Peek() {
+  Fill(block_bytes_);
+  return pending_;
+}
+
+void TextBlocks::SkipLines(std::int64_t count) {
+  while (count > 0 && !Peek().empty()) {
+    std::size_t done = 0;
+    for (; done < pending_.size() && count > 0; ++done) {
+      if (pending_[done] != newline_) continue;
+      --count;
+      ++line_;
+    }
+    pending_.erase(0, done);
+  }
+}
+
+bool TextBlocks::Next(const Cut& cut, std::string_view advice, Block& block) {
+  std::size_t size = 0;
+  for (std::size_t wanted = block_bytes_;; wanted = std::min(wanted * 4, kMostRecordBytes)) {
+    Fill(wanted);
+    size = cut(pending_, has_ended_);
+    if (size > 0 || has_ended_) break;
+    if (wanted == kMostRecordBytes)
+      input_.Fail(line_, fmt::format("The row is longer than the limit of {} MB. {}", kMostRecordBytes >> 20, advice));
+  }
+  if (size == 0) return false;
+  if (const std::string_view text(pending_.data(), size); !IsUtf8(text)) {
+    std::size_t start = 0;
+    while (IsUtf8(text.substr(start, text.find(newline_, start) - start))) start = text.find(newline_, start) + 1;
+    FailToDecode(text.substr(0, start));
+  }
+  std::string rest = pending_.substr(size);
+  pending_.resize(size);
+  block = Block::Of(std::exchange(pending_, std::move(rest)), newline_);
+  block.line = line_;
+  line_ += CountLines(block.text(), newline_);
+  return true;
+}
+
+double TextBlocks::progress() const {
+  constexpr double kUsualPacking = 4;
+  if (has_ended_) return 1;
+  return std::min(1.0,
+                  static_cast<double>(offset_) / (static_cast<double>(input_.size()) * (gzip_ ? kUsualPacking : 1)));
+}
+
+}  // namespace millrace

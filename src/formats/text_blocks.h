@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "formats/encoding.h"
+#include "formats/gzip.h"
+#include "formats/input_file.h"
+
+namespace millrace {
+
+// Whole records of a text file, in valid UTF-8.
+struct Block {
+  static constexpr std::size_t kSpareBytes = 64;
+
+  std::string bytes;  // Goes on past `size` with newlines, so that it can be read a word at a time.
+  std::size_t size = 0;
+  std::int64_t line = 1;  // At its start.
+
+  std::string_view text() const { return {bytes.data(), size}; }
+  static Block Of(std::string text, char newline);
+};
+
+std::int64_t CountLines(std::string_view text, char newline);
+
+// Reads a text file once, in order: unpacked, decoded, and without its byte-order mark. For one thread.
+class TextBlocks {
+ public:
+  static constexpr std::size_t kBlockBytes = 1 << 20;
+  static constexpr std::size_t kMostRecordBytes = 64 << 20;
+
+  // `input` must outlive this.
+  TextBlocks(const InputFile& input, std::string encoding, std::size_t block_bytes = kBlockBytes);
+
+  void set_newline(char newline) { newline_ = newline; }
+
+  // About a block of what comes next. It may end anywhere, and is not validated.
+  std::string_view Peek();
+  void SkipLines(std::int64_t count);
+
+  // Gives the length of the whole records at the start of `text`, which is all that is left if `is_last`.
+  using Cut = std::function<std::size_t(std::string_view text, bool is_last)>;
+  // False at the end. `advice` follows the message for a record past the limit.
+  bool Next(const Cut& cut, std::string_view advice, Block& block);
+
+  // How much of the file the blocks so far hold, roughly, from 0 to 1.
+  double progress() const;
+
+ private:
+  void Fill(std::size_t wanted);
+  bool AppendBytes(std::size_t count, std::string& out);
+  void RequireMatchingMark() const;
+  [[noreturn]] void FailToDecode(std::string_view decoded) const;
+
+  const InputFile& input_;
+  File file_;
+  std::string encoding_;
+  std::size_t block_bytes_;
+  std::optional<GzipReader> gzip_;
+  std::optional<Recoder> decoder_;
+  std::uint64_t offset_ = 0;  // In the unpacked bytes.
+  std::string undecoded_;
+  std::string pending_;
+  bool has_ended_ = false;
+  char newline_ = '\n';
+  std::int64_t line_ = 1;
+};
+
+}  // namespace millrace

@@ -1,0 +1,44 @@
+"""Nodes and files for the tests of formats."""
+
+import io
+import zipfile
+
+from harness import node
+
+FILLER = 400_000  # Rows that carry a file past the part from which types are guessed.
+
+
+def file(ws, content, name="a.csv", **settings):
+    return node("file", path=ws.write(name, content), **settings)
+
+
+def export(ws, source, path, **settings):
+    ws.flow(src=source, out=node("export", input="src", path=path, **settings))
+
+
+def saved(book):
+    buffer = io.BytesIO()
+    book.save(buffer)
+    return buffer.getvalue()
+
+
+def zipped(parts):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def xlsx_parts(rows, after="", texts="", styles="", properties=""):
+    """A workbook from its XML, for what no library writes."""
+    links = [("worksheet", "sheets/one.xml"), ("sharedStrings", "/xl/texts.xml"), ("styles", "styles.xml")]
+    return {
+        "xl/workbook.xml": f'<workbook xmlns:r="r">{properties}<sheet name="One" r:id="worksheet"/></workbook>',
+        "xl/_rels/workbook.xml.rels": "<Relationships>"
+        + "".join(f'<Relationship Id="{kind}" Type="x/{kind}" Target="{part}"/>' for kind, part in links)
+        + "</Relationships>",
+        "xl/texts.xml": f"<sst>{texts}</sst>",
+        "xl/styles.xml": f"<styleSheet>{styles}</styleSheet>",
+        "xl/sheets/one.xml": f"<worksheet><sheetData>{rows}</sheetData>{after}</worksheet>",
+    }

@@ -1,0 +1,103 @@
+"""Gives each libFuzzer target its first inputs, and runs it. Inputs and findings stay in the build folder."""
+
+import argparse
+import datetime
+import io
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+import xlwt
+
+from xls_bytes import compound_file, record, xls_stream
+
+
+def xlsx_cells() -> list[bytes]:
+    styles = """<s><numFmts><numFmt numFmtId="164" formatCode='[$-407][h]:mm:ss.0 "x"\\y;@'/></numFmts>
+        <cellXfs><xf numFmtId="0"/><xf numFmtId="164"/><xf numFmtId="22"/><xf numFmtId="21"/></cellXfs></s>"""
+    texts = "<s><si><t>a_x000D__xD83D__xDE00_</t></si><si><r><t>é</t></r><rPh><t>x</t></rPh></si></s>"
+    cells = [
+        '<c r="B2" t="s"><v>1</v></c><c><v>-1.2345678901234567E-5</v></c><c><v>12.5</v></c>',
+        '<c s="1"><v>1.5</v></c><c s="2"><v>45000.999</v></c><c s="3"><v>0.25</v></c><c s="2"><v>60</v></c>',
+        '<c t="b"><v>1</v></c><c t="e"><f>1/0</f><v>#N/A</v></c><c t="str"><f/><v>x</v></c>',
+        '<c t="inlineStr"><is><t>x</t></is></c><c t="d"><v>2024-03-15T10:00:00.1234567Z</v></c>',
+    ]
+    sheet = '<w><sheetData><row r="2">{0}</row><row>{0}</row></sheetData><mergeCell ref="A2:B3"/></w>'
+    return [f"{styles}\0{texts}\0{sheet.format(row)}".replace('<row><c r="B2"', "<row><c").encode() for row in cells]
+
+
+def xls() -> list[bytes]:
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("One")
+    for column, value in enumerate(["é北", 1, 2, 0.1, True, xlwt.Formula("1+1")]):
+        sheet.write(0, column, value)
+    sheet.write_merge(1, 2, 0, 1, datetime.date(2024, 3, 15), xlwt.easyxf(num_format_str="d/m/yy"))
+    buffer = io.BytesIO()
+    book.save(buffer)
+    label = record(0x204, struct.pack("<4H", 0, 0, 0, 2) + b"\x00a") + record(0x3C, b"\x01b\x00")
+    old = xls_stream(label, record(0x42, struct.pack("<H", 936)), version=0x500)
+    return [buffer.getvalue(), book.get_biff_data(), compound_file("Workbook", xls_stream(label)), old]
+
+
+def dates_and_numbers() -> list[bytes]:
+    columns = [
+        "\n1.200,50\n-7\n(1 200)\n1,5e3",
+        "\n1,20,000.5\n1'200\n123456789012345678\nNaN",
+        "-\n7,5 €\n€1.200-",
+        "\n14.03.2025\n3/4/2025 9:30 PM\n14 Mar 2025\n2025年3月14日",
+        "\n2025-03-14T10:00:00.5+01:00\n2025-03-14 10:00Z",
+        "\n12:30:00\ntrue\n00000000-0000-0000-0000-00000000000a",
+        "%d.%m.%y\n14.03.25\n14.03.25 18:05",
+        "%Y%j %I:%M:%S.%f %p %z\n2025073 06:05:04.25 PM +0200",
+    ]
+    return [column.encode() for column in columns]
+
+
+def text_files() -> list[bytes]:
+    files = [
+        'Title\n\na;"b\n""c""";\r\n1,5;é;\r\n',
+        "\ufeffsep=|\ra| b\r1| 2",
+        '[{"a": [1.5e3, null, true], "b": "\\u00e9\\""}, 2]',
+        '{"x": 1, "a": {"b": [{"c": {}}], "d": []}}\n{"a": {"b": null}}\n',
+    ]
+    return [text.encode() for text in files]
+
+
+def postgres_codec() -> list[bytes]:
+    numeric = struct.pack(">7H", 3, 1, 0x4000, 2, 1, 2345, 6700)
+    fields = [b"\x01", bytes(2), b"\x01[1]", bytes(8), bytes(16), numeric]
+    fields += [struct.pack(">6i", 1, 0, 23, 1, 1, len(item)) + item for item in (bytes(4), numeric)]
+    return [bytes([kind]) + struct.pack(">i", len(field)) + field for kind in range(22) for field in fields]
+
+
+SEEDS = {seeds.__name__: seeds for seeds in (xlsx_cells, xls, dates_and_numbers, text_files, postgres_codec)}
+
+
+def fuzz(build: Path, target: str, seconds: int) -> bool:
+    """Prints the target's line, and returns whether it ran without a finding."""
+    corpus = build / "corpus" / target
+    corpus.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(SEEDS[target]()):
+        (corpus / f"seed-{number}").write_bytes(seed)
+    options = [f"-max_total_time={seconds}", "-timeout=20", f"-artifact_prefix={build}/{target}-"]
+    result = subprocess.run(
+        [build / f"fuzz_{target}", *options, corpus], capture_output=True, text=True, errors="replace"
+    )
+    lines = result.stderr.splitlines()
+    print(f"{target}:", "\n".join(lines[-1:] if result.returncode == 0 else lines[-60:]), flush=True)
+    return result.returncode == 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, required=True)
+    parser.add_argument("--seconds", type=int, required=True, help="for each target")
+    parser.add_argument("targets", nargs="+", choices=SEEDS)
+    options = parser.parse_args()
+    passed = [fuzz(options.build, target, options.seconds) for target in options.targets]
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

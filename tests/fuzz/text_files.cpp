@@ -1,0 +1,67 @@
+// A file, read as CSV and as JSON.
+#include "base/error.h"
+#include "base/json_text.h"
+#include "formats/csv/file_grid.h"
+#include "formats/json/file_grid.h"
+#include "formats/json/parser.h"
+#include "formats/table/layout.h"
+#include "scratch_file.h"
+#include "sdk/records.h"
+#include "target.h"
+
+namespace millrace {
+namespace {
+
+// Nothing for a file that is refused.
+using Rows = std::optional<std::string>;
+
+Rows ReadCsv(const InputFile& file, std::size_t block_bytes) {
+  std::string shown;
+  try {
+    const auto grid = csv::OpenGrid(file, "UTF-8", {}, kMostColumns, block_bytes);
+    VisitRows(*grid, [&](const Row& row) {
+      shown += fmt::format("\n{} {}", row.line, row.flaw);
+      for (const Cell& cell : row.cells) AppendJsonString(cell.text, shown);
+      return true;
+    });
+    std::vector<std::string> warnings;
+    FindLayout(*grid, SkipTitles(*grid, warnings), false);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+  return shown;
+}
+
+Rows ReadJson(const InputFile& file, const json::Hints& hints, std::size_t block_bytes) {
+  std::string shown;
+  json::Parser parser;
+  try {
+    VisitRows(*json::OpenGrid(file, hints, block_bytes), [&](const Row& row) {
+      const Document* record = parser.Parse(row.raw);
+      const std::string text = record != nullptr ? DocumentText(*record) : parser.flaw();
+      // Another parser takes what ours does, but for NaN, the infinities and numbers too large for it.
+      if (record != nullptr && row.raw.find_first_of("NIeE") == std::string_view::npos && row.raw.size() < 300)
+        Require(IsJson(row.raw));
+      shown += fmt::format("\n{} {}", row.line, text);
+      return true;
+    });
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+  return shown;
+}
+
+}  // namespace
+
+// Where the blocks end changes nothing.
+void Fuzz(std::string_view input) {
+  const ScratchFile scratch(input);
+  const InputFile file = scratch.input();
+  const std::size_t small = 1 + (input.size() % 7);
+  Require(ReadCsv(file, small) == ReadCsv(file, TextBlocks::kBlockBytes));
+  for (const json::Hints& hints :
+       {json::Hints{"UTF-8"}, json::Hints{"UTF-8", {}, true}, json::Hints{"UTF-8", {"a", "b"}}})
+    Require(ReadJson(file, hints, small) == ReadJson(file, hints, TextBlocks::kBlockBytes));
+}
+
+}  // namespace millrace
