@@ -40,7 +40,8 @@ std::vector<Path> CompleteFiles(NodeContext& node, std::vector<Path> paths) {
     std::error_code error;
     const bool is_growing = std::ranges::binary_search(growing, path);
     if (!is_growing && !std::filesystem::is_empty(path, error)) return false;
-    node.Warn(fmt::format("{} is {}, and is left for a later run.", Excerpt(FileLocation::In(node.environment().workspace, path).shown),
+    node.Warn(fmt::format("{} is {}, and is left for a later run.",
+                          Excerpt(FileLocation::In(node.environment().workspace, path).shown),
                           is_growing ? "still being written" : "empty"));
     return true;
   });
