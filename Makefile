@@ -11,6 +11,7 @@ endif
 
 digest = $(shell cat tools/setup.sh tools/packages-$(1).txt | sha256sum | cut -c1-12)
 BUILD_ENV := $(MILLRACE_CACHE)/build-$(call digest,build)
+PYTHON_ENV := $(MILLRACE_CACHE)/python-$(call digest,python)
 TEST_ENV := $(MILLRACE_CACHE)/test-$(call digest,test)
 
 export PATH := $(BUILD_ENV)/bin:$(TEST_ENV)/bin:$(PATH)
@@ -28,14 +29,15 @@ FUZZ_TARGETS ?= $(basename $(notdir $(wildcard tests/fuzz/*.cpp)))
 CXX_FILES = $(shell find src tests -name '*.cpp' -o -name '*.h')
 
 # $(call configure,FOLDER,OPTIONS) starts afresh when the pinned tools have changed.
-configure = grep -qs '=$(BUILD_ENV)$$' $(1)/CMakeCache.txt && test -e $(1)/build.ninja || \
+configure = grep -qs '=$(BUILD_ENV)$$' $(1)/CMakeCache.txt && grep -qs '=$(PYTHON_ENV)/' $(1)/CMakeCache.txt && \
+	test -e $(1)/build.ninja || \
 	cmake --fresh -S . -B $(1) -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH=$(BUILD_ENV) \
-	-DCMAKE_CXX_COMPILER=$(BUILD_ENV)/bin/g++ $(2) >&2
+	-DCMAKE_CXX_COMPILER=$(BUILD_ENV)/bin/g++ -DMILLRACE_PYTHON=$(PYTHON_ENV)/bin/python3 $(2) >&2
 
 .PHONY: build demo test test-mariadb sanitize fuzz lint format docs bench clean
 .NOTPARALLEL:
 
-build: $(BUILD_ENV)/.ready
+build: $(BUILD_ENV)/.ready $(PYTHON_ENV)/.ready
 	@$(call configure,build)
 	@cmake --build build --parallel $(JOBS) --target millrace
 
@@ -55,7 +57,7 @@ test-mariadb: build $(TEST_ENV)/.ready
 	@cmake --build build --parallel $(JOBS)
 	MILLRACE_TEST_MARIADB=1 MILLRACE=build/millrace pytest -k mysql $(PYTEST_ARGS)
 
-sanitize: $(BUILD_ENV)/.ready $(TEST_ENV)/.ready
+sanitize: $(BUILD_ENV)/.ready $(PYTHON_ENV)/.ready $(TEST_ENV)/.ready
 	@$(call configure,build/sanitize,-DMILLRACE_SANITIZE=ON)
 	@cmake --build build/sanitize --parallel $(JOBS)
 	build/sanitize/unit_tests --gtest_brief=1
@@ -98,6 +100,9 @@ clean:
 
 $(BUILD_ENV)/.ready:
 	@tools/setup.sh build $(BUILD_ENV)
+
+$(PYTHON_ENV)/.ready:
+	@tools/setup.sh python $(PYTHON_ENV)
 
 $(TEST_ENV)/.ready:
 	@tools/setup.sh test $(TEST_ENV)

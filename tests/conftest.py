@@ -90,6 +90,21 @@ def sqlite(ws):
     database.connection.close()
 
 
+@pytest.fixture(scope="session")
+def mongodb_server():
+    with servers.mongodb() as started:
+        yield started
+
+
+@pytest.fixture
+def mongodb(ws, mongodb_server):
+    database = targets.Mongodb(mongodb_server, f"test_{next(database_numbers)}")
+    ws.connect("mongodb", database.url)
+    yield database
+    database.client.drop_database(database.database)
+    database.client.close()
+
+
 @pytest.fixture
 def mart(ws):
     return targets.Mart(ws.path / "mart")

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shlex
 import shutil
 import signal
 import socket
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import psycopg
+import pymongo
 import pymysql
 
 NOBODY = 65534
@@ -43,6 +45,17 @@ class Mysql(Server):
         )
 
 
+class Mongodb(Server):
+    login = options = ""
+
+    def url(self, database: str = "test") -> str:
+        return f"mongodb://{self.login}127.0.0.1:{self.port}/{database}"
+
+    def connect(self) -> Any:
+        url = f"{self.url()}?directConnection=true&uuidRepresentation=standard{self.options}"
+        return pymongo.MongoClient(url, serverSelectionTimeoutMS=60_000)
+
+
 def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -54,7 +67,7 @@ def _running(
     server: Server, prepare: str, arguments: Sequence[str], connect: Callable[[], Any], stop: int
 ) -> Iterator[None]:
     owner: dict[str, Any] = {"cwd": server.folder}
-    if os.geteuid() == 0:  # Neither server runs as root.
+    if os.geteuid() == 0:  # The servers do not run as root.
         os.chown(server.folder, NOBODY, NOBODY)
         owner |= {"user": NOBODY, "group": NOBODY, "extra_groups": []}
     certify = (
@@ -62,8 +75,8 @@ def _running(
         " -days 2 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
     )
     try:
-        for command in [prepare, certify]:
-            subprocess.run(command.split(), check=True, capture_output=True, **owner)
+        for command in [certify, prepare]:
+            subprocess.run(shlex.split(command), check=True, capture_output=True, **owner)
         with open(server.folder / "log", "w") as log, subprocess.Popen(arguments, stderr=log, **owner) as process:
             try:
                 server.process_id = process.pid
@@ -78,7 +91,7 @@ def _running(
 def _wait_until_ready(server: Server, process: subprocess.Popen[bytes], connect: Callable[[], Any]) -> None:
     deadline = time.monotonic() + 120
     while process.poll() is None and time.monotonic() < deadline:
-        with contextlib.suppress(psycopg.OperationalError, pymysql.OperationalError), connect():
+        with contextlib.suppress(psycopg.OperationalError, pymysql.OperationalError, pymongo.errors.ConnectionFailure), connect():
             return
         time.sleep(0.05)
     raise RuntimeError("The server did not start:\n" + (server.folder / "log").read_text())
@@ -115,4 +128,33 @@ def mysql(settings: Sequence[str] = ()) -> Iterator[Mysql]:
         program = ["mysqld", "--no-defaults", data, "--mysqlx=OFF", "--innodb-flush-method=nosync"]
         prepare = f"mysqld --no-defaults --initialize-insecure --innodb-flush-method=nosync {data}"
     with _running(server, prepare, [*program, *(f"--{option}" for option in options)], server.connect, signal.SIGKILL):
+        yield server
+
+
+@contextlib.contextmanager
+def mongodb(secure: bool = False) -> Iterator[Mongodb]:
+    """A replica set of one, or else a lone server that needs TLS, with the certificate `server.crt`, and a login."""
+    server = Mongodb(free_port(), Path(tempfile.mkdtemp(prefix="millrace-mongodb-")))
+    options = "--dbpath . --bind_ip 127.0.0.1 --nounixsocket --wiredTigerCacheSizeGB 0.5 --logpath log --logappend"
+    if secure:
+        options += " --auth --tlsMode requireTLS --tlsCertificateKeyFile server.pem --tlsCAFile server.crt"
+        options += " --tlsAllowConnectionsWithoutCertificates"
+        server.options = f"&tls=true&tlsCAFile={server.folder}/server.crt"
+    else:
+        options += " --replSet test --oplogSize 256 --setParameter enableTestCommands=1"
+
+    def connect() -> Any:
+        with server.connect() as client:
+            if secure:
+                client.test.command("createUser", "root", pwd="root", roles=[{"role": "root", "db": "admin"}])
+                server.login = "root:root@"
+            elif not (hello := client.admin.command("hello"))["isWritablePrimary"]:
+                members = [{"_id": 0, "host": f"127.0.0.1:{server.port}"}]
+                if "setName" not in hello:
+                    client.admin.command("replSetInitiate", {"_id": "test", "members": members})
+                raise pymongo.errors.ConnectionFailure("It is not yet the primary.")
+        return contextlib.nullcontext()
+
+    arguments = ["mongod", "--port", str(server.port), *options.split()]
+    with _running(server, "sh -c 'cat server.key server.crt > server.pem'", arguments, connect, signal.SIGKILL):
         yield server

@@ -4,10 +4,11 @@ import contextlib
 import sqlite3
 
 import psycopg
+from bson import Decimal128
 from deltalake import DeltaTable
 
 DATABASES = ["postgres", "mysql", "sqlite"]
-TARGETS = [*DATABASES, "mart"]
+TARGETS = [*DATABASES, "mart", "mongodb"]
 
 
 def quoted(name):
@@ -50,6 +51,11 @@ class Postgres(SqlTarget):
         sql = f"select pg_get_constraintdef(oid) from pg_constraint where conrelid = '{table}'::regclass and contype = 'p'"
         return [name for (text,) in self(sql) for name in text[13:-1].split(", ")]
 
+    def indexes(self, table):
+        """Whether each is unique, and its columns."""
+        found = self(f"select indexdef from pg_indexes where tablename = '{table}'")
+        return [("UNIQUE" in text, text[text.index("(") + 1 : -1].lower().split(", ")) for (text,) in found]
+
     def types(self, table):
         sql = f"select format_type(atttypid, atttypmod) from pg_attribute where attrelid = '{table}'::regclass"
         return [name for (name,) in self(sql + " and attnum > 0 order by attnum")]
@@ -79,6 +85,12 @@ class Mysql(SqlTarget):
     def key(self, table):
         return [row[4] for row in self(f"show index from {table}") if row[2] == "PRIMARY"]
 
+    def indexes(self, table):
+        found = {}
+        for _, repeats, name, _, column, order, *_ in self(f"show index from {table}"):
+            found.setdefault(name, (not repeats, []))[1].append(column + " desc" * (order == "D"))
+        return list(found.values())
+
     def types(self, table):
         return [row[1] for row in self(f"show columns from {table}")]
 
@@ -96,8 +108,45 @@ class Sqlite(SqlTarget):
     def key(self, table):
         return [name for (name,) in self(f"select name from pragma_table_info('{table}') where pk > 0 order by pk")]
 
+    def indexes(self, table):
+        parts = "select name || iif(desc, ' desc', '') from pragma_index_xinfo('{}') where key"
+        found = self(f"""select "unique", name from pragma_index_list('{table}')""")
+        return [(bool(unique), [part for (part,) in self(parts.format(name))]) for unique, name in found]
+
     def tables(self):
         return sorted(name for (name,) in self("select name from sqlite_schema where type = 'table'"))
+
+
+class Mongodb:
+    """A collection as a table: without `_id`, and with NULL for a field that a document lacks."""
+
+    name = "mongodb"
+
+    def __init__(self, server, database):
+        self.url = server.url(database)
+        self.client = server.connect()
+        self.database = self.client[database]
+
+    def is_being_written(self):
+        stages = self.database.list_collection_names(filter={"name": {"$regex": "^_millrace_stage"}})
+        return any(self.database[stage].find_one() for stage in stages)
+
+    def columns(self, table):
+        return list(dict.fromkeys(name for found in self.database[table].find({}, {"_id": 0}) for name in found))
+
+    def rows(self, table):
+        names = self.columns(table)
+        rows = ([found.get(name) for name in names] for found in self.database[table].find())
+        return [tuple(cell.to_decimal() if isinstance(cell, Decimal128) else cell for cell in row) for row in rows]
+
+    def indexes(self, table):
+        found = [index for index in self.database[table].list_indexes() if index["name"] != "_id_"]
+        return [
+            ("unique" in index, [name + " desc" * (way < 0) for name, way in index["key"].items()]) for index in found
+        ]
+
+    def tables(self):
+        return sorted(name for name in self.database.list_collection_names() if not name.startswith("_millrace_"))
 
 
 class Mart:

@@ -11,12 +11,6 @@
 namespace millrace {
 namespace {
 
-void AppendUuid(Uint128 uuid, std::string& out) {
-  const std::string hex = fmt::format("{:032x}", uuid);
-  out += fmt::format("{}-{}-{}-{}-{}", hex.substr(0, 8), hex.substr(8, 4), hex.substr(12, 4), hex.substr(16, 4),
-                     hex.substr(20));
-}
-
 void AppendList(const Vector& lists, std::size_t row, std::string& out) {
   const auto elements = lists.Get<Elements>(row);
   out += '[';
@@ -46,6 +40,12 @@ bool IsBareInJson(const Vector& values, std::size_t row) {
 }
 
 }  // namespace
+
+void AppendUuid(Uint128 uuid, std::string& out) {
+  const std::string hex = fmt::format("{:032x}", uuid);
+  out += fmt::format("{}-{}-{}-{}-{}", hex.substr(0, 8), hex.substr(8, 4), hex.substr(12, 4), hex.substr(16, 4),
+                     hex.substr(20));
+}
 
 void AppendText(const Vector& values, std::size_t row, std::string& out) {
   switch (values.type().kind) {

@@ -10,6 +10,8 @@ namespace millrace {
 void AppendText(const Vector& values, std::size_t row, std::string& out);
 std::string TextOf(const Vector& values, std::size_t row);
 
+void AppendUuid(Uint128 uuid, std::string& out);
+
 // Appends any value as JSON on one line, with every digit of a number.
 void AppendJson(const Vector& values, std::size_t row, std::string& out);
 

@@ -30,6 +30,9 @@ enum class Kind : std::uint8_t {
 inline constexpr int kMaxPrecision = 38;
 inline constexpr int kIntegerDigits = 19;
 
+// What a text or a JSON value stands for, where a document store would write it differently.
+enum class Flavour : std::uint8_t { kPlain, kObjectId, kExtendedJson };
+
 struct Type {
   Kind kind = Kind::kText;
   int precision = 0;               // Of a decimal.
@@ -37,9 +40,11 @@ struct Type {
   int length = 0;                  // Of text, in characters; 0 for no limit.
   std::vector<Type> children;      // A list's element, or a struct's fields.
   std::vector<std::string> names;  // Of a struct's fields.
+  Flavour flavour = Flavour::kPlain;
 
   static Type Decimal(int precision, int scale) { return {Kind::kDecimal, precision, scale}; }
   static Type Text(int length) { return {.length = length}; }
+  static Type ObjectId() { return {.length = 24, .flavour = Flavour::kObjectId}; }
   static Type List(const Type& element) { return {.kind = Kind::kList, .children = {element}}; }
 
   bool IsExactNumber() const { return kind == Kind::kInteger || kind == Kind::kDecimal; }
@@ -73,6 +78,16 @@ struct NativeType {
   bool operator==(const NativeType&) const = default;
 };
 
+// A column's place in an index that a new table is to get, if it has all of that index's columns.
+struct IndexPart {
+  std::string index;
+  std::size_t place = 0;
+  std::size_t count = 0;
+  bool descends = false;
+
+  bool operator==(const IndexPart&) const = default;
+};
+
 struct Column {
   std::string name;
   Type type;
@@ -80,6 +95,8 @@ struct Column {
   NativeType native;
   bool not_null = false;  // Its source declares it so.
   int key_part = 0;       // Its place in the primary key, from 1, while the rows are still unique by that.
+  std::vector<IndexPart> indexes;
+  std::string repeated_by;  // The node that has copied its values into several rows, if any.
 
   bool operator==(const Column&) const = default;
 };

@@ -16,7 +16,9 @@
 namespace millrace::cli {
 namespace {
 
-Invocation InvocationOf(const Arguments& arguments) { return {arguments.parameters, arguments.now, arguments.stop}; }
+Invocation InvocationOf(const Arguments& arguments) {
+  return {arguments.parameters, arguments.now, arguments.stop, [](const std::string& line) { Say("log", line); }};
+}
 
 // A flow, and all that it takes to look at it.
 struct Subject {

@@ -36,7 +36,8 @@ void CollectInputs(const Document& value, const Shape& shape, std::vector<NodeNa
   for (const Field& field : shape.fields) {
     if (const Document* setting = value.Find(field.key)) CollectInputs(*setting, field.shape, inputs);
   }
-  if (shape.form != Shape::Form::kList) return;
+  if (shape.form == Shape::Form::kReference) CollectInputs(value, shape.target(), inputs);
+  if (shape.form != Shape::Form::kList && shape.form != Shape::Form::kMap) return;
   for (const Document& item : value.items) CollectInputs(item, shape.parts[0], inputs);
 }
 

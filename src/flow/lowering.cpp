@@ -1,6 +1,7 @@
 #include "flow/lowering.h"
 
 #include <algorithm>
+#include <cassert>
 
 #include "base/text.h"
 #include "sdk/columns.h"
@@ -92,7 +93,37 @@ void Lowering::AwaitData() {
   throw Abandoned();
 }
 
+bool Lowering::NeedRows() {
+  plan_.depends_on_data = true;
+  return IsRunning();
+}
+
+Rel Lowering::Adopt(std::unique_ptr<ScannedSource> source) {
+  Rel rows = plan_.computed.emplace_back(std::move(source))->Rows(pass_.evaluator, {bad_rows()});
+  if (bad_rows()->on_error() != OnError::kFail) Stage(rows, "its bad rows are counted once");
+  return rows;
+}
+
+Neighbours Lowering::neighbours() const {
+  std::array<std::set<std::string>, 3> names;
+  const auto text = [](const FlowNode* node, const char* key, const std::string& fallback) {
+    const Document* setting = node->settings->Find(key);
+    return setting == nullptr ? fallback : setting->text;
+  };
+  for (const FlowNode* node : pass_.flow.Upstream({Has(kInput) ? IdOf(Get(kInput)) : node_.id})) {
+    if (!node->Is(Role::kInput)) continue;
+    names[0].insert(node->table ? node->table->name : text(node, "table", node->origin));
+    if (const std::string connection = text(node, "connection", ""); !connection.empty()) names[1].insert(connection);
+  }
+  for (const FlowNode* node : pass_.flow.Downstream(node_.id)) {
+    if (node->LoadsTable()) names[2].insert(text(node, "connection", pass_.flow.default_output().text));
+  }
+  const auto only = [](const std::set<std::string>& found) { return found.size() == 1 ? *found.begin() : ""; };
+  return {environment().parameters.Expand(only(names[0])), only(names[1]), only(names[2]), pass_.request.writes};
+}
+
 Expr Lowering::Compile(const Expression& expression, const std::vector<Rel>& inputs) {
+  assert(!expression.is_javascript);
   ExpressionScope scope{
       .operand = [&](std::size_t input,
                      std::size_t column) { return Operand(*this, inputs[input], inputs[input].At(column)); },
@@ -139,6 +170,10 @@ Connection& Lowering::ConnectToWrite(const ConnectionName& name) {
   const Place where = is_default ? Place{place().line, place().path + ".default_output"} : name.place;
   Connections& connections = pass_.resources.connections;
   return *At(where, [&] { return pass_.request.writes ? &connections.ToWrite(chosen) : &connections.ToRead(chosen); });
+}
+
+Connection& Lowering::ConnectForScript(const std::string& name, bool to_write) {
+  return to_write ? pass_.resources.connections.ToWrite(name) : pass_.resources.connections.ToRead(name);
 }
 
 std::shared_ptr<BadRows> Lowering::bad_rows() {

@@ -57,6 +57,9 @@ class Lowering final : public NodeContext {
 
   void Lower(int consumer_count);
 
+  const std::string& id() const override { return node_.id; }
+  Neighbours neighbours() const override;
+  Evaluator& evaluator() override { return pass_.evaluator; }
   const Environment& environment() const override { return pass_.resources.environment; }
   const Registry& registry() const override { return pass_.resources.registry; }
   const std::optional<TableName>& branch_table() const override { return node_.table; }
@@ -65,12 +68,17 @@ class Lowering final : public NodeContext {
   Rel Input(const NodeName& name) override;
   std::optional<std::vector<std::vector<Value>>> Peek(const Rel& rows, const Rel& query) override;
   [[noreturn]] void AwaitData() override;
+  void Stage(const Rel& rows, const std::string& reason) override;
+  bool NeedRows() override;
+  Rel Adopt(std::unique_ptr<ScannedSource> source) override;
+  void ForbidRestarts() override { plan_.needs_settled_types = true; }
   Expr Compile(const Expression& expression, const std::vector<Rel>& inputs) override;
   Expr Convert(const Expr& value, const Type& type, const std::string& column, OnError on_error) override;
   Path Resolve(const PathText& path) override;
   std::string Expand(const std::string& text, const Place& place) override;
   Connection& ConnectToRead(const ConnectionName& name) override;
   Connection& ConnectToWrite(const ConnectionName& name) override;
+  Connection& ConnectForScript(const std::string& name, bool to_write) override;
   std::shared_ptr<BadRows> bad_rows() override;
   Rel DropCounting(const Rel& rows, const Expr& condition, const std::string& warning) override;
   bool IsIncremental(const NodeName& name) const override;
@@ -83,7 +91,7 @@ class Lowering final : public NodeContext {
  private:
   bool IsRunning() const { return pass_.purpose == Purpose::kRun && plan_.problems.empty(); }
   const std::string& IdOf(const NodeName& input) const;
-  void Stage(const Rel& rows, const std::string& reason);
+
   void FinishOutput(const Schema& schema);
   void WarnOfPartialTotals(const TableSink& sink);
   // Makes a problem at `place` of an error, and ends the lowering, unless that is a failure of a run.

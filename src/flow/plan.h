@@ -72,6 +72,8 @@ struct Plan {
   std::vector<std::string> awaiting_data;  // Nodes whose columns a check cannot know, nor a run that has no file yet.
   std::vector<std::string> computing;      // Nodes, inputs first, that a failure in the engine may come from.
   std::string being_lowered;               // The last node reached.
+  bool needs_settled_types = false;        // Some node must not run twice.
+  std::vector<std::unique_ptr<ScannedSource>> computed;  // The rows that scripts have given.
   std::vector<std::shared_ptr<Conversion>> conversions;
   std::map<std::string, std::shared_ptr<BadRows>> bad_rows;
   std::list<Dropped> dropped;

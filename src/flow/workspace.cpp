@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 #include <cstdlib>
 
 #include "base/number.h"
@@ -54,8 +55,18 @@ constexpr Setting<bool> kPushDown{
     .key = "push_down",
     .help = "Whether filters, cursors and limits are sent to the source, where that gives the same rows.",
     .fallback = true};
-using WorkspaceFile =
-    Record<kVersion, kTimezone, kParams, kSchedules, kConnections, kMemoryLimit, kThreads, kDefaultPageSize, kPushDown>;
+constexpr Setting<std::vector<std::string>> kHosts{
+    .key = "hosts",
+    .help = "What `rest` calls may reach, each as `host`, `host:port` or `*.domain`. By default nothing."};
+constexpr Setting<std::string> kPython{
+    .key = "python",
+    .help =
+        "The interpreter of `python` nodes, such as `venv/bin/python`. By default the one that comes with Millrace."};
+constexpr Setting<std::string> kScriptMemory{
+    .key = "memory_limit", .help = "What a JavaScript script may use on each thread.", .fallback = "256MB"};
+constexpr Setting<Record<kHosts, kPython, kScriptMemory>> kScripts{.key = "scripts", .help = "What scripts may do."};
+using WorkspaceFile = Record<kVersion, kTimezone, kParams, kSchedules, kConnections, kMemoryLimit, kThreads,
+                             kDefaultPageSize, kPushDown, kScripts>;
 
 std::string ReadVariable(const std::string& name) {
   const char* value = std::getenv(name.c_str());  // NOLINT(concurrency-mt-unsafe): nothing sets any.
@@ -104,10 +115,24 @@ void ExpandSettings(Document& value, std::vector<Problem>& problems) {
   for (Document& item : value.items) ExpandSettings(item, problems);
 }
 
-bool IsSize(std::string_view text) {
-  const std::size_t unit = std::min(text.find_first_not_of("0123456789. "), text.size());
+// 0 unless it is a size.
+double BytesOf(std::string_view text) {
+  const std::size_t end = std::min(text.find_first_not_of("0123456789. "), text.size());
   const std::vector<std::string> units{"kb", "mb", "gb", "tb", "kib", "mib", "gib", "tib"};
-  return ScanNumber(text.substr(0, unit)) && std::ranges::count(units, FoldCase(text.substr(unit))) > 0;
+  const auto unit = std::ranges::find(units, FoldCase(text.substr(end))) - units.begin();
+  if (unit == std::ssize(units)) return 0;
+  return ParseDouble(text.substr(0, end)).value_or(0) * std::pow(unit < 4 ? 1000 : 1024, (unit % 4) + 1);
+}
+
+ScriptOptions ReadScriptOptions(const Settings& scripts, const Complain& complain) {
+  const double bytes = BytesOf(scripts.Get(kScriptMemory));
+  if (bytes < 4e6 || bytes > 1e15)
+    complain(scripts.PlaceOf(kScriptMemory), "Expected a size such as 512MB, and at least 4MB.");
+  for (const std::string& host : scripts.Get(kHosts)) {
+    if (host.find('/') != std::string::npos)
+      complain(scripts.PlaceOf(kHosts), "Give each as a host such as api.example.com, with no scheme or path.");
+  }
+  return {scripts.Get(kHosts), scripts.Get(kPython), static_cast<std::size_t>(std::min(bytes, 1e15))};
 }
 
 std::size_t CountCores() {
@@ -140,10 +165,11 @@ void ReadSettings(const WorkspaceFile& file, Workspace& workspace, const Complai
   }
   workspace.parameters = file.Get(kParams);
   workspace.memory_limit = file.Get(kMemoryLimit);
-  if (file.Has(kMemoryLimit) && !IsSize(workspace.memory_limit))
+  if (file.Has(kMemoryLimit) && BytesOf(workspace.memory_limit) == 0)
     complain(file.PlaceOf(kMemoryLimit), "Expected a size such as 512MB or 4GB.");
   workspace.page_size = file.Get(kDefaultPageSize);
   workspace.pushes_down = file.Get(kPushDown);
+  workspace.scripts = ReadScriptOptions(file.Get(kScripts), complain);
   if (file.Has(kThreads)) workspace.threads = std::min(file.Get(kThreads), kMostThreads);
   for (const auto& [name, entry, place] : file.Get(kConnections)) {
     if (name == kMartName) complain(place, "The connection 'mart' is built in. Give this one another name.");

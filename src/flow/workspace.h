@@ -23,6 +23,7 @@ struct Workspace {
   Map<Value> parameters;
   std::map<std::string, ConnectionEntry> connections;
   std::string memory_limit;
+  ScriptOptions scripts;
   std::size_t threads = 1;
   std::int64_t page_size = 0;
   bool pushes_down = true;

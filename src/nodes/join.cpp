@@ -5,42 +5,13 @@
 #include "base/text.h"
 #include "sdk/columns.h"
 #include "sdk/condition.h"
+#include "sdk/join_keys.h"
 
 namespace millrace {
 
 std::vector<std::string> Choices(JoinKind /*tag*/) { return {"inner", "left", "right", "full"}; }
 
-namespace {
-
-struct KeyNames {
-  ColumnName left;
-  ColumnName right;
-};
-struct Keys : std::vector<KeyNames> {};
-
-}  // namespace
-
-template <>
-struct Codec<Keys> {
-  static Shape Describe() {
-    const Shape pairs = Codec<Map<ColumnName>>::Describe();
-    const Shape item{.form = Shape::Form::kEither, .parts = {Codec<ColumnName>::Describe(), pairs}};
-    return {.form = Shape::Form::kEither, .parts = {{.form = Shape::Form::kList, .parts = {item}}, pairs}};
-  }
-
-  static Keys Read(const Document& value) {
-    Keys keys;
-    for (const Document& item : value.items) {
-      if (item.IsScalar()) {
-        keys.push_back(
-            {{value.form == Document::Form::kMap ? item.key : item.text, item.place}, {item.text, item.place}});
-      } else {
-        std::ranges::copy(Read(item), std::back_inserter(keys));
-      }
-    }
-    return keys;
-  }
-};
+namespace {}  // namespace
 
 namespace {
 
@@ -58,31 +29,10 @@ struct Sides {
   Rel right;
 };
 
-Expr KeysEqual(NodeContext& node, const Sides& sides, const NamedExpr& left, const NamedExpr& right) {
-  const Expr a = Operand(node, sides.left, left.value);
-  const Expr b = Operand(node, sides.right, right.value);
-  if (!SameFamily(a.type(), b.type())) {
-    node.Warn(
-        fmt::format("The key {} is {} and {} is {}, so they are compared as text: 7 does not match '007'. Convert "
-                    "one with 'types' or a select node to compare otherwise.",
-                    Excerpt(left.name), DescribeType(a.type()), Excerpt(right.name), DescribeType(b.type())));
-  }
-  // Left to itself, the engine would round one side to the other's type.
-  Type common = Widen(a.type(), b.type());
-  if (common.kind == Kind::kNumeric) {
-    const bool is_exact = a.type().IsExactNumber() && b.type().IsExactNumber();
-    common = is_exact ? Type::Decimal(kMaxPrecision, std::max(a.type().scale, b.type().scale)) : Type{Kind::kDouble};
-  } else if (a.type().HasDate() && b.type().HasDate() && !common.HasDate()) {
-    common = {Kind::kTimestampTz};
-  }
-  // A number that the other side's type does not hold equals none of its values, and neither does NULL.
-  const auto convert = [&](const Expr& key, const std::string& name) {
-    if (!common.IsNumber()) return node.Convert(key, common, name, OnError::kFail);
-    auto unreported = std::make_shared<Conversion>();
-    unreported->on_error = OnError::kSetNull;
-    return Convert(key, common, unreported);
-  };
-  return Compare(OnSide(convert(a, left.name), Side::kLeft), "=", OnSide(convert(b, right.name), Side::kRight));
+// Each left row is in the result at most once if the other side's key is among the join's.
+bool KeepsKey(const Rel& other, const std::set<std::size_t>& joined) {
+  const std::vector<std::size_t> key = PrimaryKey(other.schema());
+  return !key.empty() && std::ranges::all_of(key, [&](std::size_t place) { return joined.contains(place); });
 }
 
 // The one column that stands for a key with the same name on both sides.
@@ -135,10 +85,14 @@ Rel Lower(NodeContext& node) {
 
   std::vector<Expr> conditions;
   std::vector<std::string> merged;
+  std::set<std::size_t> joined;
   for (const KeyNames& key : node.Get(kKeys)) {
     const NamedExpr left = PickColumn(node, sides.left, key.left);
     const NamedExpr right = PickColumn(node, sides.right, key.right);
-    conditions.push_back(KeysEqual(node, sides, left, right));
+    const auto [a, b] = ComparableKeys(node, sides.left, left, sides.right, right);
+    conditions.push_back(Compare(OnSide(a, Side::kLeft), "=", OnSide(b, Side::kRight)));
+    // As numbers, the texts 1.0 and 1.00 are one value.
+    if (right.value.type().kind != Kind::kNumeric) joined.insert(right.value->index);
     const auto column = std::ranges::find(columns, left.name, &NamedExpr::name);
     if (column == columns.end() || !EqualsIgnoringCase(left.name, right.name)) continue;
     column->value = MergedKey(node, left, right);
@@ -156,7 +110,11 @@ Rel Lower(NodeContext& node) {
     AddColumn(node, columns, {name, OnSide(value, Side::kRight)}, node.PlaceOf(kSuffix));
   }
   WarnOfUnmatched(node, sides, AllOf(conditions));
-  return Rel::Join(sides.left, sides.right, node.Get(kHow), AllOf(conditions), columns);
+  Rel rows = Rel::Join(sides.left, sides.right, node.Get(kHow), AllOf(conditions), columns);
+  if (node.Get(kHow) > JoinKind::kLeft || !KeepsKey(sides.right, joined)) return rows;
+  columns = rows.Columns();
+  std::ranges::copy(sides.left.Columns(), columns.begin());
+  return rows.Select(columns);
 }
 
 }  // namespace

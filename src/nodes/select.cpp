@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "sdk/columns.h"
+#include "sdk/computed.h"
 #include "sdk/condition.h"
 
 namespace millrace {
@@ -19,11 +20,12 @@ constexpr Setting<Condition> kWhere{
     .key = "where",
     .help = "Keep only the rows that match. It sees the new columns, and those of the input that they do not hide."};
 
-NamedExpr Compute(NodeContext& node, const Rel& rows, const Item& item) {
+// `carrier` has the input's columns, and gains one for each expression in JavaScript.
+NamedExpr ColumnOf(NodeContext& node, const Rel& rows, Rel& carrier, const Item& item) {
   if (item.has_main() == item.Has(kExpr)) node.Refuse(item.place(), "Give either 'column' or 'expr'.");
   if (item.Has(kExpr) && !item.Has(kAs)) node.Refuse(item.place(), "An expression needs a name: add 'as'.");
   NamedExpr column =
-      item.has_main() ? PickColumn(node, rows, item.main()) : NamedExpr{"", node.Compile(item.Get(kExpr), {rows})};
+      item.has_main() ? PickColumn(node, rows, item.main()) : NamedExpr{"", Compute(node, carrier, item.Get(kExpr))};
   if (item.Has(kAs)) column.name = item.Get(kAs).text;
   if (item.Has(kType)) {
     column.value = WithOrigin(node.Convert(column.value, item.Get(kType), column.name, OnError::kSetNull), false, {});
@@ -36,15 +38,17 @@ Rel Lower(NodeContext& node) {
     node.Refuse(node.PlaceOf(kColumns), "Nothing is selected. List 'columns', or set 'all_columns: true'.");
   }
   const Rel rows = node.Input();
+  Rel carrier = rows;
   std::vector<NamedExpr> columns = node.Get(kAllColumns) ? rows.Columns() : std::vector<NamedExpr>();
-  for (const Item& item : node.Get(kColumns)) AddColumn(node, columns, Compute(node, rows, item), item.place());
-  if (!node.Has(kWhere)) return rows.Select(columns);
+  for (const Item& item : node.Get(kColumns))
+    AddColumn(node, columns, ColumnOf(node, rows, carrier, item), item.place());
+  if (!node.Has(kWhere)) return carrier.Select(columns);
 
   std::vector<NamedExpr> visible = columns;
   for (const NamedExpr& column : rows.Columns()) {
     if (std::ranges::count(columns, column.name, &NamedExpr::name) == 0) visible.push_back(column);
   }
-  const Rel matching = KeepMatching(node, kWhere, rows.Select(visible));
+  const Rel matching = KeepMatching(node, kWhere, carrier.Select(visible));
   for (std::size_t i = 0; i < columns.size(); ++i) columns[i].value = matching.At(i);
   return matching.Select(columns);
 }

@@ -115,6 +115,20 @@ Rel WithVersionColumns(NodeContext& node, const Rel& rows, WriteColumns& columns
   return rows.Select(all);
 }
 
+void WarnOfCollisions(NodeContext& node, const TableSink& sink, const Schema& schema, const WriteColumns& columns) {
+  const auto warn = [&](const Column& column, const std::string& what, std::string_view advice) {
+    node.Warn(fmt::format("Node {} gives a row for each element of a list, so {} would collide. {}",
+                          Excerpt(column.repeated_by), what, advice));
+  };
+  const auto is_repeated = [&](std::size_t place) { return !schema[place].repeated_by.empty(); };
+  if (sink.request().MatchesByKey() && !columns.latest_by && !columns.keys.empty() &&
+      std::ranges::all_of(columns.keys, is_repeated))
+    warn(schema[columns.keys[0]], "the upsert's keys", "Add its 'index', or a field of the element, to 'keys'.");
+  const auto own = std::ranges::find(schema, sink.KeyColumn(), &Column::name);
+  if (own != schema.end() && !own->repeated_by.empty() && !columns.latest_by)
+    warn(*own, Excerpt(own->name), "Drop or rename that column.");
+}
+
 Rel Lower(NodeContext& node) {
   const WriteRequest request = RequestOf(node);
   CheckSettings(node, request);
@@ -133,6 +147,7 @@ Rel Lower(NodeContext& node) {
   }
   if (request.mode == Mode::kWindow) rows = KeepInside(node, rows, columns.window.emplace(ReadWindow(node, rows)));
   if (request.mode == Mode::kHistory) rows = WithVersionColumns(node, rows, columns);
+  WarnOfCollisions(node, sink, rows.schema(), columns);
   sink.Use(std::move(columns));
   return rows;
 }

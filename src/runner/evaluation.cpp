@@ -25,7 +25,9 @@ Environment MakeEnvironment(const Flow& flow, const Workspace& workspace, const 
           .parameters = ResolveParameters(flow, workspace, invocation.parameters, now),
           .threads = workspace.threads,
           .stop = invocation.stop,
-          .pushes_down = workspace.pushes_down};
+          .pushes_down = workspace.pushes_down,
+          .scripts = workspace.scripts,
+          .log = invocation.log};
 }
 
 // A flow that is right for the whole file may be wrong for the types guessed from its start.
@@ -57,6 +59,7 @@ const Plan& Evaluation::Check(const PlanRequest& request) {
 void Evaluation::Run(const PlanRequest& request, const std::function<void(const Plan&)>& work) {
   engine_->Confine({plan_.folders.begin(), plan_.folders.end()});
   try {
+    if (plan_.needs_settled_types) planner_.SettleSources();
     // Each source settles once, so this ends.
     for (int moves = 0;;) {
       try {

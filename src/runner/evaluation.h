@@ -16,6 +16,7 @@ struct Invocation {
   std::vector<std::string> parameters;  // Each NAME=VALUE.
   std::optional<std::string> now;       // The logical time; by default the present.
   std::stop_token stop;
+  std::function<void(const std::string& line)> log;  // Shows what scripts log.
 };
 
 // One flow, with the engine and the sources that evaluate it for one command. Its arguments must outlive it.

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "runner/loader.h"
 #include "store/reject_file.h"
+#include "store/run_log.h"
 #include "store/run_store.h"
 
 namespace millrace {
@@ -112,6 +113,7 @@ RunOutcome RunFlow(const RunRequest& request, const Registry& registry, Meter& m
     store->Start(record);
     evaluation.environment().run = record.id;
     evaluation.environment().rejects = &rejects.emplace(workspace.StateFolder(), record.id);
+    evaluation.environment().log = RunLog(workspace.StateFolder(), record.id, request.invocation.log);
     Execute(evaluation, request, *rejects, outcome);
   } catch (const std::exception& failure) {
     NoteFailure(outcome, failure);

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "sdk/columns.h"
+#include "sdk/registry.h"
 
 namespace millrace {
 namespace {
@@ -39,7 +40,7 @@ constexpr Setting<Operator> kOperator{.key = "op", .help = "The comparison."};
 constexpr Setting<Anything> kValue{
     .key = "value",
     .help = "A value or `$name`; a list for `in` and `not_in`; `[low, high]`, both included, for `between`."};
-using Parts = Record<kAll, kAny, kCompared, kOperator, kValue>;
+using Parts = Record<kAll, kAny, kCompared, kOperator, kValue, kJavaScript>;
 
 const Type kBoolean{Kind::kBoolean};
 
@@ -116,7 +117,7 @@ Expr MatchExpression(NodeContext& node, const Document& written, const std::vect
 Shape Codec<Condition>::Describe() {
   return {.form = Shape::Form::kReference, .meaning = "condition", .target = [] {
             return Shape{.form = Shape::Form::kEither,
-                         .parts = {Codec<Expression>::Describe(), Codec<Parts>::Describe()}};
+                         .parts = {Codec<Written<Meaning::kExpression>>::Describe(), Codec<Parts>::Describe()}};
           }};
 }
 
@@ -124,7 +125,11 @@ Expr Match(NodeContext& node, const Condition& condition, const std::vector<Rel>
   assert(condition.document != nullptr);
   if (condition.document->IsScalar()) return MatchExpression(node, *condition.document, inputs);
   const Parts parts(*condition.document);
-  if (parts.Has(kAll) || parts.Has(kAny)) {
+  if (parts.Has(kJavaScript)) {
+    if (condition.document->items.size() == 1)
+      return node.registry().javascript(node, Codec<Expression>::Read(*condition.document), inputs, kBoolean,
+                                        std::nullopt);
+  } else if (parts.Has(kAll) || parts.Has(kAny)) {
     if (condition.document->items.size() == 1) {
       std::vector<Expr> matches;
       for (const Condition& part : parts.Get(parts.Has(kAll) ? kAll : kAny))
@@ -134,7 +139,7 @@ Expr Match(NodeContext& node, const Condition& condition, const std::vector<Rel>
   } else if (parts.Has(kCompared) && parts.Has(kOperator)) {
     return MatchComparison(node, parts, inputs);
   }
-  node.Report(parts.place(), "A condition is one of {all: [...]}, {any: [...]} and {column, op, value}.");
+  node.Report(parts.place(), "A condition is one of {all: [...]}, {any: [...]}, {js: code} and {column, op, value}.");
   return Null(kBoolean);
 }
 

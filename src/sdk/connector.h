@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
+#include "sdk/executor.h"
 #include "sdk/read_options.h"
 #include "sdk/site.h"
 #include "sdk/source.h"
@@ -30,6 +32,11 @@ class Connection {
   virtual std::unique_ptr<Source> ReadQuery(const std::string& query, const Paging& paging) = 0;
   // The sinks of one connection join one transaction, where the store has those.
   virtual std::unique_ptr<TableSink> Write(const WriteRequest& request) = 0;
+  // A call that lasts longer than `timeout` fails.
+  virtual std::unique_ptr<Executor> OpenExecutor(Micros /*timeout*/) {
+    throw Error(ErrorKind::kFailed,
+                "A script cannot call this connection. Read its table into one of the node's 'caches'.");
+  }
 };
 
 struct Connector {

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <stop_token>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/calendar.h"
 #include "base/convert.h"
@@ -41,6 +43,13 @@ class RejectLog {
   virtual void Close() = 0;
 };
 
+// What the workspace allows its scripts.
+struct ScriptOptions {
+  std::vector<std::string> hosts;
+  std::string python;  // Empty for the default.
+  std::size_t memory_bytes = 256'000'000;
+};
+
 // The world in which one command evaluates one flow. It outlives every source, sink and engine.
 struct Environment {
   Path workspace;
@@ -53,6 +62,8 @@ struct Environment {
   std::stop_token stop;
   bool pushes_down = true;
   RejectLog* rejects = nullptr;  // Null outside a run.
+  ScriptOptions scripts;
+  std::function<void(const std::string& line)> log;  // Safe from any thread. May be null.
 };
 
 }  // namespace millrace

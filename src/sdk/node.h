@@ -24,6 +24,14 @@ inline constexpr Setting<NodeName> kInput{.key = "input", .help = "The node whos
 // Ends one node's lowering, once the reason has been noted.
 struct Abandoned : std::exception {};
 
+// Where a node's rows come from and go to. Each name is empty unless there is just one.
+struct Neighbours {
+  std::string table;   // That is read, or else the id of the input.
+  std::string source;  // Connections.
+  std::string target;
+  bool writes = false;  // Whether the command goes on to the outputs.
+};
+
 // What a node sees while it lowers itself: its validated settings, its inputs and the flow around it. A node is
 // lowered once to check the flow and again to run it, and touches no rows itself.
 class NodeContext : public Settings {
@@ -31,7 +39,11 @@ class NodeContext : public Settings {
   using Settings::Settings;
   virtual ~NodeContext() = default;
 
+  virtual const std::string& id() const = 0;
   virtual const Environment& environment() const = 0;
+  virtual Neighbours neighbours() const = 0;
+  // For building trees. Rows may be read through it only when NeedRows says so.
+  virtual Evaluator& evaluator() = 0;
   virtual const Registry& registry() const = 0;
 
   // In a branch that runs once for each of an input's `tables`, the one in turn.
@@ -54,8 +66,16 @@ class NodeContext : public Settings {
   // checked there is no answer, and the node either assumes one or calls AwaitData.
   virtual std::optional<std::vector<std::vector<Value>>> Peek(const Rel& rows, const Rel& query) = 0;
   [[noreturn]] virtual void AwaitData() = 0;
+  // Makes every tree that contains `rows` read one copy of them. `reason` follows "since" in `explain`.
+  virtual void Stage(const Rel& rows, const std::string& reason) = 0;
+  // For a node that computes its rows itself: whether it may now, which it may not in a check.
+  virtual bool NeedRows() = 0;
+  // The rows that it has computed.
+  virtual Rel Adopt(std::unique_ptr<ScannedSource> source) = 0;
+  // Computing them has effects elsewhere, so the run must not start again for a type that was guessed wrongly.
+  virtual void ForbidRestarts() = 0;
 
-  // A user's expression over one input, or over the two of a join. After a mistake it is NULL.
+  // A user's SQL expression over one input, or over the two of a join. After a mistake it is NULL.
   virtual Expr Compile(const Expression& expression, const std::vector<Rel>& inputs) = 0;
 
   // `value` as `type`, exactly. Values that become NULL are counted in a warning.
@@ -69,6 +89,8 @@ class NodeContext : public Settings {
   virtual Connection& ConnectToRead(const ConnectionName& name) = 0;
   // With no name, the flow's default output. Refuses a connection that does not allow output.
   virtual Connection& ConnectToWrite(const ConnectionName& name) = 0;
+  // Throws, where those report. Safe from another thread while the node's own waits.
+  virtual Connection& ConnectForScript(const std::string& name, bool to_write) = 0;
 
   // What this node does with bad values, by its `on_error`.
   virtual std::shared_ptr<BadRows> bad_rows() = 0;

@@ -19,6 +19,11 @@ class Registry {
   std::vector<Connector> connectors;
   Connector mart;
   std::vector<NodeType> nodes;
+  // A JavaScript expression over one input or the two of a join, as a value of `type`. A boolean is its truth, and
+  // binary is the value packed. `replaced` is as in sdk/computed.h. After a mistake it is NULL.
+  std::function<Expr(NodeContext& node, const Expression& expression, const std::vector<Rel>& inputs, const Type& type,
+                     std::optional<std::size_t> replaced)>
+      javascript;
 };
 
 }  // namespace millrace

@@ -40,6 +40,20 @@ Shape Codec<Type>::Describe() {
 
 Type Codec<Type>::Read(const Document& value) { return ParseTypeName(value.text).value_or(Type{}); }
 
+Shape Codec<Expression>::Describe() {
+  return {.form = Shape::Form::kReference, .meaning = "expression", .target = [] {
+            Shape script = Codec<Record<kJavaScript>>::Describe();
+            script.fields[0].required = true;
+            return Shape{.form = Shape::Form::kEither,
+                         .parts = {Codec<Written<Meaning::kExpression>>::Describe(), script}};
+          }};
+}
+
+Expression Codec<Expression>::Read(const Document& value) {
+  const Document* script = value.Find(kJavaScript.key);
+  return script == nullptr ? Expression{value.text, value.place} : Expression{script->text, script->place, true};
+}
+
 Shape Codec<NewName>::Describe() {
   return {.meaning = "name", .objection = [](std::string_view name) -> std::string {
             return name.empty() ? "A name cannot be empty." : "";

@@ -110,7 +110,7 @@ struct Written {
   Place place;
 };
 using ColumnName = Written<Meaning::kColumn>;
-using Expression = Written<Meaning::kExpression>;
+
 using NodeName = Written<Meaning::kNode>;
 using ConnectionName = Written<Meaning::kConnection>;
 using PathText = Written<Meaning::kPath>;
@@ -118,6 +118,15 @@ using TableText = Written<Meaning::kTable>;
 using QuerySql = Written<Meaning::kQuery>;
 
 std::string MeaningName(Meaning meaning);
+
+// SQL, or `{js: code}`.
+struct Expression {
+  std::string text;
+  Place place;
+  bool is_javascript = false;
+};
+
+inline constexpr Setting<std::string> kJavaScript{.key = "js", .help = "A JavaScript expression over `record`."};
 
 // The name of a column that a node makes. Never empty.
 struct NewName {
@@ -179,6 +188,12 @@ template <>
 struct Codec<NewName> {
   static Shape Describe();
   static NewName Read(const Document& value) { return {value.text}; }
+};
+
+template <>
+struct Codec<Expression> {
+  static Shape Describe();
+  static Expression Read(const Document& value);
 };
 
 template <>

@@ -107,6 +107,8 @@ class TableSink : public Sink {
   void Use(WriteColumns columns) { columns_ = std::move(columns); }
   void Follow(CursorUpdate cursors) { cursors_ = std::move(cursors); }
 
+  // The column that is unique in every table of this store. Empty if there is none.
+  virtual std::string KeyColumn() const { return ""; }
   // From one snapshot.
   virtual TargetState ReadState() = 0;
   // The table's rows as they are now.

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "sdk/columns.h"
+#include "sdk/registry.h"
 
 namespace millrace {
 namespace {
@@ -51,6 +52,11 @@ Period ReadPeriod(NodeContext& node, const Setting<std::string>& setting, Days t
 
 Days Before(Days day, const Span& span) { return DateOf(span.Before(day * kMicrosPerDay)); }
 
+Expr DateExpression(NodeContext& node, const Expression& expression, const Rel& rows) {
+  if (!expression.is_javascript) return node.Compile(expression, {rows});
+  return node.registry().javascript(node, expression, {rows}, {Kind::kTimestamp}, std::nullopt);
+}
+
 }  // namespace
 
 Window ReadWindow(NodeContext& node, const Rel& rows) {
@@ -62,7 +68,7 @@ Window ReadWindow(NodeContext& node, const Rel& rows) {
     node.Refuse(settings.PlaceOf(kWindowLast), "Give either 'from' or 'last'.");
 
   const auto [name, value] = has_column ? PickColumn(node, rows, settings.Get(kWindowColumn))
-                                        : NamedExpr{"", node.Compile(settings.Get(kWindowExpr), {rows})};
+                                        : NamedExpr{"", DateExpression(node, settings.Get(kWindowExpr), rows)};
   const Type& type = value.type();
   if (!type.HasDate() && type.kind != Kind::kText && type.kind != Kind::kNull) {
     node.Refuse(

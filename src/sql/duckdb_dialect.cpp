@@ -84,7 +84,7 @@ class Writer {
     const Scope scope{SqlNames(rows->inputs[0].schema())};
     switch (rows->op) {
       case Rel::Op::kFilter: return fmt::format("SELECT * FROM {} WHERE {}", from, Sql(rows->expressions[0], scope));
-      case Rel::Op::kSort: return fmt::format("SELECT * FROM {} ORDER BY ALL NULLS LAST", from);
+      case Rel::Op::kSort: return fmt::format("SELECT * FROM {} ORDER BY {} NULLS LAST", from, OrderOf(rows, scope));
       case Rel::Op::kLimit: return fmt::format("SELECT * FROM {} LIMIT {}", from, rows->count);
       case Rel::Op::kSample: return fmt::format("SELECT * FROM {} USING SAMPLE reservoir({} ROWS)", from, rows->count);
       default: break;
@@ -94,6 +94,12 @@ class Writer {
       sql += fmt::format("{}{}", i == 1 ? " GROUP BY " : ", ", i);
     }
     return sql;
+  }
+
+  std::string OrderOf(const Rel& rows, const Scope& scope) {
+    Names keys;
+    for (const Expr& key : rows->expressions) keys.push_back(Sql(key, scope) + " " + rows->names[keys.size()]);
+    return keys.empty() ? "ALL" : Join(keys, " NULLS LAST, ");
   }
 
   static std::string Renamed(const std::string& from, const Rel& rows) {

@@ -22,6 +22,18 @@ Expr Connect(std::vector<Expr> conditions, std::string word, bool of_none) {
   return Expr(Over(Expr::Op::kInfix, std::move(conditions), kBoolean, std::move(word)));
 }
 
+// `pieces` has one more than `arguments`, and its last is still open.
+Expr Ordered(std::vector<std::string> pieces, std::vector<Expr> arguments, const std::vector<SortKey>& order,
+             const Type& type) {
+  for (const SortKey& key : order) {
+    pieces.back() += &key == order.data() ? " ORDER BY " : ", ";
+    arguments.push_back(key.value);
+    pieces.emplace_back(key.descends ? " DESC NULLS LAST" : " NULLS LAST");
+  }
+  pieces.back() += ")";
+  return Verbatim(std::move(pieces), std::move(arguments), type);
+}
+
 // Whether the engine's own cast gives what our conversion would, for every value.
 bool CastsExactly(const Type& from, const Type& to) {
   if (from.kind == Kind::kNull) return true;
@@ -65,6 +77,7 @@ Expr Convert(const Expr& value, const Type& type, const std::shared_ptr<Conversi
   if (is_cast) {
     node.result.not_null = value->result.not_null;
     node.result.key_part = value->result.key_part;
+    node.result.indexes = value->result.indexes;
   } else {
     node.conversion = conversion;
   }
@@ -127,6 +140,35 @@ Expr RowNumber() { return SeeingEveryRow(Verbatim({"row_number() OVER ()"}, {}, 
 
 Expr If(const Expr& condition, const Expr& value) {
   return Expr(Over(Expr::Op::kIf, {condition, value}, value.type()));
+}
+
+Expr IfElse(const Expr& condition, const Expr& value, const Expr& otherwise) {
+  return Verbatim({"CASE WHEN ", " THEN ", " ELSE ", " END"}, {condition, value, otherwise}, value.type());
+}
+
+Expr Described(const Expr& value, const Column& column) {
+  Expr::Node node = *value.operator->();
+  node.result = column;
+  node.result.type = value.type();
+  return Expr(std::move(node));
+}
+
+Expr Substituted(const Expr& value, const Expr& column) {
+  if (value->op == Expr::Op::kColumn) return column;
+  Expr::Node node = *value.operator->();
+  for (Expr& argument : node.arguments) argument = Substituted(argument, column);
+  return Expr(std::move(node));
+}
+
+Expr Windowed(const std::string& function, const std::vector<Expr>& group, const std::vector<SortKey>& order) {
+  std::vector<std::string> pieces(group.size() + 1, ", ");
+  pieces.back().clear();
+  pieces.front() = function + (group.empty() ? "() OVER (" : "() OVER (PARTITION BY ");
+  return SeeingEveryRow(Ordered(pieces, group, order, {Kind::kInteger}));
+}
+
+Expr ListOf(const Expr& value, const std::vector<SortKey>& order) {
+  return Ordered({"list(", ""}, {value}, order, Type::List(value.type()));
 }
 
 Expr OnSide(const Expr& value, Side side) {

@@ -103,6 +103,23 @@ Expr RowNumber();
 // NULL where the condition does not hold.
 Expr If(const Expr& condition, const Expr& value);
 
+Expr IfElse(const Expr& condition, const Expr& value, const Expr& otherwise);
+// The same values, with the key, NOT NULL and the other facts of `column`.
+Expr Described(const Expr& value, const Column& column);
+// The expression with `column` in the place of each of its columns.
+Expr Substituted(const Expr& value, const Expr& column);
+
+// NULLs come last in either direction.
+struct SortKey {
+  Expr value;
+  bool descends = false;
+};
+
+// `function`, which takes no argument and gives an integer, over the rows that are equal in `group`.
+Expr Windowed(const std::string& function, const std::vector<Expr>& group, const std::vector<SortKey>& order);
+// An aggregate: the list of the values.
+Expr ListOf(const Expr& value, const std::vector<SortKey>& order);
+
 // The expression with each of its columns taken from that side of a join.
 Expr OnSide(const Expr& value, Side side);
 

@@ -88,7 +88,7 @@ bool IsInsideBody(const std::vector<std::string>& words) {
 
 }  // namespace
 
-std::vector<QueryText> QueryText::SplitScript(std::string_view sql, Lexicon lexicon) {
+std::vector<QueryText> QueryText::SplitScript(std::string_view sql, Lexicon lexicon, Marks marks) {
   if (sql.find('\0') != kNone) throw Error(ErrorKind::kInvalid, "The SQL holds a NUL character.");
   std::vector<QueryText> statements(1);
   while (!sql.empty()) {
@@ -101,7 +101,8 @@ std::vector<QueryText> QueryText::SplitScript(std::string_view sql, Lexicon lexi
       continue;
     }
     if (comment == 0 && !Trim(token).empty()) statement.words.push_back(FoldCase(token));
-    if (token.size() > 1 && token.front() == '$' && token.find('$', 1) == kNone) {
+    const bool is_name = token.size() > 1 && token.front() == '$' && token.find('$', 1) == kNone;
+    if ((marks == Marks::kNames && is_name) || (marks == Marks::kQuestionMarks && token == "?")) {
       statement.parameters.emplace_back(token.substr(1));
       statement.pieces.emplace_back();
     } else {
@@ -112,8 +113,8 @@ std::vector<QueryText> QueryText::SplitScript(std::string_view sql, Lexicon lexi
   return statements;
 }
 
-QueryText QueryText::Split(std::string_view sql, Lexicon lexicon) {
-  const std::vector<QueryText> statements = SplitScript(sql, lexicon);
+QueryText QueryText::Split(std::string_view sql, Lexicon lexicon, Marks marks) {
+  const std::vector<QueryText> statements = SplitScript(sql, lexicon, marks);
   if (statements.empty()) throw Error(ErrorKind::kInvalid, "The query is empty.");
   const QueryText& query = statements[0];
   if (std::ranges::count(kChangingWords, query.words[0]) > 0) {

@@ -10,6 +10,9 @@ namespace millrace {
 // How a dialect marks texts, names and comments. DuckDB follows PostgreSQL.
 enum class Lexicon : std::uint8_t { kPostgres, kSqlite, kMysql };
 
+// What stands for a value in a statement.
+enum class Marks : std::uint8_t { kNames, kQuestionMarks, kNone };
+
 // A user's statement, cut at each `$name` that stands outside texts, quoted names and comments.
 struct QueryText {
   std::vector<std::string> pieces{""};  // One more than parameters.
@@ -17,9 +20,9 @@ struct QueryText {
   std::vector<std::string> words;  // Its code, token by token, in lower case.
 
   // One query. Drops a closing semicolon. Refuses a second statement, and brackets that would close around the query.
-  static QueryText Split(std::string_view sql, Lexicon lexicon);
+  static QueryText Split(std::string_view sql, Lexicon lexicon, Marks marks = Marks::kNames);
   // Statements of any kind, with semicolons between them.
-  static std::vector<QueryText> SplitScript(std::string_view sql, Lexicon lexicon);
+  static std::vector<QueryText> SplitScript(std::string_view sql, Lexicon lexicon, Marks marks = Marks::kNames);
 
   // The names that follow FROM and JOIN, sorted and joined, which stay the same through most edits of a query.
   std::string Tables() const;

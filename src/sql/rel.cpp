@@ -58,6 +58,15 @@ Rel Rel::First(std::int64_t row_count) const {
 
 Rel Rel::Sorted() const { return Rel({.op = Op::kSort, .schema = schema(), .inputs = {*this}}); }
 
+Rel Rel::Sorted(const std::vector<SortKey>& order) const {
+  Node node{.op = Op::kSort, .schema = schema(), .inputs = {*this}};
+  for (const SortKey& key : order) {
+    node.expressions.push_back(key.value);
+    node.names.emplace_back(key.descends ? "DESC" : "ASC");
+  }
+  return Rel(std::move(node));
+}
+
 Rel Rel::Random(std::int64_t row_count) const {
   return Rel({.op = Op::kSample, .schema = schema(), .inputs = {*this}, .count = row_count});
 }
@@ -67,6 +76,7 @@ Rel Rel::Aggregate(std::vector<NamedExpr> groups, const std::vector<NamedExpr>& 
   groups.insert(groups.end(), aggregates.begin(), aggregates.end());
   Node node = Computing(Op::kAggregate, {*this}, groups);
   node.count = group_count;
+  for (Column& column : node.schema) column.repeated_by.clear();
   return Rel(std::move(node));
 }
 
@@ -74,6 +84,13 @@ Rel Rel::Spread(std::vector<NamedExpr> kept, const std::vector<Fan>& fans) const
   for (const Fan& fan : fans) kept.push_back({fan.name, Call("list_value", fan.values, fan.values.at(0).type())});
   Node node = Computing(Op::kSpread, {*this}, kept);
   node.count = std::ssize(fans);
+  return Rel(std::move(node));
+}
+
+Rel Rel::Unnest(std::vector<NamedExpr> kept, const std::vector<NamedExpr>& lists) const {
+  for (const auto& [name, list] : lists) kept.push_back({name, Verbatim({"", ""}, {list}, list.type().children.at(0))});
+  Node node = Computing(Op::kSpread, {*this}, kept);
+  node.count = std::ssize(lists);
   return Rel(std::move(node));
 }
 
@@ -98,6 +115,7 @@ Rel Rel::Union(std::vector<Rel> inputs) {
       assert(column.type == schema[i].type);
       schema[i].inferred = schema[i].inferred || column.inferred;
       if (column.native != schema[i].native) schema[i].native = {};
+      if (column.indexes != schema[i].indexes) schema[i].indexes.clear();
       schema[i].not_null = schema[i].not_null && column.not_null;
       has_one_key = has_one_key && column.key_part == schema[i].key_part;
     }

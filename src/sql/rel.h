@@ -31,7 +31,7 @@ class Rel {
     kUnion,
     kAggregate,  // The first `count` expressions are the groups.
     kSpread,     // Each of the last `count` expressions is a list, and its elements become rows.
-    kSort,
+    kSort,       // By its expressions, each followed by its entry in `names`, or else by every column.
     kLimit,
     kSample,
   };
@@ -63,6 +63,7 @@ class Rel {
   Rel First(std::int64_t row_count) const;
   // By every column in turn, with NULLs last.
   Rel Sorted() const;
+  Rel Sorted(const std::vector<SortKey>& order) const;
   Rel Random(std::int64_t row_count) const;
   Rel Aggregate(std::vector<NamedExpr> groups, const std::vector<NamedExpr>& aggregates) const;
 
@@ -72,6 +73,8 @@ class Rel {
   };
   // Makes each row several, in order: the n-th has `kept` and the n-th value of each fan.
   Rel Spread(std::vector<NamedExpr> kept, const std::vector<Fan>& fans) const;
+  // The same for lists, of which the shorter are padded with NULL.
+  Rel Unnest(std::vector<NamedExpr> kept, const std::vector<NamedExpr>& lists) const;
 
   // The expressions say which side their columns are on.
   static Rel Join(const Rel& left, const Rel& right, JoinKind kind, const Expr& condition,

@@ -7,21 +7,16 @@
 
 #include "sdk/connector.h"
 #include "sdk/intake.h"
+#include "sdk/table_design.h"
 #include "sdk/table_fit.h"
 #include "sqldb/dialect.h"
+#include "sqldb/executor.h"
 
 // What a SQL connector supplies, so that the shared sink can load it in every mode.
 namespace millrace::sqldb {
 
 // The integer column that ends every stage.
 inline constexpr const char* kRankColumn = "#rank";
-
-struct TableDesign {
-  Schema columns;
-  std::vector<std::string> primary_key;
-  std::vector<std::string> lookup;  // Columns that need an index beside that.
-  std::string properties;
-};
 
 // A table that exists, on one session.
 class SqlTable {
@@ -81,6 +76,7 @@ class SqlConnection : public Connection {
   explicit SqlConnection(Site site) : site_(std::move(site)) {}
 
   std::unique_ptr<TableSink> Write(const WriteRequest& request) final;
+  std::unique_ptr<Executor> OpenExecutor(Micros timeout) final;
 
   const Site& site() const { return site_; }
   virtual const Dialect& dialect() const = 0;
@@ -89,6 +85,7 @@ class SqlConnection : public Connection {
   virtual void CheckNames(const std::string& table, const Schema& columns) const = 0;
   // On one snapshot. Null for a database that the first write will make.
   virtual std::unique_ptr<SqlDatabase> OpenToLook() = 0;
+  virtual std::unique_ptr<CallSession> OpenForCalls(bool writes, const std::stop_token& stop) = 0;
   // The transaction that the connection's sinks share, for as long as any holds it.
   std::shared_ptr<SqlDatabase> Join();
 

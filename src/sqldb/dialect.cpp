@@ -28,6 +28,13 @@ std::string Dialect::Names(std::span<const std::string> names, std::string_view 
   return Join(quoted);
 }
 
+std::string Dialect::IndexParts(const IndexDesign& index) const {
+  std::vector<std::string> parts;
+  parts.reserve(index.parts.size());
+  for (const auto& [column, descends] : index.parts) parts.push_back(Name(column) + (descends ? " DESC" : ""));
+  return Join(parts);
+}
+
 std::string Dialect::Table(const TableName& name) const {
   return (name.schema.empty() ? "" : Name(name.schema) + ".") + Name(name.name);
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/convert.h"
+#include "sdk/table_design.h"
 #include "sql/query_text.h"
 #include "sql/statements.h"
 
@@ -40,6 +41,8 @@ class Dialect {
   // With `prefix` before each.
   std::string Names(std::span<const std::string> names, std::string_view prefix = "") const;
   std::string Table(const TableName& name) const;
+  // "a", "b" DESC
+  std::string IndexParts(const IndexDesign& index) const;
   std::string Text(std::string_view text) const { return Literal(Value::Text(text)); }
   // t.a = s.a AND t.b = s.b
   std::string SameKey(std::span<const std::string> keys) const;

@@ -12,12 +12,12 @@ namespace {
 constexpr std::array<std::string_view, 7> kEndingWords{"abort", "begin", "commit", "end", "rollback", "start", "xa"};
 constexpr std::array<std::string_view, 7> kRowWords{"delete", "insert", "replace", "select", "set", "update", "with"};
 
+}  // namespace
+
 bool EndsTransaction(const std::vector<std::string>& words) {
   if (words[0] == "set") return std::ranges::count(words, "autocommit") > 0;
   return std::ranges::count(kEndingWords, words[0]) > 0 && std::ranges::count(words, "to") == 0;
 }
-
-}  // namespace
 
 std::string WithLiterals(const QueryText& text, const Dialect& dialect, const Parameters& parameters) {
   std::vector<std::string> literals;

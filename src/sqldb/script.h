@@ -8,6 +8,9 @@
 
 namespace millrace::sqldb {
 
+// Whether the statement with these words starts or ends a transaction.
+bool EndsTransaction(const std::vector<std::string>& words);
+
 // A user's statement with each parameter written as a literal.
 std::string WithLiterals(const QueryText& text, const Dialect& dialect, const Parameters& parameters);
 

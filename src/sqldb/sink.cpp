@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "sqldb/database.h"
-#include "sqldb/design.h"
 #include "sqldb/ledger.h"
 #include "sqldb/merge.h"
 #include "sqldb/script.h"

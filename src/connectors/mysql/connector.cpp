@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "connectors/mysql/calls.h"
 #include "connectors/mysql/catalog.h"
 #include "connectors/mysql/database.h"
 #include "connectors/mysql/dialect.h"
@@ -44,6 +45,9 @@ class MysqlConnection final : public sqldb::SqlConnection {
     RequireUsableName(TableName::Parse(table).name, "table");
     RefuseFoldedNames(columns, "MySQL");
     for (const Column& column : columns) RequireUsableName(column.name, "column");
+  }
+  std::unique_ptr<sqldb::CallSession> OpenForCalls(bool writes, const std::stop_token& stop) override {
+    return OpenCallSession(site(), writes, stop);
   }
   std::unique_ptr<sqldb::SqlDatabase> OpenToLook() override { return OpenDatabase(site(), Session::Access::kRead); }
 

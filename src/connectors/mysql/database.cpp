@@ -98,7 +98,7 @@ class MysqlDatabase final : public sqldb::SqlDatabase {
       throw Error(ErrorKind::kUnavailable, "Connection '{}': lock timeout. {}", site_.name, sqldb::kLockAdvice);
   }
 
-  std::unique_ptr<sqldb::SqlTable> Create(const TableName& name, const sqldb::TableDesign& design) override {
+  std::unique_ptr<sqldb::SqlTable> Create(const TableName& name, const TableDesign& design) override {
     TableName made = name;
     std::function<void(bool)> publish;
     if (FindTable(*session_, name)) {
@@ -114,9 +114,7 @@ class MysqlDatabase final : public sqldb::SqlDatabase {
     return OpenTable(*session_, made, publish);
   }
 
-  void CreateLedger(const TableName& name, const sqldb::TableDesign& design) override {
-    CreateTable(*session_, name, design);
-  }
+  void CreateLedger(const TableName& name, const TableDesign& design) override { CreateTable(*session_, name, design); }
 
  private:
   static void RequireTransactions(const Table& table, const std::string& described) {
@@ -127,7 +125,7 @@ class MysqlDatabase final : public sqldb::SqlDatabase {
   }
 
   // The names are the same in each run, so what a killed one left is found.
-  Swap& StartSwap(const TableName& name, const sqldb::TableDesign& design) {
+  Swap& StartSwap(const TableName& name, const TableDesign& design) {
     for (const TableColumn& column : ColumnsOf(*session_, name)) {
       if (FindColumn(design.columns, column.name)) continue;
       for (const std::string& view : ViewsUsing(*session_, name, column.name))

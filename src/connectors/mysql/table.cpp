@@ -27,6 +27,19 @@ std::string StageIndex(const std::vector<TableColumn>& columns, const std::vecto
   return parts.empty() ? "" : fmt::format(", KEY ({})", Join(parts));
 }
 
+// `types` are those of `columns`, as they are created.
+std::string DeclaredIndex(const IndexDesign& index, const Schema& columns, const std::vector<std::string>& types) {
+  const std::int64_t most = 750 / std::ssize(index.parts);
+  std::vector<std::string> parts;
+  for (const auto& [name, descends] : index.parts) {
+    const std::string& type = types.at(FindColumn(columns, name).value_or(0));
+    const bool is_long =
+        type.starts_with("LONG") || (type.starts_with("VAR") && std::stoll(type.substr(type.find('(') + 1)) > most);
+    parts.push_back(Dialect().Name(name) + (is_long ? fmt::format("({})", most) : "") + (descends ? " DESC" : ""));
+  }
+  return fmt::format("KEY {} ({})", Dialect().Name(index.name), Join(parts));
+}
+
 class MysqlTable final : public sqldb::SqlTable {
  public:
   MysqlTable(Session& session, TableName name, std::vector<TableColumn> columns, std::function<void(bool)> publish)
@@ -112,12 +125,14 @@ std::unique_ptr<sqldb::SqlTable> OpenTable(Session& session, const TableName& na
   return std::make_unique<MysqlTable>(session, name, ColumnsOf(session, name), std::move(publish));
 }
 
-void CreateTable(Session& session, const TableName& name, const sqldb::TableDesign& design) {
-  std::vector<std::string> parts = TypesToCreate(design.columns, session.is_mariadb());
+void CreateTable(Session& session, const TableName& name, const TableDesign& design) {
+  const std::vector<std::string> types = TypesToCreate(design.columns, session.is_mariadb());
+  std::vector<std::string> parts = types;
   for (std::size_t i = 0; i < parts.size(); ++i) parts[i] = Dialect().Name(design.columns[i].name) + " " + parts[i];
   if (!design.primary_key.empty())
     parts.push_back(fmt::format("PRIMARY KEY ({})", Dialect().Names(design.primary_key)));
   if (!design.lookup.empty()) parts.push_back(fmt::format("KEY ({})", Dialect().Names(design.lookup)));
+  for (const IndexDesign& index : design.indexes) parts.push_back(DeclaredIndex(index, design.columns, types));
   const auto statements = QueryText::SplitScript(design.properties, Lexicon::kMysql);
   const bool has_charset = !statements.empty() && std::ranges::any_of(statements[0].words, [](const std::string& word) {
     return word == "charset" || word == "character" || word == "collate";

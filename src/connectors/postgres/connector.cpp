@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "connectors/postgres/calls.h"
 #include "connectors/postgres/catalog.h"
 #include "connectors/postgres/database.h"
 #include "connectors/postgres/dialect.h"
@@ -40,6 +41,9 @@ class PostgresConnection final : public sqldb::SqlConnection {
   void CheckNames(const std::string& table, const Schema& columns) const override {
     RequireUsableName(TableName::Parse(table).name, "table");
     for (const Column& column : columns) RequireUsableName(column.name, "column");
+  }
+  std::unique_ptr<sqldb::CallSession> OpenForCalls(bool writes, const std::stop_token& stop) override {
+    return OpenCallSession(site(), writes, stop);
   }
   std::unique_ptr<sqldb::SqlDatabase> OpenToLook() override { return OpenDatabase(site(), Session::Access::kRead); }
 

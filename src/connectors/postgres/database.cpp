@@ -62,7 +62,7 @@ class PostgresDatabase final : public sqldb::SqlDatabase {
     session_.Query("SELECT FROM pg_class LIMIT 0");  // Taking a lock makes the session see new tables.
   }
 
-  std::unique_ptr<sqldb::SqlTable> Create(const TableName& name, const sqldb::TableDesign& design) override {
+  std::unique_ptr<sqldb::SqlTable> Create(const TableName& name, const TableDesign& design) override {
     return CreateTable(session_, name, FindTable(session_, name), design);
   }
 

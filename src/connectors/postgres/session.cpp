@@ -74,6 +74,15 @@ ErrorKind KindOf(std::string_view state) {
   return ErrorKind::kFailed;
 }
 
+std::vector<ResultColumn> ColumnsOf(const PGresult* described) {
+  std::vector<ResultColumn> columns(PQnfields(described));
+  for (int i = 0; i < std::ssize(columns); ++i) {
+    columns[i] = {PQfname(described, i), PQftype(described, i), PQfmod(described, i), PQftable(described, i),
+                  PQftablecol(described, i)};
+  }
+  return columns;
+}
+
 std::int64_t ChangedRows(PGresult* result) { return std::strtoll(PQcmdTuples(result), nullptr, 10); }
 
 }  // namespace
@@ -91,11 +100,10 @@ Session::Session(const Site& site, Access access, const std::stop_token& stop)
   ThrowIfStopped(stop_);
   PQsetNoticeProcessor(connection_.get(), [](void* /*context*/, const char* /*notice*/) {}, nullptr);
   // A pooler makes up the process id that libpq is told.
-  const std::string begin =
-      fmt::format("BEGIN ISOLATION LEVEL {}; {}; SET LOCAL lock_timeout = {}; SELECT pg_backend_pid()",
-                  access == Access::kWrite ? "READ COMMITTED" : "REPEATABLE READ, READ ONLY", kSettings,
-                  std::min<Micros>(site.timeouts.lock / 1000, INT32_MAX));
-  const Result result = Checked([&] { return PQexec(connection_.get(), begin.c_str()); });
+  begin_ = fmt::format("BEGIN ISOLATION LEVEL {}; {}; SET LOCAL lock_timeout = {}; SELECT pg_backend_pid()",
+                       access == Access::kWrite ? "READ COMMITTED" : "REPEATABLE READ, READ ONLY", kSettings,
+                       std::min<Micros>(site.timeouts.lock / 1000, INT32_MAX));
+  const Result result = Checked([&] { return PQexec(connection_.get(), begin_.c_str()); });
   process_ = std::stoi(PQgetvalue(result.get(), 0, 0));
   // Without this, the statement of a killed run goes on, and holds its locks, until it has something to send.
   if (access == Access::kWrite && PQserverVersion(connection_.get()) >= 140'000)
@@ -182,16 +190,25 @@ std::int64_t Session::Execute(const std::string& sql) {
                      }).get());
 }
 
+void Session::RunAlone(
+    const std::string& sql,
+    const std::function<void(const std::vector<ResultColumn>&, const std::vector<const char*>&)>& take) {
+  const Result result =
+      Checked([&] { return PQexecParams(connection_.get(), sql.c_str(), 0, nullptr, nullptr, nullptr, nullptr, 0); });
+  const std::vector<ResultColumn> columns = ColumnsOf(result.get());
+  std::vector<const char*> texts(columns.size());
+  for (int row = 0; row < PQntuples(result.get()); ++row) {
+    for (int i = 0; i < std::ssize(texts); ++i)
+      texts[i] = PQgetisnull(result.get(), row, i) != 0 ? nullptr : PQgetvalue(result.get(), row, i);
+    take(columns, texts);
+  }
+  Checked([&] { return PQexec(connection_.get(), ("COMMIT; " + begin_.substr(0, begin_.rfind(';'))).c_str()); });
+}
+
 std::vector<ResultColumn> Session::Describe(const std::string& sql) {
   Checked([&] { return PQprepare(connection_.get(), "", sql.c_str(), 0, nullptr); });
   const Result result = Checked([&] { return PQdescribePrepared(connection_.get(), ""); });
-  const PGresult* described = result.get();
-  std::vector<ResultColumn> columns(PQnfields(described));
-  for (int i = 0; i < std::ssize(columns); ++i) {
-    columns[i] = {PQfname(described, i), PQftype(described, i), PQfmod(described, i), PQftable(described, i),
-                  PQftablecol(described, i)};
-  }
-  return columns;
+  return ColumnsOf(result.get());
 }
 
 Session::Result Session::FinishCopy() {

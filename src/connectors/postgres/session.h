@@ -62,6 +62,9 @@ class Session {
   // Returns the count of rows that it changed.
   std::int64_t Execute(const std::string& sql);
 
+  // Calls `take` with each row's columns and texts, null for NULL. Then it commits, and starts another transaction.
+  void RunAlone(const std::string& sql,
+                const std::function<void(const std::vector<ResultColumn>&, const std::vector<const char*>&)>& take);
   // Parses one statement without running it.
   std::vector<ResultColumn> Describe(const std::string& sql);
 
@@ -90,6 +93,7 @@ class Session {
   std::unique_ptr<pg_conn, void (*)(pg_conn*)> connection_;
   std::unique_ptr<pg_cancel_conn, void (*)(pg_cancel_conn*)> cancel_;
   std::atomic<int> process_ = 0;
+  std::string begin_;
   sqldb::Watchdog watchdog_;
 };
 

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "connectors/postgres/copy_in.h"
+#include "connectors/postgres/dialect.h"
 #include "connectors/postgres/type_map.h"
 
 namespace millrace::postgres {
@@ -96,7 +97,7 @@ class PostgresTable : public sqldb::SqlTable {
 
 class NewTable final : public PostgresTable {
  public:
-  NewTable(Session& session, const Table& table, std::optional<Table> old, sqldb::TableDesign design)
+  NewTable(Session& session, const Table& table, std::optional<Table> old, TableDesign design)
       : PostgresTable(session, table), name_(table.name), old_(std::move(old)), design_(std::move(design)) {}
 
   // An index is built faster than it is filled. The old table's readers wait only from the swap to the commit.
@@ -105,7 +106,19 @@ class NewTable final : public PostgresTable {
       session().Execute(fmt::format("ALTER TABLE {} ADD PRIMARY KEY ({})", Sql(), QuoteNames(design_.primary_key)));
     if (!design_.lookup.empty())
       session().Execute(fmt::format("CREATE INDEX ON {} ({})", Sql(), QuoteNames(design_.lookup)));
-    if (!old_) return;
+    if (old_) Swap();
+    const TableName& table = old_ ? old_->name : name_;
+    for (const IndexDesign& index : design_.indexes) {
+      // An index's name is the whole schema's. PostgreSQL finds another for one that is taken.
+      const bool is_free =
+          session().Column("SELECT to_regclass($1)", {TableName{table.schema, index.name}.Sql()}).at(0).empty();
+      session().Execute(fmt::format("CREATE INDEX {} ON {} ({})", is_free ? QuoteName(index.name) : "", table.Sql(),
+                                    Dialect().IndexParts(index)));
+    }
+  }
+
+ private:
+  void Swap() {
     for (const std::string& grant : GrantsLike(session(), *old_, Sql())) session().Execute(grant);
     session().Execute("DROP TABLE " + old_->name.Sql());
     session().Execute(fmt::format("ALTER TABLE {} RENAME TO {}", Sql(), QuoteName(old_->name.name)));
@@ -116,10 +129,9 @@ class NewTable final : public PostgresTable {
     }
   }
 
- private:
   TableName name_;
   std::optional<Table> old_;
-  sqldb::TableDesign design_;
+  TableDesign design_;
 };
 
 }  // namespace
@@ -129,7 +141,7 @@ std::unique_ptr<sqldb::SqlTable> OpenTable(Session& session, const Table& table)
 }
 
 std::unique_ptr<sqldb::SqlTable> CreateTable(Session& session, const TableName& name, const std::optional<Table>& old,
-                                             const sqldb::TableDesign& design) {
+                                             const TableDesign& design) {
   const TableName fresh = old ? TableName{old->name.schema, "millrace_" + RandomName()} : name;
   std::vector<ColumnDefinition> definitions;
   for (const Column& column : design.columns) {

@@ -10,6 +10,6 @@ namespace millrace::postgres {
 std::unique_ptr<sqldb::SqlTable> OpenTable(Session& session, const Table& table);
 // Beside `old`, if there is one, until it is published.
 std::unique_ptr<sqldb::SqlTable> CreateTable(Session& session, const TableName& name, const std::optional<Table>& old,
-                                             const sqldb::TableDesign& design);
+                                             const TableDesign& design);
 
 }  // namespace millrace::postgres

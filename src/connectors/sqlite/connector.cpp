@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "connectors/sqlite/calls.h"
 #include "connectors/sqlite/database.h"
 #include "connectors/sqlite/dialect.h"
 #include "connectors/sqlite/file.h"
@@ -38,6 +39,9 @@ class SqliteConnection final : public sqldb::SqlConnection {
       if (column.name.find('\0') != std::string::npos)
         throw Error(ErrorKind::kInvalid, "SQLite cannot have a column named {}.", Excerpt(column.name));
     }
+  }
+  std::unique_ptr<sqldb::CallSession> OpenForCalls(bool writes, const std::stop_token& stop) override {
+    return OpenCallSession(site(), writes, stop);
   }
   std::unique_ptr<sqldb::SqlDatabase> OpenToLook() override {
     return DatabaseFile(site()).Exists() ? OpenDatabase(site(), Database::Access::kRead) : nullptr;

@@ -61,7 +61,7 @@ class SqliteDatabase final : public sqldb::SqlDatabase {
   // The transaction has the whole file.
   void Lock(const TableName& /*name*/) override {}
 
-  std::unique_ptr<sqldb::SqlTable> Create(const TableName& name, const sqldb::TableDesign& design) override {
+  std::unique_ptr<sqldb::SqlTable> Create(const TableName& name, const TableDesign& design) override {
     return CreateTable(*database_, name, site_.DescribeTable(name.name), design);
   }
 

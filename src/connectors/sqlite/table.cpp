@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "connectors/sqlite/dialect.h"
 #include "connectors/sqlite/insert.h"
 #include "connectors/sqlite/type_map.h"
 
@@ -111,7 +112,7 @@ std::unique_ptr<sqldb::SqlTable> OpenTable(Database& database, const TableName& 
 }
 
 std::unique_ptr<sqldb::SqlTable> CreateTable(Database& database, const TableName& name, const std::string& described,
-                                             const sqldb::TableDesign& design) {
+                                             const TableDesign& design) {
   const std::vector<std::string> views = WorkingViews(database);
   std::vector<ColumnDefinition> definitions;
   for (const Column& column : design.columns) {
@@ -124,6 +125,16 @@ std::unique_ptr<sqldb::SqlTable> CreateTable(Database& database, const TableName
   database.Prepare("DROP TABLE IF EXISTS " + name.Sql()).Run();
   database.Prepare(Trim(create + " " + design.properties)).Run();
   if (!design.lookup.empty()) CreateIndex(database, name, design.lookup);
+  for (const IndexDesign& index : design.indexes) {
+    // An index's name is the whole file's.
+    const bool is_taken =
+        database.Prepare("SELECT 1 FROM sqlite_schema WHERE name = ? COLLATE NOCASE", index.name).Step();
+    const std::string own_name = is_taken ? name.name + "_" + index.name : index.name;
+    database
+        .Prepare(fmt::format("CREATE INDEX {} ON {} ({})", QuoteName(own_name), QuoteName(name.name),
+                             Dialect().IndexParts(index)))
+        .Run();
+  }
   const std::vector<std::string> still_working = WorkingViews(database);
   for (const std::string& view : views) {
     if (std::ranges::count(still_working, view) == 0)

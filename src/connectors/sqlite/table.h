@@ -12,6 +12,6 @@ namespace millrace::sqlite {
 std::unique_ptr<sqldb::SqlTable> OpenTable(Database& database, const TableName& name);
 // Drops any table of that name. `described` names it in messages.
 std::unique_ptr<sqldb::SqlTable> CreateTable(Database& database, const TableName& name, const std::string& described,
-                                             const sqldb::TableDesign& design);
+                                             const TableDesign& design);
 
 }  // namespace millrace::sqlite

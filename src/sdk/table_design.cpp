@@ -1,10 +1,12 @@
-#include "sqldb/design.h"
+#include "sdk/table_design.h"
 
 #include <algorithm>
 
 #include "base/text.h"
+#include "sdk/bad_rows.h"
+#include "sql/query_text.h"
 
-namespace millrace::sqldb {
+namespace millrace {
 namespace {
 
 bool SetsItsOwnKey(const std::string& properties) {
@@ -14,9 +16,20 @@ bool SetsItsOwnKey(const std::string& properties) {
   });
 }
 
-bool HasUnion(const Rel& rows) {
-  // A key comes through no node with several inputs but a union.
-  return rows->op == Rel::Op::kUnion || (rows->inputs.size() == 1 && HasUnion(rows->inputs[0]));
+std::vector<IndexDesign> DeclaredIndexes(const Schema& schema) {
+  std::map<std::string, IndexDesign> found;
+  for (const Column& column : schema) {
+    for (const IndexPart& part : column.indexes) {
+      IndexDesign& index = found.try_emplace(part.index, part.index).first->second;
+      index.parts.resize(std::max(index.parts.size(), part.count));
+      if (index.parts[part.place].first.empty()) index.parts[part.place] = {column.name, part.descends};
+    }
+  }
+  std::vector<IndexDesign> whole;
+  for (const auto& [name, index] : found) {
+    if (std::ranges::none_of(index.parts, [](const auto& part) { return part.first.empty(); })) whole.push_back(index);
+  }
+  return whole;
 }
 
 std::vector<std::size_t> InheritedKey(const Rel& rows, Evaluator& evaluator, std::vector<std::string>& warnings) {
@@ -30,9 +43,12 @@ std::vector<std::size_t> InheritedKey(const Rel& rows, Evaluator& evaluator, std
 
 }  // namespace
 
+bool HasUnion(const Rel& rows) { return rows->op == Rel::Op::kUnion || std::ranges::any_of(rows->inputs, HasUnion); }
+
 TableDesign DesignTable(const WriteRequest& request, const WriteColumns& columns, const Rel& rows, Evaluator& evaluator,
                         std::vector<std::string>& warnings) {
-  TableDesign design{.columns = rows.schema(), .properties = request.table_properties};
+  TableDesign design{
+      .columns = rows.schema(), .properties = request.table_properties, .indexes = DeclaredIndexes(rows.schema())};
   const std::vector<std::string> names = ColumnNames(design.columns);
   std::vector<std::size_t> key = columns.keys;
   if (request.mode == Mode::kHistory && columns.has_surrogate_key) {
@@ -56,4 +72,4 @@ TableDesign DesignTable(const WriteRequest& request, const WriteColumns& columns
   return design;
 }
 
-}  // namespace millrace::sqldb
+}  // namespace millrace

@@ -1,0 +1,161 @@
+#include "base/type_survey.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "base/type_guess.h"
+
+namespace millrace {
+namespace {
+
+constexpr std::int64_t kLongestInDouble = std::int64_t{1} << 53;
+constexpr int kDoubleDigits = 15;
+
+const Type* FieldOf(const Type* type, const std::string& name) {
+  if (type == nullptr) return nullptr;
+  const auto found = std::ranges::find(type->names, name);
+  return found == type->names.end() ? nullptr : &type->children[found - type->names.begin()];
+}
+
+}  // namespace
+
+void TypeSurvey::Add(Packed value) {
+  if (value.IsNull()) return;
+  seen_ |= 1U << static_cast<unsigned>(value.tag());
+  switch (value.tag()) {
+    case Tag::kInteger: {
+      const auto integer = value.As<std::int64_t>();
+      has_long_integer_ = has_long_integer_ || integer > kLongestInDouble || integer < -kLongestInDouble;
+      return AddDigits(integer, 0);
+    }
+    case Tag::kDecimal: return AddDigits(value.As<Int128>(), value.scale());
+    case Tag::kText:
+      if (value.Text().size() > length_) length_ = std::max(length_, CountCharacters(value.Text()));
+      return;
+    case Tag::kList:
+      element_.resize(1);
+      for (const Packed item : value.Items()) element_[0].Add(item);
+      return;
+    case Tag::kStruct: return AddStruct(value);
+    default: return;
+  }
+}
+
+void TypeSurvey::AddDigits(Int128 digits, int scale) {
+  if (digits < 0) digits = -digits;
+  scale_ = std::max(scale_, scale);
+  while (whole_digits_ + scale < kMaxPrecision && digits >= PowerOfTen(whole_digits_ + scale)) ++whole_digits_;
+}
+
+void TypeSurvey::AddStruct(Packed value) {
+  std::size_t place = 0;
+  for (const auto [name, field] : value.Fields()) {
+    place = PlaceOf(name, place);
+    if (place < kMostFields) fields_[place++].Add(field);
+  }
+}
+
+std::size_t TypeSurvey::PlaceOf(std::string_view name, std::size_t guess) {
+  if (guess < names_.size() && names_[guess] == name) return guess;
+  if (const auto known = places_.find(name); known != places_.end()) return known->second;
+  if (names_.size() > kMostFields) return kMostFields;
+  places_.emplace(name, names_.size());
+  names_.emplace_back(name);
+  fields_.emplace_back();
+  return names_.size() - 1;
+}
+
+void TypeSurvey::Merge(const TypeSurvey& later) {
+  seen_ |= later.seen_;
+  whole_digits_ = std::max(whole_digits_, later.whole_digits_);
+  scale_ = std::max(scale_, later.scale_);
+  has_long_integer_ = has_long_integer_ || later.has_long_integer_;
+  length_ = std::max(length_, later.length_);
+  for (const TypeSurvey& element : later.element_) {
+    element_.resize(1);
+    element_[0].Merge(element);
+  }
+  for (std::size_t i = 0; i < later.names_.size(); ++i) {
+    const std::size_t place = PlaceOf(later.names_[i], i);
+    fields_[place].Merge(later.fields_[i]);
+  }
+}
+
+bool TypeSurvey::FitsDouble() const {
+  return HasOnly(Tag::kInteger, Tag::kDecimal, Tag::kDouble) && !has_long_integer_ &&
+         (!Has(Tag::kDecimal) || whole_digits_ + scale_ <= kDoubleDigits);
+}
+
+bool TypeSurvey::IsStruct() const {
+  const auto is_odd = [](const std::string& name) { return name.empty() || name.find('\0') != std::string::npos; };
+  return HasOnly(Tag::kStruct) && !names_.empty() && names_.size() <= kMostFields &&
+         std::ranges::none_of(names_, is_odd) && MakeDistinct(names_) == names_;
+}
+
+bool TypeSurvey::Holds(const Type& type) const {
+  if (seen_ == 0) return true;
+  switch (type.kind) {
+    case Kind::kText:
+      if (type.flavour == Flavour::kObjectId) return HasOnly(Tag::kObjectId);
+      return HasOnly(Tag::kText) && (type.length == 0 || std::cmp_less_equal(length_, type.length));
+    case Kind::kInteger: return HasOnly(Tag::kInteger);
+    case Kind::kDecimal:
+      return HasOnly(Tag::kInteger, Tag::kDecimal) && scale_ <= type.scale && whole_digits_ <= type.WholeDigits();
+    case Kind::kDouble: return FitsDouble();
+    case Kind::kNumeric: return HasOnlyNumbers();
+    case Kind::kBoolean: return HasOnly(Tag::kBoolean);
+    case Kind::kDate: return HasOnly(Tag::kDate);
+    case Kind::kTime: return HasOnly(Tag::kTime);
+    case Kind::kTimestamp: return HasOnly(Tag::kDate, Tag::kTimestamp);
+    case Kind::kTimestampTz: return HasOnly(Tag::kDate, Tag::kTimestamp, Tag::kInstant, Tag::kMoment);
+    case Kind::kBinary: return HasOnly(Tag::kBinary);
+    case Kind::kUuid: return HasOnly(Tag::kUuid);
+    case Kind::kJson: return true;
+    case Kind::kList: return HasOnly(Tag::kList) && element_[0].Holds(type.children[0]);
+    case Kind::kNull: return false;
+    case Kind::kStruct: break;
+  }
+  for (std::size_t i = 0; i < names_.size(); ++i) {
+    const Type* field = FieldOf(&type, names_[i]);
+    if (field == nullptr || !fields_[i].Holds(*field)) return false;
+  }
+  return HasOnly(Tag::kStruct);
+}
+
+Type TypeSurvey::NumberType() const {
+  if (Has(Tag::kNumeric)) return {Kind::kNumeric};
+  if (Has(Tag::kDouble)) {
+    TypeSurvey numbers = *this;
+    numbers.seen_ &= (2U << static_cast<unsigned>(Tag::kDecimal)) - 1;
+    numbers.seen_ &= ~(1U << static_cast<unsigned>(Tag::kBoolean));
+    return {numbers.FitsDouble() ? Kind::kDouble : Kind::kNumeric};
+  }
+  if (!Has(Tag::kDecimal)) return {Has(Tag::kInteger) ? Kind::kInteger : Kind::kDouble};
+  const int precision = whole_digits_ + scale_;
+  if (precision > kMaxPrecision) return {Kind::kNumeric};
+  return Type::Decimal(precision <= kShortDigits ? kShortDigits : kMaxPrecision, scale_);
+}
+
+Type TypeSurvey::Resolve(const Type* hint, Mixed mixed) const {
+  if (hint != nullptr && (seen_ == 0 || !hint->IsNested()) && Holds(*hint)) return *hint;
+  if (seen_ == 0) return {Kind::kNull};
+  if (HasOnly(Tag::kList))
+    return Type::List(
+        element_[0].Resolve(hint != nullptr && hint->kind == Kind::kList ? hint->children.data() : nullptr, mixed));
+  if (IsStruct()) {
+    Type type{.kind = Kind::kStruct, .names = names_};
+    for (std::size_t i = 0; i < names_.size(); ++i)
+      type.children.push_back(fields_[i].Resolve(FieldOf(hint, names_[i]), mixed));
+    return type;
+  }
+  if (HasOnlyNumbers()) return NumberType();
+  if (HasOnly(Tag::kObjectId)) return Type::ObjectId();
+  for (const Kind kind : {Kind::kText, Kind::kBoolean, Kind::kDate, Kind::kTime, Kind::kTimestamp, Kind::kTimestampTz,
+                          Kind::kBinary, Kind::kUuid}) {
+    if (Holds({kind})) return {kind};
+  }
+  if (mixed == Mixed::kExtendedJson) return {.kind = Kind::kJson, .flavour = Flavour::kExtendedJson};
+  return {Has(Tag::kList) || Has(Tag::kStruct) || Has(Tag::kJson) || Has(Tag::kBinary) ? Kind::kJson : Kind::kText};
+}
+
+}  // namespace millrace

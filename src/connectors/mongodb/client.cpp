@@ -1,0 +1,246 @@
+#include "connectors/mongodb/client.h"
+
+#include <mongoc/mongoc.h>
+
+#include <future>
+#include <thread>
+
+#include "base/text.h"
+
+namespace millrace::mongodb {
+namespace {
+
+// The server is shutting down, is no longer the primary, or has timed out.
+constexpr std::array<std::int64_t, 13> kPassingCodes{6, 7, 24, 64, 89, 91, 189, 262, 9001, 10107, 11600, 11602, 13435};
+
+void StartLibrary() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    mongoc_init();
+    mongoc_log_set_handler(nullptr, nullptr);  // Its warnings quote URLs.
+  });
+}
+
+std::string Sentence(std::string_view text) { return Printable(text) + (text.ends_with('.') ? "" : "."); }
+
+[[noreturn]] void Refuse(const std::string& connection, std::int64_t code, std::string_view message) {
+  const bool may_pass = std::ranges::count(kPassingCodes, code) > 0;
+  throw ServerError(may_pass ? ErrorKind::kUnavailable : ErrorKind::kFailed,
+                    fmt::format("MongoDB, at connection '{}', says: {}", connection, Sentence(FitWidth(message, 600))),
+                    code);
+}
+
+[[noreturn]] void Fail(const std::string& connection, const bson_error_t& error) {
+  const std::string_view message = static_cast<const char*>(error.message);
+  if (error.domain == MONGOC_ERROR_SERVER || error.domain == MONGOC_ERROR_WRITE_CONCERN)
+    Refuse(connection, error.code, message);
+  if (error.domain == MONGOC_ERROR_CLIENT && error.code == MONGOC_ERROR_CLIENT_AUTHENTICATE) {
+    throw Error(ErrorKind::kFailed,
+                "Cannot log in to connection '{}': {} Check the user, the password and the URL's authSource.",
+                connection, Sentence(message));
+  }
+  throw Error(ErrorKind::kUnavailable, "Cannot reach connection '{}': {}", connection, Sentence(message));
+}
+
+}  // namespace
+
+std::string ServerError::RepeatedKey() const {
+  const std::string_view message = what();
+  const std::size_t start = std::min(message.find('{', message.find("dup key")), message.size());
+  return std::string(message.substr(start, message.rfind('}') + 1 - start));
+}
+
+// A command cannot be interrupted, so each runs on a thread that shares this and may be left behind.
+struct Client::Link {
+  Bson Run(const std::string& database, const Bson& command) {
+    bson_error_t error{};
+    if (!session) Connect();
+    Bson options("serverId", std::int64_t{server});
+    bson_t reply;
+    if (!mongoc_client_session_append(session.get(), options.get(), &error)) Fail(name, error);
+    const bool succeeded = mongoc_client_command_with_opts(client.get(), database.c_str(), command.get(), nullptr,
+                                                           options.get(), &reply, &error);
+    Bson copy(reply);
+    bson_destroy(&reply);
+    if (!succeeded && copy.Has("errmsg") && error.domain == MONGOC_ERROR_SERVER)
+      Refuse(name, copy.Integer("code"), copy.Text("errmsg"));
+    if (!succeeded) Fail(name, error);
+    return copy;
+  }
+
+  // A cursor lives on one server, in one session.
+  void Connect() {
+    bson_error_t error{};
+    client.reset(mongoc_client_new_from_uri_with_error(uri.get(), &error));
+    if (!client) Fail(name, error);
+    mongoc_client_set_error_api(client.get(), MONGOC_ERROR_API_VERSION_2);
+    mongoc_server_description_t* primary = mongoc_client_select_server(client.get(), true, nullptr, &error);
+    if (primary == nullptr) Fail(name, error);
+    server = mongoc_server_description_id(primary);
+    mongoc_server_description_destroy(primary);
+    session.reset(mongoc_client_start_session(client.get(), nullptr, &error));
+    if (!session) Fail(name, error);
+  }
+
+  std::string name;
+  std::unique_ptr<mongoc_uri_t, void (*)(mongoc_uri_t*)> uri{nullptr, mongoc_uri_destroy};
+  std::unique_ptr<mongoc_client_t, void (*)(mongoc_client_t*)> client{nullptr, mongoc_client_destroy};
+  std::unique_ptr<mongoc_client_session_t, void (*)(mongoc_client_session_t*)> session{nullptr,
+                                                                                       mongoc_client_session_destroy};
+  std::uint32_t server = 0;
+};
+
+Client::Client(const Site& site, std::stop_token stop)
+    : site_(site), stop_(std::move(stop)), link_(std::make_shared<Link>()) {
+  StartLibrary();
+  link_->name = site.name;
+  link_->uri.reset(mongoc_uri_new_with_error(site.url.c_str(), nullptr));
+  mongoc_uri_t* uri = link_->uri.get();
+  if (uri == nullptr || mongoc_uri_get_database(uri) == nullptr) {
+    throw Error(ErrorKind::kInvalid,
+                "The url of connection '{}' must read mongodb://user:password@host:port/database?options, or "
+                "mongodb+srv:// with "
+                "one full host name and no port. Write an @, : or / in a password as %40, %3A or %2F.",
+                site.name);
+  }
+  database_ = mongoc_uri_get_database(uri);
+  if (!site.password.empty()) mongoc_uri_set_password(uri, site.password.c_str());
+  if (mongoc_uri_get_appname(uri) == nullptr) mongoc_uri_set_appname(uri, "millrace");
+  const auto connect_millis = static_cast<std::int32_t>(std::min<Micros>(site.timeouts.connect / 1000, INT32_MAX));
+  // Building an index may take longer than the five minutes that the library would wait.
+  for (const auto& [option, millis] : {std::pair(MONGOC_URI_CONNECTTIMEOUTMS, connect_millis),
+                                       std::pair(MONGOC_URI_SERVERSELECTIONTIMEOUTMS, connect_millis),
+                                       std::pair(MONGOC_URI_SOCKETTIMEOUTMS, INT32_MAX)}) {
+    if (!mongoc_uri_has_option(uri, option)) mongoc_uri_set_option_as_int32(uri, option, millis);
+  }
+}
+
+std::string Client::Identity() const {
+  const mongoc_uri_t* uri = link_->uri.get();
+  const char* service = mongoc_uri_get_srv_hostname(uri);
+  std::vector<std::string> hosts;
+  if (service != nullptr) hosts.emplace_back(service);
+  for (const mongoc_host_list_t* host = mongoc_uri_get_hosts(uri); host != nullptr && service == nullptr;
+       host = host->next)
+    hosts.emplace_back(static_cast<const char*>(host->host_and_port));
+  std::ranges::sort(hosts);
+  return fmt::format("mongodb://{}/{}", Join(hosts, ","), database_);
+}
+
+Bson Client::Run(Bson command, const std::string& database) {
+  ThrowIfStopped(stop_);
+  std::packaged_task<Bson()> task([link = link_, name = database.empty() ? database_ : database,
+                                   command = std::move(command)] { return link->Run(name, command); });
+  std::future<Bson> reply = task.get_future();
+  std::thread worker(std::move(task));
+  while (reply.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
+    if (!stop_.stop_requested()) continue;
+    worker.detach();
+    ThrowIfStopped(stop_);
+  }
+  worker.join();
+  return reply.get();
+}
+
+Bson Client::Write(Bson command, const std::string& database) {
+  // The library takes this for a change, though it makes none.
+  auto* concern = const_cast<mongoc_write_concern_t*>(mongoc_uri_get_write_concern(link_->uri.get()));
+  if (mongoc_write_concern_is_default(concern) || !mongoc_write_concern_is_acknowledged(concern)) {
+    command.Add("writeConcern", Bson("w", "majority").Add("j", true));
+  } else {
+    mongoc_write_concern_append(concern, command.get());
+  }
+  Bson reply = Run(std::move(command), database);
+  for (const char* path : {"writeErrors.0", "writeConcernError"}) {
+    if (const Bson error = reply.Part(path); !error.empty())
+      Refuse(site_.name, error.Integer("code"), error.Text("errmsg"));
+  }
+  return reply;
+}
+
+void Client::ForEach(Bson command, const std::function<void(const bson_iter_t&)>& visit, const std::string& database) {
+  Cursor cursor(*this, std::move(command), 0, database);
+  while (const bson_iter_t* document = cursor.Next()) visit(*document);
+}
+
+std::vector<Bson> Client::All(Bson command) {
+  std::vector<Bson> documents;
+  ForEach(std::move(command), [&](const bson_iter_t& document) { documents.push_back(Bson("d", document).Part("d")); });
+  return documents;
+}
+
+std::vector<Collection> Client::Collections(const Bson& filter) {
+  std::vector<Collection> collections;
+  for (const Bson& entry : All(Bson("listCollections", 1).Add("filter", filter)))
+    collections.push_back(
+        {entry.Text("name"), entry.Text("type"), Base64(entry.Text("info.uuid")), entry.Part("options")});
+  return collections;
+}
+
+std::optional<Collection> Client::Find(const std::string& name) {
+  std::vector<Collection> found = Collections(Bson("name", name));
+  return found.empty() ? std::nullopt : std::optional(std::move(found[0]));
+}
+
+std::vector<std::string> Client::Names(bool with_views) {
+  std::vector<std::string> names;
+  for (const Collection& collection : Collections({})) {
+    const bool is_internal = collection.name.starts_with(kOwnPrefix) || collection.name.starts_with("system.");
+    if (!is_internal && (with_views || collection.type != "view")) names.push_back(collection.name);
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+bool Client::HasDocuments(const std::string& collection) {
+  return !All(Bson("find", collection).Add("limit", 1).Add("projection", Bson("_id", 1))).empty();
+}
+
+void Client::Drop(const std::string& collection) {
+  constexpr int kNoSuchCollection = 26;
+  try {
+    Write(Bson("drop", collection));
+  } catch (const ServerError& error) {
+    if (error.code != kNoSuchCollection) throw;
+  }
+}
+
+Cursor::Cursor(Client& client, Bson command, std::int64_t batch_size, std::string database)
+    : client_(client), batch_size_(batch_size), database_(std::move(database)) {
+  Take(client.Run(std::move(command), database_), "cursor.firstBatch");
+  const std::string space = reply_.Text("cursor.ns");
+  collection_ = space.substr(space.find('.') + 1);
+}
+
+Cursor::~Cursor() {
+  try {
+    if (id_ != 0) client_.Run(Bson("killCursors", collection_).Add("cursors", std::vector{id_}), database_);
+  } catch (const std::exception&) {
+    return;  // The server forgets it with the session.
+  }
+}
+
+void Cursor::Take(Bson reply, const char* batch) {
+  reply_ = std::move(reply);
+  id_ = reply_.Integer("cursor.id");
+  const auto documents = reply_.Find(batch);
+  is_in_batch_ = documents && bson_iter_recurse(&*documents, &document_);
+}
+
+const bson_iter_t* Cursor::Next() {
+  while (!is_in_batch_ || !bson_iter_next(&document_)) {
+    is_in_batch_ = false;
+    if (id_ == 0) return nullptr;
+    Bson more("getMore", std::exchange(id_, 0));
+    more.Add("collection", collection_);
+    if (batch_size_ > 0) more.Add("batchSize", batch_size_);
+    Take(client_.Run(std::move(more), database_), "cursor.nextBatch");
+  }
+  return &document_;
+}
+
+Bson Aggregate(const std::string& collection, const std::vector<Bson>& stages) {
+  return Bson("aggregate", collection).Add("pipeline", stages).Add("cursor", Bson()).Add("allowDiskUse", true);
+}
+
+}  // namespace millrace::mongodb

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "connectors/mongodb/bson.h"
+#include "sdk/site.h"
+
+namespace millrace::mongodb {
+
+// Collections of our own start with this.
+inline constexpr std::string_view kOwnPrefix = "_millrace_";
+
+// The server has refused a command.
+class ServerError : public Error {
+ public:
+  static constexpr int kDuplicateKey = 11000;
+
+  ServerError(ErrorKind kind, const std::string& message, std::int64_t number) : Error(kind, message), code(number) {}
+
+  // For kDuplicateKey, as in `{ id: 7 }`.
+  std::string RepeatedKey() const;
+
+  std::int64_t code;
+};
+
+struct Collection {
+  std::string name;
+  std::string type;  // `collection`, `view` or `timeseries`.
+  std::string uuid;  // It stays through a rename.
+  Bson options;
+};
+
+// One session with the primary. Failures throw an Error. For one thread at a time.
+class Client {
+ public:
+  // It connects at the first command. `stop` ends any wait, and with it the client's use.
+  Client(const Site& site, std::stop_token stop);
+
+  const std::string& database() const { return database_; }
+  // The same for any user, password and options.
+  std::string Identity() const;
+
+  // Both default to the URL's database.
+  Bson Run(Bson command, const std::string& database = "");
+  // With the URL's write concern, or else that of a majority, journalled.
+  Bson Write(Bson command, const std::string& database = "");
+
+  // Calls `visit` with each document that a command such as `find` gives.
+  void ForEach(Bson command, const std::function<void(const bson_iter_t&)>& visit, const std::string& database = "");
+  std::vector<Bson> All(Bson command);
+  std::vector<Collection> Collections(const Bson& filter);
+  std::optional<Collection> Find(const std::string& name);
+  // Those of the users.
+  std::vector<std::string> Names(bool with_views);
+  bool HasDocuments(const std::string& collection);
+  void Drop(const std::string& collection);
+
+ private:
+  struct Link;
+
+  const Site& site_;
+  std::stop_token stop_;
+  std::shared_ptr<Link> link_;
+  std::string database_;
+};
+
+// The documents that a command gives, batch by batch.
+class Cursor {
+ public:
+  // `batch_size` is 0 to leave it to the server.
+  Cursor(Client& client, Bson command, std::int64_t batch_size = 0, std::string database = "");
+  Cursor(const Cursor&) = delete;
+  Cursor& operator=(const Cursor&) = delete;
+  ~Cursor();
+
+  // Null at the end. Valid until the next call.
+  const bson_iter_t* Next();
+
+ private:
+  void Take(Bson reply, const char* batch);
+
+  Client& client_;
+  std::int64_t batch_size_;
+  std::string database_;
+  std::string collection_;
+  std::int64_t id_ = 0;
+  Bson reply_;
+  bson_iter_t document_{};
+  bool is_in_batch_ = false;
+};
+
+// The command that runs `stages` over a collection.
+Bson Aggregate(const std::string& collection, const std::vector<Bson>& stages);
+
+}  // namespace millrace::mongodb

@@ -1,0 +1,87 @@
+#include "connectors/mongodb/executor.h"
+
+#include "base/text.h"
+#include "connectors/mongodb/client.h"
+#include "connectors/mongodb/codec.h"
+
+namespace millrace::mongodb {
+namespace {
+
+Bson RequestOf(Packed request, const std::vector<std::string>& known) {
+  try {
+    Bson document = request.tag() == Tag::kStruct ? Encoder().Document(request) : Bson();
+    if (document.Text("collection").empty()) throw Error(ErrorKind::kFailed, "A call to MongoDB needs a 'collection'.");
+    for (const std::string& key : document.Keys()) {
+      if (key != "database" && key != "collection" && std::ranges::count(known, key) == 0)
+        throw Error(ErrorKind::kFailed, "This call takes no {}.{}", Excerpt(key), Suggest(key, known));
+    }
+    return document;
+  } catch (const Unfit& unfit) {
+    throw Error(ErrorKind::kFailed, "A value of the call {}.", unfit.objection);
+  }
+}
+
+Bson Required(const Bson& request, const char* key) {
+  const auto value = request.Find(key);
+  if (!value || !BSON_ITER_HOLDS_DOCUMENT(&*value))
+    throw Error(ErrorKind::kFailed, "The call needs an object as '{}'.", key);
+  return request.Part(key);
+}
+
+class MongoExecutor final : public Executor {
+ public:
+  MongoExecutor(const Site& site, Micros timeout)
+      : client_(site, site.environment.stop), most_millis_(std::clamp<Micros>(timeout / 1000, 1, INT32_MAX)) {}
+
+  void Query(Packed packed, Packer& rows) override {
+    const Bson request = RequestOf(packed, {"filter", "projection", "sort", "skip", "limit"});
+    const std::size_t opened = rows.Open(Tag::kList);
+    client_.ForEach(
+        Bson("find", request.Text("collection"))
+            .AddAll(request, {"database", "collection"})
+            .Add("maxTimeMS", most_millis_),
+        [&](const bson_iter_t& document) { Decode(document, nullptr, rows); }, request.Text("database"));
+    rows.Close(opened);
+  }
+
+  void Execute(Packed packed) override {
+    const Bson request = RequestOf(packed, {"op", "filter", "opObject", "upsert", "multi"});
+    const std::string op = FoldCase(request.Text("op"));
+    Bson command(op, request.Text("collection"));
+    if (op == "insert") {
+      command.Add("documents",
+                  request.Has("opObject.0") ? request.Parts("opObject") : std::vector{Required(request, "opObject")});
+    } else if (op == "update") {
+      const Bson change = Required(request, "opObject");
+      const bool has_operators = !change.empty() && change.Keys()[0].starts_with('$');
+      Bson update("q", Required(request, "filter"));
+      update.Add("u", has_operators ? change : Bson("$set", change))
+          .Add("upsert", request.Truth("upsert"))
+          .Add("multi", request.Truth("multi"));
+      command.Add("updates", std::vector{update});
+    } else if (op == "delete") {
+      const bool is_one = request.Has("multi") && !request.Truth("multi");
+      command.Add("deletes",
+                  std::vector{Bson("q", Required(request, "filter")).Add("limit", static_cast<int>(is_one))});
+    } else {
+      throw Error(ErrorKind::kFailed, "The call's 'op' must be insert, update or delete.");
+    }
+    client_.Write(command.Add("maxTimeMS", most_millis_), request.Text("database"));
+  }
+
+  void Call(const std::string& /*procedure*/, Packed /*arguments*/, Packer& /*result*/) override {
+    throw Error(ErrorKind::kFailed, "MongoDB has no procedures to call.");
+  }
+
+ private:
+  Client client_;
+  std::int64_t most_millis_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> OpenExecutor(const Site& site, Micros timeout) {
+  return std::make_unique<MongoExecutor>(site, timeout);
+}
+
+}  // namespace millrace::mongodb

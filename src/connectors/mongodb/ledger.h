@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "connectors/mongodb/client.h"
+#include "sdk/table_sink.h"
+
+namespace millrace::mongodb {
+
+// What Millrace knows of a collection as of one load.
+struct Contents {
+  std::string load;  // The name of its stage.
+  std::string uuid;
+  Type written{Kind::kStruct};
+  bool has_rows = false;
+  std::vector<StoredCursor> cursors;
+};
+
+// A load whose documents wait in a collection of their own, and that any run may carry out, any number of times.
+struct Intent {
+  enum class Action : std::uint8_t { kCreate, kReplace, kInsert, kUpsert };
+
+  Action action = Action::kInsert;
+  std::vector<std::string> keys;
+  Contents next;
+};
+
+// One collection's entry in `_millrace_loads`, as it was when read. docs/mongodb.md describes the format.
+class Ledger {
+ public:
+  Ledger(Client& client, std::string collection);
+
+  // Empty if `collection` is no longer the one that was loaded.
+  Contents ContentsOf(const std::optional<Collection>& collection, bool with_cursors) const;
+  const std::string& latest_load() const { return current_.load; }
+  std::int64_t revision() const { return revision_; }
+  const std::optional<Intent>& intent() const { return intent_; }
+
+  // These do nothing and return false if another run has changed the entry. Either way, this object is then stale.
+  bool Propose(const Intent& intent);
+  // Ends the intent, with its cursors or with those from before.
+  bool Conclude(bool is_done);
+
+ private:
+  static Contents Read(const Bson& stored);
+  bool Replace(Bson entry);
+  void DeleteStates(const std::string& load);
+
+  Client& client_;
+  std::string collection_;
+  Bson entry_;
+  std::int64_t revision_ = 0;
+  Contents current_;
+  std::optional<Intent> intent_;
+};
+
+}  // namespace millrace::mongodb

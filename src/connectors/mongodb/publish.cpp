@@ -1,0 +1,97 @@
+#include "connectors/mongodb/publish.h"
+
+#include "connectors/mongodb/ledger.h"
+
+namespace millrace::mongodb {
+namespace {
+
+using Action = Intent::Action;
+
+void Insert(Client& client, const std::string& collection, const std::string& stage, bool is_first_try) {
+  const auto merge = [&](const char* when_matched) {
+    client.Write(Aggregate(stage, {Bson("$merge", Bson("into", collection).Add("whenMatched", when_matched))}));
+  };
+  // Plain inserts are faster, but cannot be repeated, and another run may be at the same work.
+  try {
+    if (is_first_try) return merge("fail");
+  } catch (const ServerError& error) {
+    if (error.code != ServerError::kDuplicateKey) throw;
+  }
+  merge("replace");
+}
+
+// The collection had none of these `_id`s before.
+void UndoInsert(Client& client, const std::string& collection, const std::string& stage) {
+  constexpr std::size_t kBatchBytes = std::size_t{1} << 20;
+  Bson ids;
+  std::size_t count = 0;
+  const auto flush = [&] {
+    const Bson filter("_id", Bson().AddArray("$in", std::exchange(ids, {})));
+    client.Write(Bson("delete", collection).Add("deletes", std::vector{Bson("q", filter).Add("limit", 0)}));
+    count = 0;
+  };
+  client.ForEach(Bson("find", stage).Add("projection", Bson("_id", 1)), [&](const bson_iter_t& document) {
+    bson_iter_t id;
+    if (bson_iter_recurse(&document, &id) && bson_iter_next(&id)) ids.Add(std::to_string(count++), id);
+    if (ids.size() > kBatchBytes) flush();
+  });
+  flush();
+}
+
+// A document keeps its `_id`, which cannot change, and the fields that the input lacks.
+void Upsert(Client& client, const std::string& collection, const Intent& intent) {
+  const Bson merged =
+      Bson().AddArray("$mergeObjects", Bson("0", "$$ROOT").Add("1", "$$new").Add("2", Bson("_id", "$_id")));
+  const Bson merge =
+      Bson("into", collection).Add("on", intent.keys).Add("whenMatched", std::vector{Bson("$replaceWith", merged)});
+  client.Write(Aggregate(intent.next.load, {Bson("$merge", merge)}));
+}
+
+// False if someone has dropped the stage.
+bool Apply(Client& client, const std::string& collection, const Intent& intent, bool is_first_try) {
+  const std::string& stage = intent.next.load;
+  const bool renames = intent.action == Action::kCreate || intent.action == Action::kReplace;
+  const auto is_renamed = [&] {
+    const auto target = client.Find(collection);
+    return renames && target && target->uuid == intent.next.uuid;
+  };
+  if (!client.Find(stage)) return is_renamed();
+  if (intent.action == Action::kInsert) Insert(client, collection, stage, is_first_try);
+  if (intent.action == Action::kUpsert) Upsert(client, collection, intent);
+  if (!renames) return true;
+  try {
+    const std::string prefix = client.database() + ".";
+    client.Write(Bson("renameCollection", prefix + stage)
+                     .Add("to", prefix + collection)
+                     .Add("dropTarget", intent.action == Action::kReplace),
+                 "admin");
+  } catch (const ServerError&) {
+    if (!is_renamed()) throw;
+  }
+  return true;
+}
+
+}  // namespace
+
+void FinishIntent(Client& client, const std::string& collection, const std::string& own_load) {
+  Ledger ledger(client, collection);
+  const std::optional<Intent>& intent = ledger.intent();
+  if (!intent) return;
+  const std::string& stage = intent->next.load;
+  try {
+    ledger.Conclude(Apply(client, collection, *intent, stage == own_load));
+  } catch (const ServerError& error) {
+    if (error.kind() == ErrorKind::kUnavailable) throw;
+    if (Ledger(client, collection).revision() != ledger.revision()) return;  // Another run has finished it.
+    if (intent->action == Action::kInsert) UndoInsert(client, collection, stage);
+    ledger.Conclude(false);
+    client.Drop(stage);
+    throw Error(ErrorKind::kFailed, "{}{} {}", stage == own_load ? "" : "An earlier run's load could not be finished. ",
+                error.what(),
+                intent->action == Action::kUpsert ? "Some of the rows may have been upserted; no cursor has moved."
+                                                  : "None of the rows are loaded.");
+  }
+  client.Drop(stage);
+}
+
+}  // namespace millrace::mongodb

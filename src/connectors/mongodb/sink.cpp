@@ -1,0 +1,197 @@
+#include "connectors/mongodb/sink.h"
+
+#include "base/text.h"
+#include "connectors/mongodb/publish.h"
+#include "connectors/mongodb/source.h"
+#include "connectors/mongodb/stage.h"
+#include "sdk/table_design.h"
+#include "sdk/table_fit.h"
+
+namespace millrace::mongodb {
+namespace {
+
+Type WithoutLengths(Type type) {
+  if (type.flavour == Flavour::kPlain) type.length = 0;
+  for (Type& child : type.children) child = WithoutLengths(child);
+  return type;
+}
+
+// A field takes a value as it is, unless it holds another kind of thing.
+Type TypeToWrite(const Type& input, const Type& field) {
+  if (field.kind == Kind::kJson || field.kind == Kind::kNull || field.IsNested()) return input;
+  return SameFamily(input, field) && !input.HasDate() && field.kind != Kind::kText ? input : field;
+}
+
+class CollectionSink final : public TableSink {
+ public:
+  CollectionSink(const Site& site, Writes& writes, const WriteRequest& request)
+      : TableSink(site, request), writes_(writes), name_(request.table) {
+    if (request.mode != Mode::kInsert && request.mode != Mode::kUpsert)
+      RefuseSetting("mode", "MongoDB takes 'insert' and 'upsert'.");
+    if (!request.pre_sql.empty() || !request.post_sql.empty())
+      RefuseSetting(request.pre_sql.empty() ? "post_sql" : "pre_sql", "MongoDB runs no SQL.");
+    if (name_.empty() || name_.find_first_of(std::string_view("$\0", 2)) != std::string::npos ||
+        name_.starts_with("system.") || name_.starts_with(kOwnPrefix)) {
+      RefuseSetting(
+          "table",
+          fmt::format("A collection's name cannot be empty, hold '$', or start with 'system.' or '{}'.", kOwnPrefix));
+    }
+    const auto options = Bson::Parse(request.table_properties.empty() ? "{}" : request.table_properties);
+    if (!options)
+      RefuseSetting("table_properties",
+                    R"(For MongoDB these are the options of 'create' in JSON, as in {"collation": {"locale": "de"}}.)");
+    options_ = *options;
+  }
+
+  TargetState ReadState() override {
+    Client client(site(), site().environment.stop);
+    if (site().environment.run != 0) FinishIntent(client, name_);
+    return StateOf(client, name_, Ledger(client, name_).ContentsOf(client.Find(name_), true));
+  }
+
+  std::unique_ptr<Source> ReadBack() override { return ReadCollection(site(), name_, {}); }
+
+  void Check(const Schema& schema) override {
+    for (const Column& column : schema) {
+      if (column.name.find('\0') != std::string::npos)
+        throw Error(ErrorKind::kInvalid, "MongoDB takes no NUL character in the name {}. Rename the column.",
+                    Excerpt(column.name));
+    }
+    for (const std::string& key : Pick(ColumnNames(schema), columns().keys)) {
+      if (!CanIndex(key))
+        RefuseSetting("keys", fmt::format("MongoDB cannot index the name {}. Rename the column.", Excerpt(key)));
+    }
+    Client client(site(), site().environment.stop);
+    Fit(schema, FindTarget(client));
+  }
+
+  std::string KeyColumn() const override { return "_id"; }
+
+  Load Write(const Rel& rows, Evaluator& evaluator) override {
+    Client client(site(), site().environment.stop);
+    FinishIntent(client, name_);
+    const std::optional<Collection> target = FindTarget(client);
+    const TableFit fit = Fit(rows.schema(), target);
+    const std::vector<std::string> names = Pick(ColumnNames(fit.table), fit.places);
+    const bool is_new = !target || request().existing == Existing::kRebuild;
+    const bool is_whole = is_new || Replaces() || cursors().refreshes;
+
+    // The stage of a whole collection becomes it. Any other only compares keys as the collection does.
+    Bson options = is_new ? options_ : target->options;
+    if (!is_whole) options = options.Has("collation") ? Bson("collation", options.Part("collation")) : Bson();
+    const auto staged = std::make_shared<StagedLoad>(site(), writes_, client, name_, options);
+    std::vector<std::string> warnings;
+    std::vector<Bson> indexes;
+    if (is_new) indexes = Designed(DesignTable(request(), columns(), rows, evaluator, warnings));
+    if (is_whole && !is_new) indexes = IndexesOf(client, name_);
+
+    Load load = InsertRows(client, staged->stage(), names, *evaluator.Stream(Admitted(rows, fit, is_new, evaluator)));
+    const std::vector<std::string> keys =
+        request().mode == Mode::kUpsert ? Pick(names, columns().keys) : std::vector<std::string>();
+    if (!keys.empty() && !MakesUnique(indexes, keys)) indexes.push_back(UniqueIndex(keys));
+    CreateIndexes(client, staged->stage(), indexes);
+
+    staged->Follow({name_, Replaces(), keys, Written(fit.table, names), std::ranges::count(names, "_id") > 0,
+                    load.row_count, cursors()});
+    load.transaction = staged;
+    load.warnings.insert(load.warnings.end(), warnings.begin(), warnings.end());
+    return load;
+  }
+
+ private:
+  static bool CanIndex(const std::string& name) {
+    return !name.empty() && !name.starts_with('$') && name.find('.') == std::string::npos;
+  }
+
+  std::optional<Collection> FindTarget(Client& client) const {
+    std::optional<Collection> target = client.Find(name_);
+    if (target && target->type != "collection")
+      throw Error(ErrorKind::kInvalid, "Cannot write to {}, which is a {} and not a plain collection.", Describe(),
+                  target->type);
+    return target;
+  }
+
+  // The collection's columns are those that a read of it starts from.
+  TableFit Fit(const Schema& input, const std::optional<Collection>& target) const {
+    Schema table = target ? ReadCollection(site(), name_, {})->schema() : Schema();
+    if (std::ranges::count(input, "_id", &Column::name) == 0)
+      std::erase_if(table, [](const Column& column) { return column.name == "_id"; });
+    if (request().validates_schema && !table.empty()) ValidateSchema(input, table, Describe());
+    if (request().existing == Existing::kRebuild) table.clear();
+    return FitTable(input, table, Describe());
+  }
+
+  static Type Written(const Schema& table, const std::vector<std::string>& names) {
+    Type type{Kind::kStruct};
+    for (const Column& column : table) {
+      if (column.type.kind == Kind::kNull && std::ranges::count(names, column.name) == 0) continue;
+      type.names.push_back(column.name);
+      type.children.push_back(WithoutLengths(column.type));
+    }
+    return type;
+  }
+
+  Rel Admitted(const Rel& rows, const TableFit& fit, bool is_new, Evaluator& evaluator) const {
+    std::vector<Intake> intakes;
+    intakes.reserve(fit.places.size());
+    for (const std::size_t place : fit.places)
+      intakes.push_back({TypeToWrite(rows.schema()[intakes.size()].type, fit.table[place].type), Object});
+    const bool upserts = request().mode == Mode::kUpsert;
+    for (const std::size_t key : columns().keys) intakes[key].is_key = is_new || upserts;
+    const Rel admitted = Admit(rows, intakes, request().bad_rows, evaluator);
+    return upserts && columns().latest_by ? Latest(admitted, *columns().latest_by) : admitted;
+  }
+
+  // Rows that differ though they tie both stay, and the unique index refuses them.
+  Rel Latest(const Rel& rows, std::size_t latest_by) const {
+    const Rel distinct = rows.Aggregate(rows.Columns(), {});
+    std::vector<NamedExpr> all = distinct.Columns();
+    std::vector<Expr> keys;
+    for (const NamedExpr& key : Pick(all, columns().keys)) keys.push_back(key.value);
+    Expr order = distinct.At(latest_by);
+    if (order.type().kind == Kind::kNumeric)
+      order = Convert(order, columns().latest_type, std::make_shared<Conversion>());
+    all.push_back({"#rank", Windowed("rank", keys, {{order, true}})});
+    const Rel ranked = distinct.Select(all);
+    all.pop_back();
+    return ranked.Where(Compare(ranked.At(all.size()), "=", Literal({{Kind::kInteger}, "1"}))).Select(all);
+  }
+
+  static std::vector<Bson> Designed(const TableDesign& design) {
+    std::vector<Bson> indexes;
+    const std::vector<std::string>& key = design.primary_key;
+    if (!key.empty() && std::ranges::all_of(key, CanIndex) && !MakesUnique({}, key))
+      indexes.push_back(UniqueIndex(key));
+    for (const IndexDesign& index : design.indexes) {
+      Bson fields;
+      for (const auto& [name, descends] : index.parts) fields.Add(name, descends ? -1 : 1);
+      indexes.push_back(Bson("key", fields).Add("name", index.name));
+    }
+    return indexes;
+  }
+
+  void CreateIndexes(Client& client, const std::string& stage, std::vector<Bson> indexes) const {
+    std::erase_if(indexes,
+                  [](const Bson& index) { return index.Part("key").Keys() == std::vector<std::string>{"_id"}; });
+    try {
+      if (!indexes.empty()) client.Write(Bson("createIndexes", stage).Add("indexes", indexes));
+    } catch (const ServerError& error) {
+      if (error.code != ServerError::kDuplicateKey) throw;
+      const bool may_choose = request().mode == Mode::kUpsert && !columns().latest_by;
+      throw Error(ErrorKind::kFailed, "Two input rows have the key {}.{}", error.RepeatedKey(),
+                  may_choose ? " Set 'latest_by' to the column whose greatest value wins." : "");
+    }
+  }
+
+  Writes& writes_;
+  std::string name_;
+  Bson options_;
+};
+
+}  // namespace
+
+std::unique_ptr<TableSink> WriteCollection(const Site& site, Writes& writes, const WriteRequest& request) {
+  return std::make_unique<CollectionSink>(site, writes, request);
+}
+
+}  // namespace millrace::mongodb

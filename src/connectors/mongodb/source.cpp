@@ -1,0 +1,279 @@
+#include "connectors/mongodb/source.h"
+
+#include <unordered_set>
+
+#include "base/text.h"
+#include "base/type_survey.h"
+#include "connectors/mongodb/codec.h"
+#include "connectors/mongodb/filter.h"
+#include "connectors/mongodb/ledger.h"
+
+namespace millrace::mongodb {
+namespace {
+
+constexpr std::int64_t kSampleSize = 1000;
+// Documents may gain fields while they are read.
+constexpr int kMostSurveys = 3;
+
+// What to read.
+struct Question {
+  std::string collection;
+  std::vector<Bson> stages;
+  Bson options;
+  bool is_stored = false;  // These are a collection's own documents.
+  std::int64_t batch_size = 0;
+  Type written{Kind::kStruct};
+
+  Bson Command(const Bson& filter, std::optional<std::int64_t> limit) const {
+    std::vector<Bson> all = stages;
+    if (!filter.empty()) all.emplace_back("$match", filter);
+    if (limit) all.emplace_back("$limit", std::max<std::int64_t>(*limit, 1));
+    return Aggregate(collection, all).AddAll(options);
+  }
+};
+
+class DocumentReader final : public Reader {
+ public:
+  DocumentReader(const Site& site, const Question& question, const Schema& schema, const ScanRequest& request,
+                 const Bson& filter)
+      : question_(question),
+        client_(site, request.stop),
+        cursor_(client_, question.Command(filter, request.limit), question.batch_size),
+        targets_(schema.size(), SIZE_MAX),
+        may_repeat_(question.is_stored && !filter.empty()) {
+    for (const Column& column : schema) {
+      places_.emplace(column.name, type_.names.size());
+      type_.names.push_back(column.name);
+      type_.children.push_back(column.type);
+    }
+    for (std::size_t i = 0; i < request.columns.size(); ++i) targets_[request.columns[i]] = i;
+  }
+
+  std::size_t Read(Batch& batch, std::size_t capacity) override {
+    constexpr std::size_t kMostBytes = std::size_t{32} << 20;
+    TypeSurvey survey;
+    std::size_t count = 0;
+    for (std::size_t bytes = 0; count < capacity && bytes < kMostBytes;) {
+      const bson_iter_t* document = cursor_.Next();
+      if (document == nullptr) break;
+      buffer_.Truncate();
+      Decode(*document, &question_.written, buffer_);
+      if (IsRepeat(buffer_.At())) continue;
+      bytes += buffer_.size();
+      survey.Add(buffer_.At());
+      Set(buffer_.At(), batch, count++);
+    }
+    // Fields that this scan does not need count too, since a new one may be wanted.
+    if (!survey.Holds(type_)) throw GuessFailed();
+    return count;
+  }
+
+ private:
+  // A scan along an index meets a document again if an update moves it ahead.
+  bool IsRepeat(Packed document) {
+    const auto id = may_repeat_ ? document.Find("_id") : std::nullopt;
+    return id && !seen_.emplace(id->bytes()).second;
+  }
+
+  void Set(Packed document, Batch& batch, std::size_t row) {
+    is_set_.assign(batch.columns.size(), false);
+    std::size_t place = 0;
+    for (const auto [name, value] : document.Fields()) {
+      if (place >= type_.names.size() || type_.names[place] != name) {
+        const auto known = places_.find(name);
+        if (known == places_.end()) throw GuessFailed();
+        place = known->second;
+      }
+      const std::size_t column = targets_[place++];
+      if (column == SIZE_MAX) continue;
+      if (is_set_[column]) throw Error(ErrorKind::kBadValue, "A document has the field {} twice.", Excerpt(name));
+      is_set_[column] = true;
+      if (!Unpack(value, batch.columns[column], row, TimeZone())) throw GuessFailed();
+    }
+    for (std::size_t i = 0; i < is_set_.size(); ++i) {
+      if (!is_set_[i]) batch.columns[i].SetNull(row);
+    }
+  }
+
+  const Question& question_;
+  Client client_;
+  Cursor cursor_;
+  Type type_{Kind::kStruct};
+  std::map<std::string, std::size_t, std::less<>> places_;
+  std::vector<std::size_t> targets_;
+  bool may_repeat_;
+  std::unordered_set<std::string> seen_;
+  Packer buffer_;
+  std::vector<bool> is_set_;
+};
+
+class DocumentSource final : public ScannedSource {
+ public:
+  DocumentSource(const Site& site, Client& client, Question question, std::string description)
+      : site_(site),
+        question_(std::move(question)),
+        description_(std::move(description)),
+        identity_(client.Identity() + "/" + question_.collection) {
+    TypeSurvey survey;
+    estimate_ = Survey(client, question_.Command({}, kSampleSize), survey);
+    is_settled_ = estimate_ < kSampleSize;
+    if (!is_settled_ && question_.is_stored) {
+      // New fields are likeliest at the end.
+      Survey(client, Bson("find", question_.collection).Add("hint", Bson("$natural", -1)).Add("limit", kSampleSize),
+             survey);
+      estimate_ = client.Run(Bson("count", question_.collection)).Integer("n");
+    }
+    schema_ = SchemaOf(survey);
+  }
+
+  std::string Describe() const override { return description_; }
+  std::string Identity() const override { return identity_; }
+  bool NeedsLookback() const override { return true; }
+  const Schema& schema() const override { return schema_; }
+  std::int64_t EstimateRowCount() const override { return estimate_; }
+  bool IsSettled() const override { return is_settled_; }
+
+  bool Settle() override {
+    if (survey_count_++ >= kMostSurveys) return false;
+    Client client(site_, site_.environment.stop);
+    TypeSurvey survey;
+    estimate_ = Survey(client, question_.Command({}, std::nullopt), survey);
+    is_settled_ = true;
+    if (SchemaOf(survey) != schema_) {
+      schema_ = SchemaOf(survey);
+      return true;
+    }
+    survey_count_ = kMostSurveys;
+    return false;
+  }
+
+  std::string DescribeFilter(const Predicate& filter) const override {
+    const Bson query = FilterFor(filter, schema_);
+    return query.empty() ? "" : query.Json();
+  }
+
+  std::unique_ptr<Scan> StartScan(const ScanRequest& request) override {
+    return ScanWith(
+        std::make_unique<DocumentReader>(site_, question_, schema_, request, FilterFor(request.filter, schema_)));
+  }
+
+ private:
+  std::int64_t Survey(Client& client, Bson command, TypeSurvey& survey) const {
+    std::int64_t count = 0;
+    Packer buffer;
+    client.ForEach(std::move(command), [&](const bson_iter_t& document) {
+      buffer.Truncate();
+      Decode(document, &question_.written, buffer);
+      survey.Add(buffer.At());
+      ++count;
+    });
+    return count;
+  }
+
+  // `_id`, then the fields that Millrace has written, then the others.
+  Schema SchemaOf(const TypeSurvey& survey) const {
+    const std::vector<std::string>& found = survey.names();
+    if (found.size() > kMostFields) {
+      throw Error(
+          ErrorKind::kFailed,
+          "The documents have more than {} different fields. Read those that you need with a sql node and $project.",
+          WithThousands(kMostFields));
+    }
+    const Type& written = question_.written;
+    std::vector<std::string> names;
+    if (question_.is_stored || found.empty()) names.emplace_back("_id");
+    for (const std::vector<std::string>* more : {&written.names, &found})
+      std::ranges::copy_if(*more, std::back_inserter(names),
+                           [&](const std::string& name) { return std::ranges::count(names, name) == 0; });
+    Schema schema;
+    for (const std::string& name : names) {
+      const std::size_t place = std::ranges::find(found, name) - found.begin();
+      const std::size_t hint = std::ranges::find(written.names, name) - written.names.begin();
+      const TypeSurvey values = place < found.size() ? survey.field(place) : TypeSurvey();
+      const bool is_key = question_.is_stored && name == "_id";
+      const Type type = values.Resolve(hint < written.names.size() ? &written.children[hint] : nullptr,
+                                       TypeSurvey::Mixed::kExtendedJson);
+      // Few targets can index a nested key.
+      const bool is_plain_key = is_key && !type.IsNested() && type.kind != Kind::kJson;
+      schema.push_back({.name = name,
+                        .type = type,
+                        .inferred = type != Type::ObjectId(),
+                        .key_part = static_cast<int>(is_plain_key)});
+      schema.back().not_null = is_plain_key && type == Type::ObjectId();
+    }
+    return schema;
+  }
+
+  const Site& site_;
+  Question question_;
+  std::string description_;
+  std::string identity_;
+  Schema schema_;
+  std::int64_t estimate_ = 0;
+  bool is_settled_ = false;
+  int survey_count_ = 0;
+};
+
+Collection Require(const Site& site, Client& client, const std::string& name) {
+  auto collection = client.Find(name);
+  if (!collection) site.RefuseTable(name, client.Names(true));
+  return std::move(*collection);
+}
+
+// The variables `$$name` that are the flow's parameters.
+Bson Variables(const std::string& query, const Environment& environment) {
+  Bson variables;
+  for (const std::string& name : environment.parameters.Names()) {
+    if (query.find("\"$$" + name + "\"") == std::string::npos) continue;
+    Value value = environment.parameters.Get(name);
+    Packer packed;
+    if (!value.text || !PackParsed(*value.text, value.type, environment.zone, packed)) packed.Put(Tag::kNull);
+    if (const Packed given = packed.At(); given.tag() == Tag::kInstant) {
+      const Micros instant = given.As<Micros>() / 1000 * 1000;
+      packed.Truncate();
+      packed.Put(Tag::kInstant, instant);
+    }
+    const Bson literal;
+    Encoder().Append("$literal", packed.At(), nullptr, literal.get());
+    variables.Add(name, literal);
+  }
+  return variables;
+}
+
+}  // namespace
+
+std::unique_ptr<ScannedSource> ReadCollection(const Site& site, const std::string& collection, const Paging& paging) {
+  Client client(site, site.environment.stop);
+  const Collection found = Require(site, client, collection);
+  Question question{.collection = collection, .is_stored = found.type == "collection", .batch_size = paging.size};
+  try {
+    question.written = Ledger(client, collection).ContentsOf(found, false).written;
+  } catch (const ServerError& error) {
+    constexpr int kUnauthorized = 13;
+    if (error.code != kUnauthorized) throw;
+  }
+  return std::make_unique<DocumentSource>(site, client, std::move(question), site.DescribeTable(collection));
+}
+
+std::unique_ptr<ScannedSource> ReadPipeline(const Site& site, const std::string& query, const Paging& paging) {
+  const auto command = Bson::Parse(query);
+  if (!command || command->Text("aggregate").empty() || !command->Has("pipeline")) {
+    throw Error(
+        ErrorKind::kInvalid,
+        R"(A query of MongoDB is JSON, as in {"aggregate": "orders", "pipeline": [{"$match": {"paid": true}}]}.)");
+  }
+  Question question{
+      .collection = command->Text("aggregate"), .stages = command->Parts("pipeline"), .batch_size = paging.size};
+  for (const Bson& stage : question.stages) {
+    if (stage.Has("$out") || stage.Has("$merge"))
+      throw Error(ErrorKind::kInvalid,
+                  "A query is read-only here, so it cannot have $out or $merge. Use a write node.");
+  }
+  question.options.AddAll(*command, {"aggregate", "pipeline", "cursor", "allowDiskUse", "let"});
+  question.options.Add("let", Variables(query, site.environment).AddAll(command->Part("let")));
+  Client client(site, site.environment.stop);
+  Require(site, client, question.collection);
+  return std::make_unique<DocumentSource>(site, client, std::move(question), site.DescribeQuery());
+}
+
+}  // namespace millrace::mongodb

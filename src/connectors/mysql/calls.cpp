@@ -1,0 +1,64 @@
+#include "connectors/mysql/calls.h"
+
+#include "base/text.h"
+#include "connectors/mysql/dialect.h"
+#include "connectors/mysql/session.h"
+#include "connectors/mysql/type_map.h"
+
+namespace millrace::mysql {
+namespace {
+
+class Calls final : public sqldb::CallSession {
+ public:
+  Calls(const Site& site, bool writes, const std::stop_token& stop)
+      : session_(site, writes ? Session::Access::kWrite : Session::Access::kRead, stop) {}
+
+  void Run(const std::string& sql, Packer& rows) override {
+    const std::vector<ResultColumn> columns = session_.Start(sql);
+    while (const auto row = session_.NextRow()) {
+      const std::size_t opened = rows.Open(Tag::kStruct);
+      for (std::size_t i = 0; i < columns.size(); ++i) {
+        const auto text =
+            row->values[i] == nullptr ? std::nullopt : std::optional(std::string_view(row->values[i], row->lengths[i]));
+        sqldb::PackField(columns[i].name, text, TypeRead(columns[i]).type, rows);
+      }
+      rows.Close(opened);
+    }
+    session_.Execute("COMMIT");
+  }
+
+  void Call(const std::string& routine, const std::vector<sqldb::CallArgument>& arguments, Packer& rows) override {
+    TableName name = TableName::Parse(routine);
+    if (name.schema.empty()) name.schema = session_.database();
+    const std::string sql = fmt::format(
+        "SELECT 1 FROM information_schema.ROUTINES WHERE ROUTINE_TYPE = 'FUNCTION' AND ROUTINE_SCHEMA = {} AND "
+        "ROUTINE_NAME = {}",
+        Dialect().Text(name.schema), Dialect().Text(name.name));
+    if (!session_.Query(sql).empty())
+      return Run(
+          fmt::format("SELECT {}({}) AS {}", Dialect().Table(name), JoinLiterals(arguments), Dialect().Name(name.name)),
+          rows);
+    // What comes out does so through variables.
+    std::vector<sqldb::CallArgument> passed = arguments;
+    std::vector<std::string> results;
+    for (sqldb::CallArgument& argument : passed) {
+      if (!argument.comes_out) continue;
+      const std::string variable = fmt::format("@millrace_{}", results.size());
+      session_.Execute(fmt::format("SET {} = {}", variable, std::exchange(argument.literal, variable)));
+      results.push_back(fmt::format("{} AS {}", variable, Dialect().Name(argument.name)));
+    }
+    Run(fmt::format("CALL {}({})", Dialect().Table(name), JoinLiterals(passed)), rows);
+    if (!results.empty()) Run("SELECT " + Join(results), rows);
+  }
+
+ private:
+  Session session_;
+};
+
+}  // namespace
+
+std::unique_ptr<sqldb::CallSession> OpenCallSession(const Site& site, bool writes, const std::stop_token& stop) {
+  return std::make_unique<Calls>(site, writes, stop);
+}
+
+}  // namespace millrace::mysql

@@ -1,0 +1,34 @@
+#include "sdk/columns.h"
+
+namespace millrace {
+namespace {
+
+constexpr Setting<NewName> kName{.key = "column", .help = "The new column's name.", .required = true};
+
+// Whole milliseconds, which every target holds.
+void Stamp(const Batch& batch, Vector& out) {
+  const Micros now = Now() / 1000 * 1000;
+  for (std::size_t row = 0; row < batch.row_count; ++row) out.Set(row, now);
+}
+
+Rel Lower(NodeContext& node) {
+  const Rel rows = node.Input();
+  std::vector<NamedExpr> columns = rows.Columns();
+  const Expr time = node.evaluator().Apply({Boolean(true)}, {Kind::kTimestampTz}, Stamp);
+  AddColumn(node, columns, {node.Get(kName).text, time}, node.PlaceOf(kName));
+  return rows.Select(columns);
+}
+
+}  // namespace
+
+NodeType AddTimeNode(const Registry& /*registry*/) {
+  return {.name = "add_time",
+          .summary =
+              "Adds the time at which the row was read, by the clock and to the millisecond. It rises from run to run, "
+              "so a later flow can use it as a cursor; `$now` is the run's logical time.",
+          .settings = {kInput, kName},
+          .example = "{type: add_time, input: orders, column: loaded_at}",
+          .lower = Lower};
+}
+
+}  // namespace millrace

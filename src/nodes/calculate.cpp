@@ -1,0 +1,41 @@
+#include "sdk/columns.h"
+#include "sdk/computed.h"
+
+namespace millrace {
+namespace {
+
+constexpr Setting<Map<Expression>> kColumns{
+    .key = "columns",
+    .help = "Names and their expressions, in order. Each sees those before it, and replaces a column or adds one.",
+    .required = true,
+    .least = 1};
+
+Rel Lower(NodeContext& node) {
+  Rel rows = node.Input();
+  for (const auto& [name, expression, place] : node.Get(kColumns)) {
+    if (name.empty()) node.Refuse(place, "A column's name cannot be empty.");
+    std::vector<NamedExpr> columns = rows.Columns();
+    const auto replaced = FindColumn(rows.schema(), name);
+    const Expr value = Compute(node, rows, expression, replaced);
+    if (replaced) {
+      columns[*replaced].value = value;
+    } else {
+      AddColumn(node, columns, {name, value}, place);
+    }
+    rows = rows.Select(columns);
+  }
+  return rows;
+}
+
+}  // namespace
+
+NodeType CalculateNode(const Registry& /*registry*/) {
+  return {.name = "calculate",
+          .summary = "Computes columns, and keeps the others.",
+          .settings = {kInput, kColumns},
+          .example =
+              R"({type: calculate, input: orders, columns: {total: "price * quantity", tag: {js: "'#' + record.id"}}})",
+          .lower = Lower};
+}
+
+}  // namespace millrace

@@ -1,0 +1,122 @@
+#include "base/spelling.h"
+#include "base/text.h"
+#include "sdk/bad_rows.h"
+#include "sdk/columns.h"
+#include "sdk/row_tests.h"
+#include "sdk/table_fit.h"
+#include "sql/statements.h"
+
+namespace millrace {
+namespace {
+
+constexpr Setting<Type> kType{.key = "type", .help = "The new type.", .required = true};
+constexpr Setting<std::string> kFormat{
+    .key = "format",
+    .help = "A strftime pattern such as `%d.%m.%Y`, by which a date or time is read, or written as text."};
+using Target = Shorthand<kType, kFormat>;
+
+constexpr Setting<Map<Target>> kColumns{
+    .key = "columns", .help = "Columns, and the type of each.", .required = true, .least = 1};
+
+Expr OrNull(const Expr& value, const Type& type) {
+  auto unreported = std::make_shared<Conversion>();
+  unreported->on_error = OnError::kSetNull;
+  return Convert(value, type, unreported);
+}
+
+bool IsTemporal(const Type& type) { return type.HasDate() || type.kind == Kind::kTime; }
+
+// `sql` is over one column, `x`, and takes the pattern for `{}`.
+Expr ByFormat(NodeContext& node, const Target& target, std::string_view sql, const Expr& value) {
+  const Rel lone({.schema = {{"x", value.type()}}});
+  const std::string text = fmt::format(fmt::runtime(sql), QuoteText(target.Get(kFormat)));
+  return Substituted(node.Compile({text, target.PlaceOf(kFormat)}, {lone}), value);
+}
+
+// NULL for a bad value.
+Expr Converted(NodeContext& node, const Expr& value, const Target& target) {
+  const Type type = target.main();
+  if (!target.Has(kFormat) || value.type().kind == Kind::kNull) return OrNull(value, type);
+  if (IsTemporal(value.type()) && type.kind == Kind::kText) {
+    const bool is_time = value.type().kind == Kind::kTime;
+    return OrNull(ByFormat(node, target, is_time ? "strftime(DATE '1970-01-01' + x, {})" : "strftime(x, {})", value),
+                  type);
+  }
+  if (!IsTemporal(type) || IsTemporal(value.type())) {
+    node.Report(
+        target.PlaceOf(kFormat),
+        fmt::format("A 'format' reads a date or time from text, or writes one as text, and this is from {} to {}.",
+                    DescribeType(value.type()), DescribeType(type)));
+    return Null(type);
+  }
+  // The engine takes three words for a date in any format.
+  const Expr parsed =
+      ByFormat(node, target,
+               "CASE WHEN lower(trim(x)) NOT IN ('epoch', 'infinity', '-infinity') THEN try_strptime(trim(x), {}) END",
+               OrNull(value, {Kind::kText}));
+  return type.kind == Kind::kTime ? Cast(Cast(parsed, {Kind::kTimestamp}), type) : OrNull(parsed, type);
+}
+
+// Whether values that differ still do afterwards.
+bool KeepsApart(const Type& from, const Target& target) {
+  const Type to = target.main();
+  if (target.Has(kFormat)) return false;
+  return from == to || to.kind == Kind::kText || (from.IsExactNumber() && to.IsNumber()) ||
+         (from.kind == Kind::kDate && to.HasDate());
+}
+
+RowTest Converts(const Rel& rows, std::size_t from, std::size_t to, const Target& target) {
+  const auto complaint = [from, name = rows.schema()[from].name, type = target.main(), format = target.Get(kFormat)](
+                             const Batch& batch, std::size_t row, std::int64_t number) {
+    const std::string text = TextOf(batch.columns[from], row);
+    return BadValue(name, number,
+                    format.empty() || !IsTemporal(type) ? DoesNotConvert(text, type)
+                                                        : fmt::format("{} is not a {} in the format {}.", Excerpt(text),
+                                                                      TypeName(type), Excerpt(format)));
+  };
+  return {AnyOf({IsNull(rows.At(from)), IsNotNull(rows.At(to))}), {from}, complaint};
+}
+
+Rel Lower(NodeContext& node) {
+  const Rel rows = node.Input();
+  const std::size_t width = rows.schema().size();
+  std::vector<NamedExpr> columns = rows.Columns();
+  std::vector<std::pair<std::size_t, Target>> casts;
+  for (const auto& [name, target, place] : node.Get(kColumns)) {
+    const Expr value = PickColumn(node, rows, ColumnName{name, place}).value;
+    if (value->op != Expr::Op::kColumn) continue;
+    columns.push_back({"#cast", Converted(node, value, target)});
+    casts.emplace_back(value->index, target);
+  }
+  const Rel both = rows.Select(columns);
+  std::vector<RowTest> tests;
+  for (std::size_t i = 0; i < casts.size(); ++i) {
+    const Expr& value = columns[width + i].value;
+    const bool is_safe = !casts[i].second.Has(kFormat) && value->op != Expr::Op::kConvert;
+    if (!is_safe) tests.push_back(Converts(both, casts[i].first, width + i, casts[i].second));
+  }
+  const Rel tested = TestRows(node, both, width, tests);
+
+  const bool makes_nulls = node.Get(kOnError) == OnError::kSetNull && !tests.empty();
+  columns = rows.Columns();
+  for (std::size_t i = 0; i < casts.size(); ++i) {
+    const auto& [place, target] = casts[i];
+    Column column = rows.schema()[place];
+    if (makes_nulls || !KeepsApart(column.type, target)) column.key_part = 0;
+    column.not_null = column.not_null && !makes_nulls;
+    columns[place].value = WithOrigin(Described(tested.At(width + i), column), false, {});
+  }
+  return tested.Select(columns);
+}
+
+}  // namespace
+
+NodeType CastNode(const Registry& /*registry*/) {
+  return {.name = "cast",
+          .summary = "Changes columns' types, exactly: a value that would be rounded or cut is a bad value.",
+          .settings = {kInput, kColumns, kOnError, kMaxRejects},
+          .example = R"({type: cast, input: orders, columns: {id: integer, day: {type: date, format: "%d.%m.%Y"}}})",
+          .lower = Lower};
+}
+
+}  // namespace millrace

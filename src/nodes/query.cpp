@@ -1,0 +1,60 @@
+#include "base/text.h"
+#include "sdk/columns.h"
+
+namespace millrace {
+namespace {
+
+constexpr Setting<std::vector<NodeName>> kInputs{
+    .key = "inputs", .help = "The nodes that the query reads.", .required = true, .least = 1};
+constexpr Setting<QuerySql> kQuery{
+    .key = "query",
+    .help = "One SELECT in DuckDB's dialect, with node ids for tables and `$name` for a parameter.",
+    .required = true};
+
+Rel Table(NodeContext& node, const std::string& name) {
+  const std::vector<NodeName> inputs = node.Get(kInputs);
+  std::vector<std::string> ids;
+  ids.reserve(inputs.size());
+  for (const NodeName& input : inputs) ids.push_back(input.text);
+  const auto place = FindName(ids, name);
+  if (!place)
+    RefuseSetting("query",
+                  fmt::format("The query reads {}, which is not among 'inputs'.{}", Excerpt(name), Suggest(name, ids)));
+  const Rel rows = node.Input(inputs[*place]);
+  // The engine may read a table several times, for a join with itself or a subquery.
+  node.Stage(rows, "a query reads it");
+  std::vector<NamedExpr> columns = rows.Columns();
+  for (NamedExpr& column : columns) {
+    if (FoldCase(node.Get(kQuery).text).find(FoldCase(column.name)) != std::string::npos)
+      column.value = Operand(node, rows, column.value);
+  }
+  return rows.Select(columns);
+}
+
+Rel Lower(NodeContext& node) {
+  try {
+    const Rel rows =
+        node.evaluator().Query(node.Get(kQuery).text, [&](const std::string& name) { return Table(node, name); });
+    std::vector<NamedExpr> columns;
+    for (const auto& [name, value] : rows.Columns())
+      AddColumn(node, columns, {name, WithOrigin(value, true, {})}, node.PlaceOf(kQuery));
+    return rows.Select(columns);
+  } catch (Error& error) {
+    if (error.kind() == ErrorKind::kInvalid) error.About("query");
+    throw;
+  }
+}
+
+}  // namespace
+
+NodeType QueryNode(const Registry& /*registry*/) {
+  return {
+      .name = "query",
+      .summary = "Runs SQL over other nodes' rows, with DuckDB's own meaning. It reaches no file or connection.",
+      .settings = {kInputs, kQuery},
+      .example =
+          R"({type: query, inputs: [orders], query: "select *, sum(amount) over (order by day) as so_far from orders"})",
+      .lower = Lower};
+}
+
+}  // namespace millrace

@@ -1,0 +1,45 @@
+#include "base/letter_case.h"
+#include "sdk/columns.h"
+
+namespace millrace {
+
+std::vector<std::string> Choices(LetterCase /*tag*/) { return {"upper", "lower", "snake", "camel"}; }
+
+namespace {
+
+constexpr Setting<Map<NewName>> kColumns{.key = "columns", .help = "Old names, and the new name of each."};
+constexpr Setting<LetterCase> kCase{.key = "case", .help = "How the other columns' names are spelled."};
+constexpr Setting<std::string> kPrefix{.key = "prefix", .help = "Put before the other columns' names, as it stands."};
+constexpr Setting<std::string> kSuffix{.key = "suffix", .help = "Put after them, as it stands."};
+
+Rel Lower(NodeContext& node) {
+  const Rel rows = node.Input();
+  std::map<std::string, Entry<NewName>> chosen;
+  for (const Entry<NewName>& entry : node.Get(kColumns)) {
+    if (!chosen.emplace(PickColumn(node, rows, ColumnName{entry.key, entry.place}).name, entry).second)
+      node.Report(entry.place, "This column is renamed twice.");
+  }
+  std::vector<NamedExpr> columns;
+  for (const auto& [name, value] : rows.Columns()) {
+    if (const auto entry = chosen.find(name); entry != chosen.end()) {
+      AddColumn(node, columns, {entry->second.value.text, value}, entry->second.place);
+    } else {
+      const std::string spelled = node.Has(kCase) ? InCase(name, node.Get(kCase)) : name;
+      AddColumn(node, columns, {node.Get(kPrefix) + spelled + node.Get(kSuffix), value},
+                node.Has(kCase) ? node.PlaceOf(kCase) : node.PlaceOf(kColumns));
+    }
+  }
+  return rows.Select(columns);
+}
+
+}  // namespace
+
+NodeType RenameNode(const Registry& /*registry*/) {
+  return {.name = "rename",
+          .summary = "Renames some columns by name, and the others by rule.",
+          .settings = {kInput, kColumns, kCase, kPrefix, kSuffix},
+          .example = "{type: rename, input: orders, columns: {OrderNo: id}, case: snake}",
+          .lower = Lower};
+}
+
+}  // namespace millrace

@@ -1,0 +1,33 @@
+#include "sdk/columns.h"
+
+namespace millrace {
+namespace {
+
+constexpr Setting<bool> kDesc{.key = "desc", .help = "Greatest first.", .fallback = false};
+using Key = Shorthand<kColumn, kDesc>;
+
+constexpr Setting<std::vector<Key>> kBy{
+    .key = "by", .help = "The columns to sort by, the most significant first.", .required = true, .least = 1};
+constexpr Setting<std::int64_t> kLimit{.key = "limit", .help = "Keep only so many rows."};
+
+Rel Lower(NodeContext& node) {
+  const Rel rows = node.Input();
+  std::vector<SortKey> order;
+  for (const Key& key : node.Get(kBy))
+    order.push_back({Operand(node, rows, PickColumn(node, rows, key.main()).value), key.Get(kDesc)});
+  order.push_back({RowNumber()});
+  const Rel sorted = rows.Sorted(order);
+  return node.Has(kLimit) ? sorted.First(node.Get(kLimit)) : sorted;
+}
+
+}  // namespace
+
+NodeType SortNode(const Registry& /*registry*/) {
+  return {.name = "sort",
+          .summary = "Orders the rows. NULLs come last, texts go by code point, and ties keep their order.",
+          .settings = {kInput, kBy, kLimit},
+          .example = "{type: sort, input: totals, by: [{column: revenue, desc: true}, region], limit: 10}",
+          .lower = Lower};
+}
+
+}  // namespace millrace

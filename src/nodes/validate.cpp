@@ -1,0 +1,60 @@
+#include "base/text.h"
+#include "sdk/bad_rows.h"
+#include "sdk/condition.h"
+#include "sdk/row_tests.h"
+
+namespace millrace {
+namespace {
+
+constexpr Setting<Map<Condition>> kRules{
+    .key = "rules",
+    .help =
+        "Names, and the conditions that every row must match; NULL does not. Under `set_null`, a broken rule makes "
+        "the columns that it mentions NULL.",
+    .required = true,
+    .least = 1};
+
+void CollectColumns(const Expr& value, std::set<std::size_t>& columns) {
+  if (value->op == Expr::Op::kColumn) columns.insert(value->index);
+  for (const Expr& argument : value->arguments) CollectColumns(argument, columns);
+}
+
+RowTest Rule(NodeContext& node, const Rel& rows, const Entry<Condition>& rule) {
+  const Expr match = Match(node, rule.value, {rows});
+  std::set<std::size_t> mentioned;
+  CollectColumns(match, mentioned);
+  const std::vector columns(mentioned.begin(), mentioned.end());
+  return {match, columns,
+          [columns, name = rule.key, schema = rows.schema()](const Batch& batch, std::size_t row, std::int64_t number) {
+            return fmt::format("Row {} breaks the rule {}{}.", number, Excerpt(name),
+                               columns.empty() ? "" : ": " + DescribeValues(schema, batch, row, columns));
+          }};
+}
+
+Rel Lower(NodeContext& node) {
+  const Rel rows = node.Input();
+  std::vector<RowTest> tests;
+  for (const Entry<Condition>& rule : node.Get(kRules)) tests.push_back(Rule(node, rows, rule));
+  std::vector<NamedExpr> columns = rows.Columns();
+  const Rel tested = TestRows(node, rows, columns.size(), tests);
+  for (std::size_t i = 0; i < tests.size() && node.Get(kOnError) == OnError::kSetNull; ++i) {
+    for (const std::size_t place : tests[i].columns) {
+      const Column& column = rows.schema()[place];
+      columns[place].value =
+          WithOrigin(If(tested.At(columns.size() + i), columns[place].value), column.inferred, column.native);
+    }
+  }
+  return tested.Select(columns);
+}
+
+}  // namespace
+
+NodeType ValidateNode(const Registry& /*registry*/) {
+  return {.name = "validate",
+          .summary = "Treats a row that does not match every rule as a bad row.",
+          .settings = {kInput, kRules, kOnError, kMaxRejects},
+          .example = R"({type: validate, input: orders, rules: {positive: "amount > 0"}, on_error: reject})",
+          .lower = Lower};
+}
+
+}  // namespace millrace

@@ -1,0 +1,239 @@
+#include <ranges>
+#include <unordered_map>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "scripts/embedded.h"
+#include "scripts/js_host.h"
+#include "scripts/js_values.h"
+
+namespace millrace::scripts {
+namespace {
+
+constexpr const char* kFunctionStart = "(function (record, context) {";
+
+// The workspace's scripts/*.js, by name.
+std::vector<Code> SharedCode(const Environment& environment) {
+  std::vector<Code> files;
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator(environment.workspace / "scripts", error)) {
+    if (entry.path().extension() != ".js" || entry.path().filename().string().starts_with('.')) continue;
+    files.push_back({"scripts/" + entry.path().filename().string(), ReadFile(entry.path()) + "\n"});
+  }
+  std::ranges::sort(files, {}, &Code::name);
+  return files;
+}
+
+class JsInterpreter final : public Interpreter {
+ public:
+  explicit JsInterpreter(const Script& script) : script_(script), js_(script.environment), host_(script, js_) {
+    js_.Begin(script.timeout, script.environment.stop);
+    try {
+      Load();
+    } catch (const JsThrown&) {
+      const Failure failure = TakeFailure();
+      throw Error(ErrorKind::kInvalid, "{}: {}", failure.place.empty() ? "The script" : failure.place,
+                  Printable(failure.reason));
+    }
+  }
+
+  Answers Process(std::span<const Packed> rows, const std::stop_token& stop) override {
+    js_.Begin(script_.timeout, stop);
+    Answers answers;
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      const std::size_t start = answers.records.size();
+      try {
+        js_.Rewind();
+        ProcessRow(rows[row], row, answers.records);
+      } catch (const JsThrown&) {
+        answers.records.Truncate(start);
+        Failure& failure = answers.failures.emplace_back(TakeFailure());
+        failure.row = row;
+        if (failure.ends_run || !script_.goes_past_failures) break;
+      }
+    }
+    answers.names = names_;
+    return answers;
+  }
+
+ private:
+  void Load() {
+    JSContext* context = js_.context();
+    JS_SetContextOpaque(context, this);
+    values_ = std::make_unique<JsValues>(js_);
+    JsValues& values = *values_;
+    const JsValue host = js_.Own(JS_NewCFunction(context, CallHost, "host", 1));
+    const JsValue prelude = js_.Call(js_.Evaluate({kBuiltInName, std::string(Embedded("prelude.js"))}), {host.get()});
+    values.UseClasses(prelude.get());
+    for (const char* part : {"dates.js", "calls.js"})
+      js_.Call(js_.Evaluate({kBuiltInName, std::string(Embedded(part))}), {host.get()});
+    for (const Code& shared : SharedCode(script_.environment)) {
+      if (shared.name != script_.body.name && !IsBody(shared)) js_.Evaluate(shared);
+    }
+    // A pasted script may bring the function around its body.
+    const bool is_whole = script_.body.text.starts_with("function process") ||
+                          script_.body.text.find("\nfunction process") != std::string::npos;
+    const std::string ending =
+        is_whole ? ";if (typeof process === 'function') return process(record, context);})" : "})";
+    const JsValue body =
+        js_.Evaluate({script_.body.name,
+                      kFunctionStart + script_.body.text + (script_.body.text.ends_with('\n') ? "" : "\n") + ending});
+    Packer facts;
+    script_.PackContext(facts);
+    process_ = js_.Call(js_.Get(prelude.get(), "bind"), {body.get(), values.FromPacked(facts.At()).get()});
+    for (const Column& column : script_.input) {
+      const JSAtom key = JS_NewAtomLen(context, column.name.data(), column.name.size());
+      AddName(key, column.name);
+      JS_FreeAtom(context, key);
+    }
+    given_.resize(keys_.size());
+  }
+
+  // Whether the file compiles only inside a function, as some node's `file` does.
+  bool IsBody(const Code& code) {
+    const auto compiles = [&](const std::string& text) {
+      try {
+        js_.Evaluate({kBuiltInName, text}, true);
+        return true;
+      } catch (const JsThrown&) {
+        js_.TakeFailure();
+        return false;
+      }
+    };
+    return !compiles(code.text) && compiles(kFunctionStart + code.text + "})");
+  }
+
+  static JSValue CallHost(JSContext* context, JSValue /*self*/, int count, JSValue* arguments) {
+    auto& self = *static_cast<JsInterpreter*>(JS_GetContextOpaque(context));
+    try {
+      try {
+        Packer packed;
+        for (const JSValue& argument : std::span(arguments, count)) self.values().ToPacked(argument, packed);
+        Packer result;
+        self.host_.Call(packed, result);
+        return result.size() == 0 ? JS_UNDEFINED : self.values().FromPacked(result.At()).Release();
+      } catch (const JsThrown&) {
+        throw;
+      } catch (const std::exception& error) {
+        self.js_.Throw(error.what());
+      }
+    } catch (const JsThrown&) {
+      if (self.js_.has_timed_out() || self.js_.stop().stop_requested()) JS_SetUncatchableException(context, 1);
+      return JS_EXCEPTION;
+    }
+  }
+
+  void ProcessRow(Packed row, std::size_t number, Packer& out) {
+    JSContext* context = js_.context();
+    values().Forget();
+    const JsValue record = values().NewRecord();
+    std::size_t column = 0;
+    for (const Packed value : row.Items()) {
+      given_[column] = values().FromPacked(value);
+      if (JS_DefinePropertyValue(context, record.get(), keys_[column], JS_DupValue(context, given_[column].get()),
+                                 JS_PROP_C_W_E) < 0)
+        throw JsThrown();
+      ++column;
+    }
+    const JsValue result = js_.Call(process_, {record.get()});
+    if (JS_IsArray(context, result.get()) <= 0) return Emit(result.get(), number, out);
+    for (std::uint32_t i = 0, length = values().LengthOf(result.get()); i < length; ++i)
+      Emit(js_.Own(JS_GetPropertyUint32(context, result.get(), i)).get(), number, out);
+  }
+
+  void Emit(JSValue result, std::size_t number, Packer& out) {
+    JSContext* context = js_.context();
+    if (JS_IsNull(result) != 0 || JS_IsUndefined(result) != 0) return;
+    const JsValue record = values().AsRecord(result);
+    if (JS_IsUndefined(record.get()) != 0)
+      js_.Throw(fmt::format("It returned {}. Return a record, a list of records, or null.", Excerpt(js_.Text(result))));
+    const std::size_t opened = out.Open(Tag::kList);
+    out.Integer(static_cast<std::int64_t>(number));
+    std::size_t place = 0;
+    for (const JSPropertyEnum& key : JsValues::Keys(context, record.get())) {
+      if (place >= keys_.size() || keys_[place] != key.atom) place = PlaceOf(key.atom);
+      out.Integer(static_cast<std::int64_t>(place));
+      const JsValue value = js_.Own(JS_GetProperty(context, record.get(), key.atom));
+      if (place < given_.size() && JS_IsObject(value.get()) == 0 &&
+          JS_SameValue(context, value.get(), given_[place].get()) != 0) {
+        out.Put(Tag::kKept);
+      } else {
+        field_ = place;
+        values().ToPacked(value.get(), out);
+        field_.reset();
+      }
+      ++place;
+    }
+    out.Close(opened);
+  }
+
+  std::size_t PlaceOf(JSAtom key) {
+    if (const auto known = places_.find(key); known != places_.end()) return known->second;
+    const std::string name = values().NameOf(key);
+    if (name.empty()) js_.Throw("A field's name is empty.");
+    AddName(key, name);
+    return keys_.size() - 1;
+  }
+
+  void AddName(JSAtom key, const std::string& name) {
+    held_.push_back(js_.Own(JS_AtomToValue(js_.context(), key)));
+    places_.emplace(key, keys_.size());
+    keys_.push_back(key);
+    names_.push_back(name);
+  }
+
+  Failure TakeFailure() {
+    Failure failure = js_.TakeFailure();
+    if (js_.has_timed_out()) failure.reason = TimeoutReason(script_);
+    if (field_) {
+      failure.place = "Field " + Excerpt(names_[*field_]);
+      field_.reset();
+    } else if (failure.place.empty() && !failure.ends_run) {
+      failure.place = PlaceOfOnlyThrow();
+    }
+    return failure;
+  }
+
+  // What is thrown without being an Error does not say where from.
+  std::string PlaceOfOnlyThrow() const {
+    std::vector<std::int64_t> lines;
+    std::int64_t number = 0;
+    for (const auto part : std::views::split(script_.body.text, '\n')) {
+      const std::string_view line(part.begin(), part.end());
+      ++number;
+      if (Mentions(line, "throw") && !Mentions(line, "Error")) lines.push_back(number);
+    }
+    return PlaceIn(script_.body.name, lines.size() == 1 ? lines[0] : 0);
+  }
+
+  JsValues& values() { return *values_; }
+
+  const Script& script_;
+  JsRuntime js_;
+  JsHost host_;
+  std::unique_ptr<JsValues> values_;
+  JsValue process_;
+  std::vector<std::string> names_;
+  std::vector<JSAtom> keys_;
+  std::vector<JsValue> held_;  // Each keeps a key alive.
+  std::unordered_map<JSAtom, std::size_t> places_;
+  std::vector<JsValue> given_;
+  std::optional<std::size_t> field_;  // Whose value is being packed.
+};
+
+}  // namespace
+
+Language JavaScript() {
+  return {.start = [](const Script& script) { return std::make_unique<JsInterpreter>(script); },
+          .keeps_state =
+              [](const Script& script) {
+                std::vector<Code> all = SharedCode(script.environment);
+                all.push_back(script.body);
+                return std::ranges::any_of(all, [](const Code& code) {
+                  return Mentions(code.text, "global") || Mentions(code.text, "globalThis");
+                });
+              },
+          .has_few_types = true};
+}
+
+}  // namespace millrace::scripts

@@ -1,0 +1,122 @@
+#include "scripts/js_runtime.h"
+
+#include <ctime>
+
+#include "base/text.h"
+
+namespace millrace::scripts {
+namespace {
+
+// Of the runtime that is at work on this thread.
+thread_local TimeZone current_zone;
+
+}  // namespace
+
+// The linker puts this in the place of localtime_r, from which QuickJS takes the offset of local time and nothing
+// else. So a Date follows the workspace's zone, and not the machine's.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" std::tm* __wrap_localtime_r(const std::time_t* seconds, std::tm* fields) {
+  constexpr std::time_t kFurthest = 250'000'000'000;
+  const Micros instant = std::clamp(*seconds, -kFurthest, kFurthest) * kMicrosPerSecond;
+  const std::time_t offset = (current_zone.ToLocal(instant) - instant) / kMicrosPerSecond;
+  const std::time_t local = *seconds + offset;
+  gmtime_r(&local, fields);
+  fields->tm_gmtoff = offset;
+  return fields;
+}
+
+JsRuntime::JsRuntime(const Environment& environment)
+    : environment_(environment), runtime_(JS_NewRuntime(), JS_FreeRuntime), context_(nullptr, JS_FreeContext) {
+  if (runtime_) context_.reset(JS_NewContext(runtime_.get()));
+  if (!context_) throw std::bad_alloc();
+  JS_SetMemoryLimit(runtime_.get(), environment.scripts.memory_bytes);
+  JS_SetInterruptHandler(
+      runtime_.get(),
+      [](JSRuntime* /*runtime*/, void* opaque) {
+        const auto& self = *static_cast<JsRuntime*>(opaque);
+        return static_cast<int>(self.stop_.stop_requested() || self.has_timed_out());
+      },
+      this);
+}
+
+void JsRuntime::Begin(Micros timeout, const std::stop_token& stop) {
+  constexpr Micros kLongest = 3650 * kMicrosPerDay;
+  JS_UpdateStackTop(runtime_.get());
+  current_zone = environment_.zone;
+  timeout_ = std::chrono::microseconds(std::min(timeout, kLongest));
+  stop_ = stop;
+  Rewind();
+}
+
+std::chrono::microseconds JsRuntime::TimeLeft() const {
+  return std::chrono::duration_cast<std::chrono::microseconds>(deadline_ - std::chrono::steady_clock::now());
+}
+
+JsValue JsRuntime::Evaluate(const Code& code, bool only_compile) {
+  if (code.name != kBuiltInName) line_counts_[code.name] = std::ranges::count(code.text, '\n');
+  return Own(JS_Eval(context(), code.text.c_str(), code.text.size(), code.name.c_str(),
+                     JS_EVAL_TYPE_GLOBAL | (only_compile ? JS_EVAL_FLAG_COMPILE_ONLY : 0)));
+}
+
+JsValue JsRuntime::Call(const JsValue& function, std::initializer_list<JSValue> arguments, JSValue self) const {
+  return Own(JS_Call(context(), function.get(), self, static_cast<int>(arguments.size()),
+                     const_cast<JSValue*>(arguments.begin())));
+}
+
+std::string JsRuntime::Text(JSValue value) const {
+  std::size_t size = 0;
+  const char* bytes = JS_ToCStringLen(context(), &size, value);
+  if (bytes == nullptr) throw JsThrown();
+  std::string text(bytes, size);
+  JS_FreeCString(context(), bytes);
+  return text;
+}
+
+void JsRuntime::Throw(const std::string& message) const {
+  const JsValue error = Own(JS_NewError(context()));
+  JS_SetPropertyStr(context(), error.get(), "message", JS_NewStringLen(context(), message.data(), message.size()));
+  JS_Throw(context(), JS_DupValue(context(), error.get()));
+  throw JsThrown();
+}
+
+std::string JsRuntime::PlaceOf(const std::string& stack) const {
+  std::size_t first = std::string::npos;
+  std::string place;
+  for (const auto& [name, line_count] : line_counts_) {
+    const std::size_t frame = stack.find(name + ":");
+    if (frame >= first) continue;
+    first = frame;
+    // A missing bracket is noticed in what we put around the code.
+    const std::int64_t line = std::strtoll(&stack[frame + name.size() + 1], nullptr, 10);
+    place = PlaceIn(name, std::min(line, std::max<std::int64_t>(line_count, 1)));
+  }
+  return place;
+}
+
+Failure JsRuntime::TakeFailure() {
+  const JsValue exception = Own(JS_GetException(context()));
+  ThrowIfStopped(stop_);
+  JS_SetMemoryLimit(runtime_.get(), 2 * environment_.scripts.memory_bytes);
+  Failure failure{.ends_run = has_timed_out()};
+  try {
+    const bool is_error = JS_IsError(context(), exception.get()) != 0;
+    const bool is_plain = JS_IsObject(exception.get()) != 0 && !is_error;
+    if (is_error) failure.place = PlaceOf(Text(Get(exception.get(), "stack").get()));
+    failure.reason = Text(is_plain ? Own(JS_JSONStringify(context(), exception.get(), JS_UNDEFINED, JS_UNDEFINED)).get()
+                                   : exception.get());
+  } catch (const JsThrown&) {
+    Own(JS_GetException(context()));
+    failure.reason = "It threw a value that cannot be shown.";
+  }
+  JS_SetMemoryLimit(runtime_.get(), environment_.scripts.memory_bytes);
+  // With no room for an error, null is thrown.
+  if (JS_IsNull(exception.get()) != 0 || failure.reason.ends_with("Error: out of memory")) {
+    failure.reason =
+        fmt::format("It needs more than the {} MB of memory that 'scripts.memory_limit' in millrace.yaml allows.",
+                    environment_.scripts.memory_bytes / 1'000'000);
+    failure.ends_run = true;
+  }
+  return failure;
+}
+
+}  // namespace millrace::scripts

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <quickjs/quickjs.h>
+
+#include <chrono>
+#include <initializer_list>
+#include <memory>
+#include <utility>
+
+#include "scripts/script.h"
+
+namespace millrace::scripts {
+
+// The name of our own JavaScript, which no message points to.
+inline constexpr const char* kBuiltInName = "<built-in>";
+
+// The runtime holds an exception. See JsRuntime::TakeFailure.
+struct JsThrown : std::exception {};
+
+// Owns a reference.
+class JsValue {
+ public:
+  JsValue() = default;
+  // Throws JsThrown if `value` stands for an exception.
+  JsValue(JSContext* context, JSValue value) : context_(context), value_(value) {
+    if (JS_IsException(value) != 0) throw JsThrown();
+  }
+  JsValue(JsValue&& other) noexcept : context_(std::exchange(other.context_, nullptr)), value_(other.value_) {}
+  JsValue& operator=(JsValue&& other) noexcept {
+    std::swap(context_, other.context_);
+    std::swap(value_, other.value_);
+    return *this;
+  }
+  ~JsValue() {
+    if (context_ != nullptr) JS_FreeValue(context_, value_);
+  }
+
+  JSValue get() const { return value_; }
+  JSValue Release() {
+    context_ = nullptr;
+    return value_;
+  }
+
+ private:
+  JSContext* context_ = nullptr;
+  JSValue value_ = JS_UNDEFINED;
+};
+
+// QuickJS with the language's own objects alone, so with no way to a file or the network. For one thread at a time.
+class JsRuntime {
+ public:
+  explicit JsRuntime(const Environment& environment);
+  JsRuntime(const JsRuntime&) = delete;
+  JsRuntime& operator=(const JsRuntime&) = delete;
+
+  JSContext* context() const { return context_.get(); }
+  const TimeZone& zone() const { return environment_.zone; }
+  JsValue Own(JSValue value) const { return {context(), value}; }
+
+  // Comes before each turn on a thread. Code is interrupted at `stop`, or `timeout` after the latest Rewind.
+  void Begin(Micros timeout, const std::stop_token& stop);
+  void Rewind() { deadline_ = std::chrono::steady_clock::now() + timeout_; }
+  std::chrono::microseconds TimeLeft() const;
+  const std::stop_token& stop() const { return stop_; }
+  bool has_timed_out() const { return TimeLeft().count() <= 0; }
+
+  // These throw JsThrown.
+  JsValue Evaluate(const Code& code, bool only_compile = false);
+  JsValue Call(const JsValue& function, std::initializer_list<JSValue> arguments, JSValue self = JS_UNDEFINED) const;
+  JsValue Get(JSValue object, const char* name) const { return Own(JS_GetPropertyStr(context(), object, name)); }
+  // A lone half of a surrogate pair makes bytes that are not UTF-8.
+  std::string Text(JSValue value) const;
+  [[noreturn]] void Throw(const std::string& message) const;
+
+  // The exception, with the innermost line of a user's code that it passed. Throws if the runtime was stopped.
+  Failure TakeFailure();
+
+ private:
+  std::string PlaceOf(const std::string& stack) const;
+
+  const Environment& environment_;
+  std::unique_ptr<JSRuntime, void (*)(JSRuntime*)> runtime_;
+  std::unique_ptr<JSContext, void (*)(JSContext*)> context_;
+  std::chrono::microseconds timeout_{};
+  std::chrono::steady_clock::time_point deadline_;
+  std::stop_token stop_;
+  std::map<std::string, std::int64_t> line_counts_;
+};
+
+}  // namespace millrace::scripts

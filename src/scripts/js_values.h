@@ -1,0 +1,76 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "scripts/js_runtime.h"
+
+namespace millrace::scripts {
+
+// Carries values into JavaScript and back. It remembers those that JavaScript holds inexactly, so that a long decimal
+// or a fine timestamp comes back whole from wherever the script has put it. Everything here throws JsThrown.
+class JsValues {
+ public:
+  explicit JsValues(JsRuntime& js);
+
+  // Takes `HashMap`, `ObjectId` and `plain` from what the prelude returns.
+  void UseClasses(JSValue prelude);
+  // Forgets the values of the row before.
+  void Forget();
+
+  JsValue FromPacked(Packed value);
+  JsValue NewRecord() const { return js_.Own(JS_NewObjectProto(js_.context(), record_prototype_.get())); }
+  void ToPacked(JSValue value, Packer& out, int depth = 0);
+
+  // The value if it is an object of fields, a Map as such an object, and otherwise undefined.
+  JsValue AsRecord(JSValue value) const;
+  std::uint32_t LengthOf(JSValue array) const;
+
+  // An object's own keys.
+  class Keys {
+   public:
+    Keys(JSContext* context, JSValue object);
+    Keys(const Keys&) = delete;
+    Keys& operator=(const Keys&) = delete;
+    ~Keys() { JS_FreePropertyEnum(context_, keys_, count_); }
+    const JSPropertyEnum* begin() const { return keys_; }
+    const JSPropertyEnum* end() const { return keys_ + count_; }
+
+   private:
+    JSContext* context_;
+    JSPropertyEnum* keys_ = nullptr;
+    std::uint32_t count_ = 0;
+  };
+  // Valid UTF-8.
+  std::string NameOf(JSAtom key) const;
+
+ private:
+  struct KnownDate {
+    const void* object = nullptr;
+    double millis = 0;
+    std::string exact;
+  };
+
+  JsValue Number(Packed value);
+  JsValue Date(Packed value);
+  JsValue Nested(Packed value);
+  void PackNumber(double number, Packer& out) const;
+  void PackDate(JSValue date, Packer& out);
+  void PackObject(JSValue object, Packer& out, int depth);
+  std::string Utf8(JSValue text) const;
+
+  JsRuntime& js_;
+  JsValue record_prototype_;
+  JsValue object_id_;
+  JsValue plain_;
+  JsValue get_time_;
+  JSClassID object_class_;
+  JSClassID date_class_;
+  JSClassID buffer_class_;
+  std::unordered_map<double, std::string> long_numbers_;  // Empty where two share a double.
+  std::vector<KnownDate> dates_;
+  std::size_t next_date_ = 0;
+};
+
+}  // namespace millrace::scripts

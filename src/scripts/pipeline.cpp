@@ -1,0 +1,142 @@
+#include "scripts/pipeline.h"
+
+#include <condition_variable>
+#include <deque>
+#include <future>
+#include <thread>
+
+namespace millrace::scripts {
+namespace {
+
+constexpr std::size_t kJobRows = 1024;
+constexpr std::size_t kJobBytes = std::size_t{4} << 20;
+
+struct Job {
+  std::int64_t first_row = 0;
+  Packer rows;
+  Page page;
+  std::vector<Failure> failures;
+  std::promise<void> done;
+};
+
+// Threads that each own an interpreter. Leaving scope stops them.
+class Workers {
+ public:
+  Workers(const Language& language, const Script& script, const std::set<std::string>& numbers)
+      : language_(language),
+        script_(script),
+        numbers_(numbers),
+        count_(script.is_enhanced || language.keeps_state(script) ? 1 : script.environment.threads),
+        on_cancel_(script.environment.stop, [this] { stop_.request_stop(); }) {}
+  Workers(const Workers&) = delete;
+  Workers& operator=(const Workers&) = delete;
+  ~Workers() { stop_.request_stop(); }
+
+  std::size_t count() const { return count_; }
+
+  void Take(const std::shared_ptr<Job>& job) {
+    const std::scoped_lock lock(mutex_);
+    waiting_.push_back(job);
+    if (threads_.size() < count_) threads_.emplace_back([this] { Work(); });
+    has_work_.notify_one();
+  }
+
+ private:
+  void Work() {
+    std::unique_ptr<Interpreter> interpreter;
+    bool has_failed = false;
+    while (const auto job = Next()) {
+      try {
+        // Rows after a failure must have no effects. The failure comes first, so it is the one that is reported.
+        if (has_failed) throw Error(ErrorKind::kCancelled, "Cancelled.");
+        has_failed = true;
+        if (!interpreter) interpreter = language_.start(script_);
+        const std::vector<Packed> rows = RowsOf(job->rows);
+        Answers answers = interpreter->Process(rows, stop_.get_token());
+        job->page =
+            Page::From(answers, rows, script_.input, {script_.environment.zone, language_.has_few_types}, numbers_);
+        job->failures = std::move(answers.failures);
+        has_failed = !job->failures.empty() && (!script_.goes_past_failures || job->failures.back().ends_run);
+        job->done.set_value();
+      } catch (...) {
+        job->done.set_exception(std::current_exception());
+      }
+    }
+  }
+
+  std::shared_ptr<Job> Next() {
+    std::unique_lock lock(mutex_);
+    if (!has_work_.wait(lock, stop_.get_token(), [&] { return !waiting_.empty(); })) return nullptr;
+    std::shared_ptr<Job> job = waiting_.front();
+    waiting_.pop_front();
+    return job;
+  }
+
+  const Language& language_;
+  const Script& script_;
+  const std::set<std::string>& numbers_;
+  std::size_t count_;
+  std::stop_source stop_;
+  std::stop_callback<std::function<void()>> on_cancel_;
+  std::mutex mutex_;
+  std::condition_variable_any has_work_;
+  std::deque<std::shared_ptr<Job>> waiting_;
+  std::vector<std::jthread> threads_;
+};
+
+void Finish(Job& job, const Script& script, BadRows& bad_rows, Spool& spool) {
+  std::future<void> done = job.done.get_future();
+  do {
+    ThrowIfStopped(script.environment.stop);
+  } while (done.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready);
+  done.get();
+  const std::vector<Packed> rows = job.failures.empty() ? std::vector<Packed>() : RowsOf(job.rows);
+  for (const Failure& failure : job.failures) {
+    const Packed row = rows[failure.row];
+    const Fault fault{
+        .message = failure.Message(job.first_row + static_cast<std::int64_t>(failure.row) + 1, script.input, row)};
+    if (failure.ends_run) throw Error(ErrorKind::kFailed, fault.message);
+    Batch batch = Batch::Allocate(script.input, 1);
+    std::size_t column = 0;
+    for (const Packed value : row.Items()) Unpack(value, batch.columns[column++], 0, script.environment.zone);
+    bad_rows.Meet(script.input, batch, {&fault, 1});
+  }
+  spool.Append(job.page);
+}
+
+}  // namespace
+
+void PackRow(const Batch& batch, std::size_t row, Packer& out) {
+  const std::size_t opened = out.Open(Tag::kList);
+  for (const Vector& column : batch.columns) Pack(column, row, out);
+  out.Close(opened);
+}
+
+std::vector<Packed> RowsOf(const Packer& rows) {
+  std::vector<Packed> each;
+  for (const Packed row : Packed::Range<false>(rows.bytes())) each.push_back(row);
+  return each;
+}
+
+void RunScript(const Language& language, const Script& script, RowStream& rows, const std::set<std::string>& numbers,
+               BadRows& bad_rows, Spool& spool) {
+  std::deque<std::shared_ptr<Job>> jobs;
+  Workers workers(language, script, numbers);
+  const auto finish_all_but = [&](std::size_t count) {
+    for (; jobs.size() > count; jobs.pop_front()) Finish(*jobs.front(), script, bad_rows, spool);
+  };
+  std::int64_t row_count = 0;
+  while (const Batch* batch = rows.Next()) {
+    for (std::size_t row = 0; row < batch->row_count;) {
+      Job& job = *jobs.emplace_back(std::make_shared<Job>());
+      job.first_row = row_count;
+      const std::size_t end = std::min(row + kJobRows, batch->row_count);
+      for (; row < end && job.rows.size() < kJobBytes; ++row, ++row_count) PackRow(*batch, row, job.rows);
+      workers.Take(jobs.back());
+      finish_all_but(4 * workers.count());
+    }
+  }
+  finish_all_but(0);
+}
+
+}  // namespace millrace::scripts

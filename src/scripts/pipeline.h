@@ -1,0 +1,21 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "scripts/spool.h"
+#include "sdk/bad_rows.h"
+#include "sdk/evaluator.h"
+
+namespace millrace::scripts {
+
+// Appends the row as a list, as an interpreter takes it.
+void PackRow(const Batch& batch, std::size_t row, Packer& out);
+std::vector<Packed> RowsOf(const Packer& rows);
+
+// Runs the script over all of `rows`, on as many threads as it allows, and appends the records in the rows' order.
+// `numbers` is as for Page::From.
+void RunScript(const Language& language, const Script& script, RowStream& rows, const std::set<std::string>& numbers,
+               BadRows& bad_rows, Spool& spool);
+
+}  // namespace millrace::scripts

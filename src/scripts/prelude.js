@@ -1,0 +1,199 @@
+// The objects that every script has. `host` is js_host.cpp.
+(function (host) {
+  "use strict";
+
+  function addMethods(prototype, methods) {
+    for (const [name, value] of Object.entries(methods)) {
+      Object.defineProperty(prototype, name, { value, writable: true, configurable: true });
+    }
+  }
+
+  // Plain assignment would take the key __proto__ for the prototype.
+  function set(map, key, value) {
+    Object.defineProperty(map, key, { value, writable: true, enumerable: true, configurable: true });
+  }
+
+  const has = (map, key) => typeof map === "object" && map !== null && Object.hasOwn(map, key);
+
+  // Records are these too, so that the methods of a Java map work on them.
+  function HashMap(entries) {
+    const map = Object.create(HashMap.prototype);
+    return entries == null ? map : (map.putAll(entries), map);
+  }
+  addMethods(HashMap.prototype, {
+    get(key) { return has(this, key) ? this[key] : null; },
+    getOrDefault(key, fallback) { return has(this, key) ? this[key] : fallback; },
+    put(key, value) {
+      const old = has(this, key) ? this[key] : null;
+      set(this, key, value);
+      return old;
+    },
+    putAll(other) { for (const [key, value] of Object.entries(other)) set(this, key, value); },
+    remove(key) {
+      const old = has(this, key) ? this[key] : null;
+      delete this[key];
+      return old;
+    },
+    containsKey(key) { return has(this, key); },
+    keySet() { return Object.keys(this); },
+    values() { return Object.values(this); },
+    size() { return Object.keys(this).length; },
+    isEmpty() { return Object.keys(this).length === 0; },
+    clear() { for (const key of Object.keys(this)) delete this[key]; },
+  });
+
+  function ArrayList(items) {
+    return typeof items === "object" && items !== null ? [...items] : [];
+  }
+  ArrayList.prototype = Array.prototype;
+  addMethods(Array.prototype, {
+    add(...given) {
+      given.length > 1 ? this.splice(given[0], 0, given[1]) : this.push(given[0]);
+      return true;
+    },
+    addAll(items) { for (const item of [...items]) this.push(item); },
+    get(index) { return this[index]; },
+    set(index, item) { this[index] = item; },
+    remove(which) {
+      if (typeof which === "number") return this.splice(which, 1)[0];
+      return this.includes(which) && this.splice(this.indexOf(which), 1).length === 1;
+    },
+    contains(item) { return this.includes(item); },
+    size() { return this.length; },
+    isEmpty() { return this.length === 0; },
+    clear() { this.length = 0; },
+  });
+
+  function ObjectId(hex = newObjectId()) {
+    if (!/^[0-9a-f]{24}$/i.test(hex)) throw new TypeError(`'${hex}' is not an ObjectId.`);
+    return Object.setPrototypeOf(new String(String(hex).toLowerCase()), ObjectId.prototype);
+  }
+  Object.setPrototypeOf(ObjectId.prototype, String.prototype);
+  addMethods(ObjectId.prototype, { toHexString() { return this.valueOf(); } });
+
+  function newObjectId() {
+    return Math.floor(Date.now() / 1000).toString(16).padStart(8, "0") + host("random").slice(0, 16);
+  }
+
+  function uuid() {
+    const digits = host("random");
+    const variant = "89ab"[parseInt(digits[16], 16) % 4];
+    return digits.replace(/(.{8})(.{4}).(.{3}).(.{3})/, `$1-$2-4$3-${variant}$4-`);
+  }
+
+  // What an object of another class is stored as.
+  function plain(value) {
+    if (value instanceof Map) return Object.fromEntries(value);
+    if (value instanceof Set) return [...value];
+    if (value instanceof Uint8Array) return value.slice().buffer;
+    if ([String, Number, Boolean].some((box) => value instanceof box)) return value.valueOf();
+    const kind = typeof value === "object" ? value.constructor?.name : typeof value;
+    throw new TypeError(`A value of type ${kind} cannot be stored.`);
+  }
+
+  function show(value) {
+    if (typeof value !== "object" || value === null || value instanceof Error || value instanceof String) {
+      return String(value).toWellFormed();
+    }
+    try {
+      return host("toJson", value);
+    } catch {
+      return String(value);
+    }
+  }
+
+  const logger = (level) => (message, ...values) => {
+    const text = show(message).replace(/\{\}/g, (mark) => (values.length > 0 ? show(values.shift()) : mark));
+    host("log", level, [text, ...values.map(show)].join(" "));
+  };
+  const log = { info: logger("info"), warn: logger("warn"), error: logger("error") };
+
+  // The map that holds the last key of a dotted path, and that key. A key with dots of its own comes first.
+  function locate(map, path, makes) {
+    if (has(map, path)) return [map, path];
+    const keys = String(path).split(".");
+    const last = keys.pop();
+    for (const key of keys) {
+      if (makes && (!has(map, key) || map[key] == null)) set(map, key, HashMap());
+      map = has(map, key) ? map[key] : null;
+    }
+    return [map, last];
+  }
+
+  const MapUtil = {
+    containsKey: (map, path) => has(...locate(map, path)),
+    getValueByKey: (map, path) => HashMap.prototype.get.call(...locate(map, path)),
+    putValueInMap: (map, path, value) => set(...locate(map, path, true), value),
+    removeValueByKey(map, path) {
+      const [holder, key] = locate(map, path);
+      return has(holder, key) ? HashMap.prototype.remove.call(holder, key) : null;
+    },
+  };
+
+  function unwind(value, keys) {
+    if (Array.isArray(value)) {
+      if (value.length === 0) return [null];
+      return keys.length === 0 ? value : value.flatMap((item) => unwind(item, keys));
+    }
+    if (keys.length === 0 || !has(value, keys[0])) return [value];
+    return unwind(value[keys[0]], keys.slice(1)).map((item) => {
+      const copy = HashMap(value);
+      set(copy, keys[0], item);
+      return copy;
+    });
+  }
+
+  const fromJson = (wanted, fits) => (text) => {
+    const value = text == null ? null : host("fromJson", String(text));
+    if (value !== null && !fits(value)) throw new TypeError(`The JSON is not ${wanted}.`);
+    return value;
+  };
+
+  // JSON.stringify would round long numbers and refuse a BigInt.
+  function indented(json) {
+    let depth = 0;
+    const line = (step) => "\n" + "  ".repeat((depth += step));
+    const spaced = { "{": () => "{" + line(1), "[": () => "[" + line(1), "}": () => line(-1) + "}",
+      "]": () => line(-1) + "]", ",": () => "," + line(0), ":": () => ": " };
+    return json.replace(/"(?:[^"\\]|\\.)*"|\{\}|\[\]|[{}[\],:]/g, (token) => (token.length > 1 ? token : spaced[token]()));
+  }
+
+  const ofText = (name) => (value) => (value == null ? null : host(name, value instanceof Uint8Array ? value : String(value)));
+  const md5 = ofText("md5");
+  const MD5 = (text, upperCase) => (upperCase && text != null ? md5(text).toUpperCase() : md5(text));
+  const idGen = { uuid, objectId: () => ObjectId(), objectIdStr: newObjectId };
+
+  Object.assign(globalThis, {
+    HashMap, LinkedHashMap: HashMap, ArrayList, ObjectId, MapUtil, MD5, MD5Util: { crypt: MD5 },
+    idGen, UUIDGenerator: idGen, uuid, log, console: { ...log, log: log.info },
+    JSONUtil: {
+      json2List: fromJson("a list", Array.isArray),
+      json2Map: fromJson("an object", (value) => value instanceof HashMap),
+      obj2Json: (value) => host("toJson", value),
+      obj2JsonPretty: (value) => indented(host("toJson", value)),
+    },
+    util: {
+      strToBase64: ofText("toBase64"),
+      base64ToStr: ofText("fromBase64"),
+      unwind: (map, path) => unwind(map, has(map, path) ? [path] : path.split(".")),
+    },
+    split_chinese: (text) => (text == null ? [] : host("words", String(text))),
+    sleep: (millis) => host("sleep", Number(millis)),
+    CacheService: { getCache: (name, ...keys) => host("cache", String(name), ...keys) },
+  });
+
+  // The function that is called with each record.
+  function bind(process, { tableName, info }) {
+    const event = { op: "i", tableName, before: null, after: null };
+    const context = {
+      get op() { return event.op; },
+      set op(other) {
+        if (other !== event.op) throw new TypeError("context.op cannot be changed. Return null to drop a row.");
+      },
+      tableName, event, before: null, info, global: HashMap(),
+    };
+    return (record) => process((event.after = record), context);
+  }
+
+  return { HashMap, ObjectId, plain, bind };
+});

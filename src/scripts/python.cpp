@@ -1,0 +1,158 @@
+#include "base/json_text.h"
+#include "base/text.h"
+#include "scripts/child_process.h"
+#include "scripts/embedded.h"
+#include "scripts/python_wire.h"
+
+#include <ranges>
+
+namespace millrace::scripts {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::seconds kStartTimeout{60};
+// Starts a line of the worker's own among those that the script prints. A level and a JSON string follow.
+constexpr std::string_view kLogMark = "\x1Emillrace ";
+
+bool KeepsState(const Script& script) { return Mentions(script.body.text, "global"); }
+
+std::string InterpreterOf(const Environment& environment) {
+  const std::string& chosen = environment.scripts.python;
+  if (!chosen.empty()) return chosen;
+  std::error_code error;
+  return std::filesystem::exists(MILLRACE_PYTHON, error) ? MILLRACE_PYTHON : "python3";
+}
+
+std::string PrintableLines(std::string_view text) {
+  std::vector<std::string> lines;
+  for (const auto line : std::views::split(Trim(text), '\n')) lines.push_back(Printable({line.begin(), line.end()}));
+  return Join(lines, "\n");
+}
+
+class PythonInterpreter final : public Interpreter {
+ public:
+  explicit PythonInterpreter(const Script& script)
+      : script_(script),
+        child_({InterpreterOf(script.environment), "-B", "-u", "-X", "utf8", "-c", std::string(Embedded("worker.py"))},
+               script.environment.workspace,
+               {"TZ=" + script.environment.zone.name(), "LC_ALL=C.UTF-8", "PYTHONHASHSEED=0"},
+               [this](std::string_view line) { Hear(line); }) {
+    const auto deadline = Clock::now() + kStartTimeout;
+    const auto answer = child_.Ask(Setup(), [&] {
+      ThrowIfStopped(script.environment.stop);
+      return Clock::now() < deadline;
+    });
+    Packer packed;
+    if (!answer || !PackJson(*answer, packed)) {
+      const std::string ending = child_.End();
+      throw Error(
+          ErrorKind::kInvalid,
+          "Python did not start: {} ended with {}. Set 'scripts.python' in millrace.yaml to Python 3.9 or later.{}",
+          Excerpt(InterpreterOf(script.environment)), ending, last_line_.empty() ? "" : " It said: " + last_line_);
+    }
+    for (const Packed mistake : packed.At().Items()) {
+      const Failure failure = ReadFailure(mistake);
+      throw Error(ErrorKind::kInvalid, "{}: {}", failure.place.empty() ? "The script" : failure.place,
+                  Printable(failure.reason));
+    }
+  }
+
+  Answers Process(std::span<const Packed> rows, const std::stop_token& stop) override {
+    std::int64_t row = -1;
+    Clock::time_point since = Clock::now();
+    bool has_timed_out = false;
+    const auto answer = child_.Ask(python_wire::Columns(script_.input, rows), [&] {
+      ThrowIfStopped(stop);
+      const Clock::time_point now = Clock::now();
+      if (const std::int64_t current = child_.progress(); current < 0 || current != row)
+        std::tie(row, since) = std::pair(current, now);
+      has_timed_out = std::chrono::duration_cast<std::chrono::microseconds>(now - since).count() > script_.timeout;
+      return !has_timed_out;
+    });
+    Answers answers;
+    Packer packed;
+    if (!answer || !PackJson(*answer, packed)) {
+      answers.failures.push_back(Death(has_timed_out, rows.size()));
+      return answers;
+    }
+    const Packed runs = *packed.At().Items();
+    python_wire::ReadRuns(runs, script_.input, answers);
+    for (const Packed failure : runs.Next().Items()) answers.failures.push_back(ReadFailure(failure));
+    return answers;
+  }
+
+ private:
+  std::string Setup() const {
+    Packer setup;
+    const std::size_t opened = setup.Open(Tag::kList);
+    setup.Text(script_.body.name);
+    setup.Text(script_.body.text);
+    const std::size_t names = setup.Open(Tag::kList);
+    for (const Column& column : script_.input) setup.Text(column.name);
+    setup.Close(names);
+    script_.PackContext(setup);
+    setup.Integer(static_cast<int>(script_.reach));
+    setup.Put(Tag::kBoolean, KeepsState(script_));
+    setup.Put(Tag::kBoolean, script_.goes_past_failures);
+    setup.Close(opened);
+    std::string json;
+    python_wire::AppendValue(setup.At(), json);
+    return json;
+  }
+
+  void Hear(std::string_view line) {
+    if (!crash_report_.empty() || line.find("Fatal Python error: ") != std::string_view::npos) {
+      (crash_report_ += line) += '\n';
+      return;
+    }
+    const std::size_t mark = std::min(line.find(kLogMark), line.size());
+    if (mark > 0) {
+      script_.log->Write("print", line.substr(0, mark));
+      last_line_ = Printable(line.substr(0, mark));
+    }
+    if (mark == line.size()) return;
+    line.remove_prefix(mark + kLogMark.size());
+    const std::string level(line.substr(0, line.find(' ')));
+    const std::string_view text = Trim(line.substr(level.size()));
+    level == "skipped" ? script_.log->CountSkippedCall()
+                       : script_.log->Write(level, ReadJsonString(text).value_or(std::string(text)));
+  }
+
+  // From [row, line, reason, traceback].
+  Failure ReadFailure(Packed failure) const {
+    const Packed row = *failure.Items();
+    const Packed reason = row.Next().Next();
+    return {static_cast<std::size_t>(row.As<std::int64_t>()), PlaceIn(script_.body.name, row.Next().As<std::int64_t>()),
+            TextOf(reason), PrintableLines(reason.Next().Text())};
+  }
+
+  Failure Death(bool has_timed_out, std::size_t row_count) {
+    const std::string ending = child_.End();
+    const std::string reason = has_timed_out ? TimeoutReason(script_) : fmt::format("Python ended with {}.", ending);
+    const std::int64_t row = child_.progress();
+    if (row < 0 || std::cmp_greater_equal(row, row_count)) throw Error(ErrorKind::kFailed, "{} {}", reason, last_line_);
+    // The report lists the innermost call first, and ends with the worker's own.
+    const std::string frame = fmt::format("File \"{}\", line ", script_.body.name);
+    const std::size_t own = crash_report_.find(frame);
+    const std::int64_t line =
+        own == std::string::npos ? 0 : std::strtoll(&crash_report_[own + frame.size()], nullptr, 10);
+    std::string traceback = crash_report_.substr(0, crash_report_.find("  File \"<string>\""));
+    if (has_timed_out) traceback.erase(0, traceback.find('\n'));
+    return {static_cast<std::size_t>(row), PlaceIn(script_.body.name, line), reason, PrintableLines(traceback), true};
+  }
+
+  const Script& script_;
+  std::string last_line_;
+  std::string crash_report_;
+  ChildProcess child_;
+};
+
+}  // namespace
+
+Language Python() {
+  return {.start = [](const Script& script) { return std::make_unique<PythonInterpreter>(script); },
+          .keeps_state = KeepsState};
+}
+
+}  // namespace millrace::scripts

@@ -1,0 +1,195 @@
+#include "scripts/script_node.h"
+
+#include "base/text.h"
+#include "scripts/declarations.h"
+#include "scripts/pipeline.h"
+#include "sdk/columns.h"
+#include "sdk/span_setting.h"
+#include "sdk/table_design.h"
+
+namespace millrace::scripts {
+namespace {
+
+constexpr std::uint64_t kMostScriptBytes = std::uint64_t{16} << 20;
+
+constexpr Setting<std::string> kScript{
+    .key = "script",
+    .help =
+        "The body of `process(record, context)`. It returns a record, a list of records, or nothing to drop the row."};
+constexpr Setting<PathText> kFile{.key = "file", .help = "Or a file that holds that body."};
+constexpr Setting<std::string> kDeclare{
+    .key = "declare", .help = "`TapModelDeclare` statements that correct the output's columns, key and indexes."};
+constexpr Setting<Span> kTimeout{.key = "timeout", .help = "For one call.", .fallback = "30s"};
+constexpr Setting<bool> kEnhanced{.key = "enhanced", .fallback = false};
+
+Code ReadBody(NodeContext& node) {
+  if (node.Has(kScript) == node.Has(kFile)) node.Refuse(node.PlaceOf(kScript), "Give either 'script' or 'file'.");
+  Code body{"the script", node.Get(kScript)};
+  if (node.Has(kFile)) {
+    body.name = node.Expand(node.Get(kFile).text, node.PlaceOf(kFile));
+    try {
+      body.text = ReadFile(node.environment().workspace / body.name, kMostScriptBytes);
+    } catch (const Error& error) {
+      node.Refuse(node.PlaceOf(kFile), error.what());
+    }
+    if (!IsUtf8(body.text)) node.Refuse(node.PlaceOf(kFile), "The file is not in UTF-8. Save it in that encoding.");
+    if (body.text.starts_with("\xEF\xBB\xBF")) body.text.erase(0, 3);
+  }
+  if (!Mentions(body.text, "return")) {
+    node.Refuse(node.Has(kFile) ? node.PlaceOf(kFile) : node.PlaceOf(kScript),
+                "The script never returns, so it would drop every row. End it with 'return record'.");
+  }
+  return body;
+}
+
+Script Prepare(NodeContext& node) {
+  const Neighbours neighbours = node.neighbours();
+  Script script{.environment = node.environment(),
+                .node = node.id(),
+                .body = ReadBody(node),
+                .is_enhanced = node.Get(kEnhanced),
+                .goes_past_failures = node.Get(kOnError) == OnError::kReject,
+                .reach = node.environment().run != 0 && neighbours.writes ? Reach::kWrites : Reach::kReads,
+                .table = neighbours.table,
+                .source = neighbours.source,
+                .target = neighbours.target,
+                .log = std::make_shared<ScriptLog>(node.environment(), node.id())};
+  if (node.Has(kTimeout)) {
+    script.timeout = node.Get(kTimeout).micros;
+    if (script.timeout == 0 || node.Get(kTimeout).months != 0)
+      node.Refuse(node.PlaceOf(kTimeout), "Give a time such as 30s or 5m.");
+  }
+  script.connect = [&node, timeout = script.timeout](const std::string& name, bool to_write) {
+    return node.ConnectForScript(name, to_write).OpenExecutor(timeout);
+  };
+  return script;
+}
+
+void FillCaches(NodeContext& node, Script& script) {
+  for (const auto& [name, cache, place] : node.Get(kCaches)) {
+    if (node.IsIncremental(cache.Get(kInput)))
+      node.Report(place, "A cache cannot be incremental, since it would lack the rows of earlier runs. Read it whole.");
+    const Rel rows = node.Input(cache.Get(kInput));
+    std::vector<std::size_t> keys;
+    for (const ColumnName& key : cache.Get(kCacheKeys)) keys.push_back(PickColumn(node, rows, key).value->index);
+    if (node.NeedRows())
+      script.caches.try_emplace(name, rows.schema(), keys, *node.evaluator().Stream(rows), script.environment.zone);
+  }
+}
+
+void PackExample(const Type& type, Packer& out) {
+  if (type.IsNested()) {
+    const std::size_t opened = out.Open(type.kind == Kind::kList ? Tag::kList : Tag::kStruct);
+    for (std::size_t i = 0; i < type.children.size(); ++i) {
+      if (type.kind == Kind::kStruct) out.Text(type.names[i]);
+      PackExample(type.children[i], out);
+    }
+    return out.Close(opened);
+  }
+  if (type.kind == Kind::kJson) return out.Text("{}", Tag::kJson);
+  if (type.flavour == Flavour::kObjectId) return out.Text(std::string(type.length, '0'), Tag::kObjectId);
+  for (const char* text : {"1", "0", "2000-01-01", "00:00:00", "00000000-0000-0000-0000-000000000000"}) {
+    if (PackParsed(text, type, TimeZone(), out)) return;
+  }
+  out.Put(Tag::kNull);
+}
+
+// With no records to go by, the columns come from a made-up row, or failing that from the input.
+Page TrialRun(const Language& language, Script& script, const std::set<std::string>& numbers) {
+  Packer row;
+  const std::size_t opened = row.Open(Tag::kList);
+  for (const Column& column : script.input) PackExample(column.type, row);
+  row.Close(opened);
+  const Environment silent{.workspace = script.environment.workspace};
+  script.reach = Reach::kNothing;
+  script.log = std::make_shared<ScriptLog>(silent, "");
+  const std::vector<Packed> rows = RowsOf(row);
+  Page page = Page::From(language.start(script)->Process(rows, script.environment.stop), rows, script.input,
+                         {script.environment.zone, language.has_few_types}, numbers);
+  if (!page.fields.empty()) return page;
+  for (const Column& column : script.input) page.fields.push_back({column.name, {}, page.record_count});
+  return page;
+}
+
+Schema SchemaOf(const std::vector<FieldSurvey>& fields, std::int64_t record_count, bool may_repeat_key,
+                const Schema& input) {
+  Schema schema;
+  for (const FieldSurvey& field : fields) {
+    const auto source = std::ranges::find(input, field.name, &Column::name);
+    if (source != input.end() && field.kept_count == record_count) {
+      schema.push_back(*source);
+    } else {
+      schema.push_back({field.name,
+                        field.values.Resolve(source == input.end() ? nullptr : &source->type, TypeSurvey::Mixed::kText),
+                        true});
+    }
+  }
+  const auto is_key = [](const Column& column) { return column.key_part > 0; };
+  if (may_repeat_key || std::ranges::count_if(schema, is_key) != std::ranges::count_if(input, is_key)) {
+    for (Column& column : schema) column.key_part = 0;
+  }
+  return schema;
+}
+
+// JavaScript lists first the keys that are whole numbers. Such columns go back to where they were.
+void RestoreNumberedColumns(Schema& schema, const Schema& input) {
+  std::string previous;
+  for (const Column& source : input) {
+    const auto column = std::ranges::find(schema, source.name, &Column::name);
+    if (column == schema.end()) continue;
+    const auto after = std::ranges::find(schema, previous, &Column::name);
+    if (source.name.find_first_not_of("0123456789") == std::string::npos && after != schema.end() && column < after)
+      std::rotate(column, column + 1, after + 1);
+    previous = source.name;
+  }
+}
+
+Rel Run(NodeContext& node, const Language& language) {
+  Script script = Prepare(node);
+  const Declarations declarations(node.Get(kDeclare), node.environment());
+  // Starting an interpreter compiles the script.
+  if (!node.NeedRows()) language.start(script);
+  if (script.is_enhanced) node.ForbidRestarts();
+  const Rel rows = node.Input();
+  script.input = rows.schema();
+  FillCaches(node, script);
+  // Its calls may need the database that the rows come from.
+  if (script.is_enhanced) node.Stage(rows, "a script with calls of its own reads it");
+  if (!node.NeedRows()) node.AwaitData();
+
+  const auto spool = std::make_shared<Spool>(node.environment());
+  RunScript(language, script, *node.evaluator().Stream(rows), declarations.Numbers(), *node.bad_rows(), *spool);
+  for (const std::string& warning : script.log->Warnings()) node.Warn(warning);
+
+  const bool is_empty = spool->record_count() == 0;
+  const Page trial = is_empty ? TrialRun(language, script, declarations.Numbers()) : Page();
+  const std::vector<FieldSurvey>& fields = is_empty ? trial.fields : spool->fields();
+  Schema schema = SchemaOf(fields, spool->record_count() + trial.record_count,
+                           spool->multiplies_rows() || trial.multiplies_rows || HasUnion(rows), script.input);
+  if (language.has_few_types) RestoreNumberedColumns(schema, script.input);
+  declarations.Apply(schema, fields);
+  if (schema.empty()) throw Error(ErrorKind::kFailed, "The script's records have no fields.");
+  return node.Adopt(Spool::Read(spool, std::move(schema)));
+}
+
+}  // namespace
+
+std::vector<Field> ScriptSettings(std::string_view enhanced_help) {
+  Field enhanced = kEnhanced;
+  enhanced.help = enhanced_help;
+  return {kInput, kScript, kFile, kDeclare, kTimeout, enhanced, kOnError, kMaxRejects};
+}
+
+Rel LowerScript(NodeContext& node, const Language& language) {
+  try {
+    return Run(node, language);
+  } catch (const EvaluationError&) {
+    throw;
+  } catch (Error& error) {
+    if (error.InNode(node.id()).node() == node.id())
+      error.About(std::string(node.Has(kFile) ? kFile.key : kScript.key));
+    throw;
+  }
+}
+
+}  // namespace millrace::scripts

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/calendar.h"
+
+namespace millrace::scripts {
+
+// In lower-case hexadecimal.
+std::string Md5(std::string_view bytes);
+// White space and missing padding are allowed.
+std::optional<std::string> FromBase64(std::string_view text);
+
+// What scripts get from ICU. For one thread at a time.
+class TextFunctions {
+ public:
+  explicit TextFunctions(const TimeZone& zone);
+  ~TextFunctions();
+
+  // By a pattern such as `yyyy-MM-dd HH:mm:ss`, in English.
+  std::string FormatDate(double epoch_millis, const std::string& pattern);
+  // Without spaces and punctuation.
+  std::vector<std::string> Words(const std::string& text);
+
+ private:
+  struct Tools;
+  std::string zone_;
+  std::unique_ptr<Tools> tools_;
+};
+
+}  // namespace millrace::scripts
