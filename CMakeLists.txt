@@ -59,7 +59,8 @@ endforeach()
 target_compile_options(precompiled_quick PRIVATE -Og)
 
 # These hold no loop over rows, so they are made quick to compile, and the others fast to run.
-set(quick_targets millrace_sql millrace_sqldb  millrace_nodes millrace_flow millrace_runner millrace_store millrace_mart millrace unit_tests)
+set(quick_targets millrace_sql millrace_sqldb millrace_nodes millrace_flow millrace_runner millrace_store millrace_mart
+                  millrace unit_tests)
 function(set_pace target)
   if(target IN_LIST quick_targets)
     target_compile_options(${target} PRIVATE -Og)

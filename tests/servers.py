@@ -91,7 +91,10 @@ def _running(
 def _wait_until_ready(server: Server, process: subprocess.Popen[bytes], connect: Callable[[], Any]) -> None:
     deadline = time.monotonic() + 120
     while process.poll() is None and time.monotonic() < deadline:
-        with contextlib.suppress(psycopg.OperationalError, pymysql.OperationalError, pymongo.errors.ConnectionFailure), connect():
+        with (
+            contextlib.suppress(psycopg.OperationalError, pymysql.OperationalError, pymongo.errors.ConnectionFailure),
+            connect(),
+        ):
             return
         time.sleep(0.05)
     raise RuntimeError("The server did not start:\n" + (server.folder / "log").read_text())

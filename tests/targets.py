@@ -48,8 +48,8 @@ class Postgres(SqlTarget):
         )
 
     def key(self, table):
-        sql = f"select pg_get_constraintdef(oid) from pg_constraint where conrelid = '{table}'::regclass and contype = 'p'"
-        return [name for (text,) in self(sql) for name in text[13:-1].split(", ")]
+        sql = f"select pg_get_constraintdef(oid) from pg_constraint where conrelid = '{table}'::regclass"
+        return [name for (text,) in self(sql + " and contype = 'p'") for name in text[13:-1].split(", ")]
 
     def indexes(self, table):
         """Whether each is unique, and its columns."""

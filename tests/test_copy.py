@@ -8,7 +8,8 @@ from harness import node, read, unordered, warnings
 @pytest.fixture
 def shop(db):
     db(
-        "create table orders (region varchar(2), id integer, note varchar(20) not null, n integer, primary key (id, region))",
+        "create table orders (region varchar(2), id integer, note varchar(20) not null, n integer,"
+        " primary key (id, region))",
         "insert into orders values ('EU', 1, 'a', null), ('US', 1, 'b', 2)",
         'create table "order.lines" (n integer)',
         'insert into "order.lines" values (5)',
@@ -88,7 +89,8 @@ def test_a_branch_runs_once_for_each_table_with_its_own_cursor(ws, db, mart):
 
 def test_other_schemas_partitions_and_strange_types(ws, postgres, mysql):
     postgres(
-        "create schema sales; create table sales.t (p point, r int4range); insert into sales.t values ('(1,2)', '[1,3)');"
+        "create schema sales; create table sales.t (p point, r int4range);"
+        " insert into sales.t values ('(1,2)', '[1,3)');"
         "create table parts (n int) partition by hash (n);"
         "create table part partition of parts for values with (modulus 1, remainder 0); insert into parts values (1)"
     )

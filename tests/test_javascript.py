@@ -36,7 +36,10 @@ BUILT_INS = [
     ("/^[0-9a-f]{24}$/.test(idGen.objectIdStr()) && idGen.objectIdStr() != UUIDGenerator.objectIdStr()", True),
     ("JSONUtil.json2List('[9007199254740993]')", [9007199254740993]),
     ("JSONUtil.json2Map('{\"a\": 1.5}').get('a')", Decimal("1.5")),
-    ("JSONUtil.obj2Json({a: [2n ** 70n], d: new Date(0)})", '{"a":[1180591620717411303424],"d":"1970-01-01T00:00:00Z"}'),
+    (
+        "JSONUtil.obj2Json({a: [2n ** 70n], d: new Date(0)})",
+        '{"a":[1180591620717411303424],"d":"1970-01-01T00:00:00Z"}',
+    ),
     ("JSONUtil.obj2JsonPretty({a: [1], b: {}, c: ',{'})", '{\n  "a": [\n    1\n  ],\n  "b": {},\n  "c": ",{"\n}'),
     ("util.strToBase64('é')", "w6k="),
     ("util.base64ToStr('w6k=')", "é"),

@@ -16,7 +16,9 @@ def created(ws, postgres, **nodes):
     postgres("insert into a values (1, 'x', 1, '{1,2}'), (2, 'y', 2, null); insert into b values (3, 'x', 1)")
     ws.flow(a=table("a"), b=table("b"), **nodes, out=node("write", input="it", connection="postgres", table="t"))
     ws.run()
-    key = postgres("select pg_get_constraintdef(oid) from pg_constraint where conrelid = 't'::regclass and contype = 'p'")
+    key = postgres(
+        "select pg_get_constraintdef(oid) from pg_constraint where conrelid = 't'::regclass and contype = 'p'"
+    )
     required = postgres("select attname from pg_attribute where attrelid = 't'::regclass and attnotnull and attnum > 0")
     return key[0][0].removeprefix("PRIMARY KEY ") if key else None, sorted(name for (name,) in required)
 

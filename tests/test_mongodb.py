@@ -71,7 +71,9 @@ def test_types_written(ws, mongodb):
 
 def test_what_mongodb_cannot_hold(ws, mongodb):
     long = "1" * 38
-    source = table_of("at d", ("2026-01-02 00:00:00", long), ("2026-01-02 00:00:00.000001", 1), at="timestamp", d="decimal(38,0)")
+    source = table_of(
+        "at d", ("2026-01-02 00:00:00", long), ("2026-01-02 00:00:00.000001", 1), at="timestamp", d="decimal(38,0)"
+    )
     load(ws, mongodb, source)
     assert "Column 'at', row 2: '2026-01-02 00:00:00.000001' is finer than the milliseconds" in ws.failure()
     assert mongodb.database.list_collection_names() == []

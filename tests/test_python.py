@@ -45,7 +45,10 @@ def test_what_python_gives(ws):
 
 
 def test_printing_does_not_disturb_the_data(ws):
-    flow(ws, "import os\nprint('x' * 200000, end='')\nos.write(1, b'\\xff\\n')\nprint('said', record['id'])\nreturn record")
+    flow(
+        ws,
+        "import os\nprint('x' * 200000, end='')\nos.write(1, b'\\xff\\n')\nprint('said', record['id'])\nreturn record",
+    )
     assert ws.rows("preview", "f", "it") == [(1,), (2,)]
     assert "it [print] said 2" in ws.said
 
@@ -54,7 +57,10 @@ def test_printing_does_not_disturb_the_data(ws):
     ("code", "words"),
     [
         ("1 / 0", ["Line 2 of the script, row 2: ZeroDivisionError", "Traceback", "line 3, in process", "1 / 0"]),
-        ("__import__('ctypes').string_at(0)", ["Line 2 of the script, row 2", "Segmentation fault", "line 3 in process"]),
+        (
+            "__import__('ctypes').string_at(0)",
+            ["Line 2 of the script, row 2", "Segmentation fault", "line 3 in process"],
+        ),
         ("__import__('os')._exit(3)", ["row 2: Python ended with exit status 3."]),
         ("exit(0)", ["row 2: SystemExit"]),
         ("time.sleep(99)", ["Line 2 of the script, row 2", "timeout", "line 3 in process"]),
@@ -87,7 +93,13 @@ def test_an_enhanced_script_sees_each_row_once_though_a_guess_fails(ws):
     source = node("file", path=ws.write("a.csv", "n,pad\n" + f"1,{'x' * 500}\n" * 5000 + "2.5,x\n"))
     later = node("file", path="a.csv")
     it = node("python", input="src", enhanced=True, script="with open('seen', 'a') as f: f.write('.')\nreturn record")
-    ws.flow(src=source, it=it, later=later, both=node("union", inputs=["it", "later"]), out=node("write", input="both", table="t"))
+    ws.flow(
+        src=source,
+        it=it,
+        later=later,
+        both=node("union", inputs=["it", "later"]),
+        out=node("write", input="both", table="t"),
+    )
     ws.run()
     assert (ws.path / "seen").stat().st_size == 5001
 

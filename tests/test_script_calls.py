@@ -196,7 +196,8 @@ def test_postgres_routines(ws, postgres):
     postgres("create function f(a int) returns int language sql as $$ select 2 * a $$")
     script = """const db = ScriptExecutorsManager.getScriptExecutor('postgres');
         return [db.call('p', [1, {mode: 'in/out', name: 'b', value: 'x'}, {mode: 'out', name: 'c'}]), db.call('f', [4]),
-            db.executeQuery({sql: `select '{"a": 1}'::jsonb as j, true as b, '2026-01-02'::date as d, 'a'::bytea as y`})]"""
+            db.executeQuery({sql: `select '{"a": 1}'::jsonb as j, true as b,
+                '2026-01-02'::date as d, 'a'::bytea as y`})]"""
     typed = {"j": {"a": 1}, "b": True, "d": "2026-01-02", "y": "YQ=="}
     assert answer(ws, script) == [{"b": "x!", "c": 2}, {"f": 8}, [typed]]
 
@@ -205,7 +206,8 @@ def test_mysql_routines(ws, mysql):
     mysql("create procedure p(a int, inout b text, out c int) begin set b = concat(b, '!'), c = a + 1; end")
     mysql("create function f(a int) returns int deterministic return 2 * a")
     script = """const db = ScriptExecutorsManager.getScriptExecutor('mysql');
-        return [db.call('p', [1, {mode: 'in/out', name: 'b', value: 'x'}, {mode: 'out', name: 'c'}]), db.call('f', [4])]"""
+        return [db.call('p', [1, {mode: 'in/out', name: 'b', value: 'x'}, {mode: 'out', name: 'c'}]),
+            db.call('f', [4])]"""
     assert answer(ws, script) == [{"b": "x!", "c": 2}, {"f": 8}]
 
 

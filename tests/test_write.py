@@ -176,7 +176,8 @@ def test_writes_to_one_connection_commit_together(ws, db):
 def test_default_output(ws, db):
     ws.write(
         "flows/f.yaml",
-        f"default_output: {db.name}\nnodes:\n  a: {{type: values, rows: [{{n: 1}}]}}\n  b: {{type: write, input: a, table: t}}",
+        f"default_output: {db.name}\nnodes:\n"
+        "  a: {type: values, rows: [{n: 1}]}\n  b: {type: write, input: a, table: t}",
     )
     ws.run()
     assert db.rows("t") == [(1,)]

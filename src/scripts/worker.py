@@ -147,7 +147,10 @@ def encode_column(values: Sequence[Any]) -> list[Any]:
     if only is None or only not in SPELLERS:
         return ["any", list(map(encode, values))]
     kind, spell = SPELLERS[only]
-    return [kind, [None if value is None else spell(value) for value in values] if has_nulls else list(map(spell, values))]
+    return [
+        kind,
+        [None if value is None else spell(value) for value in values] if has_nulls else list(map(spell, values)),
+    ]
 
 
 def tell(level: str, text: str = "") -> None:

@@ -16,6 +16,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -64,6 +65,18 @@ Result OnFile(bool counts, const char* name, Arguments... arguments) {
   return result;
 }
 
+// The server gets the message, and its answer is lost.
+ssize_t AfterSending(int socket, std::span<const iovec> parts, ssize_t sent) {
+  static std::atomic<bool> has_begun = false;
+  for (const iovec& part : parts) {
+    if (Holds({static_cast<const char*>(part.iov_base), part.iov_len}, "FAULT_TEXT")) has_begun = true;
+  }
+  if (!has_begun || !IsTheStep()) return sent;
+  KillIfAsked();
+  shutdown(socket, SHUT_RDWR);
+  return sent;
+}
+
 }  // namespace
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's names are reserved ones.
@@ -84,15 +97,13 @@ int rename(const char* from, const char* to) noexcept {
 }
 int unlink(const char* path) noexcept { return OnFile<int>(Holds(path, "FAULT_PATH"), "unlink", path); }
 
-// The server gets the message, and its answer is lost.
 ssize_t send(int socket, const void* bytes, size_t size, int flags) {
-  static std::atomic<bool> has_begun = false;
-  if (Holds({static_cast<const char*>(bytes), size}, "FAULT_TEXT")) has_begun = true;
-  const auto sent = Real<ssize_t>("send", socket, bytes, size, flags);
-  if (!has_begun || !IsTheStep()) return sent;
-  KillIfAsked();
-  shutdown(socket, SHUT_RDWR);
-  return sent;
+  const iovec part{const_cast<void*>(bytes), size};
+  return AfterSending(socket, {&part, 1}, Real<ssize_t>("send", socket, bytes, size, flags));
+}
+ssize_t sendmsg(int socket, const msghdr* message, int flags) {
+  return AfterSending(socket, {message->msg_iov, message->msg_iovlen},
+                      Real<ssize_t>("sendmsg", socket, message, flags));
 }
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
