@@ -34,7 +34,8 @@ class MongoExecutor final : public Executor {
       : client_(site, site.environment.stop), most_millis_(std::clamp<Micros>(timeout / 1000, 1, INT32_MAX)) {}
 
   void Query(Packed packed, Packer& rows) override {
-    const Bson request = RequestOf(packed, {"filter", "projection", "sort", "skip", "limit"});
+    static const std::vector<std::string> kKnown{"filter", "projection", "sort", "skip", "limit"};
+    const Bson request = RequestOf(packed, kKnown);
     const std::size_t opened = rows.Open(Tag::kList);
     client_.ForEach(
         Bson("find", request.Text("collection"))
