@@ -26,6 +26,8 @@ unexport CFLAGS CXXFLAGS CPPFLAGS LDFLAGS PKG_CONFIG_PATH
 JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 300
 FUZZ_TARGETS ?= $(basename $(notdir $(wildcard tests/fuzz/*.cpp)))
+# Each worker starts its own servers. Tests often wait, so there is one more than there are cores.
+pytest = pytest --numprocesses $(shell echo $$(($(JOBS) < 4 ? $(JOBS) + 1 : 4))) --dist worksteal $(PYTEST_ARGS)
 CXX_FILES = $(shell find src tests -name '*.cpp' -o -name '*.h')
 
 # $(call configure,FOLDER,OPTIONS) starts afresh when the pinned tools have changed.
@@ -50,18 +52,18 @@ demo: build
 test: build $(TEST_ENV)/.ready
 	@cmake --build build --parallel $(JOBS)
 	build/unit_tests --gtest_brief=1
-	MILLRACE=build/millrace pytest $(PYTEST_ARGS)
+	MILLRACE=build/millrace $(pytest)
 
 # conda-forge has no MariaDB server, so this one needs `mariadbd` on the PATH.
 test-mariadb: build $(TEST_ENV)/.ready
 	@cmake --build build --parallel $(JOBS)
-	MILLRACE_TEST_MARIADB=1 MILLRACE=build/millrace pytest -k mysql $(PYTEST_ARGS)
+	MILLRACE_TEST_MARIADB=1 MILLRACE=build/millrace $(pytest) -k mysql
 
 sanitize: $(BUILD_ENV)/.ready $(PYTHON_ENV)/.ready $(TEST_ENV)/.ready
 	@$(call configure,build/sanitize,-DMILLRACE_SANITIZE=ON)
 	@cmake --build build/sanitize --parallel $(JOBS)
 	build/sanitize/unit_tests --gtest_brief=1
-	MILLRACE=build/sanitize/millrace pytest $(PYTEST_ARGS)
+	MILLRACE=build/sanitize/millrace $(pytest)
 
 # Clang does not know where this GCC keeps its headers and libraries.
 gcc_target = $(wildcard $(BUILD_ENV)/*-conda-linux-gnu)

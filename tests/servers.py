@@ -53,7 +53,7 @@ class Mongodb(Server):
 
     def connect(self) -> Any:
         url = f"{self.url()}?directConnection=true&uuidRepresentation=standard{self.options}"
-        return pymongo.MongoClient(url, serverSelectionTimeoutMS=60_000)
+        return pymongo.MongoClient(url, serverSelectionTimeoutMS=10_000, heartbeatFrequencyMS=500)
 
 
 def free_port() -> int:
@@ -77,7 +77,10 @@ def _running(
     try:
         for command in [certify, prepare]:
             subprocess.run(shlex.split(command), check=True, capture_output=True, **owner)
-        with open(server.folder / "log", "w") as log, subprocess.Popen(arguments, stderr=log, **owner) as process:
+        with (
+            open(server.folder / "log", "w") as log,
+            subprocess.Popen(arguments, stdout=log, stderr=log, **owner) as process,
+        ):
             try:
                 server.process_id = process.pid
                 _wait_until_ready(server, process, connect)
@@ -138,7 +141,7 @@ def mysql(settings: Sequence[str] = ()) -> Iterator[Mysql]:
 def mongodb(secure: bool = False) -> Iterator[Mongodb]:
     """A replica set of one, or else a lone server that needs TLS, with the certificate `server.crt`, and a login."""
     server = Mongodb(free_port(), Path(tempfile.mkdtemp(prefix="millrace-mongodb-")))
-    options = "--dbpath . --bind_ip 127.0.0.1 --nounixsocket --wiredTigerCacheSizeGB 0.5 --logpath log --logappend"
+    options = "--dbpath . --bind_ip 127.0.0.1 --nounixsocket --wiredTigerCacheSizeGB 0.5"
     if secure:
         options += " --auth --tlsMode requireTLS --tlsCertificateKeyFile server.pem --tlsCAFile server.crt"
         options += " --tlsAllowConnectionsWithoutCertificates"
@@ -149,8 +152,8 @@ def mongodb(secure: bool = False) -> Iterator[Mongodb]:
     def connect() -> Any:
         with server.connect() as client:
             if secure:
-                client.test.command("createUser", "root", pwd="root", roles=[{"role": "root", "db": "admin"}])
-                server.login = "root:root@"
+                client.admin.command("createUser", "root", pwd="root", roles=["root"])
+                server.login, server.options = "root:root@", server.options + "&authSource=admin"
             elif not (hello := client.admin.command("hello"))["isWritablePrimary"]:
                 members = [{"_id": 0, "host": f"127.0.0.1:{server.port}"}]
                 if "setName" not in hello:

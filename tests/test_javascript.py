@@ -113,6 +113,7 @@ def test_shared_functions(ws):
     ("script", "words"),
     [
         ("const all = []; for (;;) all.push('x'.repeat(1000) + all.length); return", "the 20 MB of memory"),
+        ("throw null; return", "row 1: null"),
         ("/(a+)+$/.test('a'.repeat(99) + 'b'); return", "timeout"),
         ("for (;;) try { sleep(1e9) } catch {} return", "timeout"),
         ("return {d: new Date(NaN)}", "Field 'd', row 1: Error: A Date is invalid."),

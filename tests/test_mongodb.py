@@ -212,7 +212,14 @@ def test_incremental_from_mongodb(ws, mongodb, sqlite):
         for day in added:
             mongodb.database.t.insert_one({"at": datetime.datetime(2026, 1, day)})
         assert ws.run()["nodes"]["out"]["rows"] == len(added)
-    assert (len(sqlite.rows("t")), sqlite.key("t")) == (4, ["_id"])
+    assert len(sqlite.rows("t")) == 4
+
+
+def test_the_id_becomes_the_key_of_a_copy(ws, mongodb, sqlite):
+    mongodb.database.t.insert_one({"n": 1})
+    load(ws, sqlite, read(mongodb))
+    ws.run()
+    assert sqlite.key("t") == ["_id"]
 
 
 @pytest.mark.parametrize("mode", ["insert", "upsert"])
@@ -224,7 +231,7 @@ def test_a_run_killed_while_it_publishes_loads_each_row_once(ws, mongodb, sqlite
     sqlite("insert into t values (2), (3)")
     admin = mongodb.client.admin
     # The server holds the command back, and carries it out after the kill. Reads are aggregates too.
-    data = {"failCommands": [command], "appName": "millrace", "blockConnection": True, "blockTimeMS": 700}
+    data = {"failCommands": [command], "appName": "millrace", "blockConnection": True, "blockTimeMS": 300}
     before = admin.command("configureFailPoint", "failCommand", mode={"skip": skip}, data=data)["count"]
     with ws.start("run", "f") as process:
         try:

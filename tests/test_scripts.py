@@ -163,8 +163,10 @@ def test_check_finds_a_script_that_cannot_work(ws, scripts):
     ws.call("check", "f", status=2)
     assert "Line 2 of the script: SyntaxError" in ws.said
     scripts.flow("record['a'] = 1")
-    ws.call("check", "f", status=2)
+    ws.call("check", "f")
     assert "never returns" in ws.said
+    assert scripts.records("record.a = 1", "record['a'] = 1") == []
+    assert ws.said.count("never returns") == 1
 
 
 def test_a_timeout_is_for_one_call_and_is_never_rejected(ws, scripts):
@@ -172,7 +174,8 @@ def test_a_timeout_is_for_one_call_and_is_never_rejected(ws, scripts):
     assert len(scripts.records("sleep(400); return record", "time.sleep(0.4); return record", six, timeout="2s")) == 6
     js = "a = 1\nwhile (record.n == 2) try { a++ } catch {}\nreturn record"
     scripts.flow(js, "a = 1\nwhile record['n'] == 2: a += 1\nreturn record", six, timeout="300ms", on_error="reject")
-    assert "Line 2 of the script, row 3: The call ran past its timeout of 0.3s" in ws.failure()
+    place = {"js": "At or after line 1", "python": "Line 2"}[scripts.language]
+    assert f"{place} of the script, row 3: The call ran past its timeout of 0.3s" in ws.failure()
 
 
 def test_a_cancel_stops_a_script(ws, scripts):

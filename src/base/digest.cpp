@@ -42,9 +42,12 @@ std::string DigestOfFile(const Path& path) {
   const File file = File::OpenToRead(path);
   Hasher hasher;
   std::vector<char> buffer(1 << 20);
-  for (std::uint64_t offset = 0; const std::size_t size = file.ReadAt(offset, buffer); offset += size)
+  for (std::uint64_t offset = 0;;) {
+    const std::size_t size = file.ReadAt(offset, buffer);
+    if (size == 0) return hasher.Hex();
     hasher.Add({buffer.data(), size});
-  return hasher.Hex();
+    offset += size;
+  }
 }
 
 std::uint64_t ShortDigest(std::string_view bytes) {

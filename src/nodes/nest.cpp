@@ -22,7 +22,7 @@ struct Child : Settings {
 template <>
 struct Codec<Child> {
   static Shape Describe();
-  static Child Read(const Document& value) { return Child(value); }
+  static Child Read(const Document& value) { return {value}; }
 };
 
 namespace {
@@ -98,6 +98,7 @@ class Merger {
     for (NamedExpr& column : columns) column.value = OnSide(column.value, Side::kLeft);
     for (const auto& [name, value] : right.Columns()) columns.push_back({name, OnSide(value, Side::kRight)});
     std::vector<Expr> matches;
+    matches.reserve(parent_keys_.size());
     for (const Expr& key : parent_keys_)
       matches.push_back(Compare(key, "=", OnSide(right.At(matches.size()), Side::kRight)));
     Rel joined = Rel::Join(parent_, right, JoinKind::kLeft, AllOf(matches), columns);

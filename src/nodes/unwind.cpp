@@ -81,6 +81,16 @@ Packed Parse(const Vector& json, std::size_t row, Packer& buffer) {
 }
 
 // A value that is not an array counts as its only element.
+void SetElements(Packed value, Vector& out, std::size_t row) {
+  const bool is_list = value.tag() == Tag::kList;
+  std::size_t element = out.AddElements(row, is_list ? value.CountItems() : 1).first;
+  for (const Packed item : is_list ? value.Items() : Packed::Range<false>(value.bytes())) {
+    std::string text;
+    AppendJson(item, text);
+    item.IsNull() ? out.child().SetNull(element++) : out.child().SetText(element++, text);
+  }
+}
+
 Expr JsonElements(NodeContext& node, const Expr& json, const Keys& keys) {
   return node.evaluator().Apply({json}, Type::List(json.type()), [keys](const Batch& batch, Vector& out) {
     Packer buffer;
@@ -89,14 +99,8 @@ Expr JsonElements(NodeContext& node, const Expr& json, const Keys& keys) {
       for (const std::string& key : keys) value = value ? value->Find(key) : std::nullopt;
       if (!value || value->IsNull()) {
         out.SetNull(row);
-        continue;
-      }
-      const bool is_list = value->tag() == Tag::kList;
-      std::size_t element = out.AddElements(row, is_list ? value->CountItems() : 1).first;
-      for (const Packed item : is_list ? value->Items() : Packed::Range<false>(value->bytes())) {
-        std::string text;
-        AppendJson(item, text);
-        item.IsNull() ? out.child().SetNull(element++) : out.child().SetText(element++, text);
+      } else {
+        SetElements(*value, out, row);
       }
     }
   });

@@ -184,7 +184,11 @@ class JsInterpreter final : public Interpreter {
 
   Failure TakeFailure() {
     Failure failure = js_.TakeFailure();
-    if (js_.has_timed_out()) failure.reason = TimeoutReason(script_);
+    if (js_.has_timed_out()) {
+      failure.reason = TimeoutReason(script_);
+      // QuickJS notes its place only at calls and the like, so a bare loop may lie further on.
+      if (failure.place.starts_with("Line")) failure.place.replace(0, 1, "At or after l");
+    }
     if (field_) {
       failure.place = "Field " + Excerpt(names_[*field_]);
       field_.reset();

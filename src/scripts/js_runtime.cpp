@@ -1,5 +1,7 @@
 #include "scripts/js_runtime.h"
 
+#include <malloc.h>
+
 #include <ctime>
 
 #include "base/text.h"
@@ -8,7 +10,29 @@ namespace millrace::scripts {
 namespace {
 
 // Of the runtime that is at work on this thread.
-thread_local TimeZone current_zone;
+thread_local const TimeZone* current_zone = nullptr;
+
+// What QuickJS throws when it has no room to build an error says nothing of memory, so its allocator tells us.
+void* Reallocate(JSMallocState* state, void* block, std::size_t size) {
+  const std::size_t others = state->malloc_size - (block == nullptr ? 0 : malloc_usable_size(block));
+  if (size == 0) {
+    std::free(block);
+    state->malloc_size = others;
+    return nullptr;
+  }
+  void* moved = others + size > state->malloc_limit ? nullptr : std::realloc(block, size);
+  if (moved == nullptr) {
+    *static_cast<bool*>(state->opaque) = true;
+  } else {
+    state->malloc_size = others + malloc_usable_size(moved);
+  }
+  return moved;
+}
+
+constexpr JSMallocFunctions kAllocator{
+    [](JSMallocState* state, std::size_t size) { return Reallocate(state, nullptr, size); },
+    [](JSMallocState* state, void* block) { Reallocate(state, block, 0); }, Reallocate,
+    [](const void* block) { return malloc_usable_size(const_cast<void*>(block)); }};
 
 }  // namespace
 
@@ -18,7 +42,8 @@ thread_local TimeZone current_zone;
 extern "C" std::tm* __wrap_localtime_r(const std::time_t* seconds, std::tm* fields) {
   constexpr std::time_t kFurthest = 250'000'000'000;
   const Micros instant = std::clamp(*seconds, -kFurthest, kFurthest) * kMicrosPerSecond;
-  const std::time_t offset = (current_zone.ToLocal(instant) - instant) / kMicrosPerSecond;
+  const std::time_t offset =
+      current_zone == nullptr ? 0 : (current_zone->ToLocal(instant) - instant) / kMicrosPerSecond;
   const std::time_t local = *seconds + offset;
   gmtime_r(&local, fields);
   fields->tm_gmtoff = offset;
@@ -26,7 +51,9 @@ extern "C" std::tm* __wrap_localtime_r(const std::time_t* seconds, std::tm* fiel
 }
 
 JsRuntime::JsRuntime(const Environment& environment)
-    : environment_(environment), runtime_(JS_NewRuntime(), JS_FreeRuntime), context_(nullptr, JS_FreeContext) {
+    : environment_(environment),
+      runtime_(JS_NewRuntime2(&kAllocator, &lacked_memory_), JS_FreeRuntime),
+      context_(nullptr, JS_FreeContext) {
   if (runtime_) context_.reset(JS_NewContext(runtime_.get()));
   if (!context_) throw std::bad_alloc();
   JS_SetMemoryLimit(runtime_.get(), environment.scripts.memory_bytes);
@@ -42,7 +69,7 @@ JsRuntime::JsRuntime(const Environment& environment)
 void JsRuntime::Begin(Micros timeout, const std::stop_token& stop) {
   constexpr Micros kLongest = 3650 * kMicrosPerDay;
   JS_UpdateStackTop(runtime_.get());
-  current_zone = environment_.zone;
+  current_zone = &environment_.zone;
   timeout_ = std::chrono::microseconds(std::min(timeout, kLongest));
   stop_ = stop;
   Rewind();
@@ -109,8 +136,7 @@ Failure JsRuntime::TakeFailure() {
     failure.reason = "It threw a value that cannot be shown.";
   }
   JS_SetMemoryLimit(runtime_.get(), environment_.scripts.memory_bytes);
-  // With no room for an error, null is thrown.
-  if (JS_IsNull(exception.get()) != 0 || failure.reason.ends_with("Error: out of memory")) {
+  if (lacked_memory_) {
     failure.reason =
         fmt::format("It needs more than the {} MB of memory that 'scripts.memory_limit' in millrace.yaml allows.",
                     environment_.scripts.memory_bytes / 1'000'000);

@@ -59,7 +59,10 @@ class JsRuntime {
 
   // Comes before each turn on a thread. Code is interrupted at `stop`, or `timeout` after the latest Rewind.
   void Begin(Micros timeout, const std::stop_token& stop);
-  void Rewind() { deadline_ = std::chrono::steady_clock::now() + timeout_; }
+  void Rewind() {
+    deadline_ = std::chrono::steady_clock::now() + timeout_;
+    lacked_memory_ = false;
+  }
   std::chrono::microseconds TimeLeft() const;
   const std::stop_token& stop() const { return stop_; }
   bool has_timed_out() const { return TimeLeft().count() <= 0; }
@@ -79,6 +82,7 @@ class JsRuntime {
   std::string PlaceOf(const std::string& stack) const;
 
   const Environment& environment_;
+  bool lacked_memory_ = false;
   std::unique_ptr<JSRuntime, void (*)(JSRuntime*)> runtime_;
   std::unique_ptr<JSContext, void (*)(JSContext*)> context_;
   std::chrono::microseconds timeout_{};

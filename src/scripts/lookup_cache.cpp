@@ -26,8 +26,8 @@ std::string Spelling(Packed value, const TimeZone& zone) {
 
 }  // namespace
 
-LookupCache::LookupCache(const Schema& schema, std::vector<std::size_t> keys, RowStream& rows, const TimeZone& zone)
-    : keys_(std::move(keys)), zone_(zone) {
+LookupCache::LookupCache(const Schema& schema, std::vector<std::size_t> keys, RowStream& rows, TimeZone zone)
+    : keys_(std::move(keys)), zone_(std::move(zone)) {
   std::vector<std::size_t> offsets(schema.size());
   while (const Batch* batch = rows.Next()) {
     for (std::size_t row = 0; row < batch->row_count; ++row) {

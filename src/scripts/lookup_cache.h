@@ -14,7 +14,7 @@ namespace millrace::scripts {
 class LookupCache {
  public:
   // Throws for a repeated key. A row with a NULL key is never found.
-  LookupCache(const Schema& schema, std::vector<std::size_t> keys, RowStream& rows, const TimeZone& zone);
+  LookupCache(const Schema& schema, std::vector<std::size_t> keys, RowStream& rows, TimeZone zone);
 
   // A struct. Throws unless there is one value for each key.
   std::optional<Packed> Find(const std::vector<Packed>& values) const;

@@ -49,7 +49,6 @@ class Workers {
       try {
         // Rows after a failure must have no effects. The failure comes first, so it is the one that is reported.
         if (has_failed) throw Error(ErrorKind::kCancelled, "Cancelled.");
-        has_failed = true;
         if (!interpreter) interpreter = language_.start(script_);
         const std::vector<Packed> rows = RowsOf(job->rows);
         Answers answers = interpreter->Process(rows, stop_.get_token());
@@ -59,6 +58,7 @@ class Workers {
         has_failed = !job->failures.empty() && (!script_.goes_past_failures || job->failures.back().ends_run);
         job->done.set_value();
       } catch (...) {
+        has_failed = true;
         job->done.set_exception(std::current_exception());
       }
     }

@@ -35,10 +35,8 @@ Code ReadBody(NodeContext& node) {
     if (!IsUtf8(body.text)) node.Refuse(node.PlaceOf(kFile), "The file is not in UTF-8. Save it in that encoding.");
     if (body.text.starts_with("\xEF\xBB\xBF")) body.text.erase(0, 3);
   }
-  if (!Mentions(body.text, "return")) {
-    node.Refuse(node.Has(kFile) ? node.PlaceOf(kFile) : node.PlaceOf(kScript),
-                "The script never returns, so it would drop every row. End it with 'return record'.");
-  }
+  if (!Mentions(body.text, "return"))
+    node.Warn("The script never returns, so it drops every row. To keep them, end it with 'return record'.");
   return body;
 }
 

@@ -101,8 +101,8 @@ Page Page::From(const Answers& answers, std::span<const Packed> rows, const Sche
 Spool::Spool(const Environment& environment)
     : Spool(PendingFile(ScratchFolder(environment) / ("script-" + RandomName())), environment.zone) {}
 
-Spool::Spool(const PendingFile& file, const TimeZone& zone)
-    : writer_(File::Create(file.path())), reader_(File::OpenToRead(file.path())), zone_(zone) {}
+Spool::Spool(const PendingFile& file, TimeZone zone)
+    : writer_(File::Create(file.path())), reader_(File::OpenToRead(file.path())), zone_(std::move(zone)) {}
 
 void Spool::Append(const Page& page) {
   if (page.record_count == 0) return;

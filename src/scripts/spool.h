@@ -56,7 +56,7 @@ class Spool {
     std::vector<std::size_t> fields;
   };
 
-  Spool(const PendingFile& file, const TimeZone& zone);
+  Spool(const PendingFile& file, TimeZone zone);
 
   File writer_;
   File reader_;

@@ -30,7 +30,7 @@ std::optional<std::string> FromBase64(std::string_view text) {
   const int size =
       EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
                       reinterpret_cast<const unsigned char*>(digits.data()), static_cast<int>(digits.size()));
-  if (size != static_cast<int>(digits.size() / 4 * 3)) return std::nullopt;
+  if (std::cmp_not_equal(size, digits.size() / 4 * 3)) return std::nullopt;
   bytes.resize(count * 3 / 4);
   return bytes;
 }

@@ -5,6 +5,28 @@
 #include "sdk/bad_rows.h"
 
 namespace millrace {
+namespace {
+
+// The tests' results are the columns from `first` on, and the row's number is the last.
+std::vector<Fault> FaultsOf(const Batch& batch, std::size_t row, const std::vector<RowTest>& tests, std::size_t first,
+                            OnError on_error) {
+  std::vector<Fault> faults;
+  for (std::size_t i = 0; i < tests.size(); ++i) {
+    if (batch.columns[first + i].Get<bool>(row)) continue;
+    const std::string message = tests[i].complaint(batch, row, batch.columns.back().Get<std::int64_t>(row));
+    if (on_error != OnError::kSetNull || tests[i].columns.empty()) {
+      faults.push_back({row, std::nullopt, "", message});
+      continue;
+    }
+    for (const std::size_t column : tests[i].columns) {
+      const bool is_met = std::ranges::count(faults, std::optional(column), &Fault::column) > 0;
+      if (!is_met && !batch.columns[column].IsNull(row)) faults.push_back({row, column, "", message});
+    }
+  }
+  return faults;
+}
+
+}  // namespace
 
 Rel TestRows(NodeContext& node, const Rel& rows, std::size_t width, const std::vector<RowTest>& tests) {
   if (tests.empty()) return rows;
@@ -18,19 +40,7 @@ Rel TestRows(NodeContext& node, const Rel& rows, std::size_t width, const std::v
   schema.resize(width);
   const auto meet = [=, bad_rows = node.bad_rows()](const Batch& batch, Vector& stays) {
     for (std::size_t row = 0; row < batch.row_count; ++row) {
-      std::vector<Fault> faults;
-      for (std::size_t i = 0; i < tests.size(); ++i) {
-        if (batch.columns[first + i].Get<bool>(row)) continue;
-        const std::string message = tests[i].complaint(batch, row, batch.columns.back().Get<std::int64_t>(row));
-        if (bad_rows->on_error() != OnError::kSetNull || tests[i].columns.empty()) {
-          faults.push_back({row, std::nullopt, "", message});
-          continue;
-        }
-        for (const std::size_t column : tests[i].columns) {
-          const bool is_met = std::ranges::count(faults, std::optional(column), &Fault::column) > 0;
-          if (!is_met && !batch.columns[column].IsNull(row)) faults.push_back({row, column, "", message});
-        }
-      }
+      const std::vector<Fault> faults = FaultsOf(batch, row, tests, first, bad_rows->on_error());
       stays.Set(row, faults.empty() || bad_rows->Meet(schema, batch, faults));
     }
   };
