@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.28)
+cmake_minimum_required(VERSION 4.2)
 project(millrace VERSION 0.1.0 LANGUAGES CXX)
 
 option(MILLRACE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
@@ -15,7 +15,7 @@ set(CMAKE_LINKER_TYPE MOLD)
 set(CMAKE_BUILD_RPATH "${CMAKE_PREFIX_PATH}/lib")
 
 # Assertions stay on in every build: stopping is better than loading a wrong row.
-add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers -fpch-preprocess)
+add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
 if(MILLRACE_SANITIZE)
   add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
                       -D_GLIBCXX_ASSERTIONS -Wno-maybe-uninitialized)
@@ -48,26 +48,17 @@ find_library(LIBZIP zip REQUIRED)
 find_library(MARIADB mariadb PATH_SUFFIXES mariadb REQUIRED)
 find_library(SQLITE sqlite3 REQUIRED)
 
-# Nearly every file reaches these headers, and parsing them once saves a quarter of the build. tools/tidy.py does the same.
-file(STRINGS cmake/precompiled_headers.txt precompiled_headers)
-file(CONFIGURE OUTPUT generated/precompiled.cpp CONTENT "")
-foreach(pace IN ITEMS fast quick)
-  add_library(precompiled_${pace} OBJECT "${CMAKE_BINARY_DIR}/generated/precompiled.cpp")
-  target_link_libraries(precompiled_${pace} PRIVATE fmt::fmt)
-  target_precompile_headers(precompiled_${pace} PRIVATE ${precompiled_headers})
-endforeach()
-target_compile_options(precompiled_quick PRIVATE -Og)
-
 # These hold no loop over rows, so they are made quick to compile, and the others fast to run.
 set(quick_targets millrace_sql millrace_sqldb millrace_nodes millrace_flow millrace_runner millrace_store millrace_mart
                   millrace unit_tests)
 function(set_pace target)
   if(target IN_LIST quick_targets)
     target_compile_options(${target} PRIVATE -Og)
-    target_precompile_headers(${target} REUSE_FROM precompiled_quick)
-  else()
-    target_precompile_headers(${target} REUSE_FROM precompiled_fast)
-  endif()
+    endif()
+  # A folder is compiled and linted as one unit, in a fraction of the time. Clang's analyzer looks inside the files that
+  # a unit includes only if it has this name.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 UNITY_BUILD_RELOCATABLE ON
+                                             UNITY_BUILD_FILENAME_PREFIX UnifiedSource_)
 endfunction()
 
 include(cmake/embed.cmake)
@@ -95,8 +86,7 @@ millrace_folder(scripts millrace_sdk ICU::i18n ${CURL} ${QUICKJS})
 embed(script_files.inc src/scripts *.js *.py)
 target_include_directories(millrace_scripts PRIVATE "${CMAKE_BINARY_DIR}/generated")
 target_link_options(millrace_scripts INTERFACE -Wl,--wrap=localtime_r) # See js_runtime.cpp.
-set_source_files_properties(src/scripts/python.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
-                            COMPILE_DEFINITIONS MILLRACE_PYTHON="${MILLRACE_PYTHON}")
+target_compile_definitions(millrace_scripts PRIVATE MILLRACE_PYTHON="${MILLRACE_PYTHON}")
 millrace_folder(nodes millrace_scripts)
 millrace_folder(mart millrace_sdk)
 millrace_folder(sqldb millrace_sdk)
@@ -104,8 +94,7 @@ millrace_folder(cursors millrace_sdk)
 millrace_folder(connectors/postgres millrace_sqldb ${LIBPQ})
 millrace_folder(connectors/mysql millrace_sqldb ${MARIADB})
 # The library loads MySQL's default way of logging in from here.
-set_source_files_properties(src/connectors/mysql/session.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
-                            COMPILE_DEFINITIONS MILLRACE_MYSQL_PLUGINS="${CMAKE_PREFIX_PATH}/lib/mariadb/plugin")
+target_compile_definitions(millrace_mysql PRIVATE MILLRACE_MYSQL_PLUGINS="${CMAKE_PREFIX_PATH}/lib/mariadb/plugin")
 millrace_folder(connectors/sqlite millrace_sqldb)
 millrace_folder(connectors/mongodb millrace_sdk mongo::mongoc_shared)
 millrace_folder(engine millrace_sdk ${DUCKDB})

@@ -18,7 +18,6 @@ export PATH := $(BUILD_ENV)/bin:$(TEST_ENV)/bin:$(PATH)
 export CCACHE_DIR := $(MILLRACE_CACHE)/ccache
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := true
-export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_file_ctime
 export PYTHONDONTWRITEBYTECODE := 1
 # An activated environment's flags would point the build at other libraries.
 unexport CFLAGS CXXFLAGS CPPFLAGS LDFLAGS PKG_CONFIG_PATH

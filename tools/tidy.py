@@ -1,4 +1,4 @@
-"""Runs clang-tidy on every source file, except those that have passed before with the same inputs."""
+"""Runs clang-tidy on every unit that is compiled, except those that have passed before with the same inputs."""
 
 import argparse
 import functools
@@ -9,19 +9,17 @@ import re
 import shlex
 import subprocess
 import sys
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
-PRECOMPILED = ROOT / "cmake/precompiled_headers.txt"
 
 
 @functools.cache
 def own_includes(path: Path) -> tuple[Path, ...]:
     names = re.findall(r'^#include "(.+)"', path.read_text(), re.MULTILINE)
-    places = (folder / name for name in names for folder in (ROOT / "src", path.parent, BUILD / "generated"))
+    places = (folder / name for name in names for folder in (ROOT / "src", ROOT, path.parent, BUILD / "generated"))
     return tuple(place for place in places if place.exists())
 
 
@@ -50,19 +48,10 @@ def toolchain_flags(environment: Path) -> list[str]:
     return ["-std=gnu++20", "-DFMT_SHARED", f"--target={target.name}", *places]
 
 
-def precompile(flags: list[str], folder: Path) -> Path:
-    header = folder / "precompiled.h"
-    header.write_text("".join(f"#include {name}\n" for name in PRECOMPILED.read_text().split()))
-    output = header.with_suffix(".pch")
-    subprocess.run(
-        ["clang++-22", *flags, "-fpch-instantiate-templates", "-xc++-header", header, "-o", output], check=True
-    )
-    return output
-
-
 def check(entry: dict[str, str], flags: list[str], stamp: Path) -> str:
     """What clang-tidy objects to."""
-    own = [flag for flag in shlex.split(entry["command"]) if flag.startswith(("-I", "-D"))]
+    words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
+    own = [flag for flag in words if flag.startswith(("-I", "-D", "-isystem"))]
     # Following every path through the standard library takes five times as long.
     analyzer = ["-Xclang", "-analyzer-config", "-Xclang", "c++-stdlib-inlining=false,max-nodes=10000"]
     command = ["clang-tidy", "--quiet", entry["file"], "--", *flags, *own, *analyzer]
@@ -81,18 +70,16 @@ def main() -> int:
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)
     entries = json.loads((BUILD / "compile_commands.json").read_text())
-    entries = [entry for entry in entries if not Path(entry["file"]).is_relative_to(BUILD)]
+    entries.sort(key=lambda entry: -sum(path.stat().st_size for path in inputs_of(Path(entry["file"]))))
     stamps = [options.cache / fingerprint(Path(entry["file"]), entry["command"]) for entry in entries]
     changed = [(entry, stamp) for entry, stamp in zip(entries, stamps, strict=True) if not stamp.exists()]
     failed = 0
-    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(options.jobs) as pool:
+    with ThreadPoolExecutor(options.jobs) as pool:
         flags = toolchain_flags(options.environment)
-        if changed:
-            flags += ["-include-pch", str(precompile(flags, Path(scratch)))]
         for findings in pool.map(lambda job: check(job[0], flags, job[1]), changed):
             print(findings, end="", flush=True)
             failed += bool(findings)
-    print(f"clang-tidy: {len(entries)} files, {len(entries) - len(changed)} unchanged, {failed} with findings")
+    print(f"clang-tidy: {len(entries)} units, {len(entries) - len(changed)} unchanged, {failed} with findings")
     return 1 if failed else 0
 
 

@@ -21,7 +21,6 @@ constexpr std::array kPlainKinds{Kind::kText, Kind::kInteger, Kind::kDouble,    
                                  Kind::kJson, Kind::kBinary,  Kind::kUuid};
 
 // Every decimal of up to this many digits is the shortest spelling of a double.
-constexpr int kDoubleDigits = 15;
 
 std::optional<int> ReadCount(std::string_view text) {
   text = Trim(text);

@@ -28,6 +28,7 @@ enum class Kind : std::uint8_t {
 };
 
 inline constexpr int kMaxPrecision = 38;
+constexpr int kDoubleDigits = 15;  // That a double always holds.
 inline constexpr int kIntegerDigits = 19;
 
 // What a text or a JSON value stands for, where a document store would write it differently.

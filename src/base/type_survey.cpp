@@ -9,7 +9,6 @@ namespace millrace {
 namespace {
 
 constexpr std::int64_t kLongestInDouble = std::int64_t{1} << 53;
-constexpr int kDoubleDigits = 15;
 
 const Type* FieldOf(const Type* type, const std::string& name) {
   if (type == nullptr) return nullptr;

@@ -15,9 +15,34 @@ namespace millrace {
 
 // Each is defined in its own file of src/nodes.
 using DeclareNode = NodeType(const Registry&);
-DeclareNode FileNode, TableNode, SqlNode, ValuesNode, SelectNode, FilterNode, JoinNode, UnionNode, AggregateNode,
-    PivotNode, UnpivotNode, FieldsNode, RenameNode, CalculateNode, CastNode, AddTimeNode, DedupeNode, SortNode,
-    ValidateNode, QueryNode, UnwindNode, NestNode, JsNode, PythonNode, WriteNode, ExportNode;
+// clang-format off
+namespace file_node { DeclareNode Declare; }
+namespace table_node { DeclareNode Declare; }
+namespace sql_node { DeclareNode Declare; }
+namespace values_node { DeclareNode Declare; }
+namespace select_node { DeclareNode Declare; }
+namespace filter_node { DeclareNode Declare; }
+namespace join_node { DeclareNode Declare; }
+namespace union_node { DeclareNode Declare; }
+namespace aggregate_node { DeclareNode Declare; }
+namespace pivot_node { DeclareNode Declare; }
+namespace unpivot_node { DeclareNode Declare; }
+namespace fields_node { DeclareNode Declare; }
+namespace rename_node { DeclareNode Declare; }
+namespace calculate_node { DeclareNode Declare; }
+namespace cast_node { DeclareNode Declare; }
+namespace add_time_node { DeclareNode Declare; }
+namespace dedupe_node { DeclareNode Declare; }
+namespace sort_node { DeclareNode Declare; }
+namespace validate_node { DeclareNode Declare; }
+namespace query_node { DeclareNode Declare; }
+namespace unwind_node { DeclareNode Declare; }
+namespace nest_node { DeclareNode Declare; }
+namespace js_node { DeclareNode Declare; }
+namespace python_node { DeclareNode Declare; }
+namespace write_node { DeclareNode Declare; }
+namespace export_node { DeclareNode Declare; }
+// clang-format on
 
 Registry Builtins() {
   Registry registry{.formats = {CsvFormat(), TsvFormat(), TxtFormat(), XlsxFormat(), XlsFormat(), JsonFormat(),
@@ -26,10 +51,13 @@ Registry Builtins() {
                     .mart = MartConnector(),
                     .javascript = scripts::CompileJavaScript};
   for (DeclareNode* declare :
-       {FileNode,  TableNode,     SqlNode,    ValuesNode,  SelectNode,   FilterNode, JoinNode,
-        UnionNode, AggregateNode, PivotNode,  UnpivotNode, FieldsNode,   RenameNode, CalculateNode,
-        CastNode,  AddTimeNode,   DedupeNode, SortNode,    ValidateNode, QueryNode,  UnwindNode,
-        NestNode,  JsNode,        PythonNode, WriteNode,   ExportNode}) {
+       {file_node::Declare,      table_node::Declare,     sql_node::Declare,      values_node::Declare,
+        select_node::Declare,    filter_node::Declare,    join_node::Declare,     union_node::Declare,
+        aggregate_node::Declare, pivot_node::Declare,     unpivot_node::Declare,  fields_node::Declare,
+        rename_node::Declare,    calculate_node::Declare, cast_node::Declare,     add_time_node::Declare,
+        dedupe_node::Declare,    sort_node::Declare,      validate_node::Declare, query_node::Declare,
+        unwind_node::Declare,    nest_node::Declare,      js_node::Declare,       python_node::Declare,
+        write_node::Declare,     export_node::Declare}) {
     registry.nodes.push_back(declare(registry));
   }
   return registry;

@@ -244,7 +244,8 @@ std::optional<std::vector<std::uint64_t>> ColumnRead::Remember(const State& stat
   for (const Expr& argument : Arguments(state.basis)) columns.push_back({std::to_string(columns.size()), argument});
   const Bound mark(state.mark, columns_);
   std::vector<std::uint64_t> hashes;
-  for (const auto stream = evaluator_.Stream(recent.Select(columns)); const Batch* batch = stream->Next();) {
+  const auto stream = evaluator_.Stream(recent.Select(columns));
+  while (const Batch* batch = stream->Next()) {
     for (std::size_t row = 0; row < batch->row_count; ++row) {
       if (HasPosition(*batch, places_.size(), row) && IsPast(mark, state.excludes_mark, *batch, row))
         hashes.push_back(RowHash(*batch, places_.size(), state.basis, row));

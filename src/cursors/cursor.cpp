@@ -35,7 +35,7 @@ void Resume(Cursor& cursor, Stored stored, bool forces) {
                cursor.target->Describe(), Printable(before.source), Printable(wanted.owner.source)));
   }
   if (!std::ranges::equal(stored.state.columns, wanted.columns, EqualsIgnoringCase) &&
-      !(forces && stored.state.columns.size() == wanted.columns.size())) {
+      (!forces || stored.state.columns.size() != wanted.columns.size())) {
     Refuse(cursor, fmt::format("The cursor in {} goes by {}, and this input now by {}. Run with --full-refresh to "
                                "replace the table's rows.",
                                cursor.target->Describe(), Subject(stored.state), Subject(wanted)));
@@ -58,6 +58,16 @@ std::string SignatureOf(const Cursor& cursor) {
   State state = cursor.state;
   state.owner = {};
   return Digest(fmt::format("{} {} {}", cursor.is_new, !cursor.is_new && cursor.Upserts(), state.Json()));
+}
+
+void Settle(Cursor& cursor, const TargetState& table, const ClaimRules& rules) {
+  if (cursor.id.empty()) cursor.id = RandomName();
+  cursor.adopts = !rules.refreshes && table.has_rows && table.cursors.empty();
+  cursor.signature = SignatureOf(cursor);
+  if (table.was_emptied && !rules.refreshes)
+    cursor.warnings.push_back(
+        fmt::format("Since the last load, {} has been emptied or dropped, so this one starts from the beginning.",
+                    cursor.target->Describe()));
 }
 
 }  // namespace
@@ -95,15 +105,7 @@ void Claim(const std::vector<Cursor*>& cursors, const TargetState& table, const 
                "and that flow's next run loads them again.",
                Printable(other.write), Printable(other.flow), cursors[0]->target->Describe()));
   }
-  for (Cursor* cursor : cursors) {
-    if (cursor->id.empty()) cursor->id = RandomName();
-    cursor->adopts = !rules.refreshes && table.has_rows && table.cursors.empty();
-    cursor->signature = SignatureOf(*cursor);
-    if (table.was_emptied && !rules.refreshes)
-      cursor->warnings.push_back(
-          fmt::format("Since the last load, {} has been emptied or dropped, so this one starts from the beginning.",
-                      cursor->target->Describe()));
-  }
+  for (Cursor* cursor : cursors) Settle(*cursor, table, rules);
 }
 
 }  // namespace millrace::cursors

@@ -15,7 +15,7 @@ namespace {
 std::weak_ordering OrderNumbers(std::string_view a, std::string_view b) {
   const auto left = ScanNumber(a);
   const auto right = ScanNumber(b);
-  if (!left || !right) return left.has_value() <=> right.has_value();
+  if (!left || !right) return static_cast<int>(left.has_value()) <=> static_cast<int>(right.has_value());
   const auto x = left->significand();
   const auto y = right->significand();
   const int sign = x.digits.empty() ? 0 : 1 - (2 * static_cast<int>(left->sign == '-'));

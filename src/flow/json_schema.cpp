@@ -9,7 +9,6 @@ namespace millrace {
 namespace {
 
 using Json = nlohmann::ordered_json;
-using Form = Shape::Form;
 
 class SchemaWriter {
  public:
@@ -52,23 +51,23 @@ class SchemaWriter {
 
   Json Of(const Shape& shape) {
     switch (shape.form) {
-      case Form::kText: return {{"type", {"string", "number", "boolean"}}};
-      case Form::kInteger: return {{"type", "integer"}, {"minimum", shape.least}};
-      case Form::kBoolean: return {{"type", "boolean"}};
-      case Form::kChoice: return {{"enum", shape.choices}};
-      case Form::kScalar: return {{"type", {"string", "number", "boolean", "null"}}};
-      case Form::kAnything: return Json::object();
-      case Form::kList: return {{"type", "array"}, {"items", Of(shape.parts[0])}, {"minItems", shape.least}};
-      case Form::kMap: return {{"type", "object"}, {"additionalProperties", Of(shape.parts[0])}};
-      case Form::kRecord: return OfRecord(shape.fields);
-      case Form::kReference:
+      case Shape::Form::kText: return {{"type", {"string", "number", "boolean"}}};
+      case Shape::Form::kInteger: return {{"type", "integer"}, {"minimum", shape.least}};
+      case Shape::Form::kBoolean: return {{"type", "boolean"}};
+      case Shape::Form::kChoice: return {{"enum", shape.choices}};
+      case Shape::Form::kScalar: return {{"type", {"string", "number", "boolean", "null"}}};
+      case Shape::Form::kAnything: return Json::object();
+      case Shape::Form::kList: return {{"type", "array"}, {"items", Of(shape.parts[0])}, {"minItems", shape.least}};
+      case Shape::Form::kMap: return {{"type", "object"}, {"additionalProperties", Of(shape.parts[0])}};
+      case Shape::Form::kRecord: return OfRecord(shape.fields);
+      case Shape::Form::kReference:
         if (!definitions_.contains(shape.meaning)) {
           definitions_[shape.meaning] = nullptr;  // It may contain itself.
           const Json target = Of(shape.target());
           definitions_[shape.meaning] = target;
         }
         return {{"$ref", "#/definitions/" + shape.meaning}};
-      case Form::kEither: break;
+      case Shape::Form::kEither: break;
     }
     Json either;
     for (const Shape& part : shape.parts) either["anyOf"].push_back(Of(part));

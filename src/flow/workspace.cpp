@@ -31,13 +31,14 @@ constexpr Setting<Span> kStallTimeout{.key = "stall_timeout",
 constexpr Setting<Span> kLockTimeout{.key = "lock_timeout",
                                      .help = "How long to wait for another session's lock. By default `30s`."};
 
-constexpr Setting<std::int64_t> kVersion{
+constexpr Setting<std::int64_t> kWorkspaceVersion{
     .key = "version", .help = "The version of this file's format.", .fallback = 1, .least = 1};
 constexpr Setting<std::string> kTimezone{
     .key = "timezone",
     .help = "The IANA time zone for `today`, and for conversions between times with and without a zone.",
     .fallback = "UTC"};
-constexpr Setting<Map<Value>> kParams{.key = "params", .help = "Overrides the defaults of every flow's parameters."};
+constexpr Setting<Map<Value>> kWorkspaceParams{.key = "params",
+                                               .help = "Overrides the defaults of every flow's parameters."};
 constexpr Setting<bool> kSchedules{
     .key = "schedules",
     .help = "False marks a test copy, whose schedules must never fire. No command here reads it.",
@@ -65,8 +66,8 @@ constexpr Setting<std::string> kPython{
 constexpr Setting<std::string> kScriptMemory{
     .key = "memory_limit", .help = "What a JavaScript script may use on each thread.", .fallback = "256MB"};
 constexpr Setting<Record<kHosts, kPython, kScriptMemory>> kScripts{.key = "scripts", .help = "What scripts may do."};
-using WorkspaceFile = Record<kVersion, kTimezone, kParams, kSchedules, kConnections, kMemoryLimit, kThreads,
-                             kDefaultPageSize, kPushDown, kScripts>;
+using WorkspaceFile = Record<kWorkspaceVersion, kTimezone, kWorkspaceParams, kSchedules, kConnections, kMemoryLimit,
+                             kThreads, kDefaultPageSize, kPushDown, kScripts>;
 
 std::string ReadVariable(const std::string& name) {
   const char* value = std::getenv(name.c_str());  // NOLINT(concurrency-mt-unsafe): nothing sets any.
@@ -155,15 +156,15 @@ Timeouts TimeoutsOf(const Settings& entry, const Complain& complain) {
 
 void ReadSettings(const WorkspaceFile& file, Workspace& workspace, const Complain& complain) {
   constexpr std::int64_t kMostThreads = 1024;
-  if (file.Get(kVersion) != 1)
-    complain(file.PlaceOf(kVersion), "This Millrace reads version 1. Upgrade it to use this workspace.");
+  if (file.Get(kWorkspaceVersion) != 1)
+    complain(file.PlaceOf(kWorkspaceVersion), "This Millrace reads version 1. Upgrade it to use this workspace.");
   if (const auto zone = TimeZone::Find(file.Get(kTimezone))) {
     workspace.zone = *zone;
   } else {
     complain(file.PlaceOf(kTimezone),
              fmt::format("Unknown time zone {}. Use a name such as 'Europe/Berlin'.", Excerpt(file.Get(kTimezone))));
   }
-  workspace.parameters = file.Get(kParams);
+  workspace.parameters = file.Get(kWorkspaceParams);
   workspace.memory_limit = file.Get(kMemoryLimit);
   if (file.Has(kMemoryLimit) && BytesOf(workspace.memory_limit) == 0)
     complain(file.PlaceOf(kMemoryLimit), "Expected a size such as 512MB or 4GB.");

@@ -14,9 +14,9 @@ bool SpreadsheetWouldRun(std::string_view text) {
   return text.front() == '\t' || text.front() == '\r' || !ScanNumber(text);
 }
 
-class Encoder final : public RowEncoder {
+class CsvRows final : public RowEncoder {
  public:
-  explicit Encoder(const CsvStyle& style) : style_(style) {}
+  explicit CsvRows(const CsvStyle& style) : style_(style) {}
 
   void Begin(const Schema& schema, std::string& out) override {
     if (!style_.has_header) return;
@@ -91,6 +91,6 @@ class Encoder final : public RowEncoder {
 
 }  // namespace
 
-std::unique_ptr<RowEncoder> CsvEncoder(const CsvStyle& style) { return std::make_unique<Encoder>(style); }
+std::unique_ptr<RowEncoder> CsvEncoder(const CsvStyle& style) { return std::make_unique<CsvRows>(style); }
 
 }  // namespace millrace

@@ -5,9 +5,9 @@
 namespace millrace {
 namespace {
 
-class Encoder final : public RowEncoder {
+class JsonRows final : public RowEncoder {
  public:
-  explicit Encoder(bool is_array) : is_array_(is_array) {}
+  explicit JsonRows(bool is_array) : is_array_(is_array) {}
 
   void Begin(const Schema& schema, std::string& /*out*/) override {
     for (const Column& column : schema) {
@@ -38,8 +38,8 @@ class Encoder final : public RowEncoder {
 
 }  // namespace
 
-std::unique_ptr<RowEncoder> JsonLinesEncoder() { return std::make_unique<Encoder>(false); }
+std::unique_ptr<RowEncoder> JsonLinesEncoder() { return std::make_unique<JsonRows>(false); }
 
-std::unique_ptr<RowEncoder> JsonArrayEncoder() { return std::make_unique<Encoder>(true); }
+std::unique_ptr<RowEncoder> JsonArrayEncoder() { return std::make_unique<JsonRows>(true); }
 
 }  // namespace millrace

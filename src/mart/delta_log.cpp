@@ -114,7 +114,7 @@ Snapshot Replay(const Path& table_folder) {
       const Json action = Json::parse(line.begin(), line.end());
       if (action.contains("protocol")) protocol = action["protocol"];
       if (action.contains("metaData")) metadata = action["metaData"];
-      if (action.contains("txn") && action["txn"].at("appId") == kCursorsApp)
+      if (action.value("/txn/appId"_json_pointer, "") == kCursorsApp)
         snapshot.cursor_file = action["txn"].at("version");
       if (action.contains("remove")) live.erase(action["remove"].at("path").get<std::string>());
       if (action.contains("add")) live[action["add"].at("path")] = {add_count++, ParseFile(action["add"])};

@@ -1,6 +1,6 @@
 #include "sdk/columns.h"
 
-namespace millrace {
+namespace millrace::add_time_node {
 namespace {
 
 constexpr Setting<NewName> kName{.key = "column", .help = "The new column's name.", .required = true};
@@ -21,7 +21,7 @@ Rel Lower(NodeContext& node) {
 
 }  // namespace
 
-NodeType AddTimeNode(const Registry& /*registry*/) {
+NodeType Declare(const Registry& /*registry*/) {
   return {.name = "add_time",
           .summary =
               "Adds the time at which the row was read, by the clock and to the millisecond. It rises from run to run, "
@@ -31,4 +31,4 @@ NodeType AddTimeNode(const Registry& /*registry*/) {
           .lower = Lower};
 }
 
-}  // namespace millrace
+}  // namespace millrace::add_time_node

@@ -1,6 +1,6 @@
 #include "sdk/aggregation.h"
 
-namespace millrace {
+namespace millrace::aggregate_node {
 namespace {
 
 constexpr Setting<ColumnName> kOver{.key = "column", .help = "The column. `count` with no column counts rows."};
@@ -29,7 +29,7 @@ Rel Lower(NodeContext& node) {
 
 }  // namespace
 
-NodeType AggregateNode(const Registry& /*registry*/) {
+NodeType Declare(const Registry& /*registry*/) {
   return {
       .name = "aggregate",
       .summary =
@@ -42,4 +42,4 @@ NodeType AggregateNode(const Registry& /*registry*/) {
       .summarises = true};
 }
 
-}  // namespace millrace
+}  // namespace millrace::aggregate_node

@@ -1,7 +1,7 @@
 #include "sdk/columns.h"
 #include "sdk/computed.h"
 
-namespace millrace {
+namespace millrace::calculate_node {
 namespace {
 
 constexpr Setting<Map<Expression>> kColumns{
@@ -29,7 +29,7 @@ Rel Lower(NodeContext& node) {
 
 }  // namespace
 
-NodeType CalculateNode(const Registry& /*registry*/) {
+NodeType Declare(const Registry& /*registry*/) {
   return {.name = "calculate",
           .summary = "Computes columns, and keeps the others.",
           .settings = {kInput, kColumns},
@@ -38,4 +38,4 @@ NodeType CalculateNode(const Registry& /*registry*/) {
           .lower = Lower};
 }
 
-}  // namespace millrace
+}  // namespace millrace::calculate_node

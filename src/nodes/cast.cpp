@@ -6,7 +6,7 @@
 #include "sdk/table_fit.h"
 #include "sql/statements.h"
 
-namespace millrace {
+namespace millrace::cast_node {
 namespace {
 
 constexpr Setting<Type> kType{.key = "type", .help = "The new type.", .required = true};
@@ -111,7 +111,7 @@ Rel Lower(NodeContext& node) {
 
 }  // namespace
 
-NodeType CastNode(const Registry& /*registry*/) {
+NodeType Declare(const Registry& /*registry*/) {
   return {.name = "cast",
           .summary = "Changes columns' types, exactly: a value that would be rounded or cut is a bad value.",
           .settings = {kInput, kColumns, kOnError, kMaxRejects},
@@ -119,4 +119,4 @@ NodeType CastNode(const Registry& /*registry*/) {
           .lower = Lower};
 }
 
-}  // namespace millrace
+}  // namespace millrace::cast_node

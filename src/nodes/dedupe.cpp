@@ -1,6 +1,6 @@
 #include "sdk/columns.h"
 
-namespace millrace {
+namespace millrace::dedupe_node {
 namespace {
 
 constexpr Setting<std::vector<ColumnName>> kKeys{
@@ -44,7 +44,7 @@ Rel Lower(NodeContext& node) {
 
 }  // namespace
 
-NodeType DedupeNode(const Registry& /*registry*/) {
+NodeType Declare(const Registry& /*registry*/) {
   return {.name = "dedupe",
           .summary = "Keeps one row for each key.",
           .settings = {kInput, kKeys, kLatestBy},
@@ -52,4 +52,4 @@ NodeType DedupeNode(const Registry& /*registry*/) {
           .lower = Lower};
 }
 
-}  // namespace millrace
+}  // namespace millrace::dedupe_node

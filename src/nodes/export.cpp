@@ -1,6 +1,6 @@
 #include "sdk/format.h"
 
-namespace millrace {
+namespace millrace::export_node {
 namespace {
 
 constexpr Setting<PathText> kPath{
@@ -14,7 +14,7 @@ Rel Lower(NodeContext& node) {
 
 }  // namespace
 
-NodeType ExportNode(const Registry& registry) {
+NodeType Declare(const Registry& registry) {
   std::vector<Field> settings = FormatSettings(registry, Role::kOutput);
   settings.insert(settings.begin(), {kInput, kPath});
   return {.name = "export",
@@ -25,4 +25,4 @@ NodeType ExportNode(const Registry& registry) {
           .lower = Lower};
 }
 
-}  // namespace millrace
+}  // namespace millrace::export_node

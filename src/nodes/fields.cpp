@@ -1,7 +1,7 @@
 #include "sdk/columns.h"
 #include "sdk/records.h"
 
-namespace millrace {
+namespace millrace::fields_node {
 namespace {
 
 constexpr Setting<NewName> kName{.key = "name", .help = "The new column's name.", .required = true};
@@ -56,7 +56,7 @@ Rel Lower(NodeContext& node) {
 
 }  // namespace
 
-NodeType FieldsNode(const Registry& /*registry*/) {
+NodeType Declare(const Registry& /*registry*/) {
   return {.name = "fields",
           .summary = "Drops columns, adds constant ones, and then orders them.",
           .settings = {kInput, kAdd, kDrop, kOrder},
@@ -64,4 +64,4 @@ NodeType FieldsNode(const Registry& /*registry*/) {
           .lower = Lower};
 }
 
-}  // namespace millrace
+}  // namespace millrace::fields_node

@@ -7,7 +7,7 @@
 #include "sdk/format.h"
 #include "sdk/incremental.h"
 
-namespace millrace {
+namespace millrace::file_node {
 namespace {
 
 constexpr Setting<PathText> kPath{.key = "path",
@@ -70,7 +70,7 @@ Rel Lower(NodeContext& node) {
 
 }  // namespace
 
-NodeType FileNode(const Registry& registry) {
+NodeType Declare(const Registry& registry) {
   std::vector<Field> settings = FormatSettings(registry, Role::kInput);
   settings.insert(settings.begin(), kPath);
   settings.insert(settings.end(), {kRowRange, kPickedColumns, kTypes, kAllText, kFileColumn});
@@ -82,4 +82,4 @@ NodeType FileNode(const Registry& registry) {
           .lower = Lower};
 }
 
-}  // namespace millrace
+}  // namespace millrace::file_node

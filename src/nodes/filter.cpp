@@ -1,6 +1,6 @@
 #include "sdk/condition.h"
 
-namespace millrace {
+namespace millrace::filter_node {
 namespace {
 
 enum class Action : std::uint8_t { kKeep, kDiscard };
@@ -18,7 +18,7 @@ Rel Lower(NodeContext& node) {
 
 }  // namespace
 
-NodeType FilterNode(const Registry& /*registry*/) {
+NodeType Declare(const Registry& /*registry*/) {
   return {.name = "filter",
           .summary = "Keeps or discards the rows that match a condition. A condition that gives NULL does not match.",
           .settings = {kInput, kWhere, kAction},
@@ -26,4 +26,4 @@ NodeType FilterNode(const Registry& /*registry*/) {
           .lower = Lower};
 }
 
-}  // namespace millrace
+}  // namespace millrace::filter_node

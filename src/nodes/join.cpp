@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <set>
 #include "base/text.h"
 #include "sdk/columns.h"
 #include "sdk/condition.h"
@@ -11,8 +12,9 @@ namespace millrace {
 
 std::vector<std::string> Choices(JoinKind /*tag*/) { return {"inner", "left", "right", "full"}; }
 
-namespace {}  // namespace
+}  // namespace millrace
 
+namespace millrace::join_node {
 namespace {
 
 constexpr Setting<NodeName> kLeft{.key = "left", .help = "The node whose columns come first.", .required = true};
@@ -119,7 +121,7 @@ Rel Lower(NodeContext& node) {
 
 }  // namespace
 
-NodeType JoinNode(const Registry& /*registry*/) {
+NodeType Declare(const Registry& /*registry*/) {
   return {.name = "join",
           .summary =
               "Puts the matching rows of two nodes side by side. A key with one name on both sides becomes one column.",
@@ -128,4 +130,4 @@ NodeType JoinNode(const Registry& /*registry*/) {
           .lower = Lower};
 }
 
-}  // namespace millrace
+}  // namespace millrace::join_node

@@ -1,8 +1,8 @@
 #include "scripts/script_node.h"
 
-namespace millrace {
+namespace millrace::js_node {
 
-NodeType JsNode(const Registry& /*registry*/) {
+NodeType Declare(const Registry& /*registry*/) {
   std::vector<Field> settings =
       scripts::ScriptSettings("Allow calls to HTTP and databases. Rows then go one by one, in order.");
   settings.push_back(scripts::kCaches);
@@ -13,4 +13,4 @@ NodeType JsNode(const Registry& /*registry*/) {
           .lower = [](NodeContext& node) { return scripts::LowerScript(node, scripts::JavaScript()); }};
 }
 
-}  // namespace millrace
+}  // namespace millrace::js_node

@@ -7,7 +7,7 @@
 #include "sdk/join_keys.h"
 #include "sdk/row_tests.h"
 
-namespace millrace {
+namespace millrace::nest_node {
 namespace {
 
 enum class Form : std::uint8_t { kDocument, kArray, kFlat };
@@ -18,13 +18,17 @@ struct Child : Settings {
 };
 
 }  // namespace
+}  // namespace millrace::nest_node
 
 template <>
-struct Codec<Child> {
+struct millrace::Codec<millrace::nest_node::Child> {
   static Shape Describe();
-  static Child Read(const Document& value) { return {value}; }
+  static nest_node::Child Read(const Document& value) {
+    return nest_node::Child(value);  // NOLINT(modernize-return-braced-init-list): it is explicit.
+  }
 };
 
+namespace millrace::nest_node {
 namespace {
 
 constexpr Setting<Keys> kKeys{
@@ -206,13 +210,7 @@ Rel Lower(NodeContext& node) { return Nest(node, node.Input(), node.Get(kChildre
 
 }  // namespace
 
-Shape Codec<Child>::Describe() {
-  return {.form = Shape::Form::kReference,
-          .meaning = "child",
-          .target = Codec<Record<kInput, kKeys, kForm, kPath, kArrayKeys, kOwnChildren>>::Describe};
-}
-
-NodeType NestNode(const Registry& /*registry*/) {
+NodeType Declare(const Registry& /*registry*/) {
   return {
       .name = "nest",
       .summary = "Merges children into each row of a parent, as documents, arrays or flat fields, to any depth.",
@@ -222,4 +220,11 @@ NodeType NestNode(const Registry& /*registry*/) {
       .lower = Lower};
 }
 
-}  // namespace millrace
+}  // namespace millrace::nest_node
+
+millrace::Shape millrace::Codec<millrace::nest_node::Child>::Describe() {
+  using namespace nest_node;
+  return {.form = Shape::Form::kReference,
+          .meaning = "child",
+          .target = Codec<Record<kInput, kKeys, kForm, kPath, kArrayKeys, kOwnChildren>>::Describe};
+}

@@ -6,7 +6,7 @@
 #include "sdk/aggregation.h"
 #include "sdk/condition.h"
 
-namespace millrace {
+namespace millrace::pivot_node {
 namespace {
 
 constexpr std::int64_t kMostColumns = 2000;
@@ -95,7 +95,7 @@ Rel Lower(NodeContext& node) {
 
 }  // namespace
 
-NodeType PivotNode(const Registry& /*registry*/) {
+NodeType Declare(const Registry& /*registry*/) {
   return {.name = "pivot",
           .summary =
               fmt::format("Turns the values of one column into up to {} columns. A cell with no rows is NULL. Without "
@@ -107,4 +107,4 @@ NodeType PivotNode(const Registry& /*registry*/) {
           .summarises = true};
 }
 
-}  // namespace millrace
+}  // namespace millrace::pivot_node

@@ -1,8 +1,8 @@
 #include "scripts/script_node.h"
 
-namespace millrace {
+namespace millrace::python_node {
 
-NodeType PythonNode(const Registry& /*registry*/) {
+NodeType Declare(const Registry& /*registry*/) {
   return {
       .name = "python",
       .summary = "Runs Python on each row, in processes of its own. See [Scripts](scripts.md).",
@@ -12,4 +12,4 @@ NodeType PythonNode(const Registry& /*registry*/) {
       .lower = [](NodeContext& node) { return scripts::LowerScript(node, scripts::Python()); }};
 }
 
-}  // namespace millrace
+}  // namespace millrace::python_node

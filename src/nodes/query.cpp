@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "sdk/columns.h"
 
-namespace millrace {
+namespace millrace::query_node {
 namespace {
 
 constexpr Setting<std::vector<NodeName>> kInputs{
@@ -47,7 +47,7 @@ Rel Lower(NodeContext& node) {
 
 }  // namespace
 
-NodeType QueryNode(const Registry& /*registry*/) {
+NodeType Declare(const Registry& /*registry*/) {
   return {
       .name = "query",
       .summary = "Runs SQL over other nodes' rows, with DuckDB's own meaning. It reaches no file or connection.",
@@ -57,4 +57,4 @@ NodeType QueryNode(const Registry& /*registry*/) {
       .lower = Lower};
 }
 
-}  // namespace millrace
+}  // namespace millrace::query_node

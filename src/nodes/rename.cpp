@@ -5,6 +5,9 @@ namespace millrace {
 
 std::vector<std::string> Choices(LetterCase /*tag*/) { return {"upper", "lower", "snake", "camel"}; }
 
+}  // namespace millrace
+
+namespace millrace::rename_node {
 namespace {
 
 constexpr Setting<Map<NewName>> kColumns{.key = "columns", .help = "Old names, and the new name of each."};
@@ -34,7 +37,7 @@ Rel Lower(NodeContext& node) {
 
 }  // namespace
 
-NodeType RenameNode(const Registry& /*registry*/) {
+NodeType Declare(const Registry& /*registry*/) {
   return {.name = "rename",
           .summary = "Renames some columns by name, and the others by rule.",
           .settings = {kInput, kColumns, kCase, kPrefix, kSuffix},
@@ -42,4 +45,4 @@ NodeType RenameNode(const Registry& /*registry*/) {
           .lower = Lower};
 }
 
-}  // namespace millrace
+}  // namespace millrace::rename_node

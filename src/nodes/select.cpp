@@ -4,7 +4,7 @@
 #include "sdk/computed.h"
 #include "sdk/condition.h"
 
-namespace millrace {
+namespace millrace::select_node {
 namespace {
 
 constexpr Setting<ColumnName> kSource{.key = "column", .help = "A column of the input."};
@@ -55,7 +55,7 @@ Rel Lower(NodeContext& node) {
 
 }  // namespace
 
-NodeType SelectNode(const Registry& /*registry*/) {
+NodeType Declare(const Registry& /*registry*/) {
   return {.name = "select",
           .summary = "Picks, renames, converts and computes columns. A repeated name is an error.",
           .settings = {kInput, kAllColumns, kColumns, kWhere},
@@ -63,4 +63,4 @@ NodeType SelectNode(const Registry& /*registry*/) {
           .lower = Lower};
 }
 
-}  // namespace millrace
+}  // namespace millrace::select_node

@@ -1,6 +1,6 @@
 #include "sdk/columns.h"
 
-namespace millrace {
+namespace millrace::sort_node {
 namespace {
 
 constexpr Setting<bool> kDesc{.key = "desc", .help = "Greatest first.", .fallback = false};
@@ -22,7 +22,7 @@ Rel Lower(NodeContext& node) {
 
 }  // namespace
 
-NodeType SortNode(const Registry& /*registry*/) {
+NodeType Declare(const Registry& /*registry*/) {
   return {.name = "sort",
           .summary = "Orders the rows. NULLs come last, texts go by code point, and ties keep their order.",
           .settings = {kInput, kBy, kLimit},
@@ -30,4 +30,4 @@ NodeType SortNode(const Registry& /*registry*/) {
           .lower = Lower};
 }
 
-}  // namespace millrace
+}  // namespace millrace::sort_node

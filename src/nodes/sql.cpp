@@ -1,6 +1,6 @@
 #include "sdk/node.h"
 
-namespace millrace {
+namespace millrace::sql_node {
 namespace {
 
 constexpr Setting<QuerySql> kQuery{
@@ -16,7 +16,7 @@ Rel Lower(NodeContext& node) {
 
 }  // namespace
 
-NodeType SqlNode(const Registry& /*registry*/) {
+NodeType Declare(const Registry& /*registry*/) {
   return {.name = "sql",
           .role = Role::kInput,
           .summary = "Reads the result of a query, which cannot change the database.",
@@ -25,4 +25,4 @@ NodeType SqlNode(const Registry& /*registry*/) {
           .lower = Lower};
 }
 
-}  // namespace millrace
+}  // namespace millrace::sql_node

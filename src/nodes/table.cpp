@@ -2,7 +2,7 @@
 #include "sdk/condition.h"
 #include "sdk/node.h"
 
-namespace millrace {
+namespace millrace::table_node {
 namespace {
 
 constexpr Setting<TableText> kTable{.key = "table", .help = "A table or view, as `name` or `schema.name`."};
@@ -21,7 +21,7 @@ Rel Lower(NodeContext& node) {
 
 }  // namespace
 
-NodeType TableNode(const Registry& /*registry*/) {
+NodeType Declare(const Registry& /*registry*/) {
   return {.name = "table",
           .role = Role::kInput,
           .summary = "Reads a table of a database or of the mart, or each of several in turn.",
@@ -30,4 +30,4 @@ NodeType TableNode(const Registry& /*registry*/) {
           .lower = Lower};
 }
 
-}  // namespace millrace
+}  // namespace millrace::table_node

@@ -1,6 +1,6 @@
 #include "sdk/node.h"
 
-namespace millrace {
+namespace millrace::union_node {
 namespace {
 
 enum class Rule : std::uint8_t { kAll, kFirst };
@@ -56,7 +56,7 @@ Rel Lower(NodeContext& node) {
 
 }  // namespace
 
-NodeType UnionNode(const Registry& /*registry*/) {
+NodeType Declare(const Registry& /*registry*/) {
   return {.name = "union",
           .summary = "Stacks the rows of several nodes, matching columns by name. A missing column is NULL.",
           .settings = {kInputs, kColumns},
@@ -64,4 +64,4 @@ NodeType UnionNode(const Registry& /*registry*/) {
           .lower = Lower};
 }
 
-}  // namespace millrace
+}  // namespace millrace::union_node

@@ -2,7 +2,7 @@
 
 #include "sdk/columns.h"
 
-namespace millrace {
+namespace millrace::unpivot_node {
 namespace {
 
 enum class NameType : std::uint8_t { kText, kInteger, kDouble, kDate };
@@ -51,7 +51,7 @@ Rel Lower(NodeContext& node) {
 
 }  // namespace
 
-NodeType UnpivotNode(const Registry& /*registry*/) {
+NodeType Declare(const Registry& /*registry*/) {
   return {.name = "unpivot",
           .summary = "Turns columns into rows of a name and a value. The other columns stay and come first.",
           .settings = {kInput, kColumns, kNameColumn, kNameType, kValueColumn, kDropNulls},
@@ -59,4 +59,4 @@ NodeType UnpivotNode(const Registry& /*registry*/) {
           .lower = Lower};
 }
 
-}  // namespace millrace
+}  // namespace millrace::unpivot_node

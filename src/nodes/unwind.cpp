@@ -5,7 +5,7 @@
 #include "sdk/columns.h"
 #include "sdk/computed.h"
 
-namespace millrace {
+namespace millrace::unwind_node {
 namespace {
 
 constexpr Setting<ColumnName> kPath{
@@ -227,7 +227,7 @@ Rel Lower(NodeContext& node) {
 
 }  // namespace
 
-NodeType UnwindNode(const Registry& /*registry*/) {
+NodeType Declare(const Registry& /*registry*/) {
   return {
       .name = "unwind",
       .summary =
@@ -237,4 +237,4 @@ NodeType UnwindNode(const Registry& /*registry*/) {
       .lower = Lower};
 }
 
-}  // namespace millrace
+}  // namespace millrace::unwind_node

@@ -1,9 +1,10 @@
+#include <set>
 #include "base/text.h"
 #include "sdk/bad_rows.h"
 #include "sdk/condition.h"
 #include "sdk/row_tests.h"
 
-namespace millrace {
+namespace millrace::validate_node {
 namespace {
 
 constexpr Setting<Map<Condition>> kRules{
@@ -49,7 +50,7 @@ Rel Lower(NodeContext& node) {
 
 }  // namespace
 
-NodeType ValidateNode(const Registry& /*registry*/) {
+NodeType Declare(const Registry& /*registry*/) {
   return {.name = "validate",
           .summary = "Treats a row that does not match every rule as a bad row.",
           .settings = {kInput, kRules, kOnError, kMaxRejects},
@@ -57,4 +58,4 @@ NodeType ValidateNode(const Registry& /*registry*/) {
           .lower = Lower};
 }
 
-}  // namespace millrace
+}  // namespace millrace::validate_node

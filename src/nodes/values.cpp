@@ -3,7 +3,7 @@
 #include "sdk/records.h"
 #include "sdk/table_fit.h"
 
-namespace millrace {
+namespace millrace::values_node {
 namespace {
 
 constexpr Setting<std::vector<Map<Anything>>> kRows{
@@ -75,7 +75,7 @@ Rel Lower(NodeContext& node) {
 
 }  // namespace
 
-NodeType ValuesNode(const Registry& /*registry*/) {
+NodeType Declare(const Registry& /*registry*/) {
   return {.name = "values",
           .role = Role::kInput,
           .summary = "Rows written in the flow itself.",
@@ -84,4 +84,4 @@ NodeType ValuesNode(const Registry& /*registry*/) {
           .lower = Lower};
 }
 
-}  // namespace millrace
+}  // namespace millrace::values_node

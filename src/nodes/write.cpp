@@ -7,7 +7,7 @@
 #include "sdk/node.h"
 #include "sdk/window_setting.h"
 
-namespace millrace {
+namespace millrace::write_node {
 namespace {
 
 constexpr Setting<ConnectionName> kConnection{
@@ -154,7 +154,7 @@ Rel Lower(NodeContext& node) {
 
 }  // namespace
 
-NodeType WriteNode(const Registry& /*registry*/) {
+NodeType Declare(const Registry& /*registry*/) {
   return {
       .name = "write",
       .role = Role::kOutput,
@@ -168,4 +168,4 @@ NodeType WriteNode(const Registry& /*registry*/) {
       .loads_table = true};
 }
 
-}  // namespace millrace
+}  // namespace millrace::write_node

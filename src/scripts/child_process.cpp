@@ -13,6 +13,7 @@
 #include <cstring>
 #include <thread>
 
+#include <algorithm>
 #include "base/error.h"
 
 namespace millrace::scripts {

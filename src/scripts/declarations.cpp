@@ -4,6 +4,7 @@
 #include "scripts/embedded.h"
 #include "scripts/js_values.h"
 
+#include <algorithm>
 #include <ranges>
 
 namespace millrace::scripts {

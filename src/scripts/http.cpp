@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 
+#include <algorithm>
 #include "base/error.h"
 #include "base/text.h"
 

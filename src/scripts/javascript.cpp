@@ -1,6 +1,7 @@
 #include <ranges>
 #include <unordered_map>
 
+#include <algorithm>
 #include "base/file.h"
 #include "base/text.h"
 #include "scripts/embedded.h"

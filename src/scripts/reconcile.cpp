@@ -8,7 +8,7 @@
 namespace millrace::scripts {
 namespace {
 
-constexpr std::int64_t kSafeInteger = std::int64_t{1} << 53;
+constexpr std::int64_t kExactInDouble = std::int64_t{1} << 53;
 
 bool IsTimestamp(Tag tag) { return tag == Tag::kDate || tag == Tag::kTimestamp || tag == Tag::kInstant; }
 
@@ -20,7 +20,7 @@ double NearestDouble(Packed number) {
   if (number.tag() == Tag::kInteger) return static_cast<double>(number.As<std::int64_t>());
   if (number.tag() == Tag::kDecimal && number.scale() <= kExactPowers) {
     // Both are exact, so the quotient is rounded once.
-    if (const auto digits = number.As<Int128>(); digits < kSafeInteger && digits > -kSafeInteger)
+    if (const auto digits = number.As<Int128>(); digits < kExactInDouble && digits > -kExactInDouble)
       return static_cast<double>(static_cast<std::int64_t>(digits)) / static_cast<double>(PowerOfTen(number.scale()));
   }
   const std::string text = TextOf(number);
@@ -109,8 +109,8 @@ bool Reconciler::StandsFor(Packed value, Packed source) const {
     return is_exact && from == Tag::kNumeric && TextOf(value) == TextOf(source);
   }
   const bool is_number =
-      value.tag() == Tag::kDouble || (value.tag() == Tag::kInteger && value.As<std::int64_t>() <= kSafeInteger &&
-                                      value.As<std::int64_t>() >= -kSafeInteger);
+      value.tag() == Tag::kDouble || (value.tag() == Tag::kInteger && value.As<std::int64_t>() <= kExactInDouble &&
+                                      value.As<std::int64_t>() >= -kExactInDouble);
   return is_number && (from == Tag::kDecimal || from == Tag::kNumeric || from == Tag::kDouble) &&
          NearestDouble(source) == NearestDouble(value);
 }

@@ -9,17 +9,16 @@
 namespace millrace {
 namespace {
 
-using Form = Document::Form;
-
 void AppendDocument(const Document& value, std::string& out) {
-  if (value.form == Form::kNull) {
+  if (value.form == Document::Form::kNull) {
     out += "null";
-  } else if (value.form == Form::kBoolean || (value.form == Form::kNumber && IsJsonNumber(value.text))) {
+  } else if (value.form == Document::Form::kBoolean ||
+             (value.form == Document::Form::kNumber && IsJsonNumber(value.text))) {
     out += value.text;
   } else if (value.IsScalar()) {
     AppendJsonString(value.text, out);
   } else {
-    const bool is_map = value.form == Form::kMap;
+    const bool is_map = value.form == Document::Form::kMap;
     out += is_map ? '{' : '[';
     for (const Document& item : value.items) {
       if (&item != value.items.data()) out += ',';
@@ -33,11 +32,11 @@ void AppendDocument(const Document& value, std::string& out) {
 }  // namespace
 
 void RecordSurvey::AddValue(const Document& value, int depth) {
-  if (value.form == Form::kNull) return;
+  if (value.form == Document::Form::kNull) return;
   has_scalar_ = has_scalar_ || value.IsScalar();
-  has_list_ = has_list_ || value.form == Form::kList;
-  has_map_ = has_map_ || value.form == Form::kMap;
-  if (value.form == Form::kText) {
+  has_list_ = has_list_ || value.form == Document::Form::kList;
+  has_map_ = has_map_ || value.form == Document::Form::kMap;
+  if (value.form == Document::Form::kText) {
     scalars_.AddText();
   } else if (value.IsScalar()) {
     scalars_.Add(value.text);
@@ -63,7 +62,7 @@ void RecordSurvey::AddItems(const Document& value, int depth) {
     part_count_ -= part.part_count_;
     part.AddValue(item, depth + 1);
     part_count_ += part.part_count_;
-    place += value.form == Form::kMap ? 1 : 0;
+    place += value.form == Document::Form::kMap ? 1 : 0;
   }
 }
 
@@ -93,7 +92,7 @@ Schema InferRecordSchema(std::span<const Document> records) {
 
 bool SetFromDocument(const Document* value, Vector& out, std::size_t row, const TimeZone& zone) {
   const Type& type = out.type();
-  if (value == nullptr || value->form == Form::kNull) {
+  if (value == nullptr || value->form == Document::Form::kNull) {
     out.SetNull(row);
     return true;
   }

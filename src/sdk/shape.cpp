@@ -61,7 +61,7 @@ bool ValidateRecord(const Document& record, const Shape& shape, const Complain& 
 }
 
 // Why a value with the right outline will not do, apart from what is inside it.
-std::string Objection(const Document& value, const Shape& shape) {
+std::string Misfit(const Document& value, const Shape& shape) {
   if (shape.form == Form::kText && value.text.find('\0') != std::string::npos)
     return "A setting cannot hold a NUL character.";
   if (shape.objection) return shape.objection(value.text);
@@ -83,7 +83,7 @@ std::string Nested(const Shape& shape) {
 bool Validate(const Document& value, const Shape& shape, const Complain& complain) {
   // The value is not quoted: in the workspace's file it may be a password.
   const std::string objection =
-      HasOutlineOf(value, shape) ? Objection(value, shape) : fmt::format("Expected {}.", DescribeShape(shape));
+      HasOutlineOf(value, shape) ? Misfit(value, shape) : fmt::format("Expected {}.", DescribeShape(shape));
   if (!objection.empty()) {
     complain(value.place, objection);
     return false;

@@ -9,8 +9,6 @@
 namespace millrace::mongodb {
 namespace {
 
-int Length(std::string_view text) { return static_cast<int>(text.size()); }
-
 void Check(bool succeeded) {
   if (!succeeded) throw Error(ErrorKind::kFailed, "A name holds a NUL character, or a document is too large.");
 }

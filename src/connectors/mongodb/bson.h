@@ -72,6 +72,7 @@ class Bson {
   std::unique_ptr<void, Destroy> bson_;  // A template would lose the alignment of bson_t.
 };
 
+inline int Length(std::string_view text) { return static_cast<int>(text.size()); }
 inline std::string_view KeyOf(const bson_iter_t& field) { return {bson_iter_key(&field), bson_iter_key_len(&field)}; }
 
 }  // namespace millrace::mongodb

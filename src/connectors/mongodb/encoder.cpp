@@ -7,8 +7,6 @@
 namespace millrace::mongodb {
 namespace {
 
-int Length(std::string_view text) { return static_cast<int>(text.size()); }
-
 std::int64_t MillisOf(Packed time) {
   const bool is_date = time.tag() == Tag::kDate;
   if (is_date ? !IsFiniteDate(time.As<Days>()) : !IsFiniteTimestamp(time.As<Micros>()))

@@ -143,7 +143,8 @@ Load BulkLoad(Session& session, const std::string& table, const std::vector<Tabl
   intakes.reserve(columns.size());
   for (const TableColumn& column : columns) intakes.push_back(IntakeOf(column, rows.schema()[intakes.size()].type));
   Sender sender(session, table, columns, rows.schema());
-  for (const auto stream = evaluator.Stream(rows); const Batch* batch = stream->Next();) {
+  const auto stream = evaluator.Stream(rows);
+  while (const Batch* batch = stream->Next()) {
     for (std::size_t row = 0; row < batch->row_count; ++row) {
       for (std::size_t i = 0; i < columns.size(); ++i)
         RequireFit(intakes[i], columns[i].name, batch->columns[i], row, sender.sent() + 1);

@@ -144,7 +144,8 @@ bool KeepsNumbers(std::string_view json) {
       const std::string_view number = json.substr(i, json.find_first_not_of("+-.0123456789eE", i) - i);
       const auto whole =
           number.find_first_of(".eE") == std::string_view::npos ? ParseDecimal(number, 20, 0) : std::nullopt;
-      if (!(whole && *whole >= INT64_MIN && *whole <= UINT64_MAX) && !ParseDouble(number)) return false;
+      const bool is_integer = whole && *whole >= Int128{INT64_MIN} && *whole <= Int128{UINT64_MAX};
+      if (!is_integer && !ParseDouble(number)) return false;
       i += number.size() - 1;
     }
   }

@@ -11,8 +11,8 @@
 #include "sqldb/dialect.h"
 #include "sqldb/watchdog.h"
 
-struct st_mysql;
-struct st_mysql_res;
+struct st_mysql;      // NOLINT(readability-identifier-naming)
+struct st_mysql_res;  // NOLINT(readability-identifier-naming)
 
 namespace millrace::mysql {
 

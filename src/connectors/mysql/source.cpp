@@ -108,7 +108,7 @@ class MysqlSource final : public ScannedSource {
     return sqldb::ConditionSql(filter, [&](const Predicate& test) -> std::string {
       const ReadType& read = types_[test.column];
       const std::string column = name_of(test.column);
-      const std::string sql = sqldb::TestSql(test, column, Dialect());
+      std::string sql = sqldb::TestSql(test, column, Dialect());
       if (test.op == Predicate::Op::kCompare) return read.compares_alike ? sql : "";
       if (test.op == Predicate::Op::kIsNotNull || !read.type.HasDate()) return sql;
       // A zero date has no place before or after a cursor, and must be met to be reported.

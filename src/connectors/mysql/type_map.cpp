@@ -11,7 +11,7 @@
 namespace millrace::mysql {
 namespace {
 
-const Type kUnsignedBigint = Type::Decimal(20, 0);
+Type UnsignedBigint() { return Type::Decimal(20, 0); }
 
 Type DecimalRead(const ResultColumn& column) {
   const int scale = static_cast<int>(column.decimals);
@@ -108,10 +108,10 @@ ReadType TypeRead(const ResultColumn& column) {
     case MYSQL_TYPE_SHORT:
     case MYSQL_TYPE_INT24:
     case MYSQL_TYPE_LONG: return {{Kind::kInteger}};
-    case MYSQL_TYPE_LONGLONG: return {(column.flags & UNSIGNED_FLAG) != 0 ? kUnsignedBigint : Type{Kind::kInteger}};
+    case MYSQL_TYPE_LONGLONG: return {(column.flags & UNSIGNED_FLAG) != 0 ? UnsignedBigint() : Type{Kind::kInteger}};
     case MYSQL_TYPE_YEAR: return {.type = {Kind::kInteger}, .compares_alike = false};  // It takes 26 for 2026.
     case MYSQL_TYPE_BIT:
-      if (column.length == 64) return {kUnsignedBigint, false, " + 0", false};
+      if (column.length == 64) return {UnsignedBigint(), false, " + 0", false};
       return {{column.length == 1 ? Kind::kBoolean : Kind::kInteger}, false, " + 0", false};
     case MYSQL_TYPE_DECIMAL:
     case MYSQL_TYPE_NEWDECIMAL: return {DecimalRead(column)};
@@ -127,7 +127,10 @@ ReadType TypeRead(const ResultColumn& column) {
   }
 }
 
-std::vector<std::string> TypesToCreate(const Schema& columns, bool is_mariadb) {
+namespace {
+
+// For each long text in the key.
+int KeyCharacters(const Schema& columns) {
   // An index has 768 characters. Those that are not text, and `valid_from`, take little of that.
   int spare = 760;
   int sharing = 0;
@@ -137,7 +140,13 @@ std::vector<std::string> TypesToCreate(const Schema& columns, bool is_mariadb) {
     spare -= is_short ? std::max(column.type.length, column.type.kind == Kind::kUuid ? 36 : 8) : 0;
     sharing += static_cast<int>(!is_short);
   }
-  Room room{.key_characters = std::max(spare / std::max(sharing, 1), 64)};
+  return std::max(spare / std::max(sharing, 1), 64);
+}
+
+}  // namespace
+
+std::vector<std::string> TypesToCreate(const Schema& columns, bool is_mariadb) {
+  Room room{.key_characters = KeyCharacters(columns)};
   std::vector<std::string> types;
   for (const Column& column : columns) {
     std::string type = TypeToCreate(column, room);

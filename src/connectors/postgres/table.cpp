@@ -106,7 +106,7 @@ class NewTable final : public PostgresTable {
       session().Execute(fmt::format("ALTER TABLE {} ADD PRIMARY KEY ({})", Sql(), QuoteNames(design_.primary_key)));
     if (!design_.lookup.empty())
       session().Execute(fmt::format("CREATE INDEX ON {} ({})", Sql(), QuoteNames(design_.lookup)));
-    if (old_) Swap();
+    if (old_) Swap(*old_);
     const TableName& table = old_ ? old_->name : name_;
     for (const IndexDesign& index : design_.indexes) {
       // An index's name is the whole schema's. PostgreSQL finds another for one that is taken.
@@ -118,11 +118,11 @@ class NewTable final : public PostgresTable {
   }
 
  private:
-  void Swap() {
-    for (const std::string& grant : GrantsLike(session(), *old_, Sql())) session().Execute(grant);
-    session().Execute("DROP TABLE " + old_->name.Sql());
-    session().Execute(fmt::format("ALTER TABLE {} RENAME TO {}", Sql(), QuoteName(old_->name.name)));
-    const TableName index{name_.schema, old_->name.name + "_pkey"};
+  void Swap(const Table& old) {
+    for (const std::string& grant : GrantsLike(session(), old, Sql())) session().Execute(grant);
+    session().Execute("DROP TABLE " + old.name.Sql());
+    session().Execute(fmt::format("ALTER TABLE {} RENAME TO {}", Sql(), QuoteName(old.name.name)));
+    const TableName index{name_.schema, old.name.name + "_pkey"};
     if (!design_.primary_key.empty() && session().Column("SELECT to_regclass($1)", {index.Sql()}).at(0).empty()) {
       session().Execute(fmt::format("ALTER INDEX IF EXISTS {} RENAME TO {}",
                                     TableName{name_.schema, name_.name + "_pkey"}.Sql(), QuoteName(index.name)));

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <ranges>
 
+#include <fmt/format.h>
 #include "base/text.h"
 
 namespace millrace {
