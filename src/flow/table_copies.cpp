@@ -29,9 +29,8 @@ std::vector<TableName> Choose(std::vector<BaseTable> tables, const std::vector<s
     for (const BaseTable& table : tables) {
       const bool is_named = Matches(pattern, table.name.name);
       if (is_named && !table.is_visible) elsewhere.push_back(FullName(table));
-      if (!(is_named && table.is_visible) &&
-          !(pattern.find('.') != std::string::npos && Matches(pattern, FullName(table))))
-        continue;
+      const bool is_named_in_full = pattern.find('.') != std::string::npos && Matches(pattern, FullName(table));
+      if ((!is_named || !table.is_visible) && !is_named_in_full) continue;
       has_matched = true;
       const TableName& earlier = chosen.emplace(table.name.name, table.name).first->second;
       if (earlier.schema == table.name.schema) continue;

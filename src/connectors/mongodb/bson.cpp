@@ -66,9 +66,9 @@ Bson& Bson::AddAll(const Bson& other, const std::vector<std::string>& except) {
   return *this;
 }
 
-std::optional<bson_iter_t> Bson::Find(const char* path) const {
+std::optional<Bson::Found> Bson::Find(const char* path) const {
   bson_iter_t top;
-  bson_iter_t found;
+  Found found{};
   return bson_iter_init(&top, get()) && bson_iter_find_descendant(&top, path, &found) ? std::optional(found)
                                                                                       : std::nullopt;
 }

@@ -14,6 +14,9 @@ namespace millrace::mongodb {
 // A document or array that is being built, or has been received.
 class Bson {
  public:
+  // As a template's argument, bson_iter_t itself would lose its alignment.
+  struct alignas(bson_iter_t) Found : bson_iter_t {};
+
   Bson() : bson_(bson_new()) {}
   explicit Bson(const bson_t& other) : bson_(bson_copy(&other)) {}
   Bson(const Bson& other) : Bson(*other.get()) {}
@@ -52,7 +55,7 @@ class Bson {
   Bson& AddAll(const Bson& other, const std::vector<std::string>& except = {});
 
   // A path has dots. What is missing reads as empty, 0 or false.
-  std::optional<bson_iter_t> Find(const char* path) const;
+  std::optional<Found> Find(const char* path) const;
   bool Has(const char* path) const { return Find(path).has_value(); }
   // Of a string, or of binary data.
   std::string Text(const char* path) const;

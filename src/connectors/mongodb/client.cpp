@@ -55,7 +55,7 @@ struct Client::Link {
   Bson Run(const std::string& database, const Bson& command) {
     bson_error_t error{};
     if (!session) Connect();
-    Bson options("serverId", std::int64_t{server});
+    const Bson options("serverId", std::int64_t{server});
     bson_t reply;
     if (!mongoc_client_session_append(session.get(), options.get(), &error)) Fail(name, error);
     const bool succeeded = mongoc_client_command_with_opts(client.get(), database.c_str(), command.get(), nullptr,
@@ -165,7 +165,8 @@ void Client::ForEach(Bson command, const std::function<void(const bson_iter_t&)>
 
 std::vector<Bson> Client::All(Bson command) {
   std::vector<Bson> documents;
-  ForEach(std::move(command), [&](const bson_iter_t& document) { documents.push_back(Bson("d", document).Part("d")); });
+  ForEach(std::move(command),
+          [&](const bson_iter_t& document) { documents.push_back(Bson().Add("d", document).Part("d")); });
   return documents;
 }
 

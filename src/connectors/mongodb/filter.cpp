@@ -18,7 +18,7 @@ Bson DateFilter(const Column& column, const std::string& comparison, const std::
   const auto instant = ParseInstant(text, TimeZone());
   if (!instant) return {};
   const std::int64_t floor = (*instant / 1000) - static_cast<int>(*instant % 1000 < 0);
-  Bson test;
+  const Bson test;
   if (!comparison.starts_with('<')) bson_append_date_time(test.get(), "$gte", -1, floor);
   if (!comparison.starts_with('>')) bson_append_date_time(test.get(), "$lte", -1, floor);
   return OrOfAnotherType(column, test, {"date"});
