@@ -3,6 +3,7 @@
 import pytest
 
 from harness import load, node, table_of, unordered, values, warnings
+from targets import DATABASES
 
 ROWS = ((1, "5"), (2, "K9"), (3, "2.5"))
 
@@ -48,6 +49,14 @@ def test_an_input_whose_rows_are_all_rejected_is_not_empty(ws, mart):
 
 
 @pytest.mark.parametrize("policy", ["set_null", "reject"])
+def test_a_write_to_mongodb_sets_null_or_rejects(ws, mongodb, policy):
+    load(ws, mongodb, table_of("id at", (1, "2026-01-02 10:00:00.0005"), (2, None), at="timestamp"), on_error=policy)
+    assert "is finer than the milliseconds" in warnings(ws.run())
+    assert mongodb.rows("t") == [*([(1, None)] if policy == "set_null" else []), (2, None)]
+
+
+@pytest.mark.parametrize("policy", ["set_null", "reject"])
+@pytest.mark.parametrize("target", [*DATABASES, "mart"], indirect=True)
 def test_a_write_sets_null_or_rejects(ws, target, policy):
     load(ws, target, values({"id": 0, "n": 0}, n="integer"))
     ws.run()

@@ -1,5 +1,7 @@
 """What every connector must do. Each test runs on each of targets.TARGETS."""
 
+import collections
+import json
 import signal
 from decimal import Decimal
 
@@ -30,28 +32,40 @@ WITHIN_MYSQL = {
 }
 
 
+WITHIN_MONGODB = {
+    "timestamp": ["1969-12-31 23:59:59.999", "2026-01-02 03:04:05", "0001-01-01 00:00:00"],
+    "timestamptz": ["2026-01-02 03:04:05.006+05:45", "1900-01-01 00:00:00Z", "2026-01-02 00:00:00Z"],
+    "decimal(38,10)": ["123456789012345678901234.0123456789", "-0.0000000001", "1"],
+}
+
+
+def read_back(ws, target, table="t"):
+    """Less the `_id` that MongoDB gives each document."""
+    return [row[target.name == "mongodb" :] for row in ws.preview(read(target, table))]
+
+
 def seed(ws, target, source=None, table="t"):
     load(ws, target, source or values({"n": 42}, n="integer"), table)
     ws.run()
 
 
 def many_rows_then(ws, last):
-    return ws.write("n.csv", "n\n" + "1\n" * 700_000 + last)
+    return ws.write("n.csv", "n\n" + "100000000000000\n" * 90_000 + last)
 
 
 def test_every_type_comes_back_as_it_went(ws, target):
-    held = EVERY_TYPE | (WITHIN_MYSQL if target.name == "mysql" else {})
+    held = EVERY_TYPE | {"mysql": WITHIN_MYSQL, "mongodb": WITHIN_MONGODB}.get(target.name, {})
     columns = {f"c{i}": [*cells, None] for i, cells in enumerate(held.values())}
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     source = values(*rows, **dict(zip(columns, EVERY_TYPE, strict=True)))
     seed(ws, target, source)
-    assert ws.preview(read(target)) == ws.preview(source)
+    assert read_back(ws, target) == ws.preview(source)
 
 
 def test_nested_values_come_back_as_they_went(ws, target):
     source = values({"l": [1, None], "s": {"a": "x"}, "ll": [[1], []]}, {"l": [], "s": None, "ll": None})
     seed(ws, target, source)
-    assert ws.preview(read(target)) == ws.preview(source)
+    assert read_back(ws, target) == ws.preview(source)
 
 
 def test_another_reader_sees_the_rows(ws, target):
@@ -63,7 +77,7 @@ def test_names_are_only_names(ws, target):
     names = ['a "b"', "select", "x'); drop table t; --", "名 前", "a.b"]
     seed(ws, target, values(dict.fromkeys(names, 1)), table="Order; 'x'")
     assert target.columns("Order; 'x'") == names
-    assert ws.preview(read(target, "Order; 'x'")) == [(1,) * len(names)]
+    assert read_back(ws, target, "Order; 'x'") == [(1,) * len(names)]
 
 
 @pytest.mark.parametrize(
@@ -78,6 +92,8 @@ def test_existing(ws, target, existing, columns, rows):
     seed(ws, target, values({"n": 42, "gone": "g"}))
     load(ws, target, values({"new": "x", "N": 1}), existing=existing)
     assert ws.run()["nodes"]["out"] == {"status": "success", "rows": 1}
+    if (target.name, existing) == ("mongodb", "truncate"):  # Fields are only in documents.
+        columns, rows = ["new", "n"], [("x", 1)]
     assert target.columns("t") == columns
     assert unordered(target.rows("t")) == unordered(rows)
     assert target.tables() == ["t"]
@@ -88,7 +104,7 @@ def test_a_late_failure_changes_nothing(ws, target, existing):
     seed(ws, target)
     load(ws, target, node("file", path=many_rows_then(ws, "K9\n"), types={"n": "integer"}), existing=existing)
     before = set(ws.files())
-    assert "row 700001 (line 700002): Column 'n': 'K9'" in ws.failure()
+    assert "row 90001 (line 90002): Column 'n': 'K9'" in ws.failure()
     assert (target.tables(), target.rows("t")) == (["t"], [(42,)])
     assert set(ws.files()) == before
 
@@ -101,10 +117,8 @@ def test_a_failed_first_load_makes_no_table(ws, target):
 
 def test_a_guess_that_fails_late_loads_each_row_once(ws, target):
     load(ws, target, node("file", path=many_rows_then(ws, "2.75\n")))
-    assert [entry["rows"] for entry in ws.run()["nodes"].values()] == [700_001, 700_001]
-    assert ws.rows("query", "select count(*) as c, sum(n) as s from t", "--connection", target.name) == [
-        (700_001, Decimal("700002.75"))
-    ]
+    assert [entry["rows"] for entry in ws.run()["nodes"].values()] == [90_001, 90_001]
+    assert collections.Counter(target.rows("t")) == {(10**14,): 90_000, (Decimal("2.75"),): 1}
 
 
 @pytest.mark.parametrize(("how", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)])
@@ -135,9 +149,14 @@ def test_an_interrupted_load_changes_nothing(ws, target, how, status):
 
 def test_one_failing_output_undoes_the_others(ws, target):
     seed(ws, target)
-    outputs = {table: node("write", input="src", connection=target.name, table=table) for table in ["first", "t"]}
-    ws.flow(src=values({"n": 1}, {"n": 2.75}), copy=node("export", input="src", path="copy.csv"), **outputs)
-    assert "node 't': Column 'n', row 2: '2.75' does not fit integer exactly" in ws.failure()
+    first = node("write", input="src", connection=target.name, table="first")
+    second = node("write", input="src", connection=target.name, table="t")
+    source, words = values({"n": 1}, {"n": 2.75}), "Column 'n', row 2: '2.75' does not fit integer exactly"
+    if target.name == "mongodb":  # A field takes any number.
+        second |= {"mode": "upsert", "keys": ["n"]}
+        source, words = values({"n": 1}, {"n": 1}), "Two input rows have the key"
+    ws.flow(src=source, copy=node("export", input="src", path="copy.csv"), first=first, t=second)
+    assert f"node 't': {words}" in ws.failure()
     assert (target.tables(), target.rows("t")) == (["t"], [(42,)])
     assert not list(ws.path.glob("*.csv")) + list(ws.path.glob(".*.tmp"))
 
@@ -174,13 +193,13 @@ def test_inferred_columns_take_tomorrows_values(ws, target):
     for text in ["1,0.5,", "2.75,12345678901234567890.123,", "3,7,x"]:
         seed(ws, target, node("file", path=ws.write("a.csv", f"n,d,e\n{text}\n")))
     expected = [(1, Decimal("0.5"), None), (Decimal("2.75"), Decimal("12345678901234567890.123"), None), (3, 7, "x")]
-    assert ws.preview(read(target)) == expected
+    assert read_back(ws, target) == expected
 
 
 def test_an_inferred_date_takes_tomorrows_time(ws, target):
     for text in ["2026-01-02", "2026-01-03 10:00:00"]:
         seed(ws, target, node("file", path=ws.write("a.csv", f"d\n{text}\n")))
-    assert unordered(ws.preview(read(target))) == [("2026-01-02T00:00:00",), ("2026-01-03T10:00:00",)]
+    assert unordered(read_back(ws, target)) == [("2026-01-02T00:00:00",), ("2026-01-03T10:00:00",)]
 
 
 def test_an_empty_input_is_skipped_but_an_empty_result_is_written(ws, target):
@@ -206,7 +225,12 @@ def test_columns_and_where(ws, target):
 
 def test_a_parameter_in_a_query_is_a_value(ws, target):
     seed(ws, target, values({"n": 1, "t": "x' or '1'='1\\"}, {"n": -2, "t": "$t"}))
-    query = node("sql", connection=target.name, query="select n, '$t' as t from t where t = $t or n = 0-$n; -- $other")
+    text = "select n, '$t' as t from t where t = $t or n = 0-$n; -- $other"
+    if target.name == "mongodb":
+        match = {"$expr": {"$or": [{"$eq": ["$t", "$$t"]}, {"$eq": ["$n", {"$subtract": [0, "$$n"]}]}]}}
+        shown = {"_id": 0, "n": "$n", "t": {"$literal": "$t"}}
+        text = json.dumps({"aggregate": "t", "pipeline": [{"$match": match}, {"$project": shown}]})
+    query = node("sql", connection=target.name, query=text)
     assert ws.preview(query, "--param", "t=x' or '1'='1\\", "--param", "n=-5") == [(1, "$t")]
 
 

@@ -13,7 +13,7 @@ from harness import PROGRAM, load, node, unordered
 SCOPES = {
     "postgres": {"FAULT_TEXT": "READ COMMITTED"},
     "mysql": {"FAULT_TEXT": "READ COMMITTED"},
-    "mongodb": {"FAULT_TEXT": "_millrace_stage"},
+    "mongodb": {"FAULT_TEXT": "_millrace_stage", "FAULT_ONLY": "writeConcern"},
     "sqlite": {"FAULT_PATH": "/test.db"},
     "mart": {"FAULT_PATH": "/mart/"},
     "export": {"FAULT_PATH": "/exported"},

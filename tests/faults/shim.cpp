@@ -4,6 +4,7 @@
 //   FAULT_ACTION  `kill` the process just after the call, or `fail`: a full disk, or a connection that drops
 //   FAULT_PATH    calls on files count if their path holds this
 //   FAULT_TEXT    sends count from the first that holds this
+//   FAULT_ONLY    if set, only those that hold this count
 //   FAULT_MARK    a file that is made when the step is reached
 
 #include <dlfcn.h>
@@ -68,10 +69,13 @@ Result OnFile(bool counts, const char* name, Arguments... arguments) {
 // The server gets the message, and its answer is lost.
 ssize_t AfterSending(int socket, std::span<const iovec> parts, ssize_t sent) {
   static std::atomic<bool> has_begun = false;
+  bool counts = Setting("FAULT_ONLY").empty();
   for (const iovec& part : parts) {
-    if (Holds({static_cast<const char*>(part.iov_base), part.iov_len}, "FAULT_TEXT")) has_begun = true;
+    const std::string_view bytes(static_cast<const char*>(part.iov_base), part.iov_len);
+    if (Holds(bytes, "FAULT_TEXT")) has_begun = true;
+    counts = counts || Holds(bytes, "FAULT_ONLY");
   }
-  if (!has_begun || !IsTheStep()) return sent;
+  if (!has_begun || !counts || !IsTheStep()) return sent;
   KillIfAsked();
   shutdown(socket, SHUT_RDWR);
   return sent;

@@ -39,6 +39,8 @@ std::string Sentence(std::string_view text) { return Printable(text) + (text.end
                 "Cannot log in to connection '{}': {} Check the user, the password and the URL's authSource.",
                 connection, Sentence(message));
   }
+  if (error.domain == MONGOC_ERROR_STREAM && error.code == MONGOC_ERROR_STREAM_SOCKET)
+    throw Error(ErrorKind::kUnavailable, "Connection '{}' was lost: {}", connection, Sentence(message));
   throw Error(ErrorKind::kUnavailable, "Cannot reach connection '{}': {}", connection, Sentence(message));
 }
 
