@@ -1,6 +1,7 @@
 """Servers that hang, drop or die: each gives a message, and leaves the target as it was."""
 
 import contextlib
+import json
 import os
 import signal
 import socket
@@ -73,6 +74,30 @@ def test_a_connection_that_breaks_midway(ws, remote, way, drops):
         )
         assert f"Connection 'shaky' {'was lost' if drops else 'stalled'}" in ws.failure()
     assert remote.rows("t") == [("old",)]
+
+
+@pytest.mark.parametrize("drops", [True, False], ids=["dropped", "stalled"])
+@pytest.mark.parametrize("way", ["reading", "writing"])
+def test_a_connection_to_mongodb_that_breaks_midway(ws, mongodb, way, drops):
+    mongodb.database.s.insert_many({"v": "x" * 99} for _ in range(20_000))
+    mongodb.database.t.insert_one({"v": "old"})
+    with contextlib.closing(Relay(mongodb.url, 500_000, drops)) as relay:
+        ws.connect("shaky", relay.url + "?directConnection=true", stall_timeout="500ms", connect_timeout="2s")
+        source, target = ("shaky", "mongodb") if way == "reading" else ("mongodb", "shaky")
+        ws.flow(
+            src=node("table", connection=source, table="s"),
+            out=node("write", input="src", connection=target, table="t", existing="truncate"),
+        )
+        assert f"Connection 'shaky' {'was lost' if drops else 'stalled'}" in ws.failure()
+    assert mongodb.rows("t") == [("old",)]
+
+
+def test_a_slow_pipeline_is_no_stall(ws, mongodb):
+    mongodb.database.t.insert_one({"_id": 1})
+    ws.connect("hasty", mongodb.url, stall_timeout="200ms", connect_timeout="1s")
+    slow = {"$function": {"body": "function () { sleep(2000); return true }", "args": [], "lang": "js"}}
+    query = json.dumps({"aggregate": "t", "pipeline": [{"$match": {"$expr": slow}}]})
+    assert ws.rows("query", query, "--connection", "hasty") == [(1,)]
 
 
 def test_a_slow_query_is_no_stall(ws, remote):

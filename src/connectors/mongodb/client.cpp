@@ -3,6 +3,7 @@
 #include <mongoc/mongoc.h>
 
 #include <future>
+#include <mutex>
 #include <thread>
 
 #include "base/text.h"
@@ -44,6 +45,36 @@ std::string Sentence(std::string_view text) { return Printable(text) + (text.end
   throw Error(ErrorKind::kUnavailable, "Cannot reach connection '{}': {}", connection, Sentence(message));
 }
 
+// Work that cannot be interrupted, on a thread that is left behind if it has not ended.
+template <typename Result>
+class Errand {
+ public:
+  explicit Errand(std::function<Result()> work) {
+    std::packaged_task<Result()> task(std::move(work));
+    result_ = task.get_future();
+    thread_ = std::thread(std::move(task));
+  }
+  Errand(const Errand&) = delete;
+  Errand& operator=(const Errand&) = delete;
+  ~Errand() { !result_.valid() || Ends(0) ? thread_.join() : thread_.detach(); }
+
+  // Whether it does within that time. Throws at `stop`.
+  bool Ends(Micros patience, const std::stop_token& stop = {}) const {
+    constexpr Micros kStep = 50'000;
+    for (; result_.wait_for(std::chrono::microseconds(std::min(patience, kStep))) != std::future_status::ready;
+         patience -= kStep) {
+      ThrowIfStopped(stop);
+      if (patience <= kStep) return false;
+    }
+    return true;
+  }
+  Result Take() { return result_.get(); }
+
+ private:
+  std::future<Result> result_;
+  std::thread thread_;
+};
+
 }  // namespace
 
 std::string ServerError::RepeatedKey() const {
@@ -52,7 +83,7 @@ std::string ServerError::RepeatedKey() const {
   return std::string(message.substr(start, message.rfind('}') + 1 - start));
 }
 
-// A command cannot be interrupted, so each runs on a thread that shares this and may be left behind.
+// Each command is an Errand that shares this.
 struct Client::Link {
   Bson Run(const std::string& database, const Bson& command) {
     bson_error_t error{};
@@ -82,6 +113,8 @@ struct Client::Link {
     mongoc_server_description_destroy(primary);
     session.reset(mongoc_client_start_session(client.get(), nullptr, &error));
     if (!session) Fail(name, error);
+    const std::scoped_lock lock(mutex);
+    session_id = Bson(*mongoc_client_session_get_lsid(session.get()));
   }
 
   std::string name;
@@ -90,6 +123,8 @@ struct Client::Link {
   std::unique_ptr<mongoc_client_session_t, void (*)(mongoc_client_session_t*)> session{nullptr,
                                                                                        mongoc_client_session_destroy};
   std::uint32_t server = 0;
+  std::mutex mutex;  // For `session_id`.
+  Bson session_id;
 };
 
 Client::Client(const Site& site, std::stop_token stop)
@@ -99,11 +134,11 @@ Client::Client(const Site& site, std::stop_token stop)
   link_->uri.reset(mongoc_uri_new_with_error(site.url.c_str(), nullptr));
   mongoc_uri_t* uri = link_->uri.get();
   if (uri == nullptr || mongoc_uri_get_database(uri) == nullptr) {
-    throw Error(ErrorKind::kInvalid,
-                "The url of connection '{}' must read mongodb://user:password@host:port/database?options, or "
-                "mongodb+srv:// with "
-                "one full host name and no port. Write an @, : or / in a password as %40, %3A or %2F.",
-                site.name);
+    throw Error(
+        ErrorKind::kInvalid,
+        "The url of connection '{}' must read mongodb://user:password@host:port/database?options, or mongodb+srv:// "
+        "with one full host name and no port. Write an @, : or / in a password as %40, %3A or %2F.",
+        site.name);
   }
   database_ = mongoc_uri_get_database(uri);
   if (!site.password.empty()) mongoc_uri_set_password(uri, site.password.c_str());
@@ -114,6 +149,15 @@ Client::Client(const Site& site, std::stop_token stop)
                                        std::pair(MONGOC_URI_SERVERSELECTIONTIMEOUTMS, connect_millis),
                                        std::pair(MONGOC_URI_SOCKETTIMEOUTMS, INT32_MAX)}) {
     if (!mongoc_uri_has_option(uri, option)) mongoc_uri_set_option_as_int32(uri, option, millis);
+  }
+}
+
+// Closing tells the server, which may not answer.
+Client::~Client() {
+  try {
+    Errand<void>([link = std::move(link_)]() mutable { link.reset(); }).Ends(site_.timeouts.connect);
+  } catch (const std::exception&) {
+    return;
   }
 }
 
@@ -129,19 +173,48 @@ std::string Client::Identity() const {
   return fmt::format("mongodb://{}/{}", Join(hosts, ","), database_);
 }
 
+bool Client::IsAtWork() const {
+  Bson filter;
+  {
+    const std::scoped_lock lock(link_->mutex);
+    const auto id = link_->session_id.Find("id");
+    if (!id) return false;
+    filter.Add("lsid.id", *id);
+  }
+  const auto second = std::make_shared<Link>();
+  second->uri.reset(mongoc_uri_copy(link_->uri.get()));
+  const std::vector stages{Bson("$currentOp", Bson("localOps", true)), Bson("$match", filter)};
+  Errand<Bson> question([second, command = Bson("aggregate", 1).Add("pipeline", stages).Add("cursor", Bson())]() {
+    return second->Run("admin", command);
+  });
+  if (!question.Ends(site_.timeouts.connect, stop_)) return false;
+  try {
+    return question.Take().Has("cursor.firstBatch.0");
+  } catch (const ServerError&) {
+    return true;  // It answers, though it will not say.
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 Bson Client::Run(Bson command, const std::string& database) {
   ThrowIfStopped(stop_);
-  std::packaged_task<Bson()> task([link = link_, name = database.empty() ? database_ : database,
-                                   command = std::move(command)] { return link->Run(name, command); });
-  std::future<Bson> reply = task.get_future();
-  std::thread worker(std::move(task));
-  while (reply.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
-    if (!stop_.stop_requested()) continue;
-    worker.detach();
-    ThrowIfStopped(stop_);
+  const Micros patience = site_.timeouts.stall;
+  if (!has_stalled_) {
+    Errand<Bson> errand([link = link_, name = database.empty() ? database_ : database, command = std::move(command)] {
+      return link->Run(name, command);
+    });
+    bool has_ended = errand.Ends(patience, stop_);
+    while (!has_ended && IsAtWork()) has_ended = errand.Ends(patience, stop_);
+    // An answer may be on its way, or the library about to say why it cannot connect.
+    if (has_ended || errand.Ends(site_.timeouts.connect, stop_)) return errand.Take();
+    has_stalled_ = true;
   }
-  worker.join();
-  return reply.get();
+  throw Error(
+      ErrorKind::kUnavailable,
+      "Connection '{}' stalled and timed out: nothing came for {:g} s ('stall_timeout'), and the server did not "
+      "confirm that it was still at work. Check the server and the network.",
+      site_.name, static_cast<double>(patience) / kMicrosPerSecond);
 }
 
 Bson Client::Write(Bson command, const std::string& database) {

@@ -41,6 +41,9 @@ class Client {
  public:
   // It connects at the first command. `stop` ends any wait, and with it the client's use.
   Client(const Site& site, std::stop_token stop);
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+  ~Client();
 
   const std::string& database() const { return database_; }
   // The same for any user, password and options.
@@ -64,10 +67,14 @@ class Client {
  private:
   struct Link;
 
+  // Asks on a second connection whether the server is running this session's command.
+  bool IsAtWork() const;
+
   const Site& site_;
   std::stop_token stop_;
   std::shared_ptr<Link> link_;
   std::string database_;
+  bool has_stalled_ = false;
 };
 
 // The documents that a command gives, batch by batch.
