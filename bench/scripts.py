@@ -30,7 +30,8 @@ with open("eight.csv", newline="") as source, open("scored.csv", "w", newline=""
 """
 
 NEST = """nodes:
-  lines: {type: file, path: data/lineorder.csv}
+  exact: {type: file, path: data/lineorder.csv}
+  lines: {type: calculate, input: exact, columns: {lo_updated: "date_trunc('millisecond', lo_updated)"}}
   days: {type: file, path: data/date.csv}
   dated: {type: nest, input: lines, children: [{input: days, keys: {lo_orderdate: d_date}, as: document, path: day}]}
   out: {type: write, input: dated, connection: documents, table: lines}

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/spelling.h"
 #include "base/text.h"
@@ -16,7 +17,14 @@ bool SpreadsheetWouldRun(std::string_view text) {
 
 class CsvRows final : public RowEncoder {
  public:
-  explicit CsvRows(const CsvStyle& style) : style_(style) {}
+  explicit CsvRows(const CsvStyle& style) : style_(style) {
+    // Quoting the other usual delimiters too keeps a reader from choosing one of them.
+    for (const char c : {style.delimiter, style.quote, '"', '\n', '\r', ',', ';', '|', '\t'})
+      is_special_.at(static_cast<unsigned char>(c)) = true;
+    const auto is_special = [&](unsigned char c) { return is_special_.at(c); };
+    numbers_are_bare_ =
+        style.decimal_mark == '.' && std::ranges::none_of(std::string_view("0123456789+-."), is_special);
+  }
 
   void Begin(const Schema& schema, std::string& out) override {
     if (!style_.has_header) return;
@@ -30,14 +38,19 @@ class CsvRows final : public RowEncoder {
   void Append(const Batch& batch, std::string& out) override {
     for (std::size_t row = 0; row < batch.row_count; ++row) {
       for (const Vector& column : batch.columns) {
-        if (!column.IsNull(row)) {
+        if (column.IsNull(row)) {
+          blank_line_count_ += static_cast<int>(batch.columns.size() == 1);
+        } else if (const Kind kind = column.type().kind;
+                   numbers_are_bare_ && (kind == Kind::kInteger || kind == Kind::kDecimal)) {
+          AppendText(column, row, out);
+        } else if (kind == Kind::kText) {
+          AppendField(column.Text(row), true, out);
+        } else {
           text_.clear();
           AppendText(column, row, text_);
           if (style_.decimal_mark != '.' && column.type().IsNumber())
             std::ranges::replace(text_, '.', style_.decimal_mark);
           AppendField(text_, IsHeldAsText(column.type()) && !column.type().IsNumber(), out);
-        } else if (batch.columns.size() == 1) {
-          ++blank_line_count_;
         }
         out += style_.delimiter;
       }
@@ -67,11 +80,7 @@ class CsvRows final : public RowEncoder {
       AppendField("'" + std::string(text), false, out);
       return;
     }
-    // Quoting the other usual delimiters too keeps a reader from choosing one of them.
-    const auto is_special = [&](char c) {
-      return c == style_.delimiter || c == style_.quote || c == '"' || c == '\n' || c == '\r' || c == ',' || c == ';' ||
-             c == '|' || c == '\t';
-    };
+    const auto is_special = [&](unsigned char c) { return is_special_[c]; };
     // A number such as 1,5 needs none among semicolons.
     const bool is_plain_number = !is_users_text && style_.decimal_mark == ',' && style_.delimiter == ';' &&
                                  text.find_first_not_of("0123456789,-+e") == std::string_view::npos;
@@ -84,6 +93,8 @@ class CsvRows final : public RowEncoder {
   }
 
   CsvStyle style_;
+  std::array<bool, 256> is_special_{};
+  bool numbers_are_bare_ = false;
   std::string text_;
   std::int64_t escaped_count_ = 0;
   std::int64_t blank_line_count_ = 0;

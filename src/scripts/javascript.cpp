@@ -88,6 +88,18 @@ class JsInterpreter final : public Interpreter {
       JS_FreeAtom(context, key);
     }
     given_.resize(keys_.size());
+    KeepShapes();
+  }
+
+  // QuickJS shares the layout of objects with the same keys, while one of them lives. So records need not build theirs.
+  void KeepShapes() {
+    constexpr std::size_t kMostKeys = 100;
+    for (std::size_t count = 0; count <= std::min(keys_.size(), kMostKeys); ++count) {
+      const JsValue& model = held_.emplace_back(values().NewRecord());
+      for (const JSAtom key : std::span(keys_).first(count)) {
+        if (JS_DefinePropertyValue(js_.context(), model.get(), key, JS_NULL, JS_PROP_C_W_E) < 0) throw JsThrown();
+      }
+    }
   }
 
   // Whether the file compiles only inside a function, as some node's `file` does.
@@ -220,7 +232,7 @@ class JsInterpreter final : public Interpreter {
   JsValue process_;
   std::vector<std::string> names_;
   std::vector<JSAtom> keys_;
-  std::vector<JsValue> held_;  // Each keeps a key alive.
+  std::vector<JsValue> held_;  // Each keeps a key or a shape alive.
   std::unordered_map<JSAtom, std::size_t> places_;
   std::vector<JsValue> given_;
   std::optional<std::size_t> field_;  // Whose value is being packed.
