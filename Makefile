@@ -72,7 +72,7 @@ clang_options = -DCMAKE_CXX_COMPILER=$(BUILD_ENV)/bin/clang++-22 -DCMAKE_CXX_FLA
 fuzz: $(BUILD_ENV)/.ready $(TEST_ENV)/.ready
 	@$(call configure,build/fuzz,-DMILLRACE_SANITIZE=ON -DMILLRACE_FUZZ=ON $(clang_options))
 	@cmake --build build/fuzz --parallel $(JOBS) --target $(addprefix fuzz_,$(FUZZ_TARGETS))
-	PYTHONPATH=tests python tests/fuzz/campaign.py --build build/fuzz --seconds $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+	PYTHONPATH=tests python tests/fuzz/campaign.py --build build/fuzz --jobs $(JOBS) --seconds $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 lint: $(BUILD_ENV)/.ready $(TEST_ENV)/.ready
 	@$(call configure,build)

@@ -6,6 +6,7 @@ import io
 import struct
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import xlwt
@@ -93,9 +94,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, required=True)
     parser.add_argument("--seconds", type=int, required=True, help="for each target")
+    parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("targets", nargs="+", choices=SEEDS)
     options = parser.parse_args()
-    passed = [fuzz(options.build, target, options.seconds) for target in options.targets]
+    with ThreadPoolExecutor(options.jobs) as pool:
+        passed = list(pool.map(lambda target: fuzz(options.build, target, options.seconds), options.targets))
     return 0 if all(passed) else 1
 
 
