@@ -5,7 +5,7 @@ import shutil
 import psycopg
 import pytest
 
-from harness import load, node, read, table_of, unordered, warnings
+from harness import load, node, read, table_of, unordered, values, warnings
 
 
 def since(source, *columns, table="s", **settings):
@@ -396,3 +396,54 @@ def test_two_incremental_sides_and_an_export_alone_are_invalid(ws, source):
     message = ws.failure(status=2)
     assert "Both sides are incremental" in message
     assert "feeds no write node" in message
+
+
+def after_new_rows(ws, sqlite, it):
+    sqlite("create table s (id integer, j text)", """insert into s values (1, '[{"a": 5}]')""")
+    ws.flow(
+        new=read(sqlite, "s", incremental={"columns": ["id"], "lookback": 0}),
+        typed=node("cast", input="new", columns={"j": "json"}),
+        whole=values({"id": 1}),
+        it=it,
+        out=node("write", input="it", connection="sqlite", table="t", where="j_a > 0" if "flatten" in it else "true"),
+    )
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "how"), [("whole", "new", "left"), ("new", "whole", "right"), ("new", "whole", "full")]
+)
+def test_an_outer_join_cannot_keep_the_rows_of_the_whole_side(ws, sqlite, left, right, how):
+    after_new_rows(ws, sqlite, node("join", left=left, right=right, how=how, keys=["id"]))
+    assert "would come again with NULL" in ws.failure(status=2)
+
+
+@pytest.mark.parametrize(
+    ("it", "words"),
+    [
+        (node("sort", input="new", by=["id"], limit=1), "that 'limit' cuts off"),
+        (node("query", inputs=["new"], query="select count(*) as n from new"), "are those of one run"),
+        (node("union", inputs=["new", "whole"]), "'whole' is not incremental"),
+    ],
+)
+def test_nodes_that_would_need_the_loaded_rows_warn(ws, sqlite, it, words):
+    after_new_rows(ws, sqlite, it)
+    assert words in warnings(ws.run())
+
+
+def test_columns_that_only_rows_show_are_not_missed_on_a_quiet_day(ws, sqlite):
+    after_new_rows(ws, sqlite, node("unwind", input="typed", path="j", flatten=True))
+    assert [ws.run()["nodes"]["out"]["status"] for _ in range(2)] == ["success", "skipped"]
+    assert sqlite.rows("t") == [(1, 5)]
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.csv", "mongodb"])
+def test_an_input_with_no_columns_is_empty(ws, request, mart, name):
+    if name == "mongodb":
+        request.getfixturevalue(name).database.create_collection("s")
+        source = node("table", connection=name, table="s", incremental={"columns": ["x"]})
+    else:
+        source = node("file", path=ws.write(name, "[]" if name.endswith("json") else ""))
+    load(ws, mart, source, where="x > 0")
+    assert ws.run()["nodes"]["out"]["status"] == "skipped"
+    load(ws, mart, source, where="x > 0", on_empty="fail")
+    assert "on_empty" in ws.failure()

@@ -55,6 +55,10 @@ BUILT_INS = [
     ("(l => (l.add(5), l.add(6), l.remove(0), l.add(l.size()), l))(new ArrayList())", [6, 1]),
     ("CacheService.getCache('names', '1.5', record.day).name", "found"),
     ("CacheService.getCache('names', 1.5, null)", None),
+    ("(id => ObjectId(id.toHexString()) === id && id == String(id))(idGen.objectId())", True),
+    ("['a'.equals('a'), 'a'.equalsIgnoreCase('A'), 'ab'.contains('c'), ''.isEmpty()]", [True, True, False, True]),
+    ("record.entrySet().map(entry => entry.getKey())", ["day"]),
+    ("$today > $yesterday", True),
     ("[new Map([['a', 1]]), new Set([2]), new Uint8Array([97]), undefined]", [{"a": 1}, [2], "YQ==", None]),
     ("[typeof require, typeof std, typeof os, typeof fetch, typeof process]", ["undefined"] * 5),
 ]
@@ -136,3 +140,25 @@ def test_a_cache_with_a_repeated_key(ws):
     ws.flow(src=values({"id": 1}), twice=values({"k": 1}, {"k": 1}), it=it)
     ws.call("preview", "f", "it", status=1)
     assert "A cache has two rows with k = '1'" in ws.said
+
+
+def test_numbers_that_javascript_cannot_hold_get_a_warning(ws):
+    source = values({"a": "99999999999999.01", "b": "99999999999999.02"}, a="decimal(18,2)", b="decimal(18,2)")
+    flow(ws, "return record", source)
+    assert ws.run()["warnings"] == []
+    flow(ws, "return {x: record.a, y: record.b}", source)
+    assert ws.rows("preview", "f", "it")[0][1] == Decimal("99999999999999.02")
+    assert "1 value of column 'a' had more digits than a JavaScript number holds" in ws.said
+    ws.flow(src=source, it=node("filter", input="src", where={"js": "record.a < record.b"}))
+    ws.rows("preview", "f", "it")
+    assert "had more digits" in ws.said
+
+
+def test_a_renamed_decimal_stays_one(ws):
+    flow(ws, "return {price: record.p}", values({"p": "1.10"}, {"p": "2"}, p="decimal(9,2)"))
+    assert ws.json("schema", "f", "it")[0]["type"] == "decimal(18,2)"
+
+
+def test_a_missing_field_is_no_method(ws):
+    flow(ws, "return {size: record.size ?? 'none', id: record.get('id')}")
+    assert ws.rows("preview", "f", "it") == [("none", 1)]

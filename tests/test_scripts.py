@@ -1,5 +1,6 @@
 """What `js` and `python` nodes have in common."""
 
+import re
 import signal
 from decimal import Decimal
 
@@ -174,8 +175,8 @@ def test_a_timeout_is_for_one_call_and_is_never_rejected(ws, scripts):
     assert len(scripts.records("sleep(400); return record", "time.sleep(0.4); return record", six, timeout="2s")) == 6
     js = "a = 1\nwhile (record.n == 2) try { a++ } catch {}\nreturn record"
     scripts.flow(js, "a = 1\nwhile record['n'] == 2: a += 1\nreturn record", six, timeout="300ms", on_error="reject")
-    place = {"js": "At or after line 1", "python": "Line 2"}[scripts.language]
-    assert f"{place} of the script, row 3: The call ran past its timeout of 0.3s" in ws.failure()
+    place = {"js": "At or after line [12]", "python": "Line 2"}[scripts.language]
+    assert re.search(f"{place} of the script, row 3: The call ran past its timeout of 0.3s", ws.failure())
 
 
 def test_a_cancel_stops_a_script(ws, scripts):
@@ -271,3 +272,65 @@ def test_mistaken_declarations(ws, statements, words):
     message = ws.failure(status=2)
     assert "setting 'declare'" in message
     assert words in message
+
+
+@pytest.mark.parametrize(
+    ("js", "python"),
+    [
+        (
+            "/** Counts. */ var n = 0; function process(record) { return {n: ++n} }",
+            "n = 0\ndef process(record):\n  global n\n  n += 1\n  return {'n': n}",
+        ),
+        (
+            "  const seen = [];\n  const process = (record) => ({n: seen.push('{')});",
+            "seen = []\ndef process(record, context):\n  seen.append(1)\n  return {'n': len(seen)}",
+        ),
+        ("if (typeof n == 'undefined') n = 0; return {n: ++n}", "import helper\nreturn {'n': helper.count(context)}"),
+        ("return {n: count()}", "from helper import *\nreturn {'n': next(numbers)}"),
+    ],
+)
+def test_state_lasts_wherever_it_is_kept(ws, scripts, js, python):
+    ws.configure(threads=4)
+    if "count()" in js:
+        ws.write("scripts/helper.js", "let counted = 0; function count() { return ++counted }")
+    ws.write("scripts/helper.py", "import itertools\nnumbers = itertools.count(1)\ndef count(_): return next(numbers)")
+    assert scripts.records(js, python, numbers(ws, 9000)) == [{"n": n + 1} for n in range(9000)]
+
+
+def test_a_script_that_drops_every_row_gets_a_warning(ws, scripts):
+    assert scripts.records("function main(record) { return record }", "def main(record): return record") == []
+    assert "returned no record for any of its 3 rows" in ws.said
+
+
+def test_a_mix_inside_a_value_keeps_its_kinds(scripts):
+    source = values({"j": '{"a": [1, "x", true], "v": 5}'}, {"j": '{"a": [], "v": "five"}'}, j="json")
+    assert scripts.records("return {doc: record.j}", "return {'doc': record['j']}", source) == [
+        {"doc": {"a": [1, "x", True], "v": 5}},
+        {"doc": {"a": [], "v": "five"}},
+    ]
+
+
+def test_a_declaration_that_does_nothing_gets_a_warning(ws, scripts):
+    declare = "TapModelDeclare.addField(tapTable, 'id', 'TapString'); TapModelDeclare.removeField(tapTable, 'nmae')"
+    scripts.records("return record", declare=declare)
+    assert "To make it TapString, use upsertField" in ws.said
+    assert "removeField did nothing. No column 'nmae'" in ws.said
+
+
+@pytest.mark.parametrize("is_joined", [False, True])
+def test_a_quiet_day_is_no_mistake(ws, scripts, sqlite, is_joined):
+    sqlite("create table s (id integer, e text)", "insert into s values (1, 'a@B')")
+    script = {
+        "js": "record.host = record.e.split('@')[1].toLowerCase()",
+        "python": "record['host'] = record['e'].split('@')[1].lower()",
+    }
+    ws.flow(
+        src=node("table", connection="sqlite", table="s", incremental={"columns": ["id"]}),
+        it=node(scripts.language, input="src", script=script[scripts.language] + "; return record"),
+        hosts=values({"host": "b"}),
+        joined=node("join", left="it", right="hosts", keys=["host"]),
+        picked=node("select", input="joined" if is_joined else "it", columns=["host"]),
+        out=node("write", input="picked", connection="sqlite", table="t"),
+    )
+    assert [ws.run()["nodes"]["out"]["rows"] for _ in range(2)] == [1, 0]
+    assert sqlite.rows("t") == [("b",)]

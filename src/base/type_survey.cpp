@@ -138,13 +138,14 @@ Type TypeSurvey::NumberType() const {
 Type TypeSurvey::Resolve(const Type* hint, Mixed mixed) const {
   if (hint != nullptr && (seen_ == 0 || !hint->IsNested()) && Holds(*hint)) return *hint;
   if (seen_ == 0) return {Kind::kNull};
+  const Mixed inside = mixed == Mixed::kText ? Mixed::kJson : mixed;
   if (HasOnly(Tag::kList))
     return Type::List(
-        element_[0].Resolve(hint != nullptr && hint->kind == Kind::kList ? hint->children.data() : nullptr, mixed));
+        element_[0].Resolve(hint != nullptr && hint->kind == Kind::kList ? hint->children.data() : nullptr, inside));
   if (IsStruct()) {
     Type type{.kind = Kind::kStruct, .names = names_};
     for (std::size_t i = 0; i < names_.size(); ++i)
-      type.children.push_back(fields_[i].Resolve(FieldOf(hint, names_[i]), mixed));
+      type.children.push_back(fields_[i].Resolve(FieldOf(hint, names_[i]), inside));
     return type;
   }
   if (HasOnlyNumbers()) return NumberType();
@@ -154,7 +155,9 @@ Type TypeSurvey::Resolve(const Type* hint, Mixed mixed) const {
     if (Holds({kind})) return {kind};
   }
   if (mixed == Mixed::kExtendedJson) return {.kind = Kind::kJson, .flavour = Flavour::kExtendedJson};
-  return {Has(Tag::kList) || Has(Tag::kStruct) || Has(Tag::kJson) || Has(Tag::kBinary) ? Kind::kJson : Kind::kText};
+  return {mixed == Mixed::kJson || Has(Tag::kList) || Has(Tag::kStruct) || Has(Tag::kJson) || Has(Tag::kBinary)
+              ? Kind::kJson
+              : Kind::kText};
 }
 
 }  // namespace millrace

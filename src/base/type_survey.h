@@ -14,8 +14,8 @@ inline constexpr std::size_t kMostFields = 4096;
 // Finds the type that holds every one of some packed values exactly.
 class TypeSurvey {
  public:
-  // What a mix of kinds becomes, such as of numbers and texts.
-  enum class Mixed : std::uint8_t { kText, kExtendedJson };
+  // What a mix of kinds becomes, such as of numbers and texts. Inside a list or struct it is never text.
+  enum class Mixed : std::uint8_t { kText, kJson, kExtendedJson };
 
   void Add(Packed value);
   // Fields that only `later` has come last.

@@ -85,6 +85,7 @@ std::optional<std::vector<std::vector<Value>>> Lowering::Peek(const Rel& rows, c
   plan_.depends_on_data = true;
   Stage(rows, "what follows depends on its values");
   if (!IsRunning()) return std::nullopt;
+  if (CountRows(pass_.evaluator, rows.First(1)) == 0) StopIfIdle();
   return FetchAll(pass_.evaluator, query);
 }
 

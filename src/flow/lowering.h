@@ -65,9 +65,13 @@ class Lowering final : public NodeContext {
   const std::optional<TableName>& branch_table() const override { return node_.table; }
   void Report(const Place& place, const std::string& message) override;
   void Warn(const std::string& message) override { plan_.warnings.push_back({node_.id, message}); }
+  void WarnAtEnd(std::function<std::vector<std::string>()> messages) override {
+    plan_.late_warnings.emplace_back(node_.id, std::move(messages));
+  }
   Rel Input(const NodeName& name) override;
   std::optional<std::vector<std::vector<Value>>> Peek(const Rel& rows, const Rel& query) override;
   [[noreturn]] void AwaitData() override;
+  void StopIfIdle() override;
   void Stage(const Rel& rows, const std::string& reason) override;
   bool NeedRows() override;
   Rel Adopt(std::unique_ptr<ScannedSource> source) override;
@@ -108,6 +112,9 @@ class Lowering final : public NodeContext {
 
   // How to sample, and how many rows if not all.
   std::pair<Sampling, std::optional<std::int64_t>> SampleWanted() const;
+  // Whether each output downstream is skipped, or fails, when the inputs upstream of this node are empty.
+  bool DecidesSkipping() const;
+  bool HasRows(Source& source);
   void CheckIncremental();
   std::vector<std::size_t> CursorPlaces(const Schema& schema);
   std::vector<std::size_t> UsedPlaces(const Schema& schema) const;

@@ -20,6 +20,9 @@ std::vector<Remark> Plan::AllWarnings() const {
     for (const std::string& message : input.source->Warnings()) add(input.node, message);
   }
   for (const Remark& warning : warnings) add(warning.node, warning.message);
+  for (const auto& [node, messages] : late_warnings) {
+    for (const std::string& message : messages()) add(node, message);
+  }
   for (const auto& conversion : conversions) {
     if (conversion->null_count == 0) continue;
     all.push_back({conversion->node,

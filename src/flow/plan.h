@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "flow/flow.h"
 #include "sdk/bad_rows.h"
 
@@ -80,6 +81,7 @@ struct Plan {
   std::set<Path> folders;  // That the engine needs to reach.
   std::vector<Problem> problems;
   std::vector<Remark> warnings;
+  std::vector<std::pair<std::string, std::function<std::vector<std::string>()>>> late_warnings;  // By node.
 
   // Unless it has that one.
   void Add(const Problem& problem);

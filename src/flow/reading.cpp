@@ -156,6 +156,40 @@ Rel Lowering::NoFiles() {
   return Enter({.node = node_.id, .unfiltered = none, .filtered = none, .staged = none, .is_incremental = true});
 }
 
+bool Lowering::DecidesSkipping() const {
+  const auto own = pass_.flow.Upstream({node_.id});
+  const auto is_other_input = [&](const FlowNode* node) {
+    return node->Is(Role::kInput) && std::ranges::count(own, node) == 0;
+  };
+  const auto may_run = [&](const FlowNode* node) {
+    const auto has = [&](const char* key, const char* text) {
+      const Document* setting = node->settings->Find(key);
+      return setting != nullptr && setting->text == text;
+    };
+    return node->Is(Role::kOutput) && (!node->LoadsTable() || has("on_empty", "run") || has("mode", "window") ||
+                                       std::ranges::any_of(pass_.flow.Upstream({node->id}), is_other_input));
+  };
+  return pass_.request.writes && !pass_.request.refreshes &&
+         std::ranges::none_of(pass_.flow.Downstream(node_.id), may_run);
+}
+
+bool Lowering::HasRows(Source& source) {
+  const auto bad = std::make_shared<BadRows>("", OnError::kReject);
+  return CountRows(pass_.evaluator, source.Rows(pass_.evaluator, {bad, 1}).First(1)) > 0 || bad->rejected() > 0;
+}
+
+void Lowering::StopIfIdle() {
+  if (!IsRunning() || !DecidesSkipping()) return;
+  for (const FlowNode* node : pass_.flow.Upstream({node_.id})) {
+    if (!node->Is(Role::kInput)) continue;
+    const auto place = pass_.inputs.find(pass_.VariantOf(node->id, target_));
+    if (place == pass_.inputs.end()) return;
+    const Plan::Input& input = plan_.inputs[place->second];
+    if (input.is_incremental ? CountRows(pass_.evaluator, input.filtered) > 0 : HasRows(*input.source)) return;
+  }
+  AwaitData();
+}
+
 Rel Lowering::Enter(Plan::Input input) {
   pass_.inputs[pass_.VariantOf(node_.id, target_)] = plan_.inputs.size();
   return plan_.inputs.emplace_back(std::move(input)).filtered;
@@ -179,6 +213,9 @@ Rel Lowering::Read(const Place& place, const std::function<std::unique_ptr<Sourc
   const Rel unfiltered = shared != pass_.reads.end() ? shared->second.unfiltered : At(place, [&] {
     return source->Rows(pass_.evaluator, {bad_rows(), reads_first ? size : std::nullopt});
   });
+  // A file or collection with nothing in it has one column with no type, in place of those that the flow names.
+  const bool lacks_columns = unfiltered.schema().size() == 1 && unfiltered.schema()[0].type.kind == Kind::kNull;
+  if (lacks_columns && !new_files_ && DecidesSkipping() && (!IsRunning() || !HasRows(*source))) AwaitData();
   Plan::Input input{node_.id, source.get(), unfiltered, unfiltered, size};
   if (source->IsComputed() && pass_.request.writes) Stage(unfiltered, "its rows are counted");
   if (is_filtered) input.filtered = unfiltered.Where(Match(*this, Get(*where), {unfiltered}));

@@ -11,7 +11,9 @@ namespace {
 void AppendRows(const std::vector<Field>& fields, const std::string& prefix, std::string& page);
 
 void AppendInnerRows(const Shape& shape, const std::string& prefix, std::string& page) {
-  AppendRows(shape.fields, prefix, page);
+  // A shape that contains itself is listed once.
+  const bool is_first = shape.form == Shape::Form::kReference && std::ranges::count(prefix, '.') == 1;
+  AppendRows(is_first ? shape.target().fields : shape.fields, prefix, page);
   for (const Shape& part : shape.parts) AppendInnerRows(part, prefix, page);
 }
 

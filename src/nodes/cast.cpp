@@ -49,11 +49,18 @@ Expr Converted(NodeContext& node, const Expr& value, const Target& target) {
                     DescribeType(value.type()), DescribeType(type)));
     return Null(type);
   }
-  // The engine takes three words for a date in any format.
-  const Expr parsed =
-      ByFormat(node, target,
-               "CASE WHEN lower(trim(x)) NOT IN ('epoch', 'infinity', '-infinity') THEN try_strptime(trim(x), {}) END",
-               OrNull(value, {Kind::kText}));
+  const auto has = [format = target.Get(kFormat)](const char* part) { return format.find(part) != std::string::npos; };
+  if (type.HasDate() && std::ranges::none_of(std::array{"%Y", "%y", "%-y", "%G", "%c", "%x"}, has))
+    node.Report(target.PlaceOf(kFormat), "The format has no year. Add %Y, or %y for one of two digits.");
+  // The engine takes three words for a date in any format, and 24 for the year 0024.
+  const std::string whole_year =
+      has("%Y")
+          ? " AND (year(try_strptime(trim(x), {0})) >= 1000 OR contains(x, strftime(try_strptime(trim(x), {0}), '%Y')))"
+          : "";
+  const Expr parsed = ByFormat(node, target,
+                               "CASE WHEN lower(trim(x)) NOT IN ('epoch', 'infinity', '-infinity')" + whole_year +
+                                   " THEN try_strptime(trim(x), {0}) END",
+                               OrNull(value, {Kind::kText}));
   return type.kind == Kind::kTime ? Cast(Cast(parsed, {Kind::kTimestamp}), type) : OrNull(parsed, type);
 }
 

@@ -22,6 +22,8 @@ Value Written(NodeContext& node, const Document& value) {
 
 Expr Constant(NodeContext& node, const Addition& addition) {
   const Document* written = addition.Find(kValue.key);
+  if (written != nullptr && written->items.size() == 1 && written->Find("js") != nullptr && !addition.Has(kType))
+    node.Report(addition.PlaceOf(kValue), "This is one value for all rows. Use a calculate node for an expression.");
   const Value value = written != nullptr ? Written(node, *written) : Value{};
   if (!addition.Has(kType)) return WithOrigin(Literal(value), true, {});
   const Type type = addition.Get(kType);

@@ -75,10 +75,23 @@ void WarnOfUnmatched(NodeContext& node, const Sides& sides, const Expr& conditio
                   Counted(count, "row"), Codec<JoinKind>::Spell(keeping)));
 }
 
+void RefuseRepeatsOfTheWholeSide(NodeContext& node) {
+  const bool is_left = node.IsIncremental(node.Get(kLeft));
+  const JoinKind how = node.Get(kHow);
+  if (is_left == node.IsIncremental(node.Get(kRight)) || how == JoinKind::kInner ||
+      how == (is_left ? JoinKind::kLeft : JoinKind::kRight))
+    return;
+  node.Report(node.PlaceOf(kHow),
+              fmt::format("Only new rows of {} come in, so on each run the other side's rows would come again with "
+                          "NULL for their earlier matches. Use 'inner' or '{}', or read both sides whole.",
+                          Excerpt(node.Get(is_left ? kLeft : kRight).text), is_left ? "left" : "right"));
+}
+
 Rel Lower(NodeContext& node) {
   if (node.IsIncremental(node.Get(kLeft)) && node.IsIncremental(node.Get(kRight)))
     node.Report(node.PlaceOf(kRight),
                 "Both sides are incremental, so a new row would never meet an older one. Read one side whole.");
+  RefuseRepeatsOfTheWholeSide(node);
   if (node.Get(kKeys).empty() && !node.Has(kCondition))
     node.Refuse(node.PlaceOf(kKeys), "A join needs 'keys', a 'condition' or both.");
   const Sides sides{node.Input(node.Get(kLeft)), node.Input(node.Get(kRight))};

@@ -1,5 +1,7 @@
+#include <set>
 #include "base/text.h"
 #include "sdk/columns.h"
+#include "sql/query_text.h"
 
 namespace millrace::query_node {
 namespace {
@@ -31,7 +33,21 @@ Rel Table(NodeContext& node, const std::string& name) {
   return rows.Select(columns);
 }
 
+void WarnOfPartialResults(NodeContext& node) {
+  const auto is_incremental = [&](const NodeName& input) { return node.IsIncremental(input); };
+  if (std::ranges::none_of(node.Get(kInputs), is_incremental)) return;
+  const std::set<std::string> spanning{"avg", "count", "group", "limit", "max", "min", "over", "sum"};
+  for (const auto& statement : QueryText::SplitScript(node.Get(kQuery).text, Lexicon::kPostgres)) {
+    if (std::ranges::none_of(statement.words, [&](const std::string& word) { return spanning.contains(word); }))
+      continue;
+    node.Warn(
+        "The query sees only the new rows of an incremental input, so its totals, ranks and limits are those of one "
+        "run. Load the rows first, and query the loaded table.");
+  }
+}
+
 Rel Lower(NodeContext& node) {
+  WarnOfPartialResults(node);
   try {
     const Rel rows =
         node.evaluator().Query(node.Get(kQuery).text, [&](const std::string& name) { return Table(node, name); });

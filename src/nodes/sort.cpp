@@ -11,6 +11,8 @@ constexpr Setting<std::vector<Key>> kBy{
 constexpr Setting<std::int64_t> kLimit{.key = "limit", .help = "Keep only so many rows."};
 
 Rel Lower(NodeContext& node) {
+  if (node.Has(kLimit) && node.IsIncremental(node.Get(kInput)))
+    node.Warn("The cursor moves past the new rows that 'limit' cuts off, so no later run loads them.");
   const Rel rows = node.Input();
   std::vector<SortKey> order;
   for (const Key& key : node.Get(kBy))

@@ -77,6 +77,19 @@ void SetType(const Statement& statement, Schema& schema, const std::vector<Field
   column->native = {};
 }
 
+std::string Idleness(const Statement& statement, Schema& schema) {
+  const auto column = Find(schema, statement.name);
+  if (column == schema.end()) {
+    if (statement.function != "updateField" && statement.function != "removeField") return "";
+    return fmt::format("{} did nothing. {}", statement.function, NoSuchColumn(schema, statement.name));
+  }
+  if (statement.function != "addField" || column->type.kind == Kind::kNull ||
+      TypeOf(statement.TypeName(), column->type, {}).kind == column->type.kind)
+    return "";
+  return fmt::format("addField did nothing, since the records have {}, as {}. To make it {}, use upsertField.",
+                     Excerpt(statement.name), TypeName(column->type), statement.TypeName());
+}
+
 void SetKey(Schema& schema, const std::string& name, bool is_part) {
   Column& column = Require(schema, name);
   const int place = column.key_part;
@@ -140,9 +153,11 @@ std::set<std::string> Declarations::Numbers() const {
   return names;
 }
 
-void Declarations::Apply(Schema& schema, const std::vector<FieldSurvey>& fields) const {
+std::vector<std::string> Declarations::Apply(Schema& schema, const std::vector<FieldSurvey>& fields) const {
+  std::vector<std::string> warnings;
   for (const Packed call : calls_.At().Items()) {
     const Statement statement(call);
+    if (std::string warning = Idleness(statement, schema); !warning.empty()) warnings.push_back(std::move(warning));
     if (statement.HasType()) {
       SetType(statement, schema, fields);
     } else if (statement.function == "addIndex" && statement.argument) {
@@ -161,6 +176,7 @@ void Declarations::Apply(Schema& schema, const std::vector<FieldSurvey>& fields)
       schema.erase(column);
     }
   }
+  return warnings;
 }
 
 }  // namespace millrace::scripts

@@ -16,7 +16,8 @@ class Declarations {
   // The fields that are declared as numbers, whatever the script puts there.
   std::set<std::string> Numbers() const;
   // `fields` are what the script has given.
-  void Apply(Schema& schema, const std::vector<FieldSurvey>& fields) const;
+  // Returns a warning for each statement that looks mistaken, since it does nothing.
+  std::vector<std::string> Apply(Schema& schema, const std::vector<FieldSurvey>& fields) const;
 
  private:
   Packer calls_;  // A list of lists: the function's name, then its arguments.

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "scripts/embedded.h"
 #include "scripts/js_host.h"
+#include "scripts/js_outline.h"
 #include "scripts/js_values.h"
 
 namespace millrace::scripts {
@@ -54,6 +55,7 @@ class JsInterpreter final : public Interpreter {
       }
     }
     answers.names = names_;
+    answers.keeps_state = CountGlobals() > global_count_;
     return answers;
   }
 
@@ -64,21 +66,19 @@ class JsInterpreter final : public Interpreter {
     values_ = std::make_unique<JsValues>(js_);
     JsValues& values = *values_;
     const JsValue host = js_.Own(JS_NewCFunction(context, CallHost, "host", 1));
-    const JsValue prelude = js_.Call(js_.Evaluate({kBuiltInName, std::string(Embedded("prelude.js"))}), {host.get()});
+    const std::vector<Code> shared_code = SharedCode(script_.environment);
+    std::string all = script_.body.text;
+    for (const Code& shared : shared_code) all += shared.text;
+    const JsValue all_code = js_.Own(JS_NewStringLen(context, all.data(), all.size()));
+    const JsValue prelude =
+        js_.Call(js_.Evaluate({kBuiltInName, std::string(Embedded("prelude.js"))}), {host.get(), all_code.get()});
     values.UseClasses(prelude.get());
     for (const char* part : {"dates.js", "calls.js"})
       js_.Call(js_.Evaluate({kBuiltInName, std::string(Embedded(part))}), {host.get()});
-    for (const Code& shared : SharedCode(script_.environment)) {
+    for (const Code& shared : shared_code) {
       if (shared.name != script_.body.name && !IsBody(shared)) js_.Evaluate(shared);
     }
-    // A pasted script may bring the function around its body.
-    const bool is_whole = script_.body.text.starts_with("function process") ||
-                          script_.body.text.find("\nfunction process") != std::string::npos;
-    const std::string ending =
-        is_whole ? ";if (typeof process === 'function') return process(record, context);})" : "})";
-    const JsValue body =
-        js_.Evaluate({script_.body.name,
-                      kFunctionStart + script_.body.text + (script_.body.text.ends_with('\n') ? "" : "\n") + ending});
+    const JsValue body = LoadBody();
     Packer facts;
     script_.PackContext(facts);
     process_ = js_.Call(js_.Get(prelude.get(), "bind"), {body.get(), values.FromPacked(facts.At()).get()});
@@ -89,6 +89,26 @@ class JsInterpreter final : public Interpreter {
     }
     given_.resize(keys_.size());
     KeepShapes();
+    for (const Column& column : script_.input) is_named_.push_back(Mentions(all, column.name));
+    global_count_ = CountGlobals();
+  }
+
+  // A pasted script may bring the function around its body. What stands beside that then runs once.
+  JsValue LoadBody() {
+    const auto& [name, written] = script_.body;
+    const std::string text = written + (written.ends_with('\n') ? "" : "\n");
+    if (!JsOutline::Of(text).has_process || !Compiles(text)) return js_.Evaluate({name, kFunctionStart + text + "})"});
+    const JsValue outer =
+        js_.Evaluate({name, "(function (context) {" + text + ";return [process, given => context = given]})"});
+    return js_.Call(
+        js_.Evaluate({kBuiltInName, "(([process, share]) => (record, context) => process(record, share(context)))"}),
+        {js_.Call(outer, {}).get()});
+  }
+
+  std::size_t CountGlobals() const {
+    const JsValue globals = js_.Own(JS_GetGlobalObject(js_.context()));
+    const JsValues::Keys keys(js_.context(), globals.get());
+    return keys.end() - keys.begin();
   }
 
   // QuickJS shares the layout of objects with the same keys, while one of them lives. So records need not build theirs.
@@ -102,18 +122,19 @@ class JsInterpreter final : public Interpreter {
     }
   }
 
-  // Whether the file compiles only inside a function, as some node's `file` does.
+  bool Compiles(const std::string& text) {
+    try {
+      js_.Evaluate({kBuiltInName, text}, true);
+      return true;
+    } catch (const JsThrown&) {
+      js_.TakeFailure();
+      return false;
+    }
+  }
+
+  // Whether the file is some node's `file`.
   bool IsBody(const Code& code) {
-    const auto compiles = [&](const std::string& text) {
-      try {
-        js_.Evaluate({kBuiltInName, text}, true);
-        return true;
-      } catch (const JsThrown&) {
-        js_.TakeFailure();
-        return false;
-      }
-    };
-    return !compiles(code.text) && compiles(kFunctionStart + code.text + "})");
+    return Compiles(code.text) ? JsOutline::Of(code.text).has_process : Compiles(kFunctionStart + code.text + "})");
   }
 
   static JSValue CallHost(JSContext* context, JSValue /*self*/, int count, JSValue* arguments) {
@@ -124,7 +145,10 @@ class JsInterpreter final : public Interpreter {
         for (const JSValue& argument : std::span(arguments, count)) self.values().ToPacked(argument, packed);
         Packer result;
         self.host_.Call(packed, result);
-        return result.size() == 0 ? JS_UNDEFINED : self.values().FromPacked(result.At()).Release();
+        const std::int64_t rounded = self.values().rounded_count();
+        JsValue value = result.size() == 0 ? JsValue() : self.values().FromPacked(result.At());
+        if (self.values().rounded_count() > rounded) self.script_.log->CountRounded("");
+        return value.Release();
       } catch (const JsThrown&) {
         throw;
       } catch (const std::exception& error) {
@@ -142,7 +166,9 @@ class JsInterpreter final : public Interpreter {
     const JsValue record = values().NewRecord();
     std::size_t column = 0;
     for (const Packed value : row.Items()) {
+      const std::int64_t rounded = values().rounded_count();
       given_[column] = values().FromPacked(value);
+      if (values().rounded_count() > rounded && is_named_[column]) script_.log->CountRounded(names_[column]);
       if (JS_DefinePropertyValue(context, record.get(), keys_[column], JS_DupValue(context, given_[column].get()),
                                  JS_PROP_C_W_E) < 0)
         throw JsThrown();
@@ -202,6 +228,8 @@ class JsInterpreter final : public Interpreter {
       // QuickJS notes its place only at calls and the like, so a bare loop may lie further on.
       if (failure.place.starts_with("Line")) failure.place.replace(0, 1, "At or after l");
     }
+    if (script_.log->has_skipped_calls())
+      failure.reason += " (only a run makes writing calls, so they gave nothing here)";
     if (field_) {
       failure.place = "Field " + Excerpt(names_[*field_]);
       field_.reset();
@@ -235,21 +263,27 @@ class JsInterpreter final : public Interpreter {
   std::vector<JsValue> held_;  // Each keeps a key or a shape alive.
   std::unordered_map<JSAtom, std::size_t> places_;
   std::vector<JsValue> given_;
+  std::vector<bool> is_named_;  // Whether the code has the column's name.
+  std::size_t global_count_ = 0;
   std::optional<std::size_t> field_;  // Whose value is being packed.
 };
+
+bool JsKeepsState(const Script& script) {
+  const auto uses_global = [](const Code& code) {
+    return Mentions(code.text, "global") || Mentions(code.text, "globalThis");
+  };
+  const JsOutline body = JsOutline::Of(script.body.text);
+  return uses_global(script.body) || (body.has_process && body.has_variables) ||
+         std::ranges::any_of(SharedCode(script.environment), [&](const Code& code) {
+           return code.name != script.body.name && (uses_global(code) || JsOutline::Of(code.text).has_variables);
+         });
+}
 
 }  // namespace
 
 Language JavaScript() {
   return {.start = [](const Script& script) { return std::make_unique<JsInterpreter>(script); },
-          .keeps_state =
-              [](const Script& script) {
-                std::vector<Code> all = SharedCode(script.environment);
-                all.push_back(script.body);
-                return std::ranges::any_of(all, [](const Code& code) {
-                  return Mentions(code.text, "global") || Mentions(code.text, "globalThis");
-                });
-              },
+          .keeps_state = JsKeepsState,
           .has_few_types = true};
 }
 

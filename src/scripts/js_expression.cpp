@@ -142,6 +142,7 @@ Expr CompileJavaScript(NodeContext& node, const Expression& expression, const st
                    BodyOf(expression.text, inputs.size() == 2, type.kind == Kind::kBoolean, as_statements)};
     try {
       const auto function = std::make_shared<Function>(script, SettingAt(node, expression.place), argument_replaced);
+      node.WarnAtEnd([log = script.log] { return log->Warnings(); });
       return node.evaluator().Apply(arguments, type,
                                     [function](const Batch& batch, Vector& out) { (*function)(batch, out); });
     } catch (const Error& error) {

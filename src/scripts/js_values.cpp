@@ -30,6 +30,7 @@ void JsValues::UseClasses(JSValue prelude) {
 
 void JsValues::Forget() {
   if (!long_numbers_.empty()) long_numbers_.clear();
+  decimals_.clear();
   dates_.clear();
 }
 
@@ -73,12 +74,14 @@ JsValue JsValues::FromPacked(Packed value) {
 
 JsValue JsValues::Number(Packed value) {
   constexpr std::int64_t kAlwaysExact = 1'000'000'000'000'000;
+  constexpr std::size_t kMostDecimals = 64;
   const double nearest = NearestDouble(value);
   if (value.tag() == Tag::kNumeric || value.As<Int128>() >= kAlwaysExact || value.As<Int128>() <= -kAlwaysExact) {
-    if (!ParseDouble(TextOf(value))) {
-      const auto [known, is_new] = long_numbers_.emplace(nearest, value.bytes());
-      if (!is_new && known->second != value.bytes()) known->second.clear();
-    }
+    rounded_count_ += static_cast<int>(!ParseDouble(TextOf(value)));
+    const auto [known, is_new] = long_numbers_.emplace(nearest, value.bytes());
+    if (!is_new && known->second != value.bytes()) known->second.clear();
+  } else if (decimals_.size() < kMostDecimals && value.scale() > 0) {
+    decimals_.push_back({nearest, static_cast<std::int64_t>(value.As<Int128>()), value.scale()});
   }
   return js_.Own(JS_NewFloat64(js_.context(), nearest));
 }
@@ -151,6 +154,8 @@ void JsValues::PackNumber(double number, Packer& out) const {
     out.Copy(Packed(known->second.data()));
   } else if (std::abs(number) <= kSafeInteger && number == std::trunc(number)) {
     out.Integer(static_cast<std::int64_t>(number));
+  } else if (const auto given = std::ranges::find(decimals_, number, &ShortDecimal::number); given != decimals_.end()) {
+    out.Decimal(given->digits, given->scale);
   } else {
     out.Put(Tag::kDouble, number);
   }

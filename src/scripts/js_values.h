@@ -8,7 +8,7 @@
 
 namespace millrace::scripts {
 
-// Carries values into JavaScript and back. It remembers those that JavaScript holds inexactly, so that a long decimal
+// Carries values into JavaScript and back. It remembers those that JavaScript holds inexactly, so that a decimal
 // or a fine timestamp comes back whole from wherever the script has put it. Everything here throws JsThrown.
 class JsValues {
  public:
@@ -22,6 +22,8 @@ class JsValues {
   JsValue FromPacked(Packed value);
   JsValue NewRecord() const { return js_.Own(JS_NewObjectProto(js_.context(), record_prototype_.get())); }
   void ToPacked(JSValue value, Packer& out, int depth = 0);
+  // Of the numbers given so far, those that JavaScript does not hold exactly.
+  std::int64_t rounded_count() const { return rounded_count_; }
 
   // The value if it is an object of fields, a Map as such an object, and otherwise undefined.
   JsValue AsRecord(JSValue value) const;
@@ -52,6 +54,12 @@ class JsValues {
     std::string exact;
   };
 
+  struct ShortDecimal {
+    double number = 0;
+    std::int64_t digits = 0;
+    int scale = 0;
+  };
+
   JsValue Number(Packed value);
   JsValue Date(Packed value);
   JsValue Nested(Packed value);
@@ -69,6 +77,8 @@ class JsValues {
   JSClassID date_class_;
   JSClassID buffer_class_;
   std::unordered_map<double, std::string> long_numbers_;  // Empty where two share a double.
+  std::vector<ShortDecimal> decimals_;
+  std::int64_t rounded_count_ = 0;
   std::vector<KnownDate> dates_;
   std::size_t next_date_ = 0;
 };

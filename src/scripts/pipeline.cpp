@@ -26,7 +26,7 @@ class Workers {
       : language_(language),
         script_(script),
         numbers_(numbers),
-        count_(script.is_enhanced || language.keeps_state(script) ? 1 : script.environment.threads),
+        may_spread_(!script.is_enhanced && !language.keeps_state(script)),
         on_cancel_(script.environment.stop, [this] { stop_.request_stop(); }) {}
   Workers(const Workers&) = delete;
   Workers& operator=(const Workers&) = delete;
@@ -52,6 +52,7 @@ class Workers {
         if (!interpreter) interpreter = language_.start(script_);
         const std::vector<Packed> rows = RowsOf(job->rows);
         Answers answers = interpreter->Process(rows, stop_.get_token());
+        if (job->first_row == 0 && may_spread_ && !answers.keeps_state) count_ = script_.environment.threads;
         job->page =
             Page::From(answers, rows, script_.input, {script_.environment.zone, language_.has_few_types}, numbers_);
         job->failures = std::move(answers.failures);
@@ -75,7 +76,8 @@ class Workers {
   const Language& language_;
   const Script& script_;
   const std::set<std::string>& numbers_;
-  std::size_t count_;
+  bool may_spread_;
+  std::atomic<std::size_t> count_ = 1;  // Until the first batch has shown whether the script keeps state.
   std::stop_source stop_;
   std::stop_callback<std::function<void()>> on_cancel_;
   std::mutex mutex_;
@@ -118,8 +120,8 @@ std::vector<Packed> RowsOf(const Packer& rows) {
   return each;
 }
 
-void RunScript(const Language& language, const Script& script, RowStream& rows, const std::set<std::string>& numbers,
-               BadRows& bad_rows, Spool& spool) {
+std::int64_t RunScript(const Language& language, const Script& script, RowStream& rows,
+                       const std::set<std::string>& numbers, BadRows& bad_rows, Spool& spool) {
   std::deque<std::shared_ptr<Job>> jobs;
   Workers workers(language, script, numbers);
   const auto finish_all_but = [&](std::size_t count) {
@@ -137,6 +139,7 @@ void RunScript(const Language& language, const Script& script, RowStream& rows, 
     }
   }
   finish_all_but(0);
+  return row_count;
 }
 
 }  // namespace millrace::scripts

@@ -15,7 +15,8 @@ std::vector<Packed> RowsOf(const Packer& rows);
 
 // Runs the script over all of `rows`, on as many threads as it allows, and appends the records in the rows' order.
 // `numbers` is as for Page::From.
-void RunScript(const Language& language, const Script& script, RowStream& rows, const std::set<std::string>& numbers,
-               BadRows& bad_rows, Spool& spool);
+// Returns the count of rows that went in.
+std::int64_t RunScript(const Language& language, const Script& script, RowStream& rows,
+                       const std::set<std::string>& numbers, BadRows& bad_rows, Spool& spool);
 
 }  // namespace millrace::scripts

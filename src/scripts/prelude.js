@@ -1,5 +1,5 @@
-// The objects that every script has. `host` is js_host.cpp.
-(function (host) {
+// The objects that every script has. `host` is js_host.cpp, and `code` the text of all of the user's code.
+(function (host, code) {
   "use strict";
 
   function addMethods(prototype, methods) {
@@ -18,9 +18,9 @@
   // Records are these too, so that the methods of a Java map work on them.
   function HashMap(entries) {
     const map = Object.create(HashMap.prototype);
-    return entries == null ? map : (map.putAll(entries), map);
+    return entries == null ? map : (mapMethods.putAll.call(map, entries), map);
   }
-  addMethods(HashMap.prototype, {
+  const mapMethods = {
     get(key) { return has(this, key) ? this[key] : null; },
     getOrDefault(key, fallback) { return has(this, key) ? this[key] : fallback; },
     put(key, value) {
@@ -40,6 +40,16 @@
     size() { return Object.keys(this).length; },
     isEmpty() { return Object.keys(this).length === 0; },
     clear() { for (const key of Object.keys(this)) delete this[key]; },
+    entrySet() { return Object.entries(this).map(([key, value]) => ({ getKey: () => key, getValue: () => value })); },
+  };
+  // Only those that are called, so that a missing field such as `size` is undefined.
+  const isCalled = ([name]) => new RegExp(`\\.\\s*${name}\\s*(\\?\\.)?\\(`).test(code);
+  addMethods(HashMap.prototype, Object.fromEntries(Object.entries(mapMethods).filter(isCalled)));
+  addMethods(String.prototype, {
+    equals(other) { return other != null && this.valueOf() === other.valueOf(); },
+    equalsIgnoreCase(other) { return other != null && this.toLowerCase() === String(other).toLowerCase(); },
+    contains(part) { return this.includes(part); },
+    isEmpty() { return this.length === 0; },
   });
 
   function ArrayList(items) {
@@ -64,9 +74,22 @@
     clear() { this.length = 0; },
   });
 
+  // There is one object for each id in use, so that equal ids compare as equal.
+  const objectIds = new Map();
+  let sweepAt = 1024;
+
   function ObjectId(hex = newObjectId()) {
     if (!/^[0-9a-f]{24}$/i.test(hex)) throw new TypeError(`'${hex}' is not an ObjectId.`);
-    return Object.setPrototypeOf(new String(String(hex).toLowerCase()), ObjectId.prototype);
+    const digits = String(hex).toLowerCase();
+    const known = objectIds.get(digits)?.deref();
+    if (known !== undefined) return known;
+    if (objectIds.size >= sweepAt) {
+      for (const [key, reference] of objectIds) if (reference.deref() === undefined) objectIds.delete(key);
+      sweepAt = 2 * objectIds.size + 1024;
+    }
+    const id = Object.setPrototypeOf(new String(digits), ObjectId.prototype);
+    objectIds.set(digits, new WeakRef(id));
+    return id;
   }
   Object.setPrototypeOf(ObjectId.prototype, String.prototype);
   addMethods(ObjectId.prototype, { toHexString() { return this.valueOf(); } });
@@ -122,11 +145,11 @@
 
   const MapUtil = {
     containsKey: (map, path) => has(...locate(map, path)),
-    getValueByKey: (map, path) => HashMap.prototype.get.call(...locate(map, path)),
+    getValueByKey: (map, path) => mapMethods.get.call(...locate(map, path)),
     putValueInMap: (map, path, value) => set(...locate(map, path, true), value),
     removeValueByKey(map, path) {
       const [holder, key] = locate(map, path);
-      return has(holder, key) ? HashMap.prototype.remove.call(holder, key) : null;
+      return has(holder, key) ? mapMethods.remove.call(holder, key) : null;
     },
   };
 
@@ -184,6 +207,7 @@
 
   // The function that is called with each record.
   function bind(process, { tableName, info }) {
+    for (const [name, value] of Object.entries(info.params)) globalThis["$" + name] = value;
     const event = { op: "i", tableName, before: null, after: null };
     const context = {
       get op() { return event.op; },

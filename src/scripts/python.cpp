@@ -79,6 +79,7 @@ class PythonInterpreter final : public Interpreter {
     const Packed runs = *packed.At().Items();
     python_wire::ReadRuns(runs, script_.input, answers);
     for (const Packed failure : runs.Next().Items()) answers.failures.push_back(ReadFailure(failure));
+    answers.keeps_state = runs.Next().Next().As<bool>();
     return answers;
   }
 

@@ -68,6 +68,7 @@ struct Answers {
   // A list for each record: the row that it came from, then a place in `names` and a value for each field.
   Packer records;
   std::vector<Failure> failures;  // In the order of their rows.
+  bool keeps_state = false;       // It has been seen to, though its text does not say so.
 };
 
 // For one thread at a time.

@@ -13,9 +13,19 @@ void ScriptLog::Write(const std::string& level, std::string_view text) {
   if (environment_.log) environment_.log(fmt::format("{} [{}] {}", Printable(node_), level, Printable(text)));
 }
 
+void ScriptLog::CountRounded(const std::string& column) {
+  const std::scoped_lock lock(mutex_);
+  ++rounded_[column];
+}
+
 std::vector<std::string> ScriptLog::Warnings() const {
   std::vector<std::string> warnings;
-  warnings.reserve(complaints_.size() + 1);
+  for (const auto& [column, count] : rounded_) {
+    warnings.push_back(fmt::format(
+        "{} {} had more digits than a JavaScript number holds. A field that is left alone stays exact, but what is "
+        "compared, computed or copied may be rounded. Use SQL or Python for it, or cast it to text first.",
+        Counted(count, "value"), column.empty() ? "from a call" : "of column " + Excerpt(column)));
+  }
   for (const auto& [level, tally] : complaints_)
     warnings.push_back(fmt::format("The script logged {}. The first: {}", Counted(tally.count, level), tally.first));
   if (skipped_calls_ > 0)

@@ -92,7 +92,29 @@ void PackExample(const Type& type, Packer& out) {
   out.Put(Tag::kNull);
 }
 
-// With no records to go by, the columns come from a made-up row, or failing that from the input.
+// The names in each `record.name = ...` and `record['name'] = ...`.
+std::vector<std::string> FieldsAssigned(std::string_view code) {
+  constexpr std::string_view kRecord = "record";
+  std::vector<std::string> names;
+  for (std::size_t i = code.find(kRecord); i != std::string_view::npos; i = code.find(kRecord, i + 1)) {
+    const std::string_view rest = code.substr(i + kRecord.size());
+    const std::size_t equals = rest.find_first_of("=\n");
+    if (equals == std::string_view::npos || !rest.substr(equals).starts_with('=') ||
+        rest.substr(equals).starts_with("=="))
+      continue;
+    const std::string_view field = Trim(rest.substr(0, equals));
+    const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c > 127; };
+    if (field.size() > 1 && field[0] == '.' && std::ranges::all_of(field.substr(1), is_plain)) {
+      names.emplace_back(field.substr(1));
+    } else if (field.size() > 4 && field[0] == '[' && field.back() == ']' && (field[1] == '"' || field[1] == '\'') &&
+               field.find(field[1], 2) == field.size() - 2) {
+      names.emplace_back(field.substr(2, field.size() - 4));
+    }
+  }
+  return names;
+}
+
+// With no records to go by, the columns come from a made-up row, or failing that from the input and the script's text.
 Page TrialRun(const Language& language, Script& script, const std::set<std::string>& numbers) {
   Packer row;
   const std::size_t opened = row.Open(Tag::kList);
@@ -102,10 +124,18 @@ Page TrialRun(const Language& language, Script& script, const std::set<std::stri
   script.reach = Reach::kNothing;
   script.log = std::make_shared<ScriptLog>(silent, "");
   const std::vector<Packed> rows = RowsOf(row);
-  Page page = Page::From(language.start(script)->Process(rows, script.environment.stop), rows, script.input,
-                         {script.environment.zone, language.has_few_types}, numbers);
+  Page page;
+  try {
+    page = Page::From(language.start(script)->Process(rows, script.environment.stop), rows, script.input,
+                      {script.environment.zone, language.has_few_types}, numbers);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kInvalid) throw;  // Its top level may need the calls that a trial lacks.
+  }
   if (!page.fields.empty()) return page;
   for (const Column& column : script.input) page.fields.push_back({column.name, {}, page.record_count});
+  for (const std::string& name : FieldsAssigned(script.body.text)) {
+    if (std::ranges::count(page.fields, name, &FieldSurvey::name) == 0) page.fields.push_back({name});
+  }
   return page;
 }
 
@@ -156,16 +186,26 @@ Rel Run(NodeContext& node, const Language& language) {
   if (!node.NeedRows()) node.AwaitData();
 
   const auto spool = std::make_shared<Spool>(node.environment());
-  RunScript(language, script, *node.evaluator().Stream(rows), declarations.Numbers(), *node.bad_rows(), *spool);
+  const std::int64_t row_count =
+      RunScript(language, script, *node.evaluator().Stream(rows), declarations.Numbers(), *node.bad_rows(), *spool);
+  if (row_count == 0) node.StopIfIdle();
   for (const std::string& warning : script.log->Warnings()) node.Warn(warning);
 
   const bool is_empty = spool->record_count() == 0;
+  if (is_empty && row_count > node.bad_rows()->rejected() && Mentions(script.body.text, "return")) {
+    node.Warn(
+        fmt::format("The script returned no record for any of its {}. If it was not meant to drop them all, end it "
+                    "with 'return record', or name its function 'process'.",
+                    Counted(row_count, "row")));
+  }
   const Page trial = is_empty ? TrialRun(language, script, declarations.Numbers()) : Page();
   const std::vector<FieldSurvey>& fields = is_empty ? trial.fields : spool->fields();
   Schema schema = SchemaOf(fields, spool->record_count() + trial.record_count,
                            spool->multiplies_rows() || trial.multiplies_rows || HasUnion(rows), script.input);
   if (language.has_few_types) RestoreNumberedColumns(schema, script.input);
-  declarations.Apply(schema, fields);
+  for (const std::string& warning : declarations.Apply(schema, fields)) {
+    if (!is_empty) node.Warn(warning);
+  }
   if (schema.empty()) throw Error(ErrorKind::kFailed, "The script's records have no fields.");
   return node.Adopt(Spool::Read(spool, std::move(schema)));
 }

@@ -4,8 +4,8 @@ Messages are JSON. A value that JSON lacks is [kind, spelling], and a list is ["
 [kind, values], whose values are spellings of that kind, plain JSON for the kind "", or as above for "any".
 
 The first message is the set-up, answered by a list of at most one failure. Each later one is a list of columns,
-answered by [runs, failures]. A run is [rows, {name: column}] for records with the same keys, where a column that is
-as it came is null. A failure is [row, line, reason, traceback].
+answered by [runs, failures, keeps_state]. A run is [rows, {name: column}] for records with the same keys, where a
+column that is as it came is null. A failure is [row, line, reason, traceback].
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ import contextlib
 import copy
 import datetime
 import faulthandler
+import functools
 import importlib
 import itertools
 import json
@@ -36,6 +37,7 @@ MODULES = ["json", "yaml", "requests", "time", "datetime", "random", "uuid", "ma
 REACHES_NOTHING, READS, WRITES = range(3)
 MOST_DEPTH = 90
 NONE = type(None)
+HELPERS = os.path.abspath("scripts")
 
 
 class ObjectId(str):
@@ -197,6 +199,28 @@ def refuse_effects(event: str, arguments: Sequence[Any]) -> None:
         raise PermissionError("The row is made up")
 
 
+def is_definition(statement: ast.stmt) -> bool:
+    """Or anything else at a module's top level that no call can change."""
+    if isinstance(statement, (ast.Assign, ast.AnnAssign, ast.Expr)):
+        return isinstance(statement.value, (ast.Constant, ast.Tuple))
+    return isinstance(statement, (ast.FunctionDef, ast.Import, ast.ImportFrom))
+
+
+@functools.cache
+def module_keeps_state(path: str) -> bool:
+    with open(path, "rb") as file:
+        code = file.read()
+    return bool(re.search(rb"\bglobal\b", code)) or not all(map(is_definition, ast.parse(code).body))
+
+
+def helpers_keep_state() -> bool:
+    """Whether a module that has been imported from the workspace's scripts/ may."""
+    paths = (str(getattr(module, "__dict__", {}).get("__file__")) for module in list(sys.modules.values()))
+    return any(
+        path.startswith(HELPERS + os.sep) and path.endswith(".py") and module_keeps_state(path) for path in paths
+    )
+
+
 class Worker:
     def __init__(self, setup: Any) -> None:
         self.file, self.text, self.names, facts, self.reach, self.keeps_state, self.goes_on = decode(setup)
@@ -207,23 +231,34 @@ class Worker:
 
     def compile(self) -> None:
         linecache.cache[self.file] = (0, None, self.text.splitlines(keepends=True), self.file)
-        body = ast.parse(textwrap.dedent(self.text), self.file).body
-        # A pasted script may bring the function around its body.
-        if any(isinstance(part, ast.FunctionDef) and part.name == "process" for part in body):
-            body += ast.parse("return process(*(record, context)[: process.__code__.co_argcount])").body
-        module: Any = ast.parse("def process(record, context): pass")
-        module.body[0].body += body
+        module = self.module_of(ast.parse(textwrap.dedent(self.text), self.file).body)
         scope: dict[str, Any] = {"__name__": "script", "log": Log(), "Decimal": Decimal, "ObjectId": ObjectId}
         for name in set(MODULES) & set(re.findall(r"\w+", self.text)):
             with contextlib.suppress(ImportError):
                 scope[name] = importlib.import_module(name)
         if self.reach != WRITES and "requests" in scope:
             hold_back_writes(scope["requests"])
-        exec(compile(module, self.file, "exec", dont_inherit=True), scope)
-        self.process = scope["process"]
-        sys.path.insert(0, os.path.abspath("scripts"))
+        sys.path.insert(0, HELPERS)
         if self.reach == REACHES_NOTHING:
             sys.addaudithook(refuse_effects)
+        scope["context"] = self.context
+        exec(compile(module, self.file, "exec", dont_inherit=True), scope)
+        process = scope["process"]
+        takes_context = getattr(getattr(process, "__code__", None), "co_argcount", 2) != 1
+        self.process = process if takes_context else lambda record, _: process(record)
+
+    def module_of(self, body: list[ast.stmt]) -> ast.Module:
+        """A pasted script may bring the function around its body. What stands beside that then runs once."""
+        if any(isinstance(part, ast.FunctionDef) and part.name == "process" for part in body):
+            whole = ast.Module(body, [])
+            with contextlib.suppress(SyntaxError):
+                compile(whole, self.file, "exec", dont_inherit=True)
+                self.keeps_state = self.keeps_state or not all(map(is_definition, body))
+                return whole
+        module: Any = ast.parse("def process(record, context): pass")
+        stars = [part for part in body if isinstance(part, ast.ImportFrom) and part.names[0].name == "*"]
+        module.body[0].body += [part for part in body if part not in stars]
+        return ast.Module([*stars, *module.body], [])
 
     def fail(self, row: int, error: BaseException) -> None:
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename != "<string>"]
@@ -305,7 +340,7 @@ class Worker:
         unchangeable = {name: columns[i] for i, name in enumerate(self.names) if encoded[i][0] != "any"}
         rows, records = self.call(columns)
         with contextlib.suppress(ValueError):
-            return [self.runs(rows, records, unchangeable), self.failures]
+            return [self.runs(rows, records, unchangeable), self.failures, self.keeps_state or helpers_keep_state()]
         runs = []
         for row, places in itertools.groupby(range(len(rows)), rows.__getitem__):
             own = [records[place] for place in places]
@@ -313,7 +348,7 @@ class Worker:
                 runs += self.runs([row] * len(own), own, unchangeable)
             except ValueError as error:
                 self.fail(row, error)
-        return [runs, sorted(self.failures)]
+        return [runs, sorted(self.failures), self.keeps_state or helpers_keep_state()]
 
 
 def main() -> None:
@@ -332,7 +367,7 @@ def main() -> None:
         worker = Worker(receive())
         try:
             worker.compile()
-        except (SyntaxError, ValueError) as error:
+        except Exception as error:
             worker.fail(0, error)
         send(worker.failures)
         for columns in iter(receive, None):

@@ -57,6 +57,8 @@ class NodeContext : public Settings {
     throw Abandoned();
   }
   virtual void Warn(const std::string& message) = 0;
+  // For what is known only once the rows have passed.
+  virtual void WarnAtEnd(std::function<std::vector<std::string>()> messages) = 0;
 
   // The lowering ends here if that node's columns are not known, so check all that needs no input first.
   virtual Rel Input(const NodeName& name) = 0;
@@ -66,6 +68,8 @@ class NodeContext : public Settings {
   // checked there is no answer, and the node either assumes one or calls AwaitData.
   virtual std::optional<std::vector<std::vector<Value>>> Peek(const Rel& rows, const Rel& query) = 0;
   [[noreturn]] virtual void AwaitData() = 0;
+  // For a node that has had no row to learn its columns from. Ends the lowering if all that it feeds is to be skipped.
+  virtual void StopIfIdle() = 0;
   // Makes every tree that contains `rows` read one copy of them. `reason` follows "since" in `explain`.
   virtual void Stage(const Rel& rows, const std::string& reason) = 0;
   // For a node that computes its rows itself: whether it may now, which it may not in a check.

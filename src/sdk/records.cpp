@@ -39,6 +39,7 @@ void RecordSurvey::AddValue(const Document& value, int depth) {
   if (value.form == Document::Form::kText) {
     scalars_.AddText();
   } else if (value.IsScalar()) {
+    has_bare_ = true;
     scalars_.Add(value.text);
   } else if (depth > kMostDepth) {
     has_scalar_ = true;  // Which makes it json.
@@ -68,19 +69,21 @@ void RecordSurvey::AddItems(const Document& value, int depth) {
 
 Schema RecordSurvey::Fields() const {
   Schema fields;
-  for (std::size_t i = 0; i < keys_.size(); ++i) fields.push_back({keys_[i], parts_[i].type(), true});
+  for (std::size_t i = 0; i < keys_.size(); ++i) fields.push_back({keys_[i], parts_[i].type(true), true});
   return fields;
 }
 
-Type RecordSurvey::type() const {
+Type RecordSurvey::type(bool is_column) const {
+  // Inside a value, text would put quotes around them.
+  if (!is_column && has_bare_ && scalars_.type().kind == Kind::kText) return {Kind::kJson};
   if (!has_list_ && !has_map_) return scalars_.type();
   if (has_scalar_ || (has_list_ && has_map_) || part_count_ > kMostParts) return {Kind::kJson};
-  if (has_list_) return Type::List(parts_.empty() ? Type{Kind::kNull} : parts_[0].type());
+  if (has_list_) return Type::List(parts_.empty() ? Type{Kind::kNull} : parts_[0].type(false));
   // A struct needs fields, with names that differ in more than case, and that C strings hold.
   const auto is_unfit = [](const std::string& key) { return key.empty() || key.find('\0') != std::string::npos; };
   if (keys_.empty() || std::ranges::any_of(keys_, is_unfit) || MakeDistinct(keys_) != keys_) return {Kind::kJson};
   Type type{.kind = Kind::kStruct, .names = keys_};
-  for (const RecordSurvey& part : parts_) type.children.push_back(part.type());
+  for (const RecordSurvey& part : parts_) type.children.push_back(part.type(false));
   return type;
 }
 

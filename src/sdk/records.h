@@ -30,9 +30,10 @@ class RecordSurvey {
  private:
   void AddValue(const Document& value, int depth);
   void AddItems(const Document& value, int depth);
-  Type type() const;
+  Type type(bool is_column) const;
 
   bool has_scalar_ = false;
+  bool has_bare_ = false;  // A number or a boolean.
   bool has_list_ = false;
   bool has_map_ = false;
   std::size_t part_count_ = 0;  // At any depth.

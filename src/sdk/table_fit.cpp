@@ -39,8 +39,8 @@ std::vector<std::string> TableFit::Changes() const {
   for (const std::size_t place : added)
     changes.push_back(fmt::format("Added the column {} to the table.", Excerpt(table[place].name)));
   for (const std::size_t place : widened) {
-    changes.push_back(
-        fmt::format("Widened the table's column {} to hold this load's values.", Excerpt(table[place].name)));
+    changes.push_back(fmt::format("Widened the table's column {} to {}, to hold this load's values.",
+                                  Excerpt(table[place].name), DescribeType(table[place].type)));
   }
   return changes;
 }

@@ -17,8 +17,8 @@ constexpr std::array<std::int64_t, 13> kPassingCodes{6, 7, 24, 64, 89, 91, 189, 
 void StartLibrary() {
   static std::once_flag once;
   std::call_once(once, [] {
-    mongoc_init();
     mongoc_log_set_handler(nullptr, nullptr);  // Its warnings quote URLs.
+    mongoc_init();
   });
 }
 
