@@ -94,6 +94,7 @@ docs: build
 bench: build $(TEST_ENV)/.ready
 	PYTHONPATH=tests python bench/run.py --program build/millrace --data $(MILLRACE_CACHE)/bench $(BENCH_ARGS)
 	PYTHONPATH=tests python bench/upsert.py --program build/millrace $(BENCH_ARGS)
+	PYTHONPATH=tests python bench/mart.py --program build/millrace --data $(MILLRACE_CACHE)/bench $(BENCH_ARGS)
 	PYTHONPATH=tests python bench/files.py --program build/millrace --data $(MILLRACE_CACHE)/bench $(BENCH_ARGS)
 	PYTHONPATH=tests python bench/scripts.py --program build/millrace --data $(MILLRACE_CACHE)/bench $(BENCH_ARGS)
 

@@ -107,7 +107,7 @@ def mongodb(ws, mongodb_server):
 
 @pytest.fixture
 def mart(ws):
-    return targets.Mart(ws.path / "mart")
+    return targets.Mart(ws)
 
 
 @pytest.fixture(params=targets.TARGETS)

@@ -2,10 +2,15 @@
 
 import contextlib
 import sqlite3
+from pathlib import Path
+from urllib.parse import unquote
 
 import psycopg
+import pyarrow.parquet
 from bson import Decimal128
 from deltalake import DeltaTable
+
+from harness import node, unordered
 
 DATABASES = ["postgres", "mysql", "sqlite"]
 TARGETS = [*DATABASES, "mart", "mongodb"]
@@ -152,11 +157,35 @@ class Mongodb:
 class Mart:
     name = "mart"
 
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, ws):
+        self.ws, self.folder = ws, ws.path / "mart"
 
     def is_being_written(self):
-        return any(path.stat().st_size > 100_000 for path in self.folder.glob("*/*.parquet"))
+        return any(path.stat().st_size > 100_000 for path in self.folder.rglob("*.parquet"))
+
+    def load(self, source, *arguments, table="t", flow="f", **settings):
+        self.ws.flow(flow, src=source, out=node("write", input="src", table=table, **settings))
+        return self.ws.run(flow, *arguments)
+
+    def batches(self, table="t"):
+        return self.ws.json("mart", "batches", table)
+
+    def files(self, table="t"):
+        return self.ws.json("mart", "files", table)
+
+    def paths(self, table="t"):
+        """Of the table's data files, by its log."""
+        return {Path(unquote(uri)) for uri in self.delta(table).file_uris()}
+
+    def contents(self, column, table="t"):
+        """The column's values in each data file."""
+        files = (pyarrow.parquet.ParquetFile(path).read([column]) for path in self.paths(table))
+        return unordered(unordered(file[column].to_pylist()) for file in files)
+
+    def holds(self, rows, table="t"):
+        """Whether Millrace and another reader both find these rows, which are of types that JSON has."""
+        assert unordered(self.ws.rows("query", f"from {table}")) == unordered(rows)
+        return unordered(self.rows(table)) == unordered(rows)
 
     def delta(self, table):
         return DeltaTable(self.folder / table)

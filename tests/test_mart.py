@@ -2,9 +2,7 @@ import datetime
 import json
 from decimal import Decimal
 
-import pyarrow
 import pytest
-from deltalake import write_deltalake
 
 from harness import Workspace, node, unordered, values
 
@@ -48,10 +46,14 @@ def test_a_load_is_one_labelled_version(ws, mart):
     load(ws, values({"n": 1}), "--now", "2026-03-01T08:00:00Z")
     first = actions(mart, 0)
     assert first["protocol"] == {"minReaderVersion": 1, "minWriterVersion": 2}
-    assert first["metaData"]["configuration"] == {"millrace.format": "1"}
+    assert first["metaData"]["configuration"] == {"millrace.format": "2"}
     assert first["add"]["tags"] == {
         "millrace.batch": "0",
+        "millrace.kind": "append",
         "millrace.run": "1",
+        "millrace.flow": "f",
+        "millrace.time": "2026-03-01T08:00:00Z",
+        "millrace.rows": "1",
         "millrace.label.batch": "2026-03-01T08:00:00Z_f",
     }
     load(ws, values({"n": 0.5, "at": "2026-01-02"}, at="timestamp"))
@@ -83,19 +85,8 @@ def test_writers_at_the_same_time_lose_nothing(ws, mart):
     assert ws.rows("query", "select count(own0) as a, count(own1) as b from t") == [(4, 4)]
 
 
-def test_a_table_from_another_writer_is_read_or_refused_by_name(ws, mart):
-    data = pyarrow.table({"n": pyarrow.array([1], pyarrow.int32()), "p": ["a b"]})
-    write_deltalake(mart.folder / "t", data)
-    write_deltalake(mart.folder / "parts", data, partition_by=["p"])
-    assert ws.rows("query", "from t") == [(1, "a b")]
-    ws.call("query", "from parts", status=1)
-    assert "partition columns" in ws.said
-    ws.flow(src=values({"n": 2}), out=node("write", input="src", table="t"))
-    assert "can only be read" in ws.failure(status=2)
-
-
 @pytest.mark.parametrize(
-    ("old", "new", "words"), [('format":"1"', 'format":"2"', "Upgrade"), ('{"add"', '{add"', "damaged")]
+    ("old", "new", "words"), [('format":"2"', 'format":"3"', "Upgrade"), ('{"add"', '{add"', "damaged")]
 )
 def test_a_log_that_cannot_be_trusted_is_refused(ws, mart, old, new, words):
     load(ws, values({"n": 1}))

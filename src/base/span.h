@@ -16,6 +16,8 @@ struct Span {
   static std::optional<Span> Parse(std::string_view text);
   // The timestamp that much earlier. A day that the month lacks becomes its last.
   Micros Before(Micros timestamp) const;
+  // With months of 31 days.
+  Micros Longest() const { return micros + (kMicrosPerDay * 31 * months); }
 };
 
 // The first day of the month that lies `months` after that of `date`.

@@ -27,6 +27,9 @@ struct Arguments {
   std::vector<std::string> tables;
   std::string existing = "keep";
   std::int64_t run = 0;
+  std::string table;
+  std::int64_t batch = 0;
+  std::optional<std::string> retain;
   bool full_refresh = false;
   bool force = false;
   bool json = false;
@@ -45,6 +48,12 @@ int QueryCommand(const Arguments& arguments);
 int ExplainCommand(const Arguments& arguments);
 int RunsCommand(const Arguments& arguments);
 int ReferenceCommand(const Arguments& arguments);
+int MartListCommand(const Arguments& arguments);
+int MartBatchesCommand(const Arguments& arguments);
+int MartFilesCommand(const Arguments& arguments);
+int MartDropBatchCommand(const Arguments& arguments);
+int MartCompactCommand(const Arguments& arguments);
+int MartVacuumCommand(const Arguments& arguments);
 
 // For `run --json`, which prints its object even when the command line is wrong.
 void ReportUnstartedRun(const Arguments& arguments, const std::string& message);

@@ -23,6 +23,7 @@ class CommandLine {
         "Exit status: 0 success, 1 failed, 2 invalid and nothing written, 130 cancelled.");
     DeclareInspecting();
     DeclareRunning();
+    DeclareMart();
   }
 
   int Execute(std::span<char*> words) {
@@ -139,6 +140,31 @@ class CommandLine {
     runs.add_option("--limit", arguments_.limit, "How many")->check(Count())->type_name("N")->capture_default_str();
     Add("reference", ReferenceCommand, "Print every node and setting", "reference --json-schema > flow.schema.json")
         .add_flag("--json-schema", arguments_.json, "As a JSON Schema of flow files, for editors");
+  }
+
+  void DeclareMart() {
+    names_.emplace_back("mart");
+    CLI::App& mart = *app_.add_subcommand("mart", "Look at and look after the built-in store")->require_subcommand(1);
+    const auto add = [&](const char* name, Command command, const char* description, const std::string& example) {
+      CLI::App& sub = *mart.add_subcommand(name, description)->footer("Example: millrace mart " + example);
+      sub.callback([this, command] { command_ = command; });
+      if (command != MartListCommand)
+        sub.add_option("TABLE", arguments_.table, "A table of the mart")->required()->type_name("");
+      return &WithJson(sub);
+    };
+    add("list", MartListCommand, "Show the tables", "list");
+    add("batches", MartBatchesCommand, "Show a table's loads, oldest first", "batches sales");
+    add("files", MartFilesCommand, "Show a table's data files", "files sales --json");
+    add("drop-batch", MartDropBatchCommand, "Remove an appended batch, or undo the latest of any kind",
+        "drop-batch sales 12")
+        ->add_option("BATCH", arguments_.batch, "The batch's number")
+        ->required()
+        ->type_name("");
+    add("compact", MartCompactCommand, "Merge a table's small files; batches and labels stay", "compact sales");
+    add("vacuum", MartVacuumCommand, "Delete the files that a table no longer needs", "vacuum sales --retain 1d")
+        ->add_option("--retain", arguments_.retain,
+                     "Keep what was replaced this recently; by default the table's 7 days, and the latest batch")
+        ->type_name("TIME");
   }
 
   static CLI::Validator Count() { return CLI::Range(std::int64_t{1}, std::int64_t{1'000'000'000'000}).description(""); }

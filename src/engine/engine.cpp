@@ -6,6 +6,9 @@
 #include "base/text.h"
 #include "engine/expression.h"
 #include "engine/functions.h"
+#include "engine/implication.h"
+#include "engine/parquet_files.h"
+#include "engine/stored_reads.h"
 #include "engine/syntax.h"
 #include "sdk/bad_rows.h"
 #include "sql/query_text.h"
@@ -47,9 +50,9 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
  public:
   DuckEngine(const Environment& environment, const std::string& memory_limit, Meter& meter)
       : environment_(environment), meter_(meter), session_(Options(environment, memory_limit), environment.stop) {
-    session_.Execute("SET TimeZone = " + QuoteText(environment.zone.name()));
-    session_.Execute("SET Calendar = 'gregorian'");           // Otherwise it follows the machine's locale.
-    session_.Execute("SET ieee_floating_point_ops = false");  // Division by zero gives NULL.
+    session_.Execute("SET GLOBAL TimeZone = " + QuoteText(environment.zone.name()));
+    session_.Execute("SET GLOBAL Calendar = 'gregorian'");           // Otherwise it follows the machine's locale.
+    session_.Execute("SET GLOBAL ieee_floating_point_ops = false");  // Division by zero gives NULL.
   }
 
   void Confine(const std::vector<Path>& folders) override {
@@ -83,7 +86,15 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
 
   std::vector<std::string> DescribePushDown(const Rel& rows) override {
     std::vector<std::string> sentences;
-    for (const auto& [name, narrowing] : Narrowings(rows)) {
+    const duck::Narrowings narrowings = Narrow(rows);
+    for (const auto& [table, filter] : narrowings.tables) {
+      const StoredTable::Choice choice = table->Choose(filter, std::nullopt);
+      sentences.push_back(fmt::format("mart.{} opens {} of its {}", QuoteName(table->Name()),
+                                      WithThousands(choice.file_count),
+                                      Counted(choice.file_count + choice.left_out, "file")));
+    }
+    std::ranges::sort(sentences);
+    for (const auto& [name, narrowing] : narrowings.scans) {
       const std::string condition = scans_.at(name).source.DescribeFilter(narrowing.filter);
       if (!condition.empty())
         sentences.push_back(fmt::format("{}() asks its source only for rows where {}", name, condition));
@@ -93,7 +104,10 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
 
   const TimeZone& zone() const override { return environment_.zone; }
 
-  std::string Sql(const Rel& rows) override { return duckdb_dialect::SelectSql(rows, *this); }
+  std::string Sql(const Rel& rows) override {
+    duck::StoredReads named(session_, *this, {}, nullptr);
+    return duckdb_dialect::SelectSql(rows, named);
+  }
 
   std::string MarkStaged(const Rel& rows) override {
     const std::string table = fmt::format("#stage {}", staged_.size() + 1);
@@ -114,7 +128,12 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
     }
     Rel::Node node{.op = Rel::Op::kQuery, .text = Interleave(query.pieces, values)};
     node.names = duck::TablesOfQuery(session_, node.text);
-    for (const std::string& name : node.names) node.inputs.push_back(table_named(name));
+    for (const std::string& name : node.names) {
+      const Rel& input = node.inputs.emplace_back(table_named(name));
+      node.expressions.push_back(TableBehind(input) == nullptr
+                                     ? Boolean(true)
+                                     : duck::ImpliedByQuery(session_, node.text, name, input.schema(), zone()));
+    }
     return Normalized(std::move(node), nullptr);
   }
 
@@ -131,8 +150,9 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
     return Rel({.op = Rel::Op::kScan, .schema = schema, .text = name});
   }
 
-  Rel ReadParquet(const std::vector<Path>& files, const std::function<bool(const std::string&)>& as_text) override {
-    return Normalized({.op = Rel::Op::kParquet, .names = {files.begin(), files.end()}}, as_text);
+  Rel ReadParquet(const std::vector<Path>& files, const std::function<bool(const std::string&)>& as_text,
+                  const std::string& path_column) override {
+    return Normalized({.op = Rel::Op::kParquet, .text = path_column, .names = {files.begin(), files.end()}}, as_text);
   }
 
   Expr Apply(const std::vector<Expr>& arguments, const Type& type,
@@ -184,6 +204,11 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
                                         QuoteText(file.string())));
   }
 
+  std::vector<WrittenFile> WriteParquetFiles(const Rel& rows, const ParquetFiles& files) override {
+    const Rel tallied = rows.Where(Counting(*this, Boolean(true), meter_.written));
+    return duck::CopyToFiles(session_, SqlToRun(tallied), rows.schema(), files);
+  }
+
  private:
   struct Staged {
     Rel rows;  // Held so that its identity is not used again.
@@ -200,6 +225,7 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
     std::vector<std::pair<std::string, std::string>> options{{"autoinstall_known_extensions", "false"},
                                                              {"autoload_known_extensions", "false"},
                                                              {"threads", std::to_string(environment.threads)},
+                                                             {"partitioned_write_max_open_files", "256"},
                                                              {"temp_directory", spill / ("spill-" + RandomName())}};
     if (!memory_limit.empty()) options.emplace_back("memory_limit", memory_limit);
     return options;
@@ -209,23 +235,27 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
     return fmt::format("{}{}_{}", duck::kOwnPrefix, purpose, ++function_count_);
   }
 
-  std::map<std::string, duck::Narrowing> Narrowings(const Rel& rows) {
+  duck::Narrowings Narrow(const Rel& rows) {
     auto narrowings = duck::PushDown(rows, [&](const Rel& part) { return StagedTable(part).has_value(); });
-    for (auto& [name, narrowing] : narrowings) {
-      if (!environment_.pushes_down) narrowing = {};
-    }
+    if (environment_.pushes_down) return narrowings;
+    for (auto& [name, narrowing] : narrowings.scans) narrowing = {};
+    for (auto& [table, filter] : narrowings.tables) filter = {};
     return narrowings;
   }
 
   // Also tells each scan what the statement needs of it.
   std::string SqlToRun(const Rel& rows) {
-    for (const auto& [name, narrowing] : Narrowings(rows)) scans_.at(name).narrowing = narrowing;
-    return Sql(rows);
+    const duck::Narrowings narrowings = Narrow(rows);
+    for (const auto& [name, narrowing] : narrowings.scans) scans_.at(name).narrowing = narrowing;
+    duck::StoredReads reads(session_, *this, narrowings.tables, [&](std::unique_ptr<ScannedSource> source) {
+      return Read(*own_sources_.emplace_back(std::move(source)), {std::make_shared<BadRows>("")})->text;
+    });
+    return duckdb_dialect::SelectSql(rows, reads);
   }
 
   // A leaf whose columns DuckDB decides, with those columns in our types.
   Rel Normalized(Rel::Node leaf, const std::function<bool(const std::string&)>& as_text) {
-    const std::vector<duck::RawColumn> raw = session_.Describe(Sql(Rel(leaf)));
+    const std::vector<duck::RawColumn> raw = session_.Describe(duckdb_dialect::SelectSql(Rel(leaf), *this));
     for (const duck::RawColumn& column : raw)
       leaf.schema.push_back({column.name, duck::Normalize(Null({}), column.type).type()});
     const Rel rows(std::move(leaf));
@@ -256,6 +286,7 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
 
   const Environment& environment_;
   Meter& meter_;
+  std::vector<std::unique_ptr<ScannedSource>> own_sources_;
   std::map<std::string, duck::ScanFunction> scans_;  // DuckDB cannot forget a function, so these outlive the session.
   duck::Session session_;
   std::map<std::string, duck::ScanFunction*> current_scans_;

@@ -4,6 +4,9 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "base/error.h"
+#include "base/text.h"
+
 namespace millrace::duck {
 namespace {
 
@@ -60,8 +63,11 @@ struct Implication {
   }
 
   std::optional<Expr> ColumnOf(const Syntax& node) const {
-    if (node["class"] != "COLUMN_REF" || node["column_names"].size() != 1) return std::nullopt;
-    const auto index = FindColumn(schema, node["column_names"][0].get<std::string>());
+    if (node["class"] != "COLUMN_REF") return std::nullopt;
+    const std::vector<std::string> names = node["column_names"];
+    const bool is_qualified = names.size() == 2 && !alias.empty() && EqualsIgnoringCase(names[0], alias);
+    if (!is_qualified && (names.size() != 1 || needs_alias)) return std::nullopt;
+    const auto index = FindColumn(schema, names.back());
     return index ? std::optional(ColumnAt(schema, *index)) : std::nullopt;
   }
 
@@ -83,13 +89,82 @@ struct Implication {
   const Schema& schema;
   const TimeZone& zone;
   const std::function<std::optional<Value>(const Syntax&)>& evaluate;
+  std::string alias;         // Of the table, in a query.
+  bool needs_alias = false;  // A bare name may stand for a column that a join has merged.
 };
+
+bool Is(const Syntax& node, std::string_view type) {
+  return node.is_object() && node.contains("type") && node["type"] == type;
+}
+
+void Collect(const Syntax& node, std::string_view type, std::vector<const Syntax*>& found) {
+  if (!node.is_structured()) return;
+  if (Is(node, type)) found.push_back(&node);
+  for (const Syntax& child : node) Collect(child, type, found);
+}
+
+// Whether each row of `from` holds a row of `table`, and would be there whatever other rows the table had.
+bool Passes(const Syntax& from, const Syntax& table, bool& merges_columns) {
+  if (!from["sample"].is_null()) return false;
+  if (&from == &table) return table["column_name_alias"].empty();
+  if (!Is(from, "JOIN") || (from["ref_type"] != "REGULAR" && from["ref_type"] != "CROSS")) return false;
+  merges_columns = merges_columns || !from["using_columns"].empty();
+  const bool is_inner = from["join_type"] == "INNER";
+  return ((is_inner || from["join_type"] == "LEFT") && Passes(from["left"], table, merges_columns)) ||
+         (is_inner && Passes(from["right"], table, merges_columns));
+}
+
+std::optional<Value> ValueOf(Session& session, const Syntax& constant, const TimeZone& zone) {
+  if (constant["class"] == "CONSTANT") {
+    const Syntax value = constant["value"].value("value", Syntax());
+    const std::string type = constant["value"]["type"]["id"];
+    if (value.is_number_integer() && (type == "INTEGER" || type == "BIGINT")) return Value::Number(value.dump());
+    if (value.is_string() && type == "VARCHAR") {
+      // DuckDB drops the offset of a text that it compares with a timestamp.
+      const auto moment = ScanMoment(value.get<std::string>());
+      return moment && moment->offset ? std::nullopt : std::optional(Value::Text(value.get<std::string>()));
+    }
+  }
+  try {
+    const std::string text = ExpressionText(session, constant);
+    const Type type = Normalize(Null({}), session.Describe("SELECT " + text).at(0).type).type();
+    return Value::Parse(session.Texts(fmt::format("SELECT CAST({} AS VARCHAR)", text)).at(0), type, zone);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kCancelled) throw;
+    return std::nullopt;  // The query itself will say why.
+  }
+}
 
 }  // namespace
 
 Expr ImpliedBy(const Syntax& condition, const Schema& schema, const TimeZone& zone,
                const std::function<std::optional<Value>(const Syntax&)>& evaluate) {
   return Implication{schema, zone, evaluate}.Of(condition);
+}
+
+Expr ImpliedByQuery(Session& session, const std::string& sql, const std::string& table, const Schema& schema,
+                    const TimeZone& zone) {
+  const Syntax query = ParseQuery(session, sql);
+  std::vector<const Syntax*> mentions;
+  Collect(query, "BASE_TABLE", mentions);
+  std::erase_if(mentions, [&](const Syntax* mention) {
+    return !EqualsIgnoringCase((*mention)["table_name"].get<std::string>(), table);
+  });
+  if (mentions.size() != 1) return Boolean(true);
+  std::vector<const Syntax*> selects;
+  Collect(query, "SELECT_NODE", selects);
+  const std::function<std::optional<Value>(const Syntax&)> evaluate = [&](const Syntax& constant) {
+    return ValueOf(session, constant, zone);
+  };
+  for (const Syntax* select : selects) {
+    Implication implication{schema, zone, evaluate, (*mentions[0])["alias"]};
+    if (implication.alias.empty()) implication.alias = table;
+    const Syntax& condition = (*select)["where_clause"];
+    if (!condition.is_null() && (*select)["sample"].is_null() &&
+        Passes((*select)["from_table"], *mentions[0], implication.needs_alias))
+      return implication.Of(condition);
+  }
+  return Boolean(true);
 }
 
 }  // namespace millrace::duck

@@ -14,4 +14,8 @@ namespace millrace::duck {
 Expr ImpliedBy(const Syntax& condition, const Schema& schema, const TimeZone& zone,
                const std::function<std::optional<Value>(const Syntax&)>& evaluate);
 
+// One that holds of every row that a query needs of `table`. It goes by the WHERE just above the table's only mention.
+Expr ImpliedByQuery(Session& session, const std::string& sql, const std::string& table, const Schema& schema,
+                    const TimeZone& zone);
+
 }  // namespace millrace::duck

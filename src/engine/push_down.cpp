@@ -32,7 +32,13 @@ class Walker {
     switch (rows->op) {
       case Rel::Op::kScan:
         // One that is read twice must serve both.
-        if (!scans.emplace(rows->text, wanted).second) scans[rows->text] = {};
+        if (!found.scans.emplace(rows->text, wanted).second) found.scans[rows->text] = {};
+        return;
+      case Rel::Op::kStored:
+        if (!found.tables.emplace(rows->table.get(), wanted.filter).second) found.tables[rows->table.get()] = {};
+        return;
+      case Rel::Op::kQuery:
+        for (std::size_t i = 0; i < rows->inputs.size(); ++i) Walk(rows->inputs[i], {Implied(rows->expressions[i])});
         return;
       case Rel::Op::kNamed:
       case Rel::Op::kUnion: break;
@@ -48,7 +54,7 @@ class Walker {
     for (const Rel& input : rows->inputs) Walk(input, wanted);
   }
 
-  std::map<std::string, Narrowing> scans;
+  Narrowings found;
 
  private:
   const std::function<bool(const Rel&)>& is_staged_;
@@ -56,10 +62,10 @@ class Walker {
 
 }  // namespace
 
-std::map<std::string, Narrowing> PushDown(const Rel& rows, const std::function<bool(const Rel&)>& is_staged) {
+Narrowings PushDown(const Rel& rows, const std::function<bool(const Rel&)>& is_staged) {
   Walker walker(is_staged);
   walker.Walk(rows, {});
-  return walker.scans;
+  return walker.found;
 }
 
 }  // namespace millrace::duck

@@ -17,7 +17,12 @@ struct Narrowing {
   std::optional<std::int64_t> limit;
 };
 
-// For each scan that `rows` reads, by its function's name.
-std::map<std::string, Narrowing> PushDown(const Rel& rows, const std::function<bool(const Rel&)>& is_staged);
+struct Narrowings {
+  std::map<std::string, Narrowing> scans;  // By their functions' names.
+  std::map<StoredTable*, Predicate> tables;
+};
+
+// For all that `rows` reads.
+Narrowings PushDown(const Rel& rows, const std::function<bool(const Rel&)>& is_staged);
 
 }  // namespace millrace::duck

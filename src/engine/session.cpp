@@ -41,6 +41,12 @@ Session::Session(const std::vector<std::pair<std::string, std::string>>& options
   on_stop_.emplace(stop_, [this] { Interrupt(); });
 }
 
+Session::Session(const Session& parent, std::stop_token stop) : stop_(std::move(stop)) {
+  if (duckdb_connect(parent.database_.get(), connection_.address()) != DuckDBSuccess)
+    throw Error(ErrorKind::kFailed, "The engine refused another connection.");
+  on_stop_.emplace(stop_, [this] { Interrupt(); });
+}
+
 void Session::Interrupt() {
   std::unique_lock lock(mutex_);
   const std::stop_source statement = statement_stop_;

@@ -26,6 +26,8 @@ struct RawColumn {
 class Session {
  public:
   Session(const std::vector<std::pair<std::string, std::string>>& options, std::stop_token stop);
+  // Another connection to the same database, which `parent` must outlive.
+  Session(const Session& parent, std::stop_token stop);
 
   duckdb_connection connection() const { return connection_.get(); }
 

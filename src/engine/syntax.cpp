@@ -148,11 +148,15 @@ std::string ExpressionText(Session& session, const Syntax& expression) {
   return CallOn(session, "json_deserialize_sql", document.dump()).substr(std::string_view("SELECT ").size());
 }
 
-std::vector<std::string> TablesOfQuery(Session& session, const std::string& sql) {
-  const Syntax statements = Parse(session, sql);
+Syntax ParseQuery(Session& session, const std::string& sql) {
+  Syntax statements = Parse(session, sql);
   if (statements.size() != 1) throw Error(ErrorKind::kInvalid, "Give exactly one query.");
+  return std::move(statements[0]);
+}
+
+std::vector<std::string> TablesOfQuery(Session& session, const std::string& sql) {
   std::vector<std::string> tables;
-  CollectTables(statements, {}, tables);
+  CollectTables(ParseQuery(session, sql), {}, tables);
   return tables;
 }
 

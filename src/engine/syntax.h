@@ -15,6 +15,9 @@ using Syntax = nlohmann::json;
 Syntax ParseExpression(Session& session, const std::string& text);
 std::string ExpressionText(Session& session, const Syntax& expression);
 
+// The tree of one SELECT.
+Syntax ParseQuery(Session& session, const std::string& sql);
+
 // The tables that one SELECT reads, each once. It is refused if it could read anything else.
 std::vector<std::string> TablesOfQuery(Session& session, const std::string& sql);
 

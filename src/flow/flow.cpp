@@ -250,6 +250,22 @@ void Flow::CopyBranch(const std::string& id, const std::vector<TableName>& table
   for (std::size_t i = 0; i < nodes_.size(); ++i) places_[nodes_[i].id] = i;
 }
 
+void Flow::Apply(const std::string& id, Preparation preparation) {
+  for (const FlowNode* node : Upstream({id})) {
+    for (const auto& [name, value] : preparation.parameters) {
+      if (nodes_[places_.at(node->id)].parameters.emplace(name, value).first->second == value) continue;
+      throw Error(
+          ErrorKind::kInvalid,
+          "Another write's script gives the parameter {} a different value, and node '{}' feeds both. Give each "
+          "write inputs of its own.",
+          Excerpt(name), node->origin);
+    }
+  }
+  nodes_[places_.at(id)].settings =
+      prepared_settings_.emplace_back(std::make_shared<const Document>(std::move(preparation.settings))).get();
+  for (const std::string& message : preparation.warnings) Warn({id, message});
+}
+
 void Flow::Refuse(const Error& error) {
   problems_.push_back(Locate(error));
   // With no table in turn, they would only complain of that.

@@ -26,6 +26,7 @@ struct FlowNode {
   bool can_be_lowered = false;     // Its settings can be read, its inputs exist and it is in no cycle.
   std::string origin;              // Its id in the file. A copy for one of several tables has `[table]` after that.
   std::optional<TableName> table;  // Of such a copy.
+  std::map<std::string, Value> parameters;  // That override the flow's.
 
   bool Is(Role role) const { return type != nullptr && type->role == role; }
   bool LoadsTable() const { return type != nullptr && type->loads_table; }
@@ -74,6 +75,8 @@ class Flow {
 
   // Replaces that node and all that it feeds with a copy for each table.
   void CopyBranch(const std::string& id, const std::vector<TableName>& tables);
+  // Throws if a node that feeds that one already has another value for one of the parameters.
+  void Apply(const std::string& id, Preparation preparation);
   // Makes a problem of `error`, for which its node cannot be lowered.
   void Refuse(const Error& error);
   void Warn(Remark warning) { warnings_.push_back(std::move(warning)); }
@@ -87,6 +90,7 @@ class Flow {
   std::string name_;
   std::string file_;
   std::shared_ptr<const Document> document_;
+  std::vector<std::shared_ptr<const Document>> prepared_settings_;
   std::vector<FlowNode> nodes_;
   std::map<std::string, std::size_t> places_;
   std::vector<Problem> problems_;

@@ -4,6 +4,7 @@
 #include <cassert>
 
 #include "base/text.h"
+#include "flow/other_writers.h"
 #include "sdk/columns.h"
 
 namespace millrace {
@@ -21,6 +22,7 @@ Lowering::Lowering(Pass& pass, const FlowNode& node, const FlowNode& target)
     : NodeContext(*node.settings), pass_(pass), plan_(pass.plan), node_(node), target_(target) {
   Parameters& parameters = pass.resources.environment.parameters = pass.resources.parameters;
   if (node.table) parameters.Set("table", Value::Text(node.table->name));
+  for (const auto& [name, value] : node.parameters) parameters.Set(name, value);
 }
 
 void Lowering::Lower(int consumer_count) {
@@ -199,10 +201,32 @@ void Lowering::WriteTo(const Place& place, std::unique_ptr<Sink> sink, OnEmpty o
   plan_.outputs.push_back({node_.id, std::move(sink), on_empty});
 }
 
+void Lowering::PlanJoin(const Rel& join) {
+  const JoinMethod& method = plan_.joins[node_.id] = MethodOf(join, [&](const Rel& rows) { return IsStaged(rows); });
+  for (const Rel& dimension : method.shared) Stage(dimension, "every shard is joined with it");
+}
+
+void Lowering::RequireAcceleratedJoins(const Place& place) {
+  bool has_join = false;
+  for (const FlowNode* node : pass_.flow.Upstream({node_.id})) {
+    const auto join = plan_.joins.find(node->id);
+    if (join == plan_.joins.end()) continue;
+    has_join = true;
+    if (join->second.is_accelerated) continue;
+    Report(place, fmt::format("Join '{}' {}. Write both sides with the same 'shard' on the join's keys, or one with "
+                              "'dimension: true', and read them with table nodes that feed nothing else.",
+                              node->origin, join->second.description));
+  }
+  if (!has_join) Report(place, "No join node feeds this write, so there is nothing to accelerate.");
+}
+
+bool Lowering::IsStaged(const Rel& rows) const {
+  return std::ranges::any_of(plan_.stages,
+                             [&](const Plan::Stage& stage) { return stage.rows.identity() == rows.identity(); });
+}
+
 void Lowering::Stage(const Rel& rows, const std::string& reason) {
-  if (std::ranges::count(plan_.stages, rows.identity(),
-                         [](const Plan::Stage& stage) { return stage.rows.identity(); }) > 0)
-    return;
+  if (IsStaged(rows)) return;
   plan_.stages.push_back({rows->op == Rel::Op::kNamed ? rows->text : node_.id, rows, reason});
   if (IsRunning()) pass_.evaluator.Stage(rows);
 }
@@ -216,6 +240,21 @@ void Lowering::WarnOfPartialTotals(const TableSink& sink) {
         "partial and replace the whole ones. Load the rows first, and total the loaded table.",
         node->type->name, node->origin));
   }
+}
+
+void Lowering::WarnOfOtherWriters(const TableSink& sink) {
+  const std::string& table = sink.request().table;
+  const auto [known, is_new] = pass_.resources.other_writers.try_emplace(table);
+  if (is_new) known->second = OtherWritersOf(table, pass_.flow.name(), pass_.resources.workspace);
+  std::vector<std::string> flows = known->second;
+  if (flows.empty()) return;
+  constexpr std::size_t kMostShown = 3;
+  const std::size_t count = flows.size();
+  flows.resize(std::min(count, kMostShown));
+  for (std::string& flow : flows) flow = Excerpt(flow);
+  Warn(fmt::format("Another flow also writes table {} of the mart: {}{}.{}", Excerpt(table), Join(flows),
+                   count > kMostShown ? fmt::format(" and {} more", count - kMostShown) : "",
+                   sink.Replaces() ? " This write replaces its rows too." : ""));
 }
 
 void Lowering::FinishOutput(const Schema& schema) {
@@ -234,8 +273,12 @@ void Lowering::FinishOutput(const Schema& schema) {
       Warn("No incremental input feeds this write, so --full-refresh does not replace its table's rows.");
     table->Follow(std::move(update));
     WarnOfPartialTotals(*table);
+    if (table->LaysOutFiles()) WarnOfOtherWriters(*table);
   }
-  At(sink_place_, [&] { output.sink->Check(schema); });
+  At(sink_place_, [&] {
+    output.sink->Check(schema);
+    for (const std::string& message : output.sink->Warnings(pass_.request.advises)) Warn(message);
+  });
 }
 
 }  // namespace millrace

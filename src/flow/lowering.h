@@ -25,6 +25,7 @@ struct Resources {
   Connections connections;
   std::map<Variant, std::unique_ptr<Source>> sources;
   cursors::FileDigests digests;
+  std::map<std::string, std::vector<std::string>> other_writers;  // Flows, by table of the mart.
 };
 
 // One pass over a flow's nodes.
@@ -76,6 +77,8 @@ class Lowering final : public NodeContext {
   bool NeedRows() override;
   Rel Adopt(std::unique_ptr<ScannedSource> source) override;
   void ForbidRestarts() override { plan_.needs_settled_types = true; }
+  void PlanJoin(const Rel& join) override;
+  void RequireAcceleratedJoins(const Place& place) override;
   Expr Compile(const Expression& expression, const std::vector<Rel>& inputs) override;
   Expr Convert(const Expr& value, const Type& type, const std::string& column, OnError on_error) override;
   Path Resolve(const PathText& path) override;
@@ -96,8 +99,10 @@ class Lowering final : public NodeContext {
   bool IsRunning() const { return pass_.purpose == Purpose::kRun && plan_.problems.empty(); }
   const std::string& IdOf(const NodeName& input) const;
 
+  bool IsStaged(const Rel& rows) const;
   void FinishOutput(const Schema& schema);
   void WarnOfPartialTotals(const TableSink& sink);
+  void WarnOfOtherWriters(const TableSink& sink);
   // Makes a problem at `place` of an error, and ends the lowering, unless that is a failure of a run.
   [[noreturn]] void Fail(const Place& place, Error& error);
 

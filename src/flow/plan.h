@@ -12,6 +12,7 @@
 #include <functional>
 #include "flow/flow.h"
 #include "sdk/bad_rows.h"
+#include "sql/stored_table.h"
 
 namespace millrace {
 
@@ -78,7 +79,8 @@ struct Plan {
   std::vector<std::shared_ptr<Conversion>> conversions;
   std::map<std::string, std::shared_ptr<BadRows>> bad_rows;
   std::list<Dropped> dropped;
-  std::set<Path> folders;  // That the engine needs to reach.
+  std::map<std::string, JoinMethod> joins;  // By node.
+  std::set<Path> folders;                   // That the engine needs to reach.
   std::vector<Problem> problems;
   std::vector<Remark> warnings;
   std::vector<std::pair<std::string, std::function<std::vector<std::string>()>>> late_warnings;  // By node.

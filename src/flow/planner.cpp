@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "flow/fingerprint.h"
+#include "flow/preparation.h"
 #include "flow/table_copies.h"
 #include "sdk/incremental.h"
 
@@ -69,7 +70,7 @@ void OpenCursors(Pass& pass) {
 
 Planner::Planner(const Flow& flow, const Workspace& workspace, const Registry& registry, Environment& environment)
     : resources_{workspace, registry, environment, environment.parameters, {workspace, registry, environment}},
-      flow_(CopyBranches(flow, resources_.connections, environment.parameters)) {}
+      flow_(Prepared(CopyBranches(flow, resources_.connections, environment.parameters), environment)) {}
 
 void Planner::Lower(const PlanRequest& request, Purpose purpose, Evaluator& evaluator, Plan& plan) {
   const std::vector<const FlowNode*> needed = flow_.Upstream(request.targets);

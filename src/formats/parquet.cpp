@@ -85,7 +85,7 @@ class ParquetSource final : public Source {
       }
       return settings_.Get(kAllText);
     };
-    Rel rows = evaluator.ReadParquet({file.path}, is_declared_text);
+    Rel rows = evaluator.ReadParquet({file.path}, is_declared_text, "");
     for (const std::string& warning : evaluator.CheckParquet(file.path, rows.schema())) {
       if (std::ranges::count(warnings_, warning) == 0) warnings_.push_back(warning);
     }

@@ -3,8 +3,11 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "mart/cursor_file.h"
-#include "mart/table_transaction.h"
-#include "mart/tables.h"
+#include "mart/history.h"
+#include "mart/source.h"
+#include "mart/table_load.h"
+#include "mart/transaction.h"
+#include "sdk/table_fit.h"
 
 namespace millrace {
 namespace mart {
@@ -13,74 +16,94 @@ namespace {
 // By folded name.
 using Transactions = std::map<std::string, std::weak_ptr<TableTransaction>>;
 
+void CheckNames(const Schema& schema) {
+  RefuseFoldedNames(schema, "A Delta table");
+  for (const Column& column : schema) {
+    const std::string folded = FoldCase(column.name);
+    if (folded.empty() || folded.find('\0') != std::string::npos || folded == kBatchColumn || folded == kPathColumn) {
+      throw Error(ErrorKind::kInvalid, "The mart cannot have a column named {}. Rename it with a select node.",
+                  Excerpt(column.name));
+    }
+  }
+}
+
 class MartSink final : public TableSink {
  public:
-  MartSink(const Site& site, const WriteRequest& request, Transactions& transactions)
-      : TableSink(site, request), transactions_(transactions) {
-    if (request.mode != Mode::kInsert)
-      RefuseSetting("mode",
-                    "The mart only appends and replaces. Name a PostgreSQL, MySQL or SQLite connection for this mode.");
+  MartSink(Tables& tables, const WriteRequest& request, Transactions& transactions)
+      : TableSink(tables.site(), request), tables_(tables), transactions_(transactions) {
     const char* no_sql = "The mart runs no SQL of a write's. Name a database connection.";
     if (!request.pre_sql.empty()) RefuseSetting("pre_sql", no_sql);
     if (!request.post_sql.empty()) RefuseSetting("post_sql", no_sql);
     if (!request.table_properties.empty()) RefuseSetting("table_properties", no_sql);
   }
 
-  TargetState ReadState() override { return ReadCursors(Folder(), ReadSnapshot(Folder())); }
-  std::unique_ptr<Source> ReadBack() override { return TableSource(site(), request().table); }
+  bool LaysOutFiles() const override { return true; }
+  TargetState ReadState() override { return ReadCursors(tables_.Open(request().table)); }
+  std::unique_ptr<Source> ReadBack() override { return TableSource(tables_, request().table, {}); }
 
   void Check(const Schema& schema) override {
-    RefuseFoldedNames(schema, "A Delta table");
-    for (const Column& column : schema) {
-      if (column.name.empty() || column.name.find('\0') != std::string::npos)
-        throw Error(ErrorKind::kInvalid, "The mart cannot have a column named {}.", Excerpt(column.name));
-    }
-    const Snapshot snapshot = ReadSnapshot(Folder());
-    RequireWritable(snapshot, Folder());
-    if (request().validates_schema && snapshot.Exists()) ValidateSchema(schema, snapshot.schema, Describe());
-    if (request().existing != Existing::kRebuild) FitTable(schema, snapshot.schema, Describe());
+    CheckNames(schema);
+    const Snapshot snapshot = tables_.Open(request().table);
+    snapshot.RequireWritable();
+    if (request().validates_schema && snapshot.Exists()) ValidateSchema(schema, snapshot.schema(), Describe());
+    if (request().existing != Existing::kRebuild) FitTable(schema, snapshot.schema(), Describe());
   }
 
-  Load Write(const Rel& rows, Evaluator& evaluator) override {
-    std::weak_ptr<TableTransaction>& shared = transactions_[FoldCase(Folder().filename().string())];
+  std::vector<std::string> Warnings(bool advises) override {
+    if (!Replaces()) return {};
+    const Snapshot snapshot = tables_.Open(request().table);
+    if (!snapshot.Exists()) return {};
+    const auto latest = LatestBatch(snapshot);
+    const bool is_own = latest && latest->flow == site().environment.flow;
+    if (!advises && is_own && latest->kind == kReplace) return {};
+    return {fmt::format("This replaces the existing table {} of the mart{}. 'millrace mart drop-batch' can undo that.",
+                        snapshot.Name(),
+                        latest && !is_own ? fmt::format(", which flow {} wrote last", Excerpt(latest->flow)) : "")};
+  }
+
+  Load Write(const Rel& rows, Evaluator& /*evaluator*/) override {
+    const Environment& environment = site().environment;
+    std::weak_ptr<TableTransaction>& shared =
+        transactions_[FoldCase(tables_.FolderOf(request().table).filename().string())];
     auto transaction = shared.lock();
-    if (!transaction) shared = transaction = std::make_shared<TableTransaction>(Folder(), site().environment);
-    if (Replaces()) transaction->RemoveRows(request().existing == Existing::kTruncate);
-    if (!cursors().after.empty()) transaction->Follow(cursors());
-    const bool creates = transaction->schema().empty();
-    const TableFit fit = FitTable(rows.schema(), transaction->schema(), Describe());
-    return {transaction, transaction->Append(rows, fit, request().bad_rows, evaluator),
-            creates ? std::vector<std::string>() : fit.Changes()};
+    if (!transaction)
+      shared = transaction = std::make_shared<TableTransaction>(tables_.Open(request().table), environment);
+    const auto load =
+        std::make_shared<TableLoad>(TableLoad::Job{request(), columns(), cursors(), Describe()}, rows, environment);
+    transaction->Take([load](Draft& draft) { load->Apply(draft); });
+    return {transaction, load->row_count(), load->warnings()};
   }
 
  private:
-  Path Folder() const { return TableFolder(site(), request().table); }
-
+  Tables& tables_;
   Transactions& transactions_;
 };
 
 class MartConnection final : public Connection {
  public:
-  explicit MartConnection(Site site) : site_(std::move(site)) {}
+  explicit MartConnection(Site site) : tables_(std::move(site)) {}
 
   std::vector<BaseTable> BaseTables() override {
     std::vector<BaseTable> tables;
-    for (const std::string& name : TableNames(site_)) tables.push_back({{"", name}});
+    for (const std::string& name : tables_.Names()) tables.push_back({{"", name}});
     return tables;
   }
   // Files have no statement timeout to page for.
   std::unique_ptr<Source> ReadTable(const std::string& table, const Paging& /*paging*/) override {
-    return TableSource(site_, table);
+    return TableSource(tables_, table, {});
+  }
+  std::unique_ptr<Source> ReadBatches(const std::string& table, const BatchChoice& choice) override {
+    return TableSource(tables_, table, choice);
   }
   std::unique_ptr<Source> ReadQuery(const std::string& query, const Paging& /*paging*/) override {
-    return QuerySource(site_, query);
+    return QuerySource(tables_, query);
   }
   std::unique_ptr<TableSink> Write(const WriteRequest& request) override {
-    return std::make_unique<MartSink>(site_, request, transactions_);
+    return std::make_unique<MartSink>(tables_, request, transactions_);
   }
 
  private:
-  Site site_;
+  Tables tables_;
   Transactions transactions_;
 };
 

@@ -1,54 +1,63 @@
 #include "mart/cursor_file.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+#include <charconv>
 
 #include "base/error.h"
 
 namespace millrace::mart {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 constexpr int kVersion = 1;
-
-Path CursorPath(const Path& table_folder, std::int64_t number) {
-  return table_folder / "_millrace" / fmt::format("cursors-{}.json", number);
-}
+constexpr std::string_view kStart = "cursors-";
 
 }  // namespace
 
-bool HasRows(const std::vector<DataFile>& files) {
-  return std::ranges::any_of(files, [](const DataFile& file) { return file.row_count != 0; });
+Path CursorPath(const Path& table_folder, std::int64_t number) {
+  return OwnFolder(table_folder) / fmt::format("{}{}.json", kStart, number);
 }
 
-TargetState ReadCursors(const Path& table_folder, const Snapshot& snapshot) {
-  TargetState state{.has_rows = HasRows(snapshot.files)};
-  if (!snapshot.cursor_file) return state;
-  const Path path = CursorPath(table_folder, *snapshot.cursor_file);
+std::optional<std::int64_t> CursorNumber(std::string_view name) {
+  std::int64_t number = 0;
+  if (!name.starts_with(kStart) || std::from_chars(name.begin() + kStart.size(), name.end(), number).ec != std::errc())
+    return std::nullopt;
+  return number;
+}
+
+TargetState ReadCursors(const Snapshot& snapshot) {
+  TargetState state{.has_rows = snapshot.HasRows()};
+  const auto number = snapshot.CursorFile();
+  if (!number) return state;
+  const Path path = CursorPath(snapshot.folder(), *number);
+  const std::string text = ReadFile(path);
+  std::int64_t version = 0;
   try {
-    const Json stored = Json::parse(ReadFile(path));
-    if (stored.at("version") != kVersion)
-      throw Error(ErrorKind::kFailed, "'{}' has a later format version than {}. Upgrade Millrace.", path.string(),
-                  kVersion);
-    for (const Json& cursor : stored.at("cursors")) state.cursors.push_back({cursor.at("id"), cursor.at("state")});
-    state.was_emptied = stored.at("had_rows") && !state.has_rows && !state.cursors.empty();
-  } catch (const Json::exception&) {
+    const Json stored = Json::Parse(text);
+    version = stored["version"].Integer();
+    for (const Json& cursor : version == kVersion ? stored["cursors"].Items() : std::vector<Json>())
+      state.cursors.push_back({cursor["id"].Text(), cursor["state"].Text()});
+    state.was_emptied = stored["had_rows"].Dump() == "true" && !state.has_rows && !state.cursors.empty();
+  } catch (const Error&) {
     throw Error(ErrorKind::kFailed, "'{}', which holds the table's cursors, is damaged.", path.string());
+  }
+  if (version != kVersion) {
+    throw Error(ErrorKind::kFailed, "'{}' has a later format version than {}. Upgrade Millrace.", path.string(),
+                kVersion);
   }
   if (state.was_emptied) state.cursors.clear();
   return state;
 }
 
-std::int64_t WriteCursors(const Path& table_folder, std::int64_t number, const std::vector<StoredCursor>& cursors,
-                          bool has_rows) {
-  Json stored{{"version", kVersion}, {"had_rows", has_rows}, {"cursors", Json::array()}};
-  for (const StoredCursor& cursor : cursors) stored["cursors"].push_back({{"id", cursor.id}, {"state", cursor.state}});
-  PendingFile pending(CursorPath(table_folder, 0).replace_filename("." + RandomName() + ".tmp"));
-  File file = File::Create(pending.path());
-  file.Write(stored.dump());
-  file.Sync();
-  while (!pending.PublishIfAbsent(CursorPath(table_folder, number))) ++number;
+std::int64_t WriteCursors(const Snapshot& base, const std::vector<StoredCursor>& cursors, bool has_rows) {
+  std::vector<std::string> items;
+  items.reserve(cursors.size());
+  for (const StoredCursor& cursor : cursors)
+    items.push_back(JsonObject().Text("id", cursor.id).Text("state", cursor.state).Dump());
+  JsonObject stored;
+  stored.Number("version", kVersion).Flag("had_rows", has_rows).Raw("cursors", JsonList(items));
+  SyncedFile file(OwnFolder(base.folder()), stored.Dump());
+  std::int64_t number = std::max(base.version(), base.CursorFile().value_or(-1)) + 1;
+  while (!file.PublishIfAbsent(CursorPath(base.folder(), number))) ++number;
   return number;
 }
 

@@ -1,206 +1,160 @@
 #include "mart/delta_log.h"
 
+#include <dirent.h>
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <charconv>
-#include <nlohmann/json.hpp>
 #include <ranges>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "mart/delta_schema.h"
 
 namespace millrace::mart {
 namespace {
 
-using Json = nlohmann::ordered_json;
+constexpr std::size_t kVersionDigits = 20;
 
-constexpr const char* kLogFolder = "_delta_log";
-constexpr const char* kZonelessFeature = "timestampNtz";
-// In the table's configuration: the version of what we add to Delta's own format.
-constexpr const char* kFormatKey = "millrace.format";
-constexpr const char* kFormatVersion = "1";
-// The `txn` whose version is the number of the cursors' file. It survives a checkpoint, which `commitInfo` does not.
-constexpr const char* kCursorsApp = "millrace.cursors";
-
-Path EntryPath(const Path& table_folder, std::int64_t version) {
-  return table_folder / kLogFolder / fmt::format("{:020}.json", version);
-}
-
-// -1 if there is none. Checkpoints count, so that a log without its first entries is not taken for no table.
-std::int64_t LatestVersion(const Path& table_folder) {
-  constexpr std::ptrdiff_t kDigits = 20;
-  std::int64_t latest = -1;
-  std::error_code error;
-  for (const auto& entry : std::filesystem::directory_iterator(table_folder / kLogFolder, error)) {
-    const std::string name = entry.path().filename();
-    std::int64_t version = 0;
-    if (std::from_chars(name.data(), name.data() + name.size(), version).ptr - name.data() == kDigits)
-      latest = std::max(latest, version);
-  }
-  if (error && error != std::errc::no_such_file_or_directory && error != std::errc::not_a_directory) {
-    throw Error(ErrorKind::kFailed, "Cannot read '{}': {}.", (table_folder / kLogFolder).string(), error.message());
-  }
-  return latest;
-}
-
-// Other writers spell a missing value as null.
-Json Member(const Json& object, const char* key, const Json& fallback) {
-  const auto found = object.find(key);
-  return found == object.end() || found->is_null() ? fallback : *found;
-}
-
-DataFile ParseFile(const Json& add) {
-  if (!Member(add, "deletionVector", nullptr).is_null())
-    throw Error(ErrorKind::kFailed, "it uses deletion vectors, which Millrace does not read.");
-  DataFile file{add.at("path"), add.at("size")};
-  const Json count = Member(Json::parse(Member(add, "stats", "{}").get<std::string>()), "numRecords", nullptr);
-  if (!count.is_null()) file.row_count = count;
-  const Json tags = Member(add, "tags", Json::object());
-  for (const auto& tag : tags.items()) {
-    if (tag.value().is_string()) file.tags[tag.key()] = tag.value();
-  }
-  return file;
-}
-
-void ApplyProtocol(const Json& protocol, Snapshot& snapshot) {
-  const int reader = protocol.at("minReaderVersion");
-  const int writer = protocol.at("minWriterVersion");
-  if (reader != 1 && reader != 3)
-    throw Error(ErrorKind::kFailed, "it needs version {} of the Delta reader protocol, which Millrace does not have.",
-                reader);
-  for (const std::string feature : Member(protocol, "readerFeatures", Json::array())) {
-    if (feature != kZonelessFeature)
-      throw Error(ErrorKind::kFailed, "it uses the Delta feature '{}', which Millrace does not read.", feature);
-    snapshot.has_zoneless_feature = true;
-  }
-  if (writer > 2 && writer != 7)
-    snapshot.why_read_only = fmt::format("it needs version {} of the Delta writer protocol", writer);
-  for (const std::string feature : Member(protocol, "writerFeatures", Json::array())) {
-    if (feature != kZonelessFeature && feature != "appendOnly" && feature != "invariants")
-      snapshot.why_read_only = fmt::format("it uses the Delta feature '{}'", feature);
-  }
-}
-
-void ApplyMetadata(const Json& metadata, Snapshot& snapshot) {
-  if (!Member(metadata, "partitionColumns", Json::array()).empty())
-    throw Error(ErrorKind::kFailed, "it has partition columns, which Millrace does not read.");
-  const Json configuration = Member(metadata, "configuration", Json::object());
-  if (const std::string format = configuration.value(kFormatKey, kFormatVersion); format != kFormatVersion) {
-    throw Error(ErrorKind::kFailed, "it has format version {}, and this Millrace reads version {}. Upgrade Millrace.",
-                Printable(format), kFormatVersion);
-  }
-  auto [schema, is_ours] = ParseSchemaString(metadata.at("schemaString"));
-  snapshot.schema = std::move(schema);
-  snapshot.metadata = metadata.dump();
-  if (!is_ours) snapshot.why_read_only = "another program gave it types or constraints that Millrace does not write";
-  if (configuration.value("delta.appendOnly", "") == "true")
-    snapshot.why_read_only = "another program has set delta.appendOnly";
-}
-
-Snapshot Replay(const Path& table_folder) {
-  Snapshot snapshot{.version = LatestVersion(table_folder)};
-  Json protocol;
-  Json metadata;
-  std::map<std::string, std::pair<std::size_t, DataFile>> live;
-  std::size_t add_count = 0;
-  for (std::int64_t version = 0; version <= snapshot.version; ++version) {
-    if (!std::filesystem::exists(EntryPath(table_folder, version))) {
-      throw Error(ErrorKind::kFailed, "entry {} of its log is missing, and Millrace does not read checkpoints.",
-                  version);
-    }
-    const std::string entry = ReadFile(EntryPath(table_folder, version));
-    if (Trim(entry).empty()) throw Error(ErrorKind::kFailed, "entry {} of its log is empty.", version);
-    for (const auto line : std::views::split(Trim(entry), '\n')) {
-      const Json action = Json::parse(line.begin(), line.end());
-      if (action.contains("protocol")) protocol = action["protocol"];
-      if (action.contains("metaData")) metadata = action["metaData"];
-      if (action.value("/txn/appId"_json_pointer, "") == kCursorsApp)
-        snapshot.cursor_file = action["txn"].at("version");
-      if (action.contains("remove")) live.erase(action["remove"].at("path").get<std::string>());
-      if (action.contains("add")) live[action["add"].at("path")] = {add_count++, ParseFile(action["add"])};
-    }
-  }
-  if (!snapshot.Exists()) return snapshot;
-  ApplyProtocol(protocol, snapshot);
-  ApplyMetadata(metadata, snapshot);
-  std::map<std::size_t, DataFile> ordered;
-  for (auto& [path, numbered] : live) ordered.insert(std::move(numbered));
-  for (auto& [number, file] : ordered) snapshot.files.push_back(std::move(file));
-  return snapshot;
-}
-
-Json ProtocolFor(const Schema& schema) {
-  if (!HasZonelessTimestamp(schema)) return {{"minReaderVersion", 1}, {"minWriterVersion", 2}};
-  // Writer version 2 implied the last two, and an upgrade must not take them away.
-  return {{"minReaderVersion", 3},
-          {"minWriterVersion", 7},
-          {"readerFeatures", Json::array({kZonelessFeature})},
-          {"writerFeatures", Json::array({kZonelessFeature, "appendOnly", "invariants"})}};
-}
-
-Json MetadataFor(const Snapshot& base, const Schema& schema, std::int64_t millis) {
-  Json metadata;
-  if (base.Exists()) {
-    metadata = Json::parse(base.metadata);
-  } else {
-    const std::string id = RandomName();
-    metadata = {{"id", fmt::format("{}-{}-4{}-8{}-{}", id.substr(0, 8), id.substr(8, 4), id.substr(13, 3),
-                                   id.substr(17, 3), id.substr(20))},
-                {"format", {{"provider", "parquet"}, {"options", Json::object()}}},
-                {"partitionColumns", Json::array()},
-                {"createdTime", millis}};
-  }
-  metadata["configuration"][kFormatKey] = kFormatVersion;
-  metadata["schemaString"] = SchemaString(schema);
-  return metadata;
+// How many parts the checkpoint has that a file with this ending belongs to. 0 if it is none of the first spec's.
+std::size_t PartsOfCheckpoint(std::string_view ending) {
+  if (ending == ".checkpoint.parquet") return 1;
+  constexpr std::string_view kModel = ".checkpoint.0000000001.0000000003.parquet";
+  if (ending.size() != kModel.size() || !ending.ends_with(".parquet")) return 0;
+  return static_cast<std::size_t>(ParseDecimal(ending.substr(23, 10), 10, 0).value_or(0));
 }
 
 }  // namespace
 
-Path DataFile::In(const Path& table_folder) const { return table_folder / DecodePercents(path); }
+Path LogFolder(const Path& table_folder) { return table_folder / "_delta_log"; }
 
-bool HasLog(const Path& table_folder) { return LatestVersion(table_folder) >= 0; }
+Path EntryPath(const Path& table_folder, std::int64_t version) {
+  return LogFolder(table_folder) / fmt::format("{:020}.json", version);
+}
 
-Snapshot ReadSnapshot(const Path& table_folder) {
-  const std::string opening =
-      fmt::format("Table {} of the mart cannot be opened", Excerpt(table_folder.filename().string()));
-  try {
-    return Replay(table_folder);
-  } catch (const Json::exception& error) {
-    throw Error(ErrorKind::kFailed, "{}: its log is damaged ({}).", opening, Printable(error.what()));
-  } catch (const Error& error) {
-    throw Error(error.kind(), "{}: {}", opening, error.what());
+Path OwnFolder(const Path& table_folder) { return table_folder / "_millrace"; }
+
+// A directory_iterator takes several times as long over thousands of names.
+std::vector<std::string> NamesIn(const Path& folder) {
+  std::vector<std::string> names;
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
+  if (!listing && (errno == ENOENT || errno == ENOTDIR)) return names;
+  while (listing) {
+    errno = 0;
+    const dirent* entry = readdir(listing.get());  // NOLINT(concurrency-mt-unsafe): the stream is this call's own.
+    if (entry == nullptr) break;
+    if (const std::string_view name = entry->d_name; name != "." && name != "..") names.emplace_back(name);
+  }
+  if (errno == 0) return names;
+  throw Error(ErrorKind::kFailed, "Cannot read '{}': {}.", folder.string(), std::generic_category().message(errno));
+}
+
+std::optional<std::int64_t> VersionInName(std::string_view name) {
+  std::int64_t version = 0;
+  const auto [end, error] = std::from_chars(name.begin(), name.end(), version);
+  return error == std::errc() && end - name.begin() == kVersionDigits ? std::optional(version) : std::nullopt;
+}
+
+std::optional<Micros> ModifiedTime(const Path& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) == 0)
+    return (status.st_mtim.tv_sec * kMicrosPerSecond) + (status.st_mtim.tv_nsec / 1000);
+  if (errno == ENOENT || errno == ENOTDIR) return std::nullopt;
+  throw Error(ErrorKind::kFailed, "Cannot read '{}': {}.", path.string(), std::generic_category().message(errno));
+}
+
+bool HasLog(const Path& table_folder) {
+  return ModifiedTime(EntryPath(table_folder, 0)) || ListLog(table_folder).latest >= 0;
+}
+
+LogListing ListLog(const Path& table_folder) {
+  LogListing listing;
+  std::map<std::pair<std::int64_t, std::size_t>, std::vector<Path>> parts;
+  for (const std::string& name : NamesIn(LogFolder(table_folder))) {
+    const auto version = VersionInName(name);
+    if (!version) continue;
+    // Checkpoints count, so that a log without its entries is not taken for no table.
+    listing.latest = std::max(listing.latest, *version);
+    const std::string_view ending = std::string_view(name).substr(kVersionDigits);
+    if (ending == ".json" && (listing.first_entry < 0 || *version < listing.first_entry))
+      listing.first_entry = *version;
+    if (!ending.starts_with(".checkpoint.")) continue;
+    const std::size_t count = PartsOfCheckpoint(ending);
+    listing.has_v2_checkpoint = listing.has_v2_checkpoint || count == 0;
+    parts[{*version, count}].push_back(LogFolder(table_folder) / name);
+  }
+  for (auto& [checkpoint, paths] : parts) {
+    if (paths.size() == checkpoint.second) listing.checkpoints.emplace(checkpoint.first, std::move(paths));
+  }
+  return listing;
+}
+
+std::string Tombstone::RemoveAction(bool changes_data) const {
+  return JsonObject()
+      .Text("path", path)
+      .Number("deletionTimestamp", deleted_millis)
+      .Flag("dataChange", changes_data)
+      .Dump();
+}
+
+std::optional<LogEntry> LogEntry::Read(const Path& table_folder, std::int64_t version) {
+  const Path path = EntryPath(table_folder, version);
+  if (!ModifiedTime(path)) return std::nullopt;
+  const std::string text = ReadFile(path);
+  if (Trim(text).empty()) throw Error(ErrorKind::kFailed, "The table's log is damaged: entry {} is empty.", version);
+  LogEntry entry{version};
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::size_t end = std::min(rest.find('\n'), rest.size() - 1);
+    entry.Add(Trim(rest.substr(0, end + 1)));
+    rest.remove_prefix(end + 1);
+  }
+  return entry;
+}
+
+void LogEntry::Add(std::string_view line) {
+  if ((line.starts_with(R"({"add":{)") || line.starts_with(R"({"remove":{)")) && line.ends_with("}}")) {
+    file_lines.emplace_back(line);
+    return;
+  }
+  for (const auto& [kind, body] : Json::Parse(line).Fields()) {
+    if (body.IsNull()) continue;
+    if (kind == "commitInfo") info = body.Dump();
+    if (kind == "protocol") protocol = body.Dump();
+    if (kind == "metaData") metadata = body.Dump();
+    if (kind == "txn") transactions[body["appId"].Text()] = body.Dump();
+    if (kind == "add" || kind == "remove") file_lines.push_back(ActionLine(kind, body.Dump()));
   }
 }
 
-bool TryCommit(const Path& table_folder, const Snapshot& base, const Change& change, Micros time) {
-  const std::int64_t millis = time / 1000;
-  std::string entry;
-  const auto append = [&](const char* action, const Json& body) {
-    entry += Json{{action, body}}.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
-  };
-  append("commitInfo", {{"timestamp", millis},
-                        {"operation", "WRITE"},
-                        {"operationParameters", {{"mode", change.replaces ? "Overwrite" : "Append"}}},
-                        {"engineInfo", "Millrace"}});
-  if (!base.Exists() || (HasZonelessTimestamp(change.schema) && !base.has_zoneless_feature))
-    append("protocol", ProtocolFor(change.schema));
-  if (change.schema != base.schema) append("metaData", MetadataFor(base, change.schema, millis));
-  if (change.cursor_file) append("txn", {{"appId", kCursorsApp}, {"version", *change.cursor_file}});
-  for (const DataFile& file : change.removed)
-    append("remove", {{"path", file.path}, {"deletionTimestamp", millis}, {"dataChange", true}});
-  for (const DataFile& file : change.added) {
-    Json add{{"path", file.path},  {"partitionValues", Json::object()},
-             {"size", file.size},  {"modificationTime", millis},
-             {"dataChange", true}, {"tags", file.tags}};
-    if (file.row_count) add["stats"] = Json{{"numRecords", *file.row_count}}.dump();
-    append("add", add);
+FileActions LogEntry::Files() const {
+  FileActions actions;
+  for (const std::string& line : file_lines) {
+    const Json action = Json::Parse(line);
+    if (const Json remove = action["remove"]; remove.IsNull()) {
+      actions.added.push_back(DataFile::Parse(action["add"]));
+    } else {
+      actions.removed.push_back({remove["path"].Text(), remove["deletionTimestamp"].IntegerOr(0)});
+    }
   }
-  PendingFile pending(table_folder / kLogFolder / ("." + RandomName() + ".tmp"));
-  File file = File::Create(pending.path());
-  file.Write(entry);
+  return actions;
+}
+
+bool LogEntry::TryPublish(const Path& table_folder) const {
+  std::vector<std::string> lines{ActionLine("commitInfo", info)};
+  if (!protocol.empty()) lines.push_back(ActionLine("protocol", protocol));
+  if (!metadata.empty()) lines.push_back(ActionLine("metaData", metadata));
+  for (const auto& [application, body] : transactions) lines.push_back(ActionLine("txn", body));
+  lines.insert(lines.end(), file_lines.begin(), file_lines.end());
+  return SyncedFile(LogFolder(table_folder), Join(lines, "\n") + "\n")
+      .PublishIfAbsent(EntryPath(table_folder, version));
+}
+
+std::string ActionLine(std::string_view kind, std::string_view body) { return JsonObject().Raw(kind, body).Dump(); }
+
+SyncedFile::SyncedFile(const Path& folder, std::string_view bytes)
+    : PendingFile(folder / ("." + RandomName() + ".tmp")) {
+  File file = File::Create(path());
+  file.Write(bytes);
   file.Sync();
-  return pending.PublishIfAbsent(EntryPath(table_folder, base.version + 1));
 }
 
 }  // namespace millrace::mart

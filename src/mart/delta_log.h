@@ -6,50 +6,75 @@
 #include <string>
 #include <vector>
 
-#include "base/calendar.h"
-#include "base/file.h"
-#include "base/type.h"
+#include "mart/data_file.h"
 
-// The transaction log of a Delta Lake table.
+// The files of a Delta table's `_delta_log`.
 namespace millrace::mart {
 
-struct DataFile {
-  std::string path;  // As the log has it: a URI, from the table's folder.
-  std::int64_t size = 0;
-  std::optional<std::int64_t> row_count;
-  std::map<std::string, std::string> tags;
+// The `txn` whose version is the number of the cursors' file. It survives a checkpoint, which `commitInfo` does not.
+inline constexpr const char* kCursorsApp = "millrace.cursors";
 
-  Path In(const Path& table_folder) const;
-};
+Path LogFolder(const Path& table_folder);
+Path EntryPath(const Path& table_folder, std::int64_t version);
+// Where we keep what Delta has no place for.
+Path OwnFolder(const Path& table_folder);
 
-// A table as one version of its log leaves it.
-struct Snapshot {
-  std::int64_t version = -1;  // -1 while there is no table.
-  Schema schema;
-  std::vector<DataFile> files;  // Oldest first.
-  std::string metadata;         // The latest metaData action, as JSON.
-  std::optional<std::int64_t> cursor_file;
-  bool has_zoneless_feature = false;
-  std::string why_read_only;  // Empty if we may write to it.
-
-  bool Exists() const { return version >= 0; }
-};
-
-// Throws for a table that uses a part of the protocol that we would misread.
-Snapshot ReadSnapshot(const Path& table_folder);
+// The names in a folder, or none if there is no such folder.
+std::vector<std::string> NamesIn(const Path& folder);
+// The version that a file of the log belongs to.
+std::optional<std::int64_t> VersionInName(std::string_view name);
+// When it was last written. Nothing if it is missing.
+std::optional<Micros> ModifiedTime(const Path& path);
 
 bool HasLog(const Path& table_folder);
 
-struct Change {
-  Schema schema;
-  std::vector<DataFile> added;
-  std::vector<DataFile> removed;
-  bool replaces = false;
-  std::optional<std::int64_t> cursor_file;  // If the cursors change.
+struct LogListing {
+  std::int64_t latest = -1;
+  std::int64_t first_entry = -1;
+  std::map<std::int64_t, std::vector<Path>> checkpoints;  // Whole ones, with their parts.
+  bool has_v2_checkpoint = false;
+};
+LogListing ListLog(const Path& table_folder);
+
+struct Tombstone {
+  std::string path;
+  std::int64_t deleted_millis = 0;
+
+  std::string RemoveAction(bool changes_data) const;
 };
 
-// Makes `change` the version after `base`, unless another writer has made that version. Readers see all of it or
-// none. The data files must have been synced. If this throws, the version may or may not exist.
-bool TryCommit(const Path& table_folder, const Snapshot& base, const Change& change, Micros time);
+struct FileActions {
+  std::vector<DataFile> added;
+  std::vector<Tombstone> removed;
+};
+
+// One version's actions. Each text is JSON, and empty if there is no such action.
+struct LogEntry {
+  std::int64_t version = 0;
+  std::string info;
+  std::string protocol;
+  std::string metadata;
+  std::map<std::string, std::string> transactions;  // By application.
+  std::vector<std::string> file_lines;              // Parsed only by those who need the files.
+
+  // Nothing if the log lacks it.
+  static std::optional<LogEntry> Read(const Path& table_folder, std::int64_t version);
+  // Takes one line of an entry.
+  void Add(std::string_view line);
+  FileActions Files() const;
+
+  // Makes it the log's, unless another writer has made its version. Readers see all of it or none. If this throws,
+  // the version may or may not exist.
+  bool TryPublish(const Path& table_folder) const;
+};
+
+// `{"kind": body}`
+std::string ActionLine(std::string_view kind, std::string_view body);
+
+// A hidden file of that folder, written and synced, that is still to get its name.
+class SyncedFile : public PendingFile {
+ public:
+  SyncedFile(const Path& folder, std::string_view bytes);
+};
 
 }  // namespace millrace::mart

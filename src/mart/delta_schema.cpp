@@ -2,14 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/text.h"
+#include "mart/json.h"
 
 namespace millrace::mart {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 // In a field's metadata: its type with our own names for what is stored as a string, and whether it may be widened.
 constexpr const char* kTypeKey = "millrace.type";
@@ -44,29 +43,44 @@ constexpr std::array kNames{
     Name{"map", Kind::kJson, false},
 };
 
-Json FieldJson(const std::string& name, const Json& type, const Json& metadata) {
-  return {{"name", name}, {"type", type}, {"nullable", true}, {"metadata", metadata}};
+std::string FieldJson(const std::string& name, const std::string& type, const JsonObject& metadata) {
+  return JsonObject().Text("name", name).Raw("type", type).Flag("nullable", true).Raw("metadata", metadata.Dump()).Dump();
 }
 
-Json TypeJson(const Type& type) {
+std::string StructJson(const std::vector<std::string>& fields) {
+  return JsonObject().Text("type", "struct").Raw("fields", JsonList(fields)).Dump();
+}
+
+std::string PlainName(const Type& type) {
   if (type.kind == Kind::kDecimal) return TypeName(type);
+  return std::string(std::ranges::find(kNames, type.kind, &Name::kind)->text);
+}
+
+std::string TypeJson(const Type& type) {
   if (type.kind == Kind::kList)
-    return {{"type", "array"}, {"elementType", TypeJson(type.children[0])}, {"containsNull", true}};
-  if (type.kind != Kind::kStruct) return std::ranges::find(kNames, type.kind, &Name::kind)->text;
-  Json fields = Json::array();
-  for (std::size_t i = 0; i < type.names.size(); ++i)
-    fields.push_back(FieldJson(type.names[i], TypeJson(type.children[i]), Json::object()));
-  return {{"type", "struct"}, {"fields", fields}};
+    return JsonObject().Text("type", "array").Raw("elementType", TypeJson(type.children[0])).Flag("containsNull", true).Dump();
+  if (type.kind != Kind::kStruct) return JsonText(PlainName(type));
+  std::vector<std::string> fields = type.names;
+  for (std::size_t i = 0; i < fields.size(); ++i) fields[i] = FieldJson(type.names[i], TypeJson(type.children[i]), {});
+  return StructJson(fields);
+}
+
+bool IsConstrained(const Json& field) {
+  return field["nullable"].Dump() == "false" || !field["metadata"]["delta.invariants"].IsNull();
 }
 
 Type ParseType(const Json& json, bool& is_ours) {
-  const std::string name = json.is_object() ? json.at("type") : json;
-  if (name == "array") return Type::List(ParseType(json.at("elementType"), is_ours));
+  const std::string name = json.IsText() ? json.Text() : json["type"].Text();
+  if (name == "array") {
+    is_ours = is_ours && json["containsNull"].Dump() != "false";
+    return Type::List(ParseType(json["elementType"], is_ours));
+  }
   if (name == "struct") {
     Type type{Kind::kStruct};
-    for (const Json& field : json.at("fields")) {
-      type.names.push_back(field.at("name"));
-      type.children.push_back(ParseType(field.at("type"), is_ours));
+    for (const Json& field : json["fields"].Items()) {
+      type.names.push_back(field["name"].Text());
+      type.children.push_back(ParseType(field["type"], is_ours));
+      is_ours = is_ours && !IsConstrained(field);
     }
     return type;
   }
@@ -75,11 +89,12 @@ Type ParseType(const Json& json, bool& is_ours) {
     return {known->kind};
   }
   if (const auto decimal = ParseTypeName(name); decimal && decimal->kind == Kind::kDecimal) return *decimal;
-  throw Error(ErrorKind::kFailed, "it has a column of type '{}', which Millrace does not read.", name);
+  throw Error(ErrorKind::kFailed, "It has a column of type {}, which Millrace does not read.", Excerpt(name));
 }
 
 Type TypeToCreate(Type type, bool inferred) {
   type.length = 0;
+  type.flavour = Flavour::kPlain;
   if (inferred && type.kind == Kind::kDecimal) type.precision = kMaxPrecision;
   if (!inferred && type.kind == Kind::kNull) type.kind = Kind::kText;
   for (Type& child : type.children) child = TypeToCreate(child, inferred);
@@ -107,29 +122,27 @@ Type StoredType(const Type& type) {
 bool HasZonelessTimestamp(const Schema& schema) { return std::ranges::any_of(schema, HasZoneless, &Column::type); }
 
 std::string SchemaString(const Schema& schema) {
-  Json fields = Json::array();
+  std::vector<std::string> fields;
   for (const Column& column : schema) {
     const Type stored = StoredType(column.type);
-    Json metadata = Json::object();
-    if (stored != column.type)
-      metadata[kTypeKey] =
-          column.type.IsNested() ? TypeJson(column.type).dump() : TypeJson(column.type).get<std::string>();
-    if (column.inferred) metadata[kInferredKey] = "true";
+    JsonObject metadata;
+    if (stored != column.type) metadata.Text(kTypeKey, column.type.IsNested() ? TypeJson(column.type) : PlainName(column.type));
+    if (column.inferred) metadata.Text(kInferredKey, "true");
     fields.push_back(FieldJson(column.name, TypeJson(stored), metadata));
   }
-  return Json{{"type", "struct"}, {"fields", fields}}.dump();
+  return StructJson(fields);
 }
 
 ParsedSchema ParseSchemaString(const std::string& text) {
   ParsedSchema parsed;
-  const Json root = Json::parse(text);
-  for (const Json& field : root.at("fields")) {
-    const Json metadata = field.value("metadata", Json::object());
-    Json type = metadata.value(kTypeKey, field.at("type"));
-    if (type.is_string() && type.get<std::string>().starts_with('{')) type = Json::parse(type.get<std::string>());
-    parsed.schema.push_back({field.at("name"), ParseType(type, parsed.is_ours), metadata.contains(kInferredKey)});
-    parsed.is_ours = parsed.is_ours && field.value("nullable", true) && !metadata.contains("delta.invariants");
+  for (const Json& field : Json::Parse(text)["fields"].Items()) {
+    const Json metadata = field["metadata"];
+    Json type = metadata[kTypeKey].IsNull() ? field["type"] : metadata[kTypeKey];
+    if (type.IsText() && type.Text().starts_with('{')) type = Json::Parse(type.Text());
+    parsed.schema.push_back({field["name"].Text(), ParseType(type, parsed.is_ours), !metadata[kInferredKey].IsNull()});
+    parsed.is_ours = parsed.is_ours && !IsConstrained(field);
   }
+  if (parsed.schema.empty()) throw Error(ErrorKind::kFailed, "The table's log is damaged: its schema has no column.");
   return parsed;
 }
 

@@ -1,26 +1,47 @@
 #pragma once
 
+#include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
-#include "mart/delta_log.h"
-#include "sdk/connector.h"
+#include "mart/locks.h"
+#include "mart/snapshot.h"
+#include "sdk/site.h"
 
 namespace millrace::mart {
 
-std::vector<std::string> TableNames(const Site& site);
+// The mart of one workspace, for one command. Vacuum spares the versions that it has opened, while it lasts.
+class Tables {
+ public:
+  explicit Tables(Site site) : site_(std::move(site)) {}
 
-// The folder of the table with that name in any letter case, or else the one that it would get. Throws for a name
-// that cannot be a folder's.
-Path TableFolder(const Site& site, const std::string& written);
+  const Site& site() const { return site_; }
+  std::vector<std::string> Names() const;
 
-// The files' rows as `schema` has them. A column that a file lacks is NULL.
-Rel ReadFiles(Evaluator& evaluator, const Path& table_folder, const std::vector<DataFile>& files, const Schema& schema);
+  // The folder of the table with that name in any letter case, or else the one that it would get. Throws for a name
+  // that cannot be a folder's.
+  Path FolderOf(const std::string& written) const;
 
-// The same rows in other types, where no value is expected to be bad.
-Rel Retype(const Rel& rows, const Schema& schema);
+  // The table as it is now, whether or not it exists.
+  Snapshot Open(const std::string& written);
+  // Throws unless it exists.
+  Snapshot Require(const std::string& written);
+  // Throws unless the files of that version are still there.
+  Snapshot RequireAt(const std::string& written, std::int64_t version);
 
-std::unique_ptr<Source> TableSource(const Site& site, const std::string& table);
-std::unique_ptr<Source> QuerySource(const Site& site, const std::string& query);
+ private:
+  struct Opened {
+    std::unique_ptr<ReadLease> lease;
+    std::int64_t leased_from = 0;
+    Snapshot snapshot;
+  };
+
+  Site site_;
+  std::map<Path, Opened> opened_;
+};
+
+// Whether vacuum has taken none of them.
+bool AreOnDisk(const Snapshot& snapshot);
 
 }  // namespace millrace::mart

@@ -126,6 +126,7 @@ Rel Lower(NodeContext& node) {
   }
   WarnOfUnmatched(node, sides, AllOf(conditions));
   Rel rows = Rel::Join(sides.left, sides.right, node.Get(kHow), AllOf(conditions), columns);
+  node.PlanJoin(rows);
   if (node.Get(kHow) > JoinKind::kLeft || !KeepsKey(sides.right, joined)) return rows;
   columns = rows.Columns();
   std::ranges::copy(sides.left.Columns(), columns.begin());

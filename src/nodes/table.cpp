@@ -1,5 +1,8 @@
+#include "base/number.h"
+#include "base/text.h"
 #include "sdk/columns.h"
 #include "sdk/condition.h"
+#include "sdk/mart_settings.h"
 #include "sdk/node.h"
 
 namespace millrace::table_node {
@@ -9,13 +12,32 @@ constexpr Setting<TableText> kTable{.key = "table", .help = "A table or view, as
 constexpr Setting<Condition> kWhere{
     .key = "where",
     .help = "Only the rows that match. It sees all of the table's columns, and has the engine's meaning."};
+constexpr Setting<Map<Value>> kLabels{
+    .key = "meta", .help = "On the mart: only the batches and groups that have all of these labels."};
+constexpr Setting<std::string> kAsOf{.key = "as_of",
+                                     .help = "On the mart: the table as it was just after the batch with this number."};
+
+std::optional<std::int64_t> BatchWanted(NodeContext& node) {
+  if (!node.Has(kAsOf)) return std::nullopt;
+  const std::string text = LabelText(*node.Find(kAsOf.key), node.environment().parameters).value_or("");
+  const auto number = ParseDecimal(text, kIntegerDigits - 1, 0);
+  if (!number || *number < 0) {
+    node.Refuse(node.PlaceOf(kAsOf),
+                fmt::format("{} is not a batch's number. 'millrace mart batches' lists them.", Excerpt(text)));
+  }
+  return static_cast<std::int64_t>(*number);
+}
 
 Rel Lower(NodeContext& node) {
   if (node.Has(kTable) == node.Has(kTables)) node.Refuse(node.PlaceOf(kTable), "Give either 'table' or 'tables'.");
   Connection& connection = node.ConnectToRead(node.Get(kSourceConnection));
   const auto& in_turn = node.branch_table();
   const std::string name = in_turn ? in_turn->Text() : node.Expand(node.Get(kTable).text, node.PlaceOf(kTable));
-  const auto open = [&] { return connection.ReadTable(name, node.PagingWanted()); };
+  const BatchChoice choice{ReadLabels(node, kLabels), BatchWanted(node)};
+  const auto open = [&] {
+    const bool is_whole = choice.labels.empty() && !choice.as_of;
+    return is_whole ? connection.ReadTable(name, node.PagingWanted()) : connection.ReadBatches(name, choice);
+  };
   return KeepPickedColumns(node, node.Read(in_turn ? node.PlaceOf(kTables) : node.PlaceOf(kTable), open, &kWhere));
 }
 
@@ -25,7 +47,7 @@ NodeType Declare(const Registry& /*registry*/) {
   return {.name = "table",
           .role = Role::kInput,
           .summary = "Reads a table of a database or of the mart, or each of several in turn.",
-          .settings = {kSourceConnection, kTable, kTables, kPickedColumns, kWhere, kPageSize, kPageKey},
+          .settings = {kSourceConnection, kTable, kTables, kPickedColumns, kWhere, kPageSize, kPageKey, kLabels, kAsOf},
           .example = "{type: table, connection: shop, table: sales.orders, columns: [id, amount]}",
           .lower = Lower};
 }

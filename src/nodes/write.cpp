@@ -1,9 +1,11 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "scripts/task_script.h"
 #include "sdk/bad_rows.h"
 #include "sdk/columns.h"
 #include "sdk/condition.h"
+#include "sdk/mart_settings.h"
 #include "sdk/node.h"
 #include "sdk/window_setting.h"
 
@@ -129,11 +131,19 @@ void WarnOfCollisions(NodeContext& node, const TableSink& sink, const Schema& sc
     warn(*own, Excerpt(own->name), "Drop or rename that column.");
 }
 
+void RefuseMartSettings(NodeContext& node) {
+  for (const Field& field : MartSettings()) {
+    if (const Document* setting = node.Find(field.key))
+      node.Report(setting->place, "This is for the mart, and the write goes to another connection. Leave it out.");
+  }
+}
+
 Rel Lower(NodeContext& node) {
   const WriteRequest request = RequestOf(node);
   CheckSettings(node, request);
   std::unique_ptr<TableSink> owned = node.ConnectToWrite(node.Get(kConnection)).Write(request);
   TableSink& sink = *owned;
+  if (!sink.LaysOutFiles()) RefuseMartSettings(node);
   const bool always_runs = request.mode == Mode::kWindow && node.Get(kOnEmpty) == OnEmpty::kSkip;
   node.WriteTo(node.PlaceOf(kTable), std::move(owned), always_runs ? OnEmpty::kRun : node.Get(kOnEmpty));
 
@@ -146,6 +156,11 @@ Rel Lower(NodeContext& node) {
     columns.latest_type = Operand(node, rows, latest).type();
   }
   if (request.mode == Mode::kWindow) rows = KeepInside(node, rows, columns.window.emplace(ReadWindow(node, rows)));
+  if (sink.LaysOutFiles()) {
+    CheckAcceleration(node);
+    rows = WithPrecision(node, rows);
+    columns.layout = ReadLayout(node, rows);
+  }
   if (request.mode == Mode::kHistory) rows = WithVersionColumns(node, rows, columns);
   WarnOfCollisions(node, sink, rows.schema(), columns);
   sink.Use(std::move(columns));
@@ -155,17 +170,20 @@ Rel Lower(NodeContext& node) {
 }  // namespace
 
 NodeType Declare(const Registry& /*registry*/) {
-  return {
+  NodeType type{
       .name = "write",
       .role = Role::kOutput,
       .summary =
           "Loads a table of a database or of the mart. Columns are matched by name: a new one is added to the "
-          "table, and one that the input lacks gets its default. See [loads](loads.md).",
+          "table, and one that the input lacks gets its default. See [loads](loads.md) and [the mart](mart.md).",
       .settings = {kInput, kConnection, kTable, kValidateSchema, kExisting, kMode, kKeys, kLatestBy, kWindow, kTrack,
                    kSurrogateKey, kWhere, kTableProperties, kPreSql, kPostSql, kOnEmpty, kOnError, kMaxRejects},
       .example = "{type: write, input: orders, connection: warehouse, table: orders, mode: upsert, keys: [id]}",
       .lower = Lower,
-      .loads_table = true};
+      .loads_table = true,
+      .prepare = scripts::RunTaskScript};
+  std::ranges::copy(MartSettings(), std::back_inserter(type.settings));
+  return type;
 }
 
 }  // namespace millrace::write_node

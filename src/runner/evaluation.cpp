@@ -41,7 +41,9 @@ Evaluation::Evaluation(const Flow& flow, const Workspace& workspace, const Regis
                        const Invocation& invocation, Meter& meter)
     : environment_(MakeEnvironment(flow, workspace, invocation)),
       planner_(flow, workspace, registry, environment_),
-      engine_(Engine::Open(environment_, workspace.memory_limit, meter)) {}
+      engine_(Engine::Open(environment_, workspace.memory_limit, meter)) {
+  environment_.engine = engine_.get();
+}
 
 void Evaluation::Lower(const PlanRequest& request, Purpose purpose) {
   engine_->Reset();

@@ -99,6 +99,9 @@ std::string Explain(Evaluation& evaluation) {
                         input.source == nullptr ? "no new file" : input.source->Describe(),
                         is_scan ? ", as " + input.unfiltered->text + "()" : "");
   }
+  for (const auto& [node, method] : plan.joins) {
+    if (method.is_accelerated) text += fmt::format("Join '{}' {}.\n", node, method.description);
+  }
   for (const Plan::Stage& stage : plan.stages) {
     const std::string sql = SqlOf(engine, stage.rows);
     text += fmt::format("\nDuckDB computes \"{}\" for node '{}' first, since {}:\n{}", engine.MarkStaged(stage.rows),

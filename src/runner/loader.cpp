@@ -76,6 +76,8 @@ void Loader::Commit() {
           published.empty() ? "" : fmt::format(" Already committed, and left as written: {}.", Join(published, "; "));
       throw Problems({evaluation_.flow().Locate(Error(ErrorKind::kFailed, error.what() + others).InNode(first.node))});
     }
+    for (const std::string& message : first.load.transaction->Warnings())
+      record_.warnings.push_back({first.node, message});
     for (const Written& each : written_) {
       if (each.load.transaction != first.load.transaction) continue;
       Record(each.node) = {each.node, Status::kSuccess, each.load.row_count, true};

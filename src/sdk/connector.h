@@ -20,6 +20,12 @@ struct BaseTable {
   bool is_visible = true;  // Without its schema.
 };
 
+// A part of a table that is kept in batches.
+struct BatchChoice {
+  Labels labels;
+  std::optional<std::int64_t> as_of;
+};
+
 // One named connection. It outlives its sources and sinks, and connects only when they need to.
 class Connection {
  public:
@@ -28,6 +34,9 @@ class Connection {
   // The users' tables that hold rows of their own.
   virtual std::vector<BaseTable> BaseTables() = 0;
   virtual std::unique_ptr<Source> ReadTable(const std::string& table, const Paging& paging) = 0;
+  virtual std::unique_ptr<Source> ReadBatches(const std::string& /*table*/, const BatchChoice& choice) {
+    RefuseSetting(choice.as_of ? "as_of" : "meta", "Only the mart has batches and labels. Choose rows with 'where'.");
+  }
   // `query` is in the database's own dialect, with `$name` for parameters. It cannot change anything.
   virtual std::unique_ptr<Source> ReadQuery(const std::string& query, const Paging& paging) = 0;
   // The sinks of one connection join one transaction, where the store has those.

@@ -14,6 +14,8 @@
 
 namespace millrace {
 
+class Evaluator;
+
 // A flow's parameters, the built-in ones included.
 class Parameters {
  public:
@@ -64,6 +66,7 @@ struct Environment {
   RejectLog* rejects = nullptr;  // Null outside a run.
   ScriptOptions scripts;
   std::function<void(const std::string& line)> log;  // Safe from any thread. May be null.
+  Evaluator* engine = nullptr;  // For a store that keeps even its catalogue in Parquet. Set before any node is lowered.
 };
 
 }  // namespace millrace

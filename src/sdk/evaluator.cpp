@@ -1,5 +1,7 @@
 #include "sdk/evaluator.h"
 
+#include "sql/stored_table.h"
+
 namespace millrace {
 
 Expr Counting(Evaluator& evaluator, const Expr& condition, std::atomic<std::int64_t>& count) {
@@ -29,6 +31,8 @@ std::vector<std::vector<Value>> FetchAll(Evaluator& evaluator, const Rel& rows) 
 }
 
 std::int64_t CountRows(Evaluator& evaluator, const Rel& rows) {
+  StoredTable* const table = TableBehind(rows);
+  if (const auto known = table == nullptr ? std::nullopt : table->RowCount()) return *known;
   const auto counted = FetchAll(evaluator, rows.Aggregate({}, {{"rows", Call("count", {}, {Kind::kInteger})}}));
   return std::stoll(counted.at(0).at(0).text.value_or("0"));
 }

@@ -41,6 +41,29 @@ struct ExpressionScope {
   std::function<Expr(const Expr& value, const Type& type)> convert;
 };
 
+// Where and how rows are written as several files.
+struct ParquetFiles {
+  Path folder;  // New, in one that exists.
+  // So many last columns, all integers and never NULL, are not written: they say which rows share files. With none,
+  // a file ends after about a million rows.
+  std::size_t part_columns = 0;
+  bool forces_dictionaries = false;
+};
+
+// Bounds are in the engine's spelling, and left out where it has none.
+struct ColumnStatistics {
+  std::optional<std::string> least;
+  std::optional<std::string> greatest;
+  std::optional<std::int64_t> null_count;
+};
+
+struct WrittenFile {
+  Path path;
+  std::int64_t row_count = 0;
+  std::vector<std::int64_t> part;
+  std::vector<ColumnStatistics> columns;
+};
+
 // What nodes, sources and sinks may ask of the engine. For one thread. Mistakes in a user's SQL are kInvalid.
 class Evaluator {
  public:
@@ -57,7 +80,9 @@ class Evaluator {
   // `source` must outlive the queries that read it.
   virtual Rel Read(ScannedSource& source, const Reading& reading) = 0;
   // Columns are united by name. A nanosecond timestamp for which `as_text` holds comes as text, with every digit.
-  virtual Rel ReadParquet(const std::vector<Path>& files, const std::function<bool(const std::string&)>& as_text) = 0;
+  // With `path_column`, a last column of that name has the path of each row's file.
+  virtual Rel ReadParquet(const std::vector<Path>& files, const std::function<bool(const std::string&)>& as_text,
+                          const std::string& path_column) = 0;
   // A function of our own, which sets a value for each row of its arguments. It is called from any thread.
   virtual Expr Apply(const std::vector<Expr>& arguments, const Type& type,
                      std::function<void(const Batch& arguments, Vector& out)> function) = 0;
@@ -71,6 +96,8 @@ class Evaluator {
   virtual std::unique_ptr<RowStream> Stream(const Rel& rows) = 0;
   // Returns the count of rows. The file is not synced.
   virtual std::int64_t WriteParquet(const Rel& rows, const Path& file) = 0;
+  // Those that got rows, in the order of their parts. The rows' own order is not kept, and no file is synced.
+  virtual std::vector<WrittenFile> WriteParquetFiles(const Rel& rows, const ParquetFiles& files) = 0;
 };
 
 // Whether `condition` is true, which is added to `count` when it is. `count` must outlive the query.

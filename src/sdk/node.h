@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -79,6 +80,11 @@ class NodeContext : public Settings {
   // Computing them has effects elsewhere, so the run must not start again for a type that was guessed wrongly.
   virtual void ForbidRestarts() = 0;
 
+  // Settles how the node's join runs, for `explain` and for the call below.
+  virtual void PlanJoin(const Rel& join) = 0;
+  // Reports each join upstream that runs neither shard by shard nor against a dimension, or that there is none.
+  virtual void RequireAcceleratedJoins(const Place& place) = 0;
+
   // A user's SQL expression over one input, or over the two of a join. After a mistake it is NULL.
   virtual Expr Compile(const Expression& expression, const std::vector<Rel>& inputs) = 0;
 
@@ -124,6 +130,13 @@ class NodeContext : public Settings {
 
 enum class Role : std::uint8_t { kInput, kTransform, kOutput };
 
+// What a node changes before its flow is planned.
+struct Preparation {
+  Document settings;                        // In place of its own.
+  std::map<std::string, Value> parameters;  // For itself and all that feeds it.
+  std::vector<std::string> warnings;
+};
+
 struct NodeType {
   std::string name;
   Role role = Role::kTransform;
@@ -133,6 +146,9 @@ struct NodeType {
   std::function<Rel(NodeContext&)> lower;
   bool summarises = false;   // Each of its rows stands for many of its input's.
   bool loads_table = false;  // Its sink is a TableSink, which it hands over before it asks for its input.
+  // Called once for each command. May be null.
+  std::function<std::optional<Preparation>(const std::string& id, const Document& settings, const Environment&)>
+      prepare;
 };
 
 }  // namespace millrace

@@ -18,6 +18,8 @@ class Transaction {
   virtual void Prepare() {}
   // Cannot be cancelled.
   virtual void Commit() = 0;
+  // What went wrong after the commit, and left it standing.
+  virtual std::vector<std::string> Warnings() const { return {}; }
 };
 
 struct Load {
@@ -39,6 +41,9 @@ class Sink {
 
   // Throws if such rows could not be written to the target as it is now. Changes nothing.
   virtual void Check(const Schema& schema) = 0;
+
+  // What the user should know before such a write. With `advises`, also what a run would only repeat each time.
+  virtual std::vector<std::string> Warnings(bool /*advises*/) { return {}; }
 
   // Names of what a write keeps from being read, as found by the latest check. Equal for equal things, whichever
   // connection reaches them.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -37,6 +38,9 @@ struct WriteRequest {
   bool MatchesByKey() const { return mode == Mode::kUpsert || mode == Mode::kHistory; }
 };
 
+enum class Level : std::uint8_t { kYear, kQuarter, kMonth, kWeek, kDay };
+inline std::vector<std::string> Choices(Level /*tag*/) { return {"year", "quarter", "month", "week", "day"}; }
+
 // The target's rows that a window does away with.
 struct Window {
   Expr date;                          // Over the input's columns.
@@ -44,6 +48,25 @@ struct Window {
   Days from = 0;
   Days until = 0;  // The first day past it.
   std::optional<Days> retained_from;
+  Level level = Level::kYear;
+};
+
+// A label's value may be NULL.
+using Labels = std::map<std::string, std::optional<std::string>>;
+
+// How the mart spreads a load over files, and what it notes of them. What is unset stays as the table has it.
+struct FileLayout {
+  std::string prefix;
+  Labels meta;
+  std::optional<std::size_t> split_by;
+  std::int64_t parts = 0;  // 0 for one to each range.
+  std::vector<Value> bounds;
+  std::vector<std::size_t> groups;
+  std::vector<std::size_t> shard_key;
+  int shard_count = 0;
+  std::optional<bool> is_dimension;
+  std::optional<std::vector<std::size_t>> dictionary;
+  std::optional<Micros> retention;
 };
 
 // What it asks for in terms of its input's columns, by their places.
@@ -55,6 +78,7 @@ struct WriteColumns {
   std::vector<std::size_t> tracked;
   bool has_surrogate_key = false;
   std::optional<Window> window;
+  FileLayout layout;
 
   std::size_t ValidFromPlace(const Schema& input) const { return input.size() - (has_surrogate_key ? 3 : 2); }
 };
@@ -107,6 +131,8 @@ class TableSink : public Sink {
   void Use(WriteColumns columns) { columns_ = std::move(columns); }
   void Follow(CursorUpdate cursors) { cursors_ = std::move(cursors); }
 
+  // Whether it heeds a FileLayout.
+  virtual bool LaysOutFiles() const { return false; }
   // The column that is unique in every table of this store. Empty if there is none.
   virtual std::string KeyColumn() const { return ""; }
   // From one snapshot.

@@ -18,11 +18,6 @@ Days StartOf(Days day, Level level) {
   return day;
 }
 
-Days StartOfNext(Days day, Level level) {
-  constexpr std::array kLongest{366, 92, 31, 7, 1};
-  return StartOf(StartOf(day, level) + kLongest.at(static_cast<std::size_t>(level)), level);
-}
-
 struct Period {
   Days first = 0;
   Days last = 0;
@@ -59,6 +54,11 @@ Expr DateExpression(NodeContext& node, const Expression& expression, const Rel& 
 
 }  // namespace
 
+Days StartOfNext(Days day, Level level) {
+  constexpr std::array kLongest{366, 92, 31, 7, 1};
+  return StartOf(StartOf(day, level) + kLongest.at(static_cast<std::size_t>(level)), level);
+}
+
 Window ReadWindow(NodeContext& node, const Rel& rows) {
   const auto settings = node.Get(kWindow);
   const bool has_column = settings.Has(kWindowColumn);
@@ -80,7 +80,7 @@ Window ReadWindow(NodeContext& node, const Rel& rows) {
       Cast(type.HasDate() ? value : node.Convert(value, {Kind::kTimestamp}, name, OnError::kFail), {Kind::kDate})};
   if (value->op == Expr::Op::kColumn) window.column = value->index;
 
-  const Level level = settings.Get(kWindowLevel);
+  const Level level = window.level = settings.Get(kWindowLevel);
   const Days today = DateOf(node.environment().zone.ToLocal(node.environment().now));
   const Days last = ReadPeriod(node, kWindowTo, today).last;
   const Days first = settings.Has(kWindowFrom)

@@ -5,9 +5,6 @@
 
 namespace millrace {
 
-enum class Level : std::uint8_t { kYear, kQuarter, kMonth, kWeek, kDay };
-inline std::vector<std::string> Choices(Level /*tag*/) { return {"year", "quarter", "month", "week", "day"}; }
-
 inline constexpr Setting<ColumnName> kWindowColumn{.key = "column", .help = "The column that dates a row."};
 inline constexpr Setting<Expression> kWindowExpr{.key = "expr",
                                                  .help = "In place of `column`: an expression that gives the date."};
@@ -27,6 +24,9 @@ inline constexpr Setting<Span> kWindowRetain{
 inline constexpr Setting<
     Record<kWindowColumn, kWindowExpr, kWindowLevel, kWindowFrom, kWindowTo, kWindowLast, kWindowRetain>>
     kWindow{.key = "window", .help = "For `mode: window`: the periods that the load replaces."};
+
+// The first day of the period after that of `day`.
+Days StartOfNext(Days day, Level level);
 
 // The node's window over these rows.
 Window ReadWindow(NodeContext& node, const Rel& rows);

@@ -69,8 +69,8 @@ class Writer {
       case Rel::Op::kScan:
       case Rel::Op::kNamed: return "SELECT * FROM " + From(rows);
       case Rel::Op::kParquet:
-        return Renamed(ReadParquetSql("read_parquet", rows->names, ", union_by_name = true, hive_partitioning = false"),
-                       rows);
+      case Rel::Op::kFiles: return Parquet(rows);
+      case Rel::Op::kStored: return bindings_.OwnSelect(rows).value_or(Empty(rows.schema()));
       case Rel::Op::kQuery: return Query(rows);
       case Rel::Op::kEmpty: return Empty(rows.schema());
       case Rel::Op::kJoin: return JoinOf(rows);
@@ -102,6 +102,20 @@ class Writer {
     return keys.empty() ? "ALL" : Join(keys, " NULLS LAST, ");
   }
 
+  static std::string Parquet(const Rel& rows) {
+    Names columns;
+    for (const Column& column : rows.schema()) {
+      if (column.name == rows->text) continue;
+      columns.push_back(fmt::format("{0}: {{name: {0}, type: {1}, default_value: NULL}}", TextSql(column.name),
+                                    QuoteText(TypeSql(column.type))));
+    }
+    const std::string options = fmt::format(
+        ", {}, hive_partitioning = false{}",
+        rows->op == Rel::Op::kFiles ? fmt::format("schema = MAP {{{}}}", Join(columns)) : "union_by_name = true",
+        rows->text.empty() ? "" : ", filename = " + QuoteText(rows->text));
+    return Renamed(ReadParquetSql("read_parquet", rows->names, options), rows);
+  }
+
   static std::string Renamed(const std::string& from, const Rel& rows) {
     if (rows.schema().empty()) return "SELECT * FROM " + from;
     return fmt::format("SELECT * FROM {} AS t({})", from, Join(SqlNames(rows.schema())));
@@ -126,6 +140,7 @@ class Writer {
 
   std::string JoinOf(const Rel& rows) {
     constexpr std::array<std::string_view, 4> kWords{"INNER", "LEFT", "RIGHT", "FULL"};
+    if (auto own = bindings_.OwnSelect(rows)) return *own;
     const std::string left = From(rows->inputs[0]);
     const std::string right = From(rows->inputs[1]);
     const Scope scope{SqlNames(rows->inputs[0].schema()), SqlNames(rows->inputs[1].schema())};

@@ -17,6 +17,9 @@ class Bindings {
   virtual std::optional<std::string> StagedTable(const Rel& rows) = 0;
   // The function that performs a kConvert expression.
   virtual std::string ConversionFunction(const Expr& conversion) = 0;
+  // The SELECT of a stored table, or of a join that the engine runs in a way of its own. Without one, a stored table
+  // has its columns and no rows.
+  virtual std::optional<std::string> OwnSelect(const Rel& /*rows*/) { return std::nullopt; }
 };
 
 // What the columns are called in SQL: their own names, unless DuckDB would refuse them or take two for one.

@@ -9,6 +9,8 @@
 
 namespace millrace {
 
+class StoredTable;
+
 struct NamedExpr {
   std::string name;
   Expr value;
@@ -21,8 +23,11 @@ class Rel {
  public:
   enum class Op : std::uint8_t {
     kScan,     // The engine's table function `text`, which a source feeds.
-    kParquet,  // The files `names`, united by column name.
-    kQuery,    // A user's checked query `text`, which calls its inputs `names`.
+    kParquet,  // The files `names`, united by column name. If `text` is set, a last column so named has each's path.
+    kFiles,    // The same with a given schema, so that no file is opened before it is read.
+    kStored,   // The rows of `table`.
+    kQuery,    // A user's checked query `text`, which calls its inputs `names`. Each expression holds of the rows that
+               // it needs of an input.
     kEmpty,
     kNamed,  // Its input, shown under the name `text`.
     kProject,
@@ -45,6 +50,7 @@ class Rel {
     std::vector<std::string> names;
     std::int64_t count = 0;
     JoinKind join = JoinKind::kInner;
+    std::shared_ptr<StoredTable> table;
   };
 
   explicit Rel(Node node) : node_(std::make_shared<const Node>(std::move(node))) {}

@@ -6,10 +6,13 @@
 //   FAULT_TEXT    sends count from the first that holds this
 //   FAULT_ONLY    if set, only those that hold this count
 //   FAULT_MARK    a file that is made when the step is reached
+//   FAULT_SYNCS   a file that gets a line for each sync, from which a test can tell what a power loss would leave
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -54,6 +57,24 @@ Result Real(const char* name, Arguments... arguments) {
   return reinterpret_cast<Result (*)(Arguments...)>(dlsym(RTLD_NEXT, name))(arguments...);
 }
 
+// The inode and size of a file. For a folder, its inode and then each entry's inode and name, all between slashes.
+void NoteSync(int descriptor) {
+  struct stat status{};
+  if (Setting("FAULT_SYNCS").empty() || fstat(descriptor, &status) != 0) return;
+  std::string line = std::to_string(status.st_ino);
+  if (DIR* folder = opendir(("/proc/self/fd/" + std::to_string(descriptor)).c_str())) {
+    while (const dirent* entry = readdir(folder))  // NOLINT(concurrency-mt-unsafe): the stream is this call's own.
+      line += "/" + std::to_string(entry->d_ino) + "/" + entry->d_name;
+    closedir(folder);
+  } else {
+    line += "/" + std::to_string(status.st_size);
+  }
+  line += '\n';
+  const int journal = open(Setting("FAULT_SYNCS").data(), O_WRONLY | O_CREAT | O_APPEND, 0600);
+  Real<ssize_t>("write", journal, line.data(), line.size());
+  close(journal);
+}
+
 template <typename Result, typename... Arguments>
 Result OnFile(bool counts, const char* name, Arguments... arguments) {
   const bool breaks = counts && IsTheStep();
@@ -93,13 +114,17 @@ ssize_t pwrite(int file, const void* bytes, size_t size, off_t at) {
   return OnFile<ssize_t>(IsTarget(file), "pwrite", file, bytes, size, at);
 }
 ssize_t pwrite64(int file, const void* bytes, size_t size, off64_t at) { return pwrite(file, bytes, size, at); }
-int fsync(int file) { return OnFile<int>(IsTarget(file), "fsync", file); }
+int fsync(int file) {
+  NoteSync(file);
+  return OnFile<int>(IsTarget(file), "fsync", file);
+}
 int fdatasync(int file) { return OnFile<int>(IsTarget(file), "fdatasync", file); }
 int link(const char* from, const char* to) noexcept { return OnFile<int>(Holds(to, "FAULT_PATH"), "link", from, to); }
 int rename(const char* from, const char* to) noexcept {
   return OnFile<int>(Holds(to, "FAULT_PATH"), "rename", from, to);
 }
 int unlink(const char* path) noexcept { return OnFile<int>(Holds(path, "FAULT_PATH"), "unlink", path); }
+int remove(const char* path) noexcept { return OnFile<int>(Holds(path, "FAULT_PATH"), "remove", path); }
 
 ssize_t send(int socket, const void* bytes, size_t size, int flags) {
   const iovec part{const_cast<void*>(bytes), size};

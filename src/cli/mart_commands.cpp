@@ -1,0 +1,258 @@
+#include "base/span.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/table.h"
+#include "engine/engine.h"
+#include "flow/workspace.h"
+#include "mart/compaction.h"
+#include "mart/drop_batch.h"
+#include "mart/history.h"
+#include "mart/tables.h"
+#include "mart/transaction.h"
+#include "mart/vacuum.h"
+
+namespace millrace::cli {
+namespace {
+
+using mart::JsonObject;
+using mart::Snapshot;
+
+// The workspace's mart, with no flow.
+struct Mart {
+  explicit Mart(const Arguments& arguments)
+      : workspace(Workspace::Load(arguments.workspace)),
+        environment{
+            .workspace = workspace.root, .zone = workspace.zone, .threads = workspace.threads, .stop = arguments.stop},
+        engine(Engine::Open(environment, workspace.memory_limit, meter)),
+        tables({kMartName, "", "", environment}) {
+    environment.engine = engine.get();
+  }
+
+  Workspace workspace;
+  Meter meter;
+  Environment environment;
+  std::unique_ptr<Engine> engine;
+  mart::Tables tables;
+};
+
+// One list, for people or as JSON.
+class Listing {
+ public:
+  Listing(Table::Row header, std::vector<bool> is_number) : table_({std::move(header)}, std::move(is_number)) {}
+
+  void Add(const Table::Row& row, const JsonObject& object) {
+    table_.Add(row);
+    objects_.push_back(object.Dump());
+  }
+
+  int Show(bool as_json, std::string_view if_empty) {
+    if (as_json) {
+      Print(mart::JsonList(objects_) + "\n");
+    } else {
+      Print(objects_.empty() ? if_empty : table_.Take());
+    }
+    return 0;
+  }
+
+ private:
+  Table table_;
+  std::vector<std::string> objects_;
+};
+
+std::string SizeText(std::int64_t bytes) {
+  constexpr std::array kUnits{"B", "kB", "MB", "GB", "TB"};
+  auto size = static_cast<double>(bytes);
+  std::size_t unit = 0;
+  for (; size >= 1000 && unit + 1 < kUnits.size(); ++unit) size /= 1000;
+  return fmt::format("{:.{}f} {}", size, unit == 0 ? 0 : 1, kUnits.at(unit));
+}
+
+std::string LabelsText(Labels labels) {
+  labels.erase(mart::kBatchLabel);
+  std::vector<std::string> parts;
+  for (const auto& [name, value] : labels) parts.push_back(name + "=" + (value ? Excerpt(*value) : "NULL"));
+  return Join(parts, " ");
+}
+
+std::string NumberOrNull(std::optional<std::int64_t> number) { return number ? std::to_string(*number) : "null"; }
+
+std::string CountText(std::optional<std::int64_t> count) { return count ? WithThousands(*count) : ""; }
+
+void AddTable(const Snapshot& table, Listing& listing) {
+  std::optional<std::int64_t> row_count = 0;
+  std::int64_t bytes = 0;
+  for (const mart::DataFile& file : table.Files()) {
+    const auto own = file.RowCount();
+    row_count = row_count && own ? std::optional(*row_count + *own) : std::nullopt;
+    bytes += file.size;
+  }
+  const auto batches = mart::ListBatches(table, mart::VacuumHorizon(table.folder()));
+  const std::string time = batches.empty() ? "" : batches.back().record.time;
+  const mart::Properties& properties = table.metadata().properties;
+  const std::string name = table.folder().filename();
+  JsonObject object;
+  object.Text("table", name).Raw("rows", NumberOrNull(row_count)).Number("files", std::ssize(table.Files()));
+  object.Number("bytes", bytes).Number("batches", std::ssize(batches)).Number("version", table.version());
+  object.TextOrNull("time", time.empty() ? std::nullopt : std::optional(time))
+      .Flag("dimension", properties.is_dimension);
+  std::string note = properties.is_dimension ? "dimension" : "";
+  if (properties.shard_count > 0) {
+    object.Raw(
+        "shard",
+        JsonObject().Raw("by", mart::JsonTexts(properties.shard_key)).Number("count", properties.shard_count).Dump());
+    note = fmt::format("{} by {}", Counted(properties.shard_count, "shard"), Join(properties.shard_key));
+  }
+  if (!table.metadata().why_read_only.empty()) note = "read-only";
+  listing.Add({name, CountText(row_count), WithThousands(std::ssize(table.Files())), SizeText(bytes),
+               WithThousands(std::ssize(batches)), time, note},
+              object);
+}
+
+// Its groups, and the labels that all of its batches have.
+Labels LabelsOf(const mart::Contents& contents) {
+  Labels labels = contents.shares.empty() ? Labels() : contents.shares[0].batch.labels;
+  for (const mart::Share& share : contents.shares) {
+    std::erase_if(labels, [&](const auto& label) {
+      const auto own = share.batch.labels.find(label.first);
+      return own == share.batch.labels.end() || own->second != label.second;
+    });
+  }
+  labels.insert(contents.placement.groups.begin(), contents.placement.groups.end());
+  return labels;
+}
+
+void AddFile(const mart::DataFile& file, Listing& listing) {
+  const mart::Contents contents = mart::Contents::Of(file);
+  std::vector<std::string> batches;
+  batches.reserve(contents.shares.size());
+  for (const mart::Share& share : contents.shares) batches.push_back(std::to_string(share.batch.number));
+  const std::string path = DecodePercents(file.path);
+  const Labels labels = LabelsOf(contents);
+  JsonObject object;
+  object.Text("path", path).Raw("batch", batches.empty() ? "null" : batches.back());
+  object.Raw("rows", NumberOrNull(file.RowCount())).Raw("meta", mart::LabelsJson(labels));
+  object.Raw("batches", mart::JsonList(batches)).Number("bytes", file.size);
+  std::vector<std::string> parts;
+  if (const auto& period = contents.placement.period) {
+    const auto text = [](Days day) { return StartOfDay(day, {Kind::kDate}, {}).text.value_or(""); };
+    object.Raw("period", JsonObject().Text("from", text(period->from)).Text("to", text(period->until - 1)).Dump());
+    parts.push_back(text(period->from) + " to " + text(period->until - 1));
+  }
+  for (const auto& [name, number] :
+       {std::pair("range", contents.placement.range), std::pair("shard", contents.placement.shard)}) {
+    if (!number) continue;
+    object.Number(name, *number);
+    parts.push_back(fmt::format("{} {}", name, *number));
+  }
+  const std::string shown =
+      batches.size() > 2 ? fmt::format("{} from {} to {}", batches.size(), batches[0], batches.back()) : Join(batches);
+  listing.Add({path, shown, CountText(file.RowCount()), SizeText(file.size), Join(parts), LabelsText(labels)}, object);
+}
+
+int Conclude(const Arguments& arguments, const JsonObject& result, const std::string& sentence,
+             const std::vector<std::string>& warnings) {
+  for (const std::string& message : warnings) Say("warning", message);
+  Print((arguments.json ? result.Dump() : sentence) + "\n");
+  return 0;
+}
+
+}  // namespace
+
+int MartListCommand(const Arguments& arguments) {
+  Mart mart(arguments);
+  Listing listing({"table", "rows", "files", "size", "batches", "latest", "note"},
+                  {false, true, true, true, true, false, false});
+  for (const std::string& name : mart.tables.Names()) {
+    try {
+      AddTable(mart.tables.Require(TableName{"", name}.Text()), listing);
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kCancelled) throw;
+      Say("warning", error.what());
+      listing.Add({name, "", "", "", "", "", "cannot be opened"},
+                  JsonObject().Text("table", name).Text("error", error.what()));
+    }
+  }
+  return listing.Show(arguments.json, "The mart has no tables yet.\n");
+}
+
+int MartBatchesCommand(const Arguments& arguments) {
+  Mart mart(arguments);
+  const Snapshot table = mart.tables.Require(arguments.table);
+  Listing listing({"batch", "kind", "run", "flow", "time", "rows", "still there", "files", "labels"},
+                  {true, false, true, false, false, true, true, true, false});
+  for (const auto& [batch, live_rows, file_count] : mart::ListBatches(table, mart::VacuumHorizon(table.folder()))) {
+    listing.Add(
+        {std::to_string(batch.number), batch.kind, std::to_string(batch.run), batch.flow, batch.time,
+         CountText(batch.row_count), WithThousands(live_rows), WithThousands(file_count), LabelsText(batch.labels)},
+        batch.Object().Number("live_rows", live_rows).Number("files", file_count));
+  }
+  return listing.Show(arguments.json, "The table has no batches.\n");
+}
+
+int MartFilesCommand(const Arguments& arguments) {
+  Mart mart(arguments);
+  const Snapshot table = mart.tables.Require(arguments.table);
+  Listing listing({"path", "batch", "rows", "size", "part", "labels"}, {false, true, true, true, false, false});
+  for (const mart::DataFile& file : table.Files()) AddFile(file, listing);
+  return listing.Show(arguments.json, "The table has no files.\n");
+}
+
+int MartDropBatchCommand(const Arguments& arguments) {
+  Mart mart(arguments);
+  const Snapshot table = mart.tables.Require(arguments.table);
+  mart::TableTransaction transaction(table, mart.environment);
+  transaction.Lock();  // No vacuum may take the files that come back.
+  mart::Dropped dropped;
+  transaction.Take([&](mart::Draft& draft) { dropped = mart::DropBatch(draft, arguments.batch); });
+  transaction.Commit();
+  std::ranges::copy(transaction.Warnings(), std::back_inserter(dropped.warnings));
+  JsonObject result;
+  result.Number("batch", arguments.batch).Number("rows", dropped.row_count);
+  return Conclude(
+      arguments, result.Flag("restored", dropped.has_restored).Flag("rewound", dropped.has_rewound),
+      fmt::format("Dropped batch {} of table {}, with {}.{}{}", arguments.batch, table.Name(),
+                  Counted(dropped.row_count, "row"), dropped.has_restored ? " What it had changed is back." : "",
+                  dropped.has_rewound ? " The cursors stand where they did before it." : ""),
+      dropped.warnings);
+}
+
+int MartCompactCommand(const Arguments& arguments) {
+  Mart mart(arguments);
+  const Snapshot table = mart.tables.Require(arguments.table);
+  mart::TableTransaction transaction(table, mart.environment);
+  transaction.Take(mart::Compaction());
+  transaction.Commit();
+  const auto before = std::ssize(transaction.draft().removed());
+  const auto after = std::ssize(transaction.draft().added());
+  return Conclude(arguments, JsonObject().Number("removed", before).Number("added", after),
+                  before == 0
+                      ? fmt::format("Table {} has no small files to merge.", table.Name())
+                      : fmt::format("Merged {} of table {} into {}.", Counted(before, "file"), table.Name(), after),
+                  transaction.Warnings());
+}
+
+int MartVacuumCommand(const Arguments& arguments) {
+  const auto span = Span::Parse(arguments.retain.value_or(""));
+  if (arguments.retain && !span) {
+    throw Error(ErrorKind::kInvalid,
+                "--retain takes a whole number and a unit, such as 0s, 12h or 7d, and {} is not that.",
+                Excerpt(*arguments.retain));
+  }
+  Mart mart(arguments);
+  const Snapshot table = mart.tables.Require(arguments.table);
+  table.RequireWritable();
+  const File lock = mart::LockTable(table.folder(), arguments.stop);
+  const mart::Freed freed = mart::Vacuum(table.Latest(), span ? std::optional(span->Longest()) : std::nullopt);
+  std::vector<std::string> warnings;
+  if (freed.spared_a_reader)
+    warnings.emplace_back("Kept the files that a running command reads. Vacuum again once it ends.");
+  return Conclude(arguments, JsonObject().Number("files", freed.file_count).Number("bytes", freed.bytes),
+                  freed.file_count == 0
+                      ? fmt::format("Table {} has nothing to delete that is older than the retention.", table.Name())
+                      : fmt::format("Deleted {} of table {}, which frees {}.", Counted(freed.file_count, "file"),
+                                    table.Name(), SizeText(freed.bytes)),
+                  warnings);
+}
+
+}  // namespace millrace::cli

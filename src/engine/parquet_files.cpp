@@ -1,0 +1,88 @@
+#include "engine/parquet_files.h"
+
+#include "base/text.h"
+#include "sql/duckdb_dialect.h"
+#include "sql/statements.h"
+
+namespace millrace::duck {
+namespace {
+
+// Of DuckDB's 122,880 rows each.
+constexpr int kRowGroupsPerFile = 8;
+
+// A map is laid out as a list of pairs.
+Type MapOf(const Type& value) {
+  return Type::List({.kind = Kind::kStruct, .children = {{}, value}, .names = {"", ""}});
+}
+
+// The place of each of the row's entries among the map's keys and values.
+std::map<std::string_view, std::size_t> EntriesOf(const Vector& maps, std::size_t row) {
+  std::map<std::string_view, std::size_t> entries;
+  const Elements elements = maps.IsNull(row) ? Elements() : maps.Get<Elements>(row);
+  for (std::size_t i = elements.first; i < elements.first + elements.count; ++i)
+    entries[maps.child().child(0).Text(i)] = i;
+  return entries;
+}
+
+ColumnStatistics ReadStatistics(const Vector& maps, std::size_t row) {
+  const auto entries = EntriesOf(maps, row);
+  const auto text = [&](std::string_view key) -> std::optional<std::string> {
+    const auto found = entries.find(key);
+    if (found == entries.end()) return std::nullopt;
+    return std::string(maps.child().child(1).Text(found->second));
+  };
+  ColumnStatistics statistics;
+  if (const auto count = text("null_count")) statistics.null_count = std::stoll(*count);
+  if (text("has_nan") == "true") return statistics;
+  statistics.least = text("min");
+  statistics.greatest = text("max");
+  return statistics;
+}
+
+void ReadFiles(const Chunk& chunk, const std::vector<std::string>& names, std::size_t column_count,
+               std::vector<WrittenFile>& written) {
+  const auto view = [&](std::size_t i, const Type& type) {
+    return ViewOf(duckdb_data_chunk_get_vector(chunk.get(), i), type);
+  };
+  const Vector statistics = view(4, MapOf(MapOf({})));
+  const Vector parts = view(5, MapOf({}));
+  for (std::size_t row = 0; row < duckdb_data_chunk_get_size(chunk.get()); ++row) {
+    WrittenFile file{view(0, {}).Text(row), view(1, {Kind::kInteger}).Get<std::int64_t>(row)};
+    if (file.row_count == 0) continue;
+    const auto columns = EntriesOf(statistics, row);
+    for (std::size_t i = 0; i < column_count; ++i) {
+      const auto found = columns.find(QuoteName(names[i]));
+      file.columns.push_back(found == columns.end() ? ColumnStatistics()
+                                                    : ReadStatistics(statistics.child().child(1), found->second));
+    }
+    const auto keys = EntriesOf(parts, row);
+    for (std::size_t i = column_count; i < names.size(); ++i)
+      file.part.push_back(std::stoll(std::string(parts.child().child(1).Text(keys.at(names[i])))));
+    written.push_back(std::move(file));
+  }
+}
+
+}  // namespace
+
+std::vector<WrittenFile> CopyToFiles(Session& session, const std::string& select, const Schema& schema,
+                                     const ParquetFiles& files) {
+  const std::vector<std::string> names = duckdb_dialect::DistinctNames(schema);
+  std::string options = files.part_columns == 0
+                            ? fmt::format("ROW_GROUPS_PER_FILE {}", kRowGroupsPerFile)
+                            : fmt::format("PARTITION_BY ({})", QuoteNames(std::span(names).last(files.part_columns)));
+  // Both lie past what a row group can hold.
+  if (files.forces_dictionaries)
+    options += ", DICTIONARY_SIZE_LIMIT 250000, STRING_DICTIONARY_PAGE_SIZE_LIMIT 1000000000";
+  Result result = session.Start(fmt::format("COPY ({}) TO {} (FORMAT parquet, RETURN_STATS, {})", select,
+                                            QuoteText(files.folder.string()), options));
+  std::vector<WrittenFile> written;
+  for (Chunk chunk = session.Fetch(result); chunk.get() != nullptr; chunk = session.Fetch(result))
+    ReadFiles(chunk, names, names.size() - files.part_columns, written);
+  const auto order = [](const WrittenFile& file) {
+    return std::tuple(file.part, file.path.native().size(), file.path);
+  };
+  std::ranges::sort(written, {}, order);
+  return written;
+}
+
+}  // namespace millrace::duck

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "flow/workspace.h"
+
+namespace millrace {
+
+// The workspace's flows, other than `flow`, that have a write to that table of the mart by its plain name.
+std::vector<std::string> OtherWritersOf(const std::string& table, const std::string& flow, const Workspace& workspace);
+
+}  // namespace millrace

@@ -1,0 +1,86 @@
+#include "mart/compaction.h"
+
+#include <algorithm>
+
+namespace millrace::mart {
+namespace {
+
+constexpr std::int64_t kMostRows = 900'000;
+constexpr std::int64_t kMostBytes = 256'000'000;
+
+// Files that are to become one.
+struct Bundle {
+  std::vector<DataFile> files;
+  std::map<std::int64_t, Share> shares;
+  bool has_batch_column = false;
+  bool lacks_shard = false;
+  std::int64_t row_count = 0;
+  std::int64_t bytes = 0;
+
+  // Two writes of one run may give one batch's files different labels, which a merged file could not tell apart.
+  bool Takes(const DataFile& file, const Contents& contents) const {
+    const auto agrees = [&](const Share& share) {
+      return !shares.contains(share.batch.number) || shares.at(share.batch.number).batch.labels == share.batch.labels;
+    };
+    return row_count + file.RowCount().value_or(0) <= kMostRows && bytes + file.size <= kMostBytes &&
+           std::ranges::all_of(contents.shares, agrees);
+  }
+
+  void Add(const DataFile& file, const Contents& contents) {
+    files.push_back(file);
+    for (const Share& share : contents.shares) shares.emplace(share.batch.number, share);
+    has_batch_column = has_batch_column || contents.has_batch_column || contents.shares.empty() || shares.size() > 1;
+    row_count += file.RowCount().value_or(0);
+    bytes += file.size;
+  }
+
+  Contents Merged() const {
+    Contents merged = Contents::Of(files.back());
+    merged.shares.clear();
+    for (const auto& [number, share] : shares) merged.shares.push_back(share);
+    merged.has_batch_column = has_batch_column;
+    return merged;
+  }
+};
+
+// In the order of the loads, so that files keep narrow bounds for whatever rises with time.
+std::vector<Bundle> Bundles(const Draft& draft) {
+  std::vector<Bundle> bundles;
+  std::map<std::string, std::vector<std::size_t>> places;  // By placement.
+  for (const DataFile& file : draft.Files()) {
+    const Contents contents = Contents::Of(file);
+    const bool lacks_shard = draft.table().properties.shard_count > 0 && !contents.placement.shard;
+    if (!lacks_shard && (file.RowCount().value_or(0) > kMostRows / 2 || file.size > kMostBytes / 2)) continue;
+    std::vector<std::size_t>& alike = places[contents.placement.Key()];
+    const auto found = std::find_if(alike.rbegin(), alike.rend(),
+                                    [&](std::size_t place) { return bundles[place].Takes(file, contents); });
+    const std::size_t place = found == alike.rend() ? alike.emplace_back(bundles.size()) : *found;
+    if (place == bundles.size()) bundles.push_back({.lacks_shard = lacks_shard});
+    bundles[place].Add(file, contents);
+  }
+  std::erase_if(bundles, [](const Bundle& bundle) { return bundle.files.size() == 1 && !bundle.lacks_shard; });
+  return bundles;
+}
+
+}  // namespace
+
+void Compaction::operator()(Draft& draft) {
+  if (!table_ || table_->schema != draft.table().schema || table_->properties != draft.table().properties) {
+    table_ = draft.table();
+    merges_.clear();
+    for (const Bundle& bundle : Bundles(draft)) {
+      const FileReader reader = draft.Reader();
+      const Rel rows = bundle.has_batch_column ? reader.WithBatches(bundle.files) : reader.Rows(bundle.files);
+      merges_.push_back({bundle.files, draft.Write(rows, bundle.Merged())});
+    }
+  }
+  std::set<std::string> live;
+  for (const DataFile& file : draft.Files()) live.insert(file.path);
+  for (const auto& [sources, results] : merges_) {
+    if (!std::ranges::all_of(sources, [&](const DataFile& file) { return live.contains(file.path); })) continue;
+    for (const DataFile& file : sources) draft.Remove(file);
+    draft.Add(results);
+  }
+}
+
+}  // namespace millrace::mart

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/calendar.h"
+#include "base/file.h"
+#include "mart/json.h"
+#include "sdk/table_sink.h"
+
+// A table's data files, and what their tags say of the rows in them. docs/mart.md lists the tags.
+namespace millrace::mart {
+
+// The last three are JSON, which is parsed only when it is needed, and may be empty.
+struct DataFile {
+  std::string path;  // As the log has it: a URI, from the table's folder.
+  std::int64_t size = 0;
+  std::int64_t modified_millis = 0;
+  std::string partition_values;
+  std::string statistics;
+  std::string tags;
+
+  static DataFile Parse(const Json& add);
+  std::string AddAction(bool changes_data) const;
+
+  Path In(const Path& table_folder) const;
+  std::optional<std::int64_t> RowCount() const;
+  // Whether Millrace wrote it, so that its columns have exactly the table's types.
+  bool IsOurs() const;
+};
+
+std::string UriOf(const Path& relative);
+
+// In a file that has rows of several batches, this column outside the schema says whose each row is.
+inline constexpr const char* kBatchColumn = "_millrace_batch";
+// The label that every batch has.
+inline constexpr const char* kBatchLabel = "batch";
+// The number of a batch that has not been committed.
+inline constexpr std::int64_t kPendingBatch = -1;
+// The kind of batch that only adds rows. The others are `replace`, and the names of the other modes.
+inline constexpr const char* kAppend = "append";
+
+// One load. Its number is the version of the log that it made.
+struct BatchRecord {
+  std::int64_t number = kPendingBatch;
+  std::string kind = kAppend;
+  std::int64_t run = 0;
+  std::string flow;
+  std::string time;  // The run's logical one.
+  std::optional<std::int64_t> row_count;
+  Labels labels;
+
+  static BatchRecord Parse(const Json& json);
+  JsonObject Object() const;
+};
+
+struct Share {
+  BatchRecord batch;
+  std::int64_t row_count = 0;
+};
+
+// All of a file's rows have their date, as `dating` names it, from one day up to another.
+struct Period {
+  std::string dating;
+  Days from = 0;
+  Days until = 0;
+};
+
+// Which rows may share a file.
+struct Placement {
+  Labels groups;
+  std::optional<std::int64_t> shard;
+  std::optional<std::int64_t> range;
+  std::optional<Period> period;
+
+  // Equal for equal placements.
+  std::string Key() const;
+};
+
+struct Contents {
+  std::vector<Share> shares;  // By rising batch. Rows of other writers are in none.
+  bool has_batch_column = false;
+  Placement placement;
+  std::string prefix = "part";
+
+  static Contents Of(const DataFile& file);
+  std::string Tags() const;
+};
+
+std::string LabelsJson(const Labels& labels);
+
+}  // namespace millrace::mart

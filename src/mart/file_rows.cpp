@@ -1,0 +1,172 @@
+#include "mart/file_rows.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "mart/delta_schema.h"
+
+namespace millrace::mart {
+namespace {
+
+// `values` has one for each place, from 0.
+Expr Lookup(const std::vector<Expr>& values, const Expr& place) {
+  const Type& type = values.at(0).type();
+  return Verbatim({"list_extract(", ", ", " + 1)"}, {Call("list_value", values, Type::List(type)), place}, type);
+}
+
+Expr PlaceAmong(const std::vector<Path>& paths, const Expr& path) {
+  std::vector<Expr> texts;
+  texts.reserve(paths.size());
+  for (const Path& each : paths) texts.push_back(Literal(Value::Text(each.string())));
+  return Verbatim({"(CAST(list_position(", ", ", ") AS BIGINT) - 1)"},
+                  {Call("list_value", texts, Type::List({})), path}, {Kind::kInteger});
+}
+
+// Binary values are escaped there, a character for each byte.
+std::string BytesOf(const std::string& text) {
+  std::string bytes;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const bool is_escape = text.compare(i, 4, "\\u00") == 0 && i + 6 <= text.size();
+    bytes += is_escape ? DecodePercents("%" + text.substr(i + 4, 2)) : text.substr(i, 1);
+    if (is_escape) i += 5;
+  }
+  return bytes;
+}
+
+Expr PartitionValue(const DataFile& file, const Column& column) {
+  const std::string text = Json::Parse(file.partition_values)[column.name].TextOr("");
+  if (text.empty()) return Null(column.type);
+  const auto value = Value::Parse(column.type.kind == Kind::kBinary ? BytesOf(text) : text, column.type, {});
+  if (value) return Literal(*value);
+  throw Error(ErrorKind::kFailed, "The log gives file {} a partition value for column {} that cannot be read: {}",
+              Excerpt(file.path), Excerpt(column.name), DoesNotConvert(text, column.type));
+}
+
+}  // namespace
+
+Schema StoredSchema(Schema schema) {
+  for (Column& column : schema) column.type = StoredType(column.type);
+  return schema;
+}
+
+Rel Retype(const Rel& rows, const Schema& schema) {
+  const auto places = MatchNames(ColumnNames(schema), ColumnNames(rows.schema()));
+  std::vector<NamedExpr> columns;
+  for (const Column& column : schema) {
+    const auto found = places[columns.size()];
+    auto conversion = std::make_shared<Conversion>();
+    conversion->column = column.name;
+    Expr value = found && column.type.kind != Kind::kNull ? rows.At(*found) : Null(column.type);
+    // It was JSON when it was written, perhaps with a number that our own check finds too large.
+    const bool is_stored_json = column.type.kind == Kind::kJson && value.type().kind == Kind::kText;
+    value = is_stored_json ? Cast(value, column.type) : Convert(value, column.type, conversion);
+    columns.push_back({column.name, WithOrigin(value, column.inferred, {})});
+  }
+  return rows.Select(columns);
+}
+
+FileReader::FileReader(Evaluator& evaluator, Path table_folder, const Metadata& metadata)
+    : evaluator_(evaluator),
+      folder_(std::move(table_folder)),
+      schema_(StoredSchema(metadata.schema)),
+      partition_columns_(metadata.partition_columns) {}
+
+Rel FileReader::Rows(const std::vector<DataFile>& files) const { return Read(files, schema_, false); }
+
+Rel FileReader::WithPlaces(const std::vector<DataFile>& files) const { return Read(files, schema_, true); }
+
+Rel FileReader::WithBatches(const std::vector<DataFile>& files) const {
+  Schema schema = schema_;
+  schema.push_back({kBatchColumn, {Kind::kInteger}});
+  if (files.empty()) return Rel({.schema = schema});
+  std::vector<Expr> own;
+  for (const DataFile& file : files) {
+    const Contents contents = Contents::Of(file);
+    const bool has_one = !contents.has_batch_column && !contents.shares.empty();
+    own.push_back(has_one ? IntegerLiteral(contents.shares[0].batch.number) : Null({Kind::kInteger}));
+  }
+  const Rel rows = Read(files, schema, true);
+  std::vector<NamedExpr> columns = FirstColumns(rows, schema.size()).Columns();
+  Expr& batch = columns.back().value;
+  batch = Call("coalesce", {Lookup(own, rows.At(schema.size())), batch}, batch.type());
+  return rows.Select(columns);
+}
+
+Rel FileReader::Read(const std::vector<DataFile>& files, const Schema& schema, bool with_places) const {
+  Schema wanted = schema;
+  if (with_places) wanted.push_back({kPathColumn, {files.empty() ? Kind::kInteger : Kind::kText}});
+  if (files.empty()) return Rel({.schema = wanted});
+  std::vector<Path> paths;
+  paths.reserve(files.size());
+  for (const DataFile& file : files) paths.push_back(file.In(folder_));
+  const bool are_ours = partition_columns_.empty() && std::ranges::all_of(files, &DataFile::IsOurs);
+  Rel rows = are_ours ? Rel({.op = Rel::Op::kFiles,
+                             .schema = wanted,
+                             .text = with_places ? kPathColumn : "",
+                             .names = {paths.begin(), paths.end()}})
+                      : ReadForeign(files, paths, wanted);
+  if (!with_places) return rows;
+  std::vector<NamedExpr> columns = rows.Columns();
+  columns.back().value = PlaceAmong(paths, columns.back().value);
+  return rows.Select(columns);
+}
+
+// Their types are as each writer saw fit, so every file's are looked at.
+Rel FileReader::ReadForeign(const std::vector<DataFile>& files, const std::vector<Path>& paths,
+                            const Schema& schema) const {
+  const Rel rows = evaluator_.ReadParquet(paths, nullptr, kPathColumn);
+  std::vector<NamedExpr> columns = rows.Columns();
+  const Expr path = rows.At(FindColumn(rows.schema(), kPathColumn).value_or(0));
+  for (const Column& column : schema) {
+    const auto found = FindColumn(rows.schema(), column.name);
+    if (std::ranges::count(partition_columns_, column.name) > 0) {
+      std::vector<Expr> values;
+      values.reserve(files.size());
+      for (const DataFile& file : files) values.push_back(PartitionValue(file, column));
+      const NamedExpr partition{column.name, Lookup(values, PlaceAmong(paths, path))};
+      (found ? columns[*found] : columns.emplace_back(partition)) = partition;
+    } else if (found && column.type.kind == Kind::kTimestampTz && rows.At(*found).type().kind == Kind::kTimestamp) {
+      // Spark's INT96 has no mark that it is UTC.
+      columns[*found].value = Call("timezone", {Literal(Value::Text("UTC")), rows.At(*found)}, column.type);
+    }
+  }
+  return Retype(rows.Select(columns), schema);
+}
+
+Expr IntegerLiteral(std::int64_t number) { return Literal({{Kind::kInteger}, std::to_string(number)}); }
+
+std::vector<Expr> ValuesAt(const Rel& rows, const std::vector<std::size_t>& places) {
+  std::vector<Expr> values;
+  values.reserve(places.size());
+  for (const std::size_t place : places) values.push_back(rows.At(place));
+  return values;
+}
+
+Rel FirstColumns(const Rel& rows, std::size_t count) {
+  std::vector<NamedExpr> columns = rows.Columns();
+  columns.erase(columns.begin() + static_cast<std::ptrdiff_t>(count), columns.end());
+  return rows.Select(columns);
+}
+
+std::vector<std::vector<std::int64_t>> FetchIntegers(Evaluator& evaluator, const Rel& rows) {
+  std::vector<std::vector<std::int64_t>> all;
+  for (const std::vector<Value>& row : FetchAll(evaluator, rows)) {
+    std::vector<std::int64_t>& numbers = all.emplace_back();
+    for (const Value& value : row) numbers.push_back(std::stoll(value.text.value_or("-1")));
+  }
+  return all;
+}
+
+std::vector<std::vector<Value>> EqualRanges(Evaluator& evaluator, const Rel& rows, const Expr& column,
+                                            std::int64_t count) {
+  const Expr tile = Verbatim({fmt::format("ntile({}) OVER (ORDER BY ", count), ")"}, {column}, {Kind::kInteger});
+  const Rel tiled = rows.Where(IsNotNull(column)).Select({{"tile", SeeingEveryRow(tile)}, {"value", column}});
+  const Rel ranges = tiled.Aggregate({tiled.Columns()[0]}, {{"least", Call("min", {tiled.At(1)}, column.type())},
+                                                            {"greatest", Call("max", {tiled.At(1)}, column.type())}});
+  auto found = FetchAll(evaluator, ranges.Sorted());
+  for (std::vector<Value>& range : found) range.erase(range.begin());
+  return found;
+}
+
+}  // namespace millrace::mart

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <vector>
+
+#include "mart/data_file.h"
+#include "mart/metadata.h"
+#include "sdk/evaluator.h"
+
+// The rows of data files, as trees.
+namespace millrace::mart {
+
+// Holds a file's path while it is read, so no table may have it.
+inline constexpr const char* kPathColumn = "_millrace_path";
+
+// The schema with the types that the files have.
+Schema StoredSchema(Schema schema);
+
+// The same rows in other types, where no value is expected to be bad. A column that they lack is NULL.
+Rel Retype(const Rel& rows, const Schema& schema);
+
+// Reads files of one table, with its columns in their stored types. A column that a file lacks is NULL.
+class FileReader {
+ public:
+  FileReader(Evaluator& evaluator, Path table_folder, const Metadata& metadata);
+
+  Rel Rows(const std::vector<DataFile>& files) const;
+  // With a last column: the place of each row's file among `files`.
+  Rel WithPlaces(const std::vector<DataFile>& files) const;
+  // With a last column kBatchColumn.
+  Rel WithBatches(const std::vector<DataFile>& files) const;
+
+ private:
+  Rel Read(const std::vector<DataFile>& files, const Schema& schema, bool with_places) const;
+  Rel ReadForeign(const std::vector<DataFile>& files, const std::vector<Path>& paths, const Schema& schema) const;
+
+  Evaluator& evaluator_;
+  Path folder_;
+  Schema schema_;
+  std::vector<std::string> partition_columns_;
+};
+
+Expr IntegerLiteral(std::int64_t number);
+// The columns at these places.
+std::vector<Expr> ValuesAt(const Rel& rows, const std::vector<std::size_t>& places);
+// The first so many columns.
+Rel FirstColumns(const Rel& rows, std::size_t count);
+// A small result whose columns are all integers. NULL counts as -1.
+std::vector<std::vector<std::int64_t>> FetchIntegers(Evaluator& evaluator, const Rel& rows);
+// Up to `count` ranges of about equal row counts that cover the column's values, in order: each its least and greatest.
+std::vector<std::vector<Value>> EqualRanges(Evaluator& evaluator, const Rel& rows, const Expr& column,
+                                            std::int64_t count);
+
+}  // namespace millrace::mart

@@ -1,0 +1,203 @@
+#include "mart/file_writer.h"
+
+#include <mutex>
+#include <unordered_map>
+
+#include "base/text.h"
+#include "mart/delta_log.h"
+#include "mart/file_rows.h"
+#include "mart/keys.h"
+#include "mart/statistics.h"
+#include "sdk/window_setting.h"
+
+namespace millrace::mart {
+namespace {
+
+constexpr std::string_view kStagingStart = "_staging-";
+constexpr const char* kMarkName = "lock";
+constexpr std::size_t kMostGroups = 10'000;
+// The engine keeps only so many files open, and would start a second one for a part that it has closed.
+constexpr std::int64_t kMostUnsortedParts = 256;
+constexpr std::int64_t kNoPeriod = INT32_MAX;
+
+// Numbers the groups as their rows go by. Safe from any thread.
+class GroupBook {
+ public:
+  explicit GroupBook(Schema columns) : columns_(std::move(columns)) {}
+
+  void Number(const Batch& batch, Vector& numbers) {
+    std::vector<std::string> keys(batch.row_count);
+    for (std::size_t row = 0; row < batch.row_count; ++row) {
+      for (std::size_t i = 0; i < columns_.size(); ++i) {
+        // No text holds either byte.
+        keys[row] += KeyText(columns_[i].type.kind, batch.columns[i], row).value_or("\xFE");
+        keys[row] += '\xFF';
+      }
+    }
+    const std::scoped_lock lock(mutex_);
+    for (std::size_t row = 0; row < batch.row_count; ++row) {
+      const auto [entry, is_new] = numbers_.try_emplace(std::move(keys[row]), std::ssize(labels_));
+      if (is_new) Enter(batch, row);
+      numbers.Set(row, entry->second);
+    }
+  }
+
+  const Labels& LabelsOf(std::int64_t number) const { return labels_.at(number); }
+
+ private:
+  void Enter(const Batch& batch, std::size_t row) {
+    if (labels_.size() == kMostGroups) {
+      throw Error(ErrorKind::kFailed,
+                  "The rows fall into more than {} groups, each of which would be a file. Group by columns with fewer "
+                  "values, or use 'shard' or 'split' with 'parts'.",
+                  WithThousands(kMostGroups));
+    }
+    Labels& labels = labels_.emplace_back();
+    for (std::size_t i = 0; i < columns_.size(); ++i)
+      labels[columns_[i].name] = KeyText(columns_[i].type.kind, batch.columns[i], row);
+  }
+
+  Schema columns_;
+  std::mutex mutex_;
+  std::unordered_map<std::string, std::int64_t> numbers_;
+  std::vector<Labels> labels_;
+};
+
+Expr ShardOf(Evaluator& evaluator, const Metadata& table, const Rel& rows) {
+  std::vector<std::size_t> places;
+  for (const std::string& name : table.properties.shard_key) {
+    const auto place = FindColumn(table.schema, name);
+    if (!place)
+      RefuseSetting("shard", fmt::format("The table has lost its shard key {}. Name another.", Excerpt(name)));
+    places.push_back(*place);
+  }
+  const auto place_rows = [key = Pick(table.schema, places), count = table.properties.shard_count](const Batch& batch,
+                                                                                                   Vector& shards) {
+    for (std::size_t row = 0; row < batch.row_count; ++row) {
+      ShardHash hash;
+      for (std::size_t i = 0; i < key.size(); ++i) hash.Add(KeyText(key[i].type.kind, batch.columns[i], row));
+      shards.Set<std::int64_t>(row, hash.Among(count));
+    }
+  };
+  return evaluator.Apply(ValuesAt(rows, places), {Kind::kInteger}, place_rows);
+}
+
+// One of the integers that say which rows share a file.
+struct Cut {
+  Expr number;
+  std::function<void(std::int64_t number, Placement&)> note;
+  std::int64_t count = 1;  // As far as is known.
+};
+
+Cut CutByPeriod(const Cuts::Dates& dates) {
+  const Expr first_day =
+      Verbatim({fmt::format("coalesce(CAST(CAST(date_trunc('{}', ", Codec<Level>::Spell(dates.level)),
+                fmt::format(") AS DATE) - DATE '1970-01-01' AS BIGINT), {})", kNoPeriod)},
+               {dates.date}, {Kind::kInteger});
+  const auto note = [dates](std::int64_t number, Placement& placement) {
+    const auto day = static_cast<Days>(number);
+    placement.period.reset();
+    if (number != kNoPeriod) placement.period = {dates.dating, day, StartOfNext(day, dates.level)};
+  };
+  return {first_day, note, dates.period_count};
+}
+
+std::vector<Cut> CutsOf(Evaluator& evaluator, const Metadata& table, const Rel& rows, const Placement& placed,
+                        const Cuts& cuts) {
+  std::vector<Cut> all;
+  if (cuts.dates) all.push_back(CutByPeriod(*cuts.dates));
+  if (!cuts.groups.empty()) {
+    const auto book = std::make_shared<GroupBook>(Pick(table.schema, cuts.groups));
+    all.push_back({evaluator.Apply(ValuesAt(rows, cuts.groups), {Kind::kInteger},
+                                   [book](const Batch& batch, Vector& numbers) { book->Number(batch, numbers); }),
+                   [book](std::int64_t number, Placement& placement) { placement.groups = book->LabelsOf(number); }});
+  }
+  if (cuts.range) {
+    all.push_back(
+        {*cuts.range, [](std::int64_t number, Placement& placement) { placement.range = number; }, cuts.range_count});
+  }
+  if (table.properties.shard_count > 0 && !placed.shard) {
+    all.push_back({ShardOf(evaluator, table, rows),
+                   [](std::int64_t number, Placement& placement) { placement.shard = number; },
+                   table.properties.shard_count});
+  }
+  return all;
+}
+
+Rel WithParts(const Rel& rows, const std::vector<Cut>& cuts) {
+  std::vector<NamedExpr> columns = rows.Columns();
+  std::int64_t part_count = 1;
+  for (const Cut& cut : cuts) {
+    columns.push_back({fmt::format("_millrace_part{}", columns.size()), cut.number});
+    part_count *= cut.count;
+  }
+  Rel numbered = rows.Select(columns);
+  if (part_count <= kMostUnsortedParts) return numbered;
+  std::vector<SortKey> order;
+  for (std::size_t i = rows.schema().size(); i < columns.size(); ++i) order.push_back({numbered.At(i)});
+  return numbered.Sorted(order);
+}
+
+void RefuseInfinities(const WrittenFile& file, const Schema& schema) {
+  for (std::size_t i = 0; i < schema.size(); ++i) {
+    const ColumnStatistics& column = file.columns.at(i);
+    if (schema[i].type.HasDate() && (column.least == "-infinity" || column.greatest == "infinity"))
+      throw InfiniteDate(ErrorKind::kBadValue, "Column {} has an infinite date.", Excerpt(schema[i].name));
+  }
+}
+
+// Those of `shares` that have rows in the file.
+std::vector<Share> Recount(Evaluator& evaluator, const Path& file, std::vector<Share> shares) {
+  const Rel rows({.op = Rel::Op::kFiles, .schema = {{kBatchColumn, {Kind::kInteger}}}, .names = {file}});
+  std::map<std::int64_t, std::int64_t> counts;
+  for (const auto& row :
+       FetchIntegers(evaluator, rows.Aggregate(rows.Columns(), {{"rows", Call("count", {}, {Kind::kInteger})}})))
+    counts[row[0]] = row[1];
+  for (Share& share : shares) share.row_count = counts[share.batch.number];
+  std::erase_if(shares, [](const Share& share) { return share.row_count == 0; });
+  return shares;
+}
+
+}  // namespace
+
+Staging::~Staging() {
+  std::error_code error;
+  if (mark_) std::filesystem::remove_all(mark_->path().parent_path(), error);
+}
+
+bool Staging::Marks(std::string_view path) { return path.starts_with(kStagingStart); }
+
+bool Staging::IsInUse(const Path& folder) {
+  return ModifiedTime(folder / kMarkName) && !File::TryLock(folder / kMarkName);
+}
+
+Path Staging::NewFolder() {
+  if (!mark_) {
+    mark_.emplace(table_folder_ / (std::string(kStagingStart) + RandomName()) / kMarkName);
+    if (auto lock = File::TryLock(mark_->path())) lock_.emplace(std::move(*lock));
+  }
+  return mark_->path().parent_path() / std::to_string(++folder_count_);
+}
+
+std::vector<DataFile> Staging::Write(Evaluator& evaluator, const Metadata& table, const Rel& rows, const Contents& like,
+                                     const Cuts& cuts) {
+  const std::vector<Cut> all = CutsOf(evaluator, table, rows, like.placement, cuts);
+  const ParquetFiles wanted{NewFolder(), all.size(), !table.properties.dictionary.empty()};
+  std::vector<DataFile> files;
+  for (const WrittenFile& written : evaluator.WriteParquetFiles(WithParts(rows, all), wanted)) {
+    RefuseInfinities(written, table.schema);
+    Contents contents = like;
+    for (std::size_t i = 0; i < all.size(); ++i) all[i].note(written.part[i], contents.placement);
+    if (like.has_batch_column) contents.shares = Recount(evaluator, written.path, like.shares);
+    File file = File::OpenToRead(written.path);
+    file.Sync();
+    files.push_back({.path = UriOf(written.path.lexically_relative(table_folder_)),
+                     .size = static_cast<std::int64_t>(file.Size()),
+                     .modified_millis = file.ModifiedTime() / 1'000'000,
+                     .statistics = StatisticsJson(written, table.schema),
+                     .tags = contents.Tags()});
+  }
+  return files;
+}
+
+}  // namespace millrace::mart

@@ -1,0 +1,100 @@
+#include "mart/history.h"
+
+#include <set>
+
+namespace millrace::mart {
+namespace {
+
+constexpr const char* kEngine = "Millrace";
+
+// Format 1 recorded a batch in its files' tags alone.
+BatchRecord FromTags(const LogEntry& entry, const Json& info) {
+  BatchRecord batch{.number = entry.version, .time = InstantText(info["timestamp"].IntegerOr(0) * 1000)};
+  std::int64_t row_count = 0;
+  for (const DataFile& file : entry.Files().added) {
+    for (const Share& share : Contents::Of(file).shares) {
+      if (share.batch.number != entry.version) continue;
+      batch = share.batch;
+      row_count += share.row_count;
+    }
+  }
+  batch.row_count = row_count;
+  batch.kind = info["operationParameters"]["mode"].TextOr("") == "Overwrite" ? kReplace : kAppend;
+  return batch;
+}
+
+}  // namespace
+
+std::optional<Event> Event::Read(const Path& table_folder, std::int64_t version) {
+  const auto entry = LogEntry::Read(table_folder, version);
+  if (!entry) return std::nullopt;
+  Event event{.moves_cursors = entry->transactions.contains(kCursorsApp), .changes_metadata = !entry->metadata.empty()};
+  const Json info = Json::Parse(entry->info);
+  const Json own = info["millrace"];
+  if (info["engineInfo"].Dump() != JsonText(kEngine)) {
+    event.is_foreign = !entry->file_lines.empty() || event.changes_metadata;
+  } else if (own.IsNull()) {
+    event.batch = FromTags(*entry, info);
+  } else if (!own["batch"].IsNull()) {
+    event.batch = BatchRecord::Parse(own);
+  } else if (!own["dropped"].IsNull()) {
+    event.dropped = own["dropped"].Integer();
+  }
+  return event;
+}
+
+std::string CommitInfo(const std::optional<BatchRecord>& batch, std::optional<std::int64_t> dropped,
+                       std::int64_t millis) {
+  JsonObject info;
+  JsonObject parameters;
+  JsonObject own;
+  info.Number("timestamp", millis);
+  if (batch) {
+    const bool is_merge = batch->kind == "upsert" || batch->kind == "history";
+    info.Text("operation", is_merge ? "MERGE" : "WRITE");
+    if (!is_merge) parameters.Text("mode", batch->kind == kAppend ? "Append" : "Overwrite");
+    own = batch->Object();
+  } else {
+    info.Text("operation", dropped ? "DELETE" : "OPTIMIZE");
+    if (dropped) own.Number("dropped", *dropped);
+  }
+  return info.Raw("operationParameters", parameters.Dump())
+      .Text("engineInfo", kEngine)
+      .Raw("millrace", own.Dump())
+      .Dump();
+}
+
+std::optional<BatchRecord> LatestBatch(const Snapshot& snapshot) {
+  std::set<std::int64_t> dropped;
+  for (std::int64_t version = snapshot.version(); version >= 0; --version) {
+    const auto event = Event::Read(snapshot.folder(), version);
+    if (!event || event->is_foreign) break;
+    if (event->dropped) dropped.insert(*event->dropped);
+    if (event->batch && !dropped.contains(version)) return event->batch;
+  }
+  return std::nullopt;
+}
+
+std::vector<BatchState> ListBatches(const Snapshot& snapshot, std::int64_t first) {
+  std::map<std::int64_t, BatchState> batches;
+  for (std::int64_t version = std::max<std::int64_t>(first, 0); version <= snapshot.version(); ++version) {
+    const auto event = Event::Read(snapshot.folder(), version);
+    if (event && event->batch) batches[version] = {*event->batch};
+    if (event && event->dropped) batches.erase(*event->dropped);
+  }
+  for (const DataFile& file : snapshot.Files()) {
+    for (const Share& share : Contents::Of(file).shares) {
+      BatchState& state = batches.try_emplace(share.batch.number, BatchState{share.batch}).first->second;
+      state.live_rows += share.row_count;
+      ++state.file_count;
+    }
+  }
+  std::vector<BatchState> listed;
+  for (auto& [number, state] : batches) {
+    state.record.row_count = state.record.row_count.value_or(state.live_rows);
+    listed.push_back(std::move(state));
+  }
+  return listed;
+}
+
+}  // namespace millrace::mart

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "mart/snapshot.h"
+
+// A table's batches, from its log's entries and its files' tags.
+namespace millrace::mart {
+
+// The kind of a batch that has done away with all earlier rows.
+inline constexpr const char* kReplace = "replace";
+
+// What one version did.
+struct Event {
+  std::optional<BatchRecord> batch;
+  std::optional<std::int64_t> dropped;
+  bool is_foreign = false;  // Another program changed the files.
+  bool moves_cursors = false;
+  bool changes_metadata = false;
+
+  // Nothing if the log no longer has it.
+  static std::optional<Event> Read(const Path& table_folder, std::int64_t version);
+};
+
+// With neither, that of a compaction.
+std::string CommitInfo(const std::optional<BatchRecord>& batch, std::optional<std::int64_t> dropped,
+                       std::int64_t millis);
+
+// The latest that has not been dropped, unless another program has written since.
+std::optional<BatchRecord> LatestBatch(const Snapshot& snapshot);
+
+struct BatchState {
+  BatchRecord record;
+  std::int64_t live_rows = 0;
+  std::int64_t file_count = 0;  // That hold those.
+};
+
+// Oldest first: those that have rows in the table, and the others from version `first` on that have not been dropped.
+std::vector<BatchState> ListBatches(const Snapshot& snapshot, std::int64_t first);
+
+}  // namespace millrace::mart

@@ -1,0 +1,163 @@
+#include "mart/snapshot.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "mart/checkpoint.h"
+
+namespace millrace::mart {
+namespace {
+
+constexpr std::size_t kEntriesPerCheckpoint = 20;
+
+}  // namespace
+
+template <typename Work>
+auto Snapshot::Opening(const Work& work) const {
+  try {
+    return work();
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kCancelled) throw;
+    throw Error(ErrorKind::kFailed, "Table {} of the mart cannot be opened. {}", Name(), error.what());
+  }
+}
+
+Snapshot Snapshot::Open(const Path& folder, Evaluator& evaluator) {
+  Snapshot snapshot(folder, evaluator);
+  snapshot.Opening([&] {
+    const LogListing listing = ListLog(folder);
+    const auto missing = snapshot.Replay(listing, listing.latest);
+    if (missing && listing.has_v2_checkpoint)
+      throw Error(ErrorKind::kFailed, "It uses the Delta feature 'v2Checkpoint', which Millrace does not read.");
+    if (missing) throw Error(ErrorKind::kFailed, "The table's log is damaged: entry {} is missing.", *missing);
+  });
+  return snapshot;
+}
+
+std::optional<Snapshot> Snapshot::At(std::int64_t version) const {
+  if (version == this->version()) return *this;
+  Snapshot earlier(folder_, *evaluator_);
+  const auto missing = Opening([&] { return earlier.Replay(ListLog(folder_), version); });
+  return missing ? std::nullopt : std::optional(earlier);
+}
+
+std::optional<std::int64_t> Snapshot::Replay(const LogListing& listing, std::int64_t version) {
+  if (auto after = listing.checkpoints.upper_bound(version); after != listing.checkpoints.begin()) {
+    checkpoint_ = (--after)->second;
+    head_ = ReadCheckpointHead(*evaluator_, checkpoint_);
+    head_.version = after->first;
+  }
+  while (head_.version < version) {
+    auto entry = LogEntry::Read(folder_, head_.version + 1);
+    if (!entry) return head_.version + 1;
+    Advance(std::move(*entry));
+  }
+  ReadMetadata();
+  return std::nullopt;
+}
+
+Snapshot Snapshot::Latest() const {
+  // The log is trimmed from its start, so while this version's entry is there, so are all that follow it.
+  if (!Exists() || !ModifiedTime(EntryPath(folder_, version()))) return Open(folder_, *evaluator_);
+  Snapshot latest = *this;
+  Opening([&] {
+    while (auto entry = LogEntry::Read(folder_, latest.version() + 1)) latest.Advance(std::move(*entry));
+    latest.ReadMetadata();
+  });
+  return latest;
+}
+
+void Snapshot::Advance(LogEntry entry) {
+  head_.version = entry.version;
+  if (!entry.protocol.empty()) head_.protocol = entry.protocol;
+  if (!entry.metadata.empty()) head_.metadata = entry.metadata;
+  for (const auto& [application, body] : entry.transactions) head_.transactions[application] = body;
+  tail_.push_back(std::make_shared<const LogEntry>(std::move(entry)));
+  files_ = std::make_shared<std::optional<std::vector<DataFile>>>();
+}
+
+void Snapshot::ReadMetadata() {
+  const bool is_read =
+      !head_.metadata.empty() && head_.metadata == metadata_->action && head_.protocol == metadata_->protocol;
+  if (Exists() && !is_read) metadata_ = std::make_shared<Metadata>(Metadata::Parse(head_.protocol, head_.metadata));
+}
+
+std::string Snapshot::Name() const { return Excerpt(folder_.filename().string()); }
+
+std::optional<std::int64_t> Snapshot::CursorFile() const {
+  const auto found = head_.transactions.find(kCursorsApp);
+  if (found == head_.transactions.end()) return std::nullopt;
+  return Json::Parse(found->second)["version"].Integer();
+}
+
+FileActions Snapshot::Reconcile(bool wants_tombstones) const {
+  FileActions state =
+      checkpoint_.empty() ? FileActions() : ReadCheckpointFiles(*evaluator_, checkpoint_, wants_tombstones);
+  // The latest action on a path stands: its place among the added files, or among the removed ones.
+  struct Standing {
+    bool is_added = false;
+    std::size_t place = 0;
+  };
+  std::unordered_map<std::string, Standing> latest;
+  for (const auto& entry : tail_) {
+    FileActions actions = entry->Files();
+    for (Tombstone& file : actions.removed) {
+      latest[DecodePercents(file.path)] = {false, state.removed.size()};
+      state.removed.push_back(std::move(file));
+    }
+    for (DataFile& file : actions.added) {
+      latest[DecodePercents(file.path)] = {true, state.added.size()};
+      state.added.push_back(std::move(file));
+    }
+  }
+  const auto standing = [&](auto& files, bool is_added) {
+    std::remove_reference_t<decltype(files)> kept;
+    for (std::size_t i = 0; i < files.size(); ++i) {
+      const std::string& path = files[i].path;
+      const auto found = path.find('%') == std::string::npos ? latest.find(path) : latest.find(DecodePercents(path));
+      if (found == latest.end() || (found->second.is_added == is_added && found->second.place == i))
+        kept.push_back(std::move(files[i]));
+    }
+    return kept;
+  };
+  return {standing(state.added, true), standing(state.removed, false)};
+}
+
+const std::vector<DataFile>& Snapshot::Files() const {
+  std::optional<std::vector<DataFile>>& files = *files_;
+  return files ? *files : files.emplace(Opening([&] { return Reconcile(false).added; }));
+}
+
+std::vector<Tombstone> Snapshot::Tombstones() const {
+  return Opening([&] { return Reconcile(true).removed; });
+}
+
+bool Snapshot::HasRows() const {
+  // What the latest entry adds is there.
+  return (!tail_.empty() && mart::HasRows(Opening([&] { return tail_.back()->Files().added; }))) ||
+         mart::HasRows(Files());
+}
+
+void Snapshot::RequireWritable() const {
+  if (metadata_->why_read_only.empty()) return;
+  throw Error(ErrorKind::kInvalid, "Table {} of the mart can only be read: {}.", Name(), metadata_->why_read_only);
+}
+
+void Snapshot::CheckpointIfDue() const {
+  if (tail_.size() < kEntriesPerCheckpoint) return;
+  // Another writer may have made one since this table was opened.
+  const auto checkpoints = ListLog(folder_).checkpoints;
+  if (!checkpoints.empty() && std::cmp_less(version() - checkpoints.rbegin()->first, kEntriesPerCheckpoint)) return;
+  FileActions files = Reconcile(true);
+  const std::int64_t expired_millis = (Now() - metadata_->properties.Retention()) / 1000;
+  std::erase_if(files.removed, [&](const Tombstone& file) { return file.deleted_millis < expired_millis; });
+  WriteCheckpoint(*evaluator_, folder_, head_, files);
+}
+
+bool HasRows(const std::vector<DataFile>& files) {
+  return std::ranges::any_of(files, [](const DataFile& file) { return file.RowCount() != 0; });
+}
+
+}  // namespace millrace::mart

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "mart/delta_log.h"
+#include "mart/metadata.h"
+#include "sdk/evaluator.h"
+
+namespace millrace::mart {
+
+// A table as one version of its log leaves it. The list of files is read when it is first asked for, so a load that
+// only adds costs the same whatever the table holds. Copies share what has been read.
+class Snapshot {
+ public:
+  // Throws for a table that uses a part of the protocol that we would misread.
+  static Snapshot Open(const Path& folder, Evaluator& evaluator);
+  // Nothing if the log no longer reaches back to that version.
+  std::optional<Snapshot> At(std::int64_t version) const;
+  // Reads only the entries that have come since.
+  Snapshot Latest() const;
+
+  const Path& folder() const { return folder_; }
+  Evaluator& evaluator() const { return *evaluator_; }
+  // In quotes, for a message.
+  std::string Name() const;
+  std::int64_t version() const { return head_.version; }
+  bool Exists() const { return version() >= 0; }
+  const Metadata& metadata() const { return *metadata_; }
+  const Schema& schema() const { return metadata_->schema; }
+  std::optional<std::int64_t> CursorFile() const;
+
+  // Oldest first.
+  const std::vector<DataFile>& Files() const;
+  std::vector<Tombstone> Tombstones() const;
+  bool HasRows() const;
+
+  // Throws unless we may write to the table.
+  void RequireWritable() const;
+  // Writes a checkpoint if the entries since the last have become many.
+  void CheckpointIfDue() const;
+
+ private:
+  Snapshot(Path folder, Evaluator& evaluator) : folder_(std::move(folder)), evaluator_(&evaluator) {}
+
+  // Returns the first entry that is missing, if one is.
+  std::optional<std::int64_t> Replay(const LogListing& listing, std::int64_t version);
+  void Advance(LogEntry entry);
+  void ReadMetadata();
+  FileActions Reconcile(bool wants_tombstones) const;
+  template <typename Work>
+  auto Opening(const Work& work) const;
+
+  Path folder_;
+  Evaluator* evaluator_;
+  LogEntry head_{.version = -1};  // The latest of each action but the files'.
+  std::shared_ptr<const Metadata> metadata_ = std::make_shared<Metadata>();
+  std::vector<Path> checkpoint_;
+  std::vector<std::shared_ptr<const LogEntry>> tail_;  // Since the checkpoint.
+  std::shared_ptr<std::optional<std::vector<DataFile>>> files_ =
+      std::make_shared<std::optional<std::vector<DataFile>>>();
+};
+
+bool HasRows(const std::vector<DataFile>& files);
+
+}  // namespace millrace::mart

@@ -1,0 +1,118 @@
+"""Tables that other programs, and format 1, have written."""
+
+import datetime
+import json
+from decimal import Decimal
+
+import pyarrow
+import pyarrow.parquet
+import pytest
+from deltalake import TableFeatures, write_deltalake
+
+from harness import load, read, table_of, unordered, values
+
+
+def test_a_partitioned_table_with_a_checkpoint_and_a_trimmed_log(ws, mart):
+    ws.configure(timezone="Asia/Tokyo")
+    at = datetime.datetime(2026, 1, 2, 3, 4, 5, 678901, tzinfo=datetime.UTC)
+    for n, label in enumerate(["a b/é%", None, "gone"]):
+        columns = {
+            "n": pyarrow.array([n], pyarrow.int32()),
+            "p": pyarrow.array([label], pyarrow.string()),
+            "day": [datetime.date(2026, 1, n + 1)],
+            "at": [at],
+            "f": pyarrow.array([0.1], pyarrow.float32()),
+            "m": pyarrow.array([[("k", 1)]], pyarrow.map_(pyarrow.string(), pyarrow.int64())),
+        } | ({"late": [Decimal("1.5")]} if n > 0 else {})
+        write_deltalake(
+            mart.folder / "t", pyarrow.table(columns), partition_by=["p", "day"], mode="append", schema_mode="merge"
+        )
+    mart.delta("t").create_checkpoint()
+    mart.delta("t").delete("p = 'gone'")
+    for version in range(2):
+        (mart.folder / f"t/_delta_log/{version:020}.json").unlink()
+    rest = ("2026-01-02T03:04:05.678901Z", Decimal("0.1"), {"k": 1})
+    first, second = (0, "a b/é%", "2026-01-01", *rest, None), (1, None, "2026-01-02", *rest, Decimal("1.5"))
+    assert unordered(ws.preview(read(mart))) == [first, second]
+    assert ws.preview(read(mart, where="p is null and \"at\" > '2026-01-02 03:04:05.6789Z'")) == [second]
+    ws.flow(src=read(mart, where="day < '2026-01-02'"))
+    assert "opens 1 of its 2 files" in ws.call("explain", "f")
+    assert [file["batch"] for file in mart.files()] == [None, None]
+    load(ws, mart, values({"n": 2}))
+    assert "can only be read" in ws.failure(status=2)
+    ws.call("mart", "vacuum", "t", status=2)
+
+
+@pytest.mark.parametrize("feature", ["DeletionVectors", "V2Checkpoint"])
+def test_a_feature_that_we_lack_is_refused_by_name(ws, mart, feature):
+    write_deltalake(mart.folder / "t", pyarrow.table({"n": [1]}))
+    mart.delta("t").alter.add_feature(getattr(TableFeatures, feature), allow_protocol_versions_increase=True)
+    ws.call("query", "from t", status=1)
+    assert feature.lower() in ws.said.lower()
+    assert feature.lower() in ws.json("mart", "list")[0]["error"].lower()
+
+
+def test_both_programs_write_one_table(ws, mart):
+    def append(*ids):
+        write_deltalake(mart.folder / "t", pyarrow.table({"id": ids, "v": ["theirs"] * len(ids)}), mode="append")
+
+    append(1, 2)
+    mart.load(table_of("id v", (2, "ours"), (3, "ours")), mode="upsert", keys=["id"], shard={"by": "id", "count": 2})
+    mart.load(table_of("id v", (4, "ours")))
+    append(5)
+    ws.call("mart", "compact", "t")
+    assert all("shard" in file for file in mart.files())
+    ws.call("mart", "drop-batch", "t", 2)
+    mart.load(table_of("id v", (6, "ours")))
+    mart.delta("t").optimize.compact()
+    ws.call("mart", "drop-batch", "t", 6, status=2)
+    assert "another program has changed the table" in ws.said
+    assert mart.holds([(1, "theirs"), (2, "ours"), (3, "ours"), (5, "theirs"), (6, "ours")])
+
+
+def test_another_reader_skips_no_row_by_our_statistics(mart):
+    at = "2026-01-02 03:04:05.000999"
+    row = {"at": at, "z": at + "Z", "d": "1234567890123456789012.000001", "t": "é" * 200, "f": "NaN"}
+    mart.load(values(row, row | {"f": "1"}, at="timestamp", z="timestamptz", d="decimal(38,6)", f="double"))
+    for name, value in list(zip(mart.columns("t"), mart.rows("t")[1], strict=True)):
+        assert mart.delta("t").to_pyarrow_table(filters=[(name, ">=", value)]).num_rows >= 1, name
+    statistics = json.loads(
+        json.loads((mart.folder / f"t/_delta_log/{0:020}.json").read_text().splitlines()[-1])["add"]["stats"],
+        parse_float=str,
+    )
+    assert statistics["maxValues"] == {"at": "2026-01-02T03:04:05.001", "z": "2026-01-02T03:04:05.001Z", "d": row["d"]}
+
+
+def test_a_table_of_format_1_opens_whole(ws, mart):
+    field = {"name": "n", "type": "long", "nullable": True, "metadata": {"millrace.inferred": "true"}}
+    metadata = {"id": "0" * 8 + "-0000-4000-8000-" + "0" * 12, "format": {"provider": "parquet", "options": {}}}
+    metadata |= {"partitionColumns": [], "createdTime": 0, "configuration": {"millrace.format": "1"}}
+    metadata["schemaString"] = json.dumps({"type": "struct", "fields": [field]})
+    for n, mode in enumerate(["Append", "Append", "Overwrite"]):
+        info = {"timestamp": 0, "operation": "WRITE", "operationParameters": {"mode": mode}, "engineInfo": "Millrace"}
+        actions = [{"commitInfo": info}]
+        if n == 0:
+            actions += [{"protocol": {"minReaderVersion": 1, "minWriterVersion": 2}}, {"metaData": metadata}]
+        if n == 2:
+            actions += [
+                {"remove": {"path": f"part-{m}.parquet", "deletionTimestamp": 0, "dataChange": True}} for m in (0, 1)
+            ]
+        path = ws.path / ws.write(f"mart/t/part-{n}.parquet", "")
+        pyarrow.parquet.write_table(pyarrow.table({"n": [n]}), path)
+        tags = {
+            "millrace.batch": str(n),
+            "millrace.label.batch": f"2026-03-0{n + 1}T08:00:00Z_old_f",
+            "millrace.run": "7",
+        }
+        add = {"path": path.name, "partitionValues": {}, "size": path.stat().st_size, "modificationTime": 0}
+        actions.append({"add": add | {"dataChange": True, "tags": tags, "stats": '{"numRecords":1}'}})
+        ws.write(f"mart/t/_delta_log/{n:020}.json", "".join(json.dumps(action) + "\n" for action in actions))
+    assert [(batch["kind"], batch["flow"], batch["rows"]) for batch in mart.batches()] == [
+        (kind, "old_f", 1) for kind in ["append", "append", "replace"]
+    ]
+    ws.call("mart", "drop-batch", "t", 2)
+    mart.load(values({"n": 5}), mode="upsert", keys=["n"])
+    ws.call("mart", "compact", "t")
+    assert ws.preview(read(mart, meta={"batch": "2026-03-02T08:00:00Z_old_f"})) == [(1,)]
+    assert mart.holds([(0,), (1,), (5,)])
+    assert mart.delta("t").metadata().configuration == {"millrace.format": "2"}
