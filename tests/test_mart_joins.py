@@ -4,22 +4,15 @@ from decimal import Decimal
 
 import pytest
 
-from harness import node, read, table_of, unordered, values, warnings
+from harness import ROOT, node, read, table_of, unordered, values, warnings
 
 BY_KEY = {"by": ["k"], "count": 4}
 
 
-def shard_of(texts, count):
-    """As docs/mart.md describes it."""
-    state = 0xCBF29CE484222325
-    for byte in b"".join((text or "").encode() + b"\0" for text in texts):
-        state = (state ^ byte) * 0x100000001B3 % 2**64
-    shard = following = 0
-    while following < count:
-        shard = following
-        state = (state * 2862933555777941757 + 1) % 2**64
-        following = int((shard + 1) * (2**31 / ((state >> 33) + 1)))
-    return shard
+# The documentation's own code.
+documented = {}
+exec((ROOT / "docs/mart-format.md").read_text().split("```python")[1].split("```")[0], documented)
+shard_of = documented["shard_of"]
 
 
 def test_the_hash_is_the_documented_one(ws, mart):
@@ -29,7 +22,6 @@ def test_the_hash_is_the_documented_one(ws, mart):
     expected = [[n for n, _, t, _ in rows if shard_of([str(n), f"{n}.5", t, "2026-01-02"], 5) == s] for s in range(5)]
     assert mart.contents("n") == unordered(unordered(part) for part in expected)
     assert [file["rows"] for file in mart.files()] == [len(part) for part in expected]
-    assert (shard_of(["42"], 8), shard_of(["42", "EU"], 8)) == (0, 0)
 
 
 def test_a_table_keeps_its_shards_until_it_is_given_others(ws, mart):

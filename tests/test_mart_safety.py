@@ -24,7 +24,7 @@ def overtaken(ws, mart, arguments, overtake):
         fcntl.flock(held, fcntl.LOCK_EX)
         with ws.start(*arguments) as process:
             try:
-                wait_for(lambda: "hrtimer_nanosleep" in Path(f"/proc/{process.pid}/wchan").read_text(), process)
+                wait_for(lambda: any(mart.folder.glob("t/_staging-*")), process)
                 overtake()
             finally:
                 fcntl.flock(held, fcntl.LOCK_UN)
