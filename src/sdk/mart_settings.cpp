@@ -1,6 +1,7 @@
 #include "sdk/mart_settings.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 #include "sdk/columns.h"
