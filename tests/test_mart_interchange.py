@@ -8,6 +8,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 from deltalake import TableFeatures, write_deltalake
+from pyarrow.dataset import field
 
 from harness import load, read, table_of, unordered, values
 
@@ -33,8 +34,11 @@ def test_a_partitioned_table_with_a_checkpoint_and_a_trimmed_log(ws, mart):
         (mart.folder / f"t/_delta_log/{version:020}.json").unlink()
     rest = ("2026-01-02T03:04:05.678901Z", Decimal("0.1"), {"k": 1})
     first, second = (0, "a b/é%", "2026-01-01", *rest, None), (1, None, "2026-01-02", *rest, Decimal("1.5"))
-    assert unordered(ws.preview(read(mart))) == [first, second]
-    assert ws.preview(read(mart, where="p is null and \"at\" > '2026-01-02 03:04:05.6789Z'")) == [second]
+    columns = ["n", "p", "day", "at", "f", "m", "late"]
+    assert unordered(ws.preview(read(mart, columns=columns))) == [first, second]
+    assert ws.preview(read(mart, columns=columns, where="p is null and \"at\" > '2026-01-02 03:04:05.6789Z'")) == [
+        second
+    ]
     ws.flow(src=read(mart, where="day < '2026-01-02'"))
     assert "opens 1 of its 2 files" in ws.call("explain", "f")
     assert [file["batch"] for file in mart.files()] == [None, None]
@@ -70,24 +74,29 @@ def test_both_programs_write_one_table(ws, mart):
     assert mart.holds([(1, "theirs"), (2, "ours"), (3, "ours"), (5, "theirs"), (6, "ours")])
 
 
-def test_another_reader_skips_no_row_by_our_statistics(mart):
+def test_another_reader_skips_no_row_by_our_statistics(ws, mart):
     at = "2026-01-02 03:04:05.000999"
-    row = {"at": at, "z": at + "Z", "d": "1234567890123456789012.000001", "t": "é" * 200, "f": "NaN"}
-    mart.load(values(row, row | {"f": "1"}, at="timestamp", z="timestamptz", d="decimal(38,6)", f="double"))
-    for name, value in list(zip(mart.columns("t"), mart.rows("t")[1], strict=True)):
-        assert mart.delta("t").to_pyarrow_table(filters=[(name, ">=", value)]).num_rows >= 1, name
-    statistics = json.loads(
-        json.loads((mart.folder / f"t/_delta_log/{0:020}.json").read_text().splitlines()[-1])["add"]["stats"],
-        parse_float=str,
-    )
-    assert statistics["maxValues"] == {"at": "2026-01-02T03:04:05.001", "z": "2026-01-02T03:04:05.001Z", "d": row["d"]}
+    row = {"at": at, "z": at + "Z", "d": "0.1", "t": "a", "f": "1", "s": {"a": 1}}
+    odd = [{"s": None}, {"d": "1234567890123456789012.000001"}, {"t": "é" * 200}, {"f": "NaN"}, {"f": "Infinity"}]
+    for n, cells in enumerate(odd):
+        rows = (row | {"n": n}, row | cells | {"n": n})
+        mart.load(values(*rows, at="timestamp", z="timestamptz", d="decimal(38,6)", f="double"))
+    table = mart.delta("t").to_pyarrow_dataset()
+    for name in ["at", "z", "d", "t", "f", "n"]:
+        cells = table.to_table()[name].to_pylist()
+        for cell in {cell for cell in cells if cell == cell}:
+            assert table.to_table(filter=field(name) == cell).num_rows == cells.count(cell), (name, cell)
+    assert table.to_table(filter=field("s").is_null()).num_rows == 1
+    assert mart.delta("t").get_add_actions(flatten=True)["max.n"].to_pylist().count(0) == 1
+    ws.flow(src=read(mart, where="n = 3"))
+    assert "opens 1 of its 5 files" in ws.call("explain", "f")
 
 
 def test_a_table_of_format_1_opens_whole(ws, mart):
-    field = {"name": "n", "type": "long", "nullable": True, "metadata": {"millrace.inferred": "true"}}
+    column = {"name": "n", "type": "long", "nullable": True, "metadata": {"millrace.inferred": "true"}}
     metadata = {"id": "0" * 8 + "-0000-4000-8000-" + "0" * 12, "format": {"provider": "parquet", "options": {}}}
     metadata |= {"partitionColumns": [], "createdTime": 0, "configuration": {"millrace.format": "1"}}
-    metadata["schemaString"] = json.dumps({"type": "struct", "fields": [field]})
+    metadata["schemaString"] = json.dumps({"type": "struct", "fields": [column]})
     for n, mode in enumerate(["Append", "Append", "Overwrite"]):
         info = {"timestamp": 0, "operation": "WRITE", "operationParameters": {"mode": mode}, "engineInfo": "Millrace"}
         actions = [{"commitInfo": info}]

@@ -82,8 +82,8 @@ def test_joins_shard_by_shard_give_the_rows_of_a_whole_join(ws, mart, tables):
 def test_a_join_by_shards_keeps_the_rules_for_values_and_failures(ws, mart, tables):
     ws.configure(timezone="Asia/Tokyo")
 
-    def flow(expression):
-        more = node("calculate", input="a", columns={"x": expression})
+    def flow(expression, where="true"):
+        more = node("select", input="a", all_columns=True, columns=[{"expr": expression, "as": "x"}], where=where)
         joined = node("join", left="more", right="c", keys=["k"], condition="l.k = 2")
         out = node("write", input="picked", table="t", accelerate_join=True)
         picked = node("select", input="joined", columns=["x"])
@@ -92,7 +92,7 @@ def test_a_join_by_shards_keeps_the_rules_for_values_and_failures(ws, mart, tabl
     flow("coalesce(k / 0, hour(to_timestamp(k)))")
     ws.run()
     assert mart.rows("t") == [(Decimal(9),)]
-    flow({"js": "record.k == 28 ? missing : 1"})
+    flow("1", {"js": "record.k == 28 ? missing : 1"})
     assert "missing" in ws.failure()
     flow("cast('x' || k as integer)")
     assert "node 'more'" in ws.failure()

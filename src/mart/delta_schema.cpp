@@ -44,7 +44,12 @@ constexpr std::array kNames{
 };
 
 std::string FieldJson(const std::string& name, const std::string& type, const JsonObject& metadata) {
-  return JsonObject().Text("name", name).Raw("type", type).Flag("nullable", true).Raw("metadata", metadata.Dump()).Dump();
+  return JsonObject()
+      .Text("name", name)
+      .Raw("type", type)
+      .Flag("nullable", true)
+      .Raw("metadata", metadata.Dump())
+      .Dump();
 }
 
 std::string StructJson(const std::vector<std::string>& fields) {
@@ -58,7 +63,11 @@ std::string PlainName(const Type& type) {
 
 std::string TypeJson(const Type& type) {
   if (type.kind == Kind::kList)
-    return JsonObject().Text("type", "array").Raw("elementType", TypeJson(type.children[0])).Flag("containsNull", true).Dump();
+    return JsonObject()
+        .Text("type", "array")
+        .Raw("elementType", TypeJson(type.children[0]))
+        .Flag("containsNull", true)
+        .Dump();
   if (type.kind != Kind::kStruct) return JsonText(PlainName(type));
   std::vector<std::string> fields = type.names;
   for (std::size_t i = 0; i < fields.size(); ++i) fields[i] = FieldJson(type.names[i], TypeJson(type.children[i]), {});
@@ -126,7 +135,8 @@ std::string SchemaString(const Schema& schema) {
   for (const Column& column : schema) {
     const Type stored = StoredType(column.type);
     JsonObject metadata;
-    if (stored != column.type) metadata.Text(kTypeKey, column.type.IsNested() ? TypeJson(column.type) : PlainName(column.type));
+    if (stored != column.type)
+      metadata.Text(kTypeKey, column.type.IsNested() ? TypeJson(column.type) : PlainName(column.type));
     if (column.inferred) metadata.Text(kInferredKey, "true");
     fields.push_back(FieldJson(column.name, TypeJson(stored), metadata));
   }

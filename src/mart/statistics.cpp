@@ -12,8 +12,11 @@
 namespace millrace::mart {
 namespace {
 
-constexpr std::size_t kLongestText = 128;
+constexpr std::size_t kLongestText = 256;
 constexpr Micros kMicrosPerMilli = 1000;
+// Where a file's bounds go if other readers must not use them.
+constexpr const char* kOwnLeast = "millraceMinValues";
+constexpr const char* kOwnGreatest = "millraceMaxValues";
 
 // Delta's bounds are in milliseconds, so ours are rounded outward.
 std::string TimestampJson(const std::string& text, Kind kind, bool is_greatest) {
@@ -31,6 +34,7 @@ std::string TimestampJson(const std::string& text, Kind kind, bool is_greatest) 
 
 // Empty for a bound that readers would not agree on.
 std::string BoundJson(const std::optional<std::string>& bound, const Type& type, bool is_greatest) {
+  if (type.kind == Kind::kStruct) return "{}";
   if (!bound) return "";
   const std::string& text = *bound;
   switch (type.kind) {
@@ -43,6 +47,15 @@ std::string BoundJson(const std::optional<std::string>& bound, const Type& type,
     case Kind::kText: return text.size() <= kLongestText && IsUtf8(text) ? JsonText(text) : "";
     default: return "";
   }
+}
+
+// The library `deltalake` skips a file when it filters by a column that lacks the bounds that others have, and takes a
+// decimal's through a double.
+bool WouldMislead(const std::string& bound, const Type& type) {
+  constexpr std::size_t kDigitsOfDouble = 15;
+  if (type.kind == Kind::kBoolean || type.kind == Kind::kBinary || type.IsNested()) return false;
+  const auto number = type.kind == Kind::kDecimal ? ScanNumber(bound) : std::nullopt;
+  return bound.empty() || (number && number->significand().digits.size() > kDigitsOfDouble);
 }
 
 // A value in a form that keeps its order. A long double holds every integer, date and time exactly.
@@ -107,12 +120,12 @@ class FileView {
     // Other writers round fractions, and pass over NaN.
     const bool is_ours = file_.IsOurs();
     if (!is_ours && (kind == Kind::kDecimal || kind == Kind::kDouble)) return extent;
-    const auto bound = [&](const char* which) {
-      const Json value = statistics_[which][column.name];
+    const auto bound = [&](const char* usual, const char* own) {
+      const Json value = statistics_[statistics_[own].IsNull() ? usual : own][column.name];
       return value.IsNull() ? std::nullopt : Point::Parse(value.IsText() ? value.Text() : value.Dump(), column.type);
     };
-    extent.least = bound("minValues");
-    extent.greatest = bound("maxValues");
+    extent.least = bound("minValues", kOwnLeast);
+    extent.greatest = bound("maxValues", kOwnGreatest);
     if (is_ours || kind == Kind::kInteger || kind == Kind::kDate) return extent;
     // They also cut times to the millisecond, and texts to some length.
     if (extent.greatest)
@@ -210,6 +223,7 @@ std::string StatisticsJson(const WrittenFile& file, const Schema& schema) {
   JsonObject least;
   JsonObject greatest;
   JsonObject nulls;
+  bool would_mislead = false;
   for (std::size_t i = 0; i < schema.size(); ++i) {
     const ColumnStatistics& column = file.columns.at(i);
     const Type type = StoredType(schema[i].type);
@@ -219,10 +233,13 @@ std::string StatisticsJson(const WrittenFile& file, const Schema& schema) {
       least.Raw(schema[i].name, low);
       greatest.Raw(schema[i].name, high);
     }
+    if (column.null_count != file.row_count)
+      would_mislead = would_mislead || WouldMislead(low, type) || WouldMislead(high, type);
     if (column.null_count && !type.IsNested()) nulls.Number(schema[i].name, *column.null_count);
   }
   JsonObject statistics;
-  statistics.Number("numRecords", file.row_count).Raw("minValues", least.Dump()).Raw("maxValues", greatest.Dump());
+  statistics.Number("numRecords", file.row_count).Raw(would_mislead ? kOwnLeast : "minValues", least.Dump());
+  statistics.Raw(would_mislead ? kOwnGreatest : "maxValues", greatest.Dump());
   return statistics.Raw("nullCount", nulls.Dump()).Dump();
 }
 
