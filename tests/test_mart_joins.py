@@ -92,7 +92,7 @@ def test_a_join_by_shards_keeps_the_rules_for_values_and_failures(ws, mart, tabl
     flow("coalesce(k / 0, hour(to_timestamp(k)))")
     ws.run()
     assert mart.rows("t") == [(Decimal(9),)]
-    flow("1", {"js": "record.k == 28 ? missing : 1"})
+    flow("1", {"js": "record.k == 2 ? missing : 1"})
     assert "missing" in ws.failure()
     flow("cast('x' || k as integer)")
     assert "node 'more'" in ws.failure()

@@ -109,10 +109,15 @@ def test_dictionary_encodes_a_column_of_distinct_texts(mart):
 
 def test_a_large_load_is_cut_into_files_and_small_groups_are_remarked_on(ws, mart):
     source = made("select range as n, range % 6 as g from range(1500000)")
-    ws.flow(src=source, t=node("write", input="src", table="t"), u=node("write", input="src", table="u", label_by="g"))
+    ws.flow(
+        src=source,
+        sorted=node("sort", input="src", by=[{"column": "n", "desc": True}]),
+        t=node("write", input="sorted", table="t"),
+        u=node("write", input="src", table="u", label_by="g"),
+    )
     assert "6 groups average 250,000 rows" in warnings(ws.run())
     assert (len(mart.files()), len(mart.files("u"))) == (2, 6)
-    assert ws.rows("query", "select count(distinct n) as c from t") == [(1_500_000,)]
+    assert mart.delta("t").to_pyarrow_table()["n"].to_pylist() == list(reversed(range(1_500_000)))
 
 
 def test_many_periods_make_one_file_each(mart):

@@ -145,6 +145,7 @@ class CommandLine {
   void DeclareMart() {
     names_.emplace_back("mart");
     CLI::App& mart = *app_.add_subcommand("mart", "Look at and look after the built-in store")->require_subcommand(1);
+    mart.footer("Example: millrace mart batches sales");
     const auto add = [&](const char* name, Command command, const char* description, const std::string& example) {
       CLI::App& sub = *mart.add_subcommand(name, description)->footer("Example: millrace mart " + example);
       sub.callback([this, command] { command_ = command; });

@@ -143,6 +143,12 @@ std::vector<Expr> ValuesAt(const Rel& rows, const std::vector<std::size_t>& plac
   return values;
 }
 
+Rel With(const Rel& rows, const std::vector<Expr>& more) {
+  std::vector<NamedExpr> columns = rows.Columns();
+  for (const Expr& value : more) columns.push_back({fmt::format("#{}", columns.size()), value});
+  return rows.Select(columns);
+}
+
 Rel FirstColumns(const Rel& rows, std::size_t count) {
   std::vector<NamedExpr> columns = rows.Columns();
   columns.erase(columns.begin() + static_cast<std::ptrdiff_t>(count), columns.end());

@@ -42,6 +42,8 @@ class FileReader {
 Expr IntegerLiteral(std::int64_t number);
 // The columns at these places.
 std::vector<Expr> ValuesAt(const Rel& rows, const std::vector<std::size_t>& places);
+// With more columns after its own.
+Rel With(const Rel& rows, const std::vector<Expr>& more);
 // The first so many columns.
 Rel FirstColumns(const Rel& rows, std::size_t count);
 // A small result whose columns are all integers. NULL counts as -1.

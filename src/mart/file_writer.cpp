@@ -124,6 +124,18 @@ std::vector<Cut> CutsOf(Evaluator& evaluator, const Metadata& table, const Rel& 
   return all;
 }
 
+bool IsSorted(const Rel& rows) {
+  return rows->op == Rel::Op::kSort ||
+         (rows->inputs.size() == 1 && rows->op != Rel::Op::kAggregate && IsSorted(rows->inputs[0]));
+}
+
+// Counting the rows keeps them on one thread, and so in their order.
+Rel InOrder(const Rel& rows) {
+  const Rel numbered = With(rows, {RowNumber()});
+  return FirstColumns(numbered.Where(Compare(numbered.At(rows.schema().size()), ">", IntegerLiteral(0))),
+                      rows.schema().size());
+}
+
 Rel WithParts(const Rel& rows, const std::vector<Cut>& cuts) {
   std::vector<NamedExpr> columns = rows.Columns();
   std::int64_t part_count = 1;
@@ -184,7 +196,8 @@ std::vector<DataFile> Staging::Write(Evaluator& evaluator, const Metadata& table
   const std::vector<Cut> all = CutsOf(evaluator, table, rows, like.placement, cuts);
   const ParquetFiles wanted{NewFolder(), all.size(), !table.properties.dictionary.empty()};
   std::vector<DataFile> files;
-  for (const WrittenFile& written : evaluator.WriteParquetFiles(WithParts(rows, all), wanted)) {
+  for (const WrittenFile& written :
+       evaluator.WriteParquetFiles(WithParts(IsSorted(rows) ? InOrder(rows) : rows, all), wanted)) {
     RefuseInfinities(written, table.schema);
     Contents contents = like;
     for (std::size_t i = 0; i < all.size(); ++i) all[i].note(written.part[i], contents.placement);

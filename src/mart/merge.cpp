@@ -28,12 +28,6 @@ Expr Comparable(Evaluator& evaluator, const Expr& value, Kind kind) {
   });
 }
 
-Rel With(const Rel& rows, const std::vector<Expr>& more) {
-  std::vector<NamedExpr> columns = rows.Columns();
-  for (const Expr& value : more) columns.push_back({fmt::format("#{}", columns.size()), value});
-  return rows.Select(columns);
-}
-
 Places Run(std::size_t first, std::size_t count) {
   Places places(count);
   std::iota(places.begin(), places.end(), first);

@@ -13,6 +13,8 @@
 namespace millrace::mart {
 namespace {
 
+constexpr Micros kHour = 3600 * kMicrosPerSecond;
+
 Path HorizonPath(const Path& table_folder) { return OwnFolder(table_folder) / "vacuumed"; }
 
 bool IsOlder(const Path& path, Micros time) { return ModifiedTime(path).value_or(time) <= time; }
@@ -38,7 +40,8 @@ class Sweeper {
       const bool is_data = name.ends_with(".parquet") && name[0] != '_' && name[0] != '.';
       // A young file that the log does not name may be another program's, on its way in.
       if (is_data && !needed.contains(path) && IsOlder(path, cutoff_)) Delete(path);
-      if (Staging::Marks(name) && IsOlder(path, cutoff_) && !Staging::IsInUse(path)) DeleteFolder(path);
+      if (Staging::Marks(name) && IsOlder(path, std::max(cutoff_, Now() - kHour)) && !Staging::IsInUse(path))
+        DeleteFolder(path);
     }
   }
 
@@ -137,7 +140,6 @@ Freed Vacuum(const Snapshot& latest, std::optional<Micros> retention) {
 }
 
 void VacuumIfDue(const Snapshot& latest, bool has_removed_files) {
-  constexpr Micros kHour = 3600 * kMicrosPerSecond;
   const Path& folder = latest.folder();
   if (!has_removed_files && !IsOlder(HorizonPath(folder), Now() - kHour)) return;
   const Path next = EntryPath(folder, VacuumHorizon(folder) + 1);
