@@ -49,6 +49,8 @@ def test_a_batch_records_its_load(ws, mart):
     assert "part-000001-" in ws.call("mart", "files", "t")
     ws.call("mart", "files", "tt", status=2)
     assert "Did you mean 't'?" in ws.said
+    ws.call("mart", "bacthes", "t", status=2)
+    assert "Did you mean 'batches'?" in ws.said
 
 
 def test_batches_and_labels_outlast_compaction_and_upserts(ws, mart):

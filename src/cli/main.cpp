@@ -147,6 +147,7 @@ class CommandLine {
     CLI::App& mart = *app_.add_subcommand("mart", "Look at and look after the built-in store")->require_subcommand(1);
     mart.footer("Example: millrace mart batches sales");
     const auto add = [&](const char* name, Command command, const char* description, const std::string& example) {
+      mart_names_.emplace_back(name);
       CLI::App& sub = *mart.add_subcommand(name, description)->footer("Example: millrace mart " + example);
       sub.callback([this, command] { command_ = command; });
       if (command != MartListCommand)
@@ -177,6 +178,10 @@ class CommandLine {
     if (const auto rest = app_.remaining(); given.empty() && !rest.empty() && !rest[0].starts_with('-')) {
       message = fmt::format("Unknown command {}.{}", Excerpt(WithoutPasswords(rest[0])), Suggest(rest[0], names_));
     }
+    if (!given.empty() && given[0]->get_name() == "mart" && given[0]->get_subcommands().empty()) {
+      const std::vector<std::string> rest = app_.remaining(true);
+      message = "Name a command of the mart." + Suggest(rest.empty() ? "" : rest[0], mart_names_);
+    }
     const bool wants_json = std::ranges::count(words, std::string_view("--json")) > 0;
     if (wants_json && !given.empty() && given[0]->get_name() == "run") ReportUnstartedRun(arguments_, message);
     throw Error(ErrorKind::kInvalid, message);
@@ -186,6 +191,7 @@ class CommandLine {
   Arguments arguments_;
   Command command_ = nullptr;
   std::vector<std::string> names_;
+  std::vector<std::string> mart_names_;
 };
 
 }  // namespace
