@@ -38,7 +38,8 @@ FLOWS = {
   total:
     type: aggregate
     input: pairs
-    aggregates: [{fn: count, as: pairs}, {fn: max, column: lo_comment, as: a}, {fn: max, column: lo_comment_right, as: b}]""",
+    aggregates:
+      [{fn: count, as: pairs}, {fn: max, column: lo_comment, as: a}, {fn: max, column: lo_comment_right, as: b}]""",
     "append": """
   rows: {type: sql, connection: mart, query: "select $n * 100 + range as id, 'row ' || range as name from range(100)"}
   out: {type: write, input: rows, table: "${table}"}""",

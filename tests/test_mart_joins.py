@@ -71,7 +71,8 @@ def test_joins_shard_by_shard_give_the_rows_of_a_whole_join(ws, mart, tables):
             out=node("write", input="triples", table="t", existing="rebuild", accelerate_join=True),
         )
         ws.run()
-        whole = f"from a left join d using (a) {how} join (from b where k is distinct from 22) using (k) {how} join c using (k)"
+        whole = f"from a left join d using (a) {how} join (from b where k is distinct from 22) using (k)"
+        whole += f" {how} join c using (k)"
         query = "select k::decimal(9, 1) as k, a, l, name, b, c "
         assert unordered(ws.rows("query", query + "from t")) == unordered(ws.rows("query", query + whole)), how
     plan = ws.call("explain", "f")
