@@ -46,15 +46,15 @@ struct Bundle {
 // In the order of the loads, so that files keep narrow bounds for whatever rises with time.
 std::vector<Bundle> Bundles(const Draft& draft) {
   std::vector<Bundle> bundles;
-  std::map<std::string, std::vector<std::size_t>> places;  // By placement.
+  std::map<std::string, std::vector<std::size_t>> places;  // By placement, the latest first.
   for (const DataFile& file : draft.Files()) {
     const Contents contents = Contents::Of(file);
     const bool lacks_shard = draft.table().properties.shard_count > 0 && !contents.placement.shard;
     if (!lacks_shard && (file.RowCount().value_or(0) > kMostRows / 2 || file.size > kMostBytes / 2)) continue;
     std::vector<std::size_t>& alike = places[contents.placement.Key()];
-    const auto found = std::find_if(alike.rbegin(), alike.rend(),
-                                    [&](std::size_t place) { return bundles[place].Takes(file, contents); });
-    const std::size_t place = found == alike.rend() ? alike.emplace_back(bundles.size()) : *found;
+    const auto found =
+        std::ranges::find_if(alike, [&](std::size_t place) { return bundles[place].Takes(file, contents); });
+    const std::size_t place = found == alike.end() ? *alike.insert(alike.begin(), bundles.size()) : *found;
     if (place == bundles.size()) bundles.push_back({.lacks_shard = lacks_shard});
     bundles[place].Add(file, contents);
   }

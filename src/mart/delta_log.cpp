@@ -51,7 +51,8 @@ std::vector<std::string> NamesIn(const Path& folder) {
 std::optional<std::int64_t> VersionInName(std::string_view name) {
   std::int64_t version = 0;
   const auto [end, error] = std::from_chars(name.begin(), name.end(), version);
-  return error == std::errc() && end - name.begin() == kVersionDigits ? std::optional(version) : std::nullopt;
+  return error == std::errc() && std::cmp_equal(end - name.begin(), kVersionDigits) ? std::optional(version)
+                                                                                    : std::nullopt;
 }
 
 std::optional<Micros> ModifiedTime(const Path& path) {
