@@ -55,7 +55,7 @@ def job_for(row_count: int, ending: str) -> Job:
             pool.apply(write_rows, (Path("data", f"new.{ending}"), row_count))
         Path("data", f"new.{ending}").rename(Path("data", name))
     nodes = f"{{rows: {{type: file, path: data/{name}}}, out: {{type: write, input: rows, table: loaded}}}}"
-    Path(f"flows/{ending}{row_count}.yaml").write_text(f"nodes: {nodes}\n")
+    Path("flows/load.yaml").write_text(f"nodes: {nodes}\n")
 
     def reset() -> None:
         shutil.rmtree("mart", ignore_errors=True)
@@ -68,7 +68,7 @@ def job_for(row_count: int, ending: str) -> Job:
         return output_of("duckdb", "-csv", "-noheader", "-c", totals).strip()
 
     baseline = [sys.executable, "-c", CALAMINE]
-    return Job(f"{ending} into the mart", f"{ending}{row_count}", "python-calamine", baseline, reset, checksum)
+    return Job(f"{ending} into the mart", "load", "python-calamine", baseline, reset, checksum)
 
 
 def grows_in_step(program: Path, ending: str, row_count: int, repeats: int) -> bool:
