@@ -120,6 +120,7 @@ class Lowering final : public NodeContext {
   // Whether each output downstream is skipped, or fails, when the inputs upstream of this node are empty.
   bool DecidesSkipping() const;
   bool HasRows(Source& source);
+  void StopIfBlank(Source& source, const Schema& schema);
   void CheckIncremental();
   std::vector<std::size_t> CursorPlaces(const Schema& schema);
   std::vector<std::size_t> UsedPlaces(const Schema& schema) const;

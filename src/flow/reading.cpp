@@ -178,6 +178,12 @@ bool Lowering::HasRows(Source& source) {
   return CountRows(pass_.evaluator, source.Rows(pass_.evaluator, {bad, 1}).First(1)) > 0 || bad->rejected() > 0;
 }
 
+// A file or collection with nothing in it has one column with no type, in place of those that the flow names.
+void Lowering::StopIfBlank(Source& source, const Schema& schema) {
+  const bool lacks_columns = schema.size() == 1 && schema[0].type.kind == Kind::kNull;
+  if (lacks_columns && !new_files_ && DecidesSkipping() && (!IsRunning() || !HasRows(source))) AwaitData();
+}
+
 void Lowering::StopIfIdle() {
   if (!IsRunning() || !DecidesSkipping()) return;
   for (const FlowNode* node : pass_.flow.Upstream({node_.id})) {
@@ -213,9 +219,7 @@ Rel Lowering::Read(const Place& place, const std::function<std::unique_ptr<Sourc
   const Rel unfiltered = shared != pass_.reads.end() ? shared->second.unfiltered : At(place, [&] {
     return source->Rows(pass_.evaluator, {bad_rows(), reads_first ? size : std::nullopt});
   });
-  // A file or collection with nothing in it has one column with no type, in place of those that the flow names.
-  const bool lacks_columns = unfiltered.schema().size() == 1 && unfiltered.schema()[0].type.kind == Kind::kNull;
-  if (lacks_columns && !new_files_ && DecidesSkipping() && (!IsRunning() || !HasRows(*source))) AwaitData();
+  StopIfBlank(*source, unfiltered.schema());
   Plan::Input input{node_.id, source.get(), unfiltered, unfiltered, size};
   if (source->IsComputed() && pass_.request.writes) Stage(unfiltered, "its rows are counted");
   if (is_filtered) input.filtered = unfiltered.Where(Match(*this, Get(*where), {unfiltered}));

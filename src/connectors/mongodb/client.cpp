@@ -56,7 +56,10 @@ class Errand {
   }
   Errand(const Errand&) = delete;
   Errand& operator=(const Errand&) = delete;
-  ~Errand() { !result_.valid() || Ends(0) ? thread_.join() : thread_.detach(); }
+  ~Errand() {
+    const bool has_ended = !result_.valid() || result_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    has_ended ? thread_.join() : thread_.detach();
+  }
 
   // Whether it does within that time. Throws at `stop`.
   bool Ends(Micros patience, const std::stop_token& stop = {}) const {

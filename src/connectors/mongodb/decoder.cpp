@@ -14,7 +14,8 @@ void DecodeValue(const bson_iter_t& value, const Type* written, Packer& out);
 
 // For what has no type of ours.
 void DecodeAsJson(const bson_iter_t& value, Packer& out) {
-  const Bson holder("v", value);
+  Bson holder;
+  holder.Add("v", value);
   const std::unique_ptr<char, void (*)(void*)> text(bson_as_canonical_extended_json(holder.get(), nullptr), bson_free);
   if (!text) throw Error(ErrorKind::kBadValue, "The field {} holds bytes that are not UTF-8.", Excerpt(KeyOf(value)));
   std::string json;
