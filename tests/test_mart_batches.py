@@ -3,7 +3,7 @@
 import os
 import time
 
-from harness import node, read, table_of, unordered, values, warnings
+from harness import load, node, read, table_of, unordered, values, warnings
 
 UPSERT = {"mode": "upsert", "keys": ["id"]}
 
@@ -175,3 +175,15 @@ def test_checkpoints_stand_in_for_the_log_that_vacuum_trims(ws, mart, sqlite):
     drop(ws, 3)
     assert mart.holds([(n, None) for n in range(22) if n != 3])
     assert ws.run()["nodes"]["out"]["status"] == "skipped"
+
+
+def test_a_table_that_drops_have_emptied_starts_from_the_beginning(ws, mart, sqlite):
+    sqlite("create table t (id integer)")
+    load(ws, mart, read(sqlite, incremental={"columns": ["id"]}))
+    for number in (1, 2):
+        sqlite(f"insert into t values ({number})")
+        ws.run()
+    for batch in (0, 1):
+        ws.call("mart", "drop-batch", "t", batch)
+    ws.run()
+    assert unordered(mart.rows("t")) == [(1,), (2,)]

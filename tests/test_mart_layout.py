@@ -189,3 +189,23 @@ def test_mistakes(ws, sqlite):
     assert "Only the mart has batches" in found["old"]
     for i, (settings, message) in enumerate(cases):
         assert message in found[f"w{i}"], settings
+
+
+def test_a_window_goes_by_the_rounded_value(ws, mart):
+    window = {"expr": "to_timestamp(epoch)", "level": "month", "from": "2026-01-01", "to": "2026-01-01"}
+    source = values({"epoch": 1769903999.7}, {"epoch": 1769903999.2}, epoch="double")
+    load(ws, mart, source, mode="window", window=window, precision={"epoch": 0})
+    ws.run()
+    ws.run()
+    assert mart.rows("t") == [(1769903999,)]
+
+
+def test_a_common_value_gets_a_part_of_its_own(ws, mart):
+    load(ws, mart, values(*({"n": max(n, 0)} for n in range(-59, 41))), split={"by": "n", "parts": 2})
+    ws.run()
+    assert sorted(file["rows"] for file in ws.json("mart", "files", "t")) == [40, 60]
+
+
+def test_a_name_cannot_start_with_a_dot(ws, mart):
+    load(ws, mart, values({"n": 1}), table=".x")
+    assert "'.x'" in ws.failure(status=2)

@@ -313,3 +313,25 @@ def test_mistakes(ws, sqlite, settings, message):
     load(ws, sqlite, values({"id": 1, "d": "2026-01-01"}, d="date"), **settings)
     ws.call("check", "f", status=2)
     assert message in ws.said
+
+
+JANUARY = {"level": "month", "from": "2026-01-01", "to": "2026-01-01"}
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "dating", "ids"),
+    [
+        ("b.csv", "id,ordered,shipped\n3,2026-01-25,\n", {"expr": "coalesce(shipped, ordered)"}, [1, 3]),
+        ("b.csv", "id,ordered,shipped\n", {"expr": "coalesce(shipped, ordered)"}, [1]),
+        ("b.json", "[]", {"column": "shipped"}, [1]),
+    ],
+)
+@pytest.mark.parametrize("target", ["postgres", "mysql", "sqlite", "mart"], indirect=True)
+def test_a_window_dates_the_tables_rows_by_columns_that_are_empty_today(ws, target, file, text, dating, ids):
+    first = ws.write("a.csv", "id,ordered,shipped\n1,2026-01-20,2026-02-03\n2,2025-12-30,2026-01-02\n")
+    load(ws, target, node("file", path=first))
+    ws.run()
+    load(ws, target, node("file", path=ws.write(file, text)), mode="window", window=JANUARY | dating)
+    ws.run()
+    assert sorted(row[0] for row in target.rows("t")) == ids
+    assert target.columns("t") == ["id", "ordered", "shipped"]

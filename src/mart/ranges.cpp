@@ -24,7 +24,11 @@ std::vector<Expr> GivenBounds(const Expr& column, const std::vector<Value>& boun
 std::vector<Expr> EqualBounds(Evaluator& evaluator, const Rel& rows, const Expr& column, std::int64_t parts) {
   const auto ranges = EqualRanges(evaluator, rows, column, parts);
   std::vector<Expr> reached;
-  for (std::size_t i = 1; i < ranges.size(); ++i) reached.push_back(Compare(column, ">=", Literal(ranges[i][0])));
+  for (std::size_t i = 1; i < ranges.size(); ++i) {
+    // A value that fills a whole range ends it.
+    const bool is_tied = ranges[i][0].text == ranges[i - 1][0].text;
+    reached.push_back(Compare(column, is_tied ? ">" : ">=", Literal(ranges[i][0])));
+  }
   return reached;
 }
 

@@ -185,7 +185,7 @@ void TableLoad::Record(Draft& draft) const {
   const BatchRecord own = NewContents().shares[0].batch;
   BatchRecord& batch = draft.purpose.batch ? *draft.purpose.batch : draft.purpose.batch.emplace(own);
   batch.labels.insert(own.labels.begin(), own.labels.end());
-  batch.row_count = batch.row_count.value_or(0) + row_count_;
+  batch.row_count = (job_.request.existing == Existing::kKeep ? batch.row_count.value_or(0) : 0) + row_count_;
   if (job_.request.existing != Existing::kKeep || job_.cursors.refreshes) {
     batch.kind = kReplace;
   } else if (job_.request.mode != Mode::kInsert && batch.kind == kAppend) {
@@ -202,8 +202,7 @@ void TableLoad::WarnOfSmallGroups(const std::vector<DataFile>& files) {
   if (average >= kGoodGroupRows) return;
   warnings_.push_back(
       fmt::format("The load's {} average {}. Groups of under {} make small files, which are slow to read together; "
-                  "group by columns "
-                  "with fewer values.",
+                  "group by columns with fewer values.",
                   Counted(std::ssize(groups), "group"), Counted(average, "row"), WithThousands(kGoodGroupRows)));
 }
 

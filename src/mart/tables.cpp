@@ -18,7 +18,7 @@ std::vector<std::string> Tables::Names() const {
 
 Path Tables::FolderOf(const std::string& written) const {
   const TableName parsed = TableName::Parse(written);
-  const std::string name = parsed.schema.empty() ? parsed.name : written;
+  const std::string name = parsed.schema.empty() && !written.starts_with('.') ? parsed.name : written;
   constexpr std::size_t kLongestName = 255;
   if (name.empty() || name.size() > kLongestName || name.starts_with('.') ||
       name.find_first_of("/\\") != std::string::npos || Printable(name) != name) {

@@ -60,7 +60,8 @@ DataFile TableTransaction::Place(DataFile file, std::size_t index, std::list<Pen
 
 std::optional<std::int64_t> TableTransaction::StoreCursors() const {
   const Snapshot& base = draft_.base();
-  if (draft_.cursors) return WriteCursors(base, *draft_.cursors, draft_.HasRows());
+  // A drop that leaves no rows has emptied the table.
+  if (draft_.cursors) return WriteCursors(base, *draft_.cursors, draft_.HasRows() || draft_.purpose.dropped);
   // New rows must not bring back the cursors that emptying the table has made void.
   if (!draft_.purpose.batch || !base.CursorFile() || base.HasRows()) return std::nullopt;
   return WriteCursors(base, ReadCursors(base).cursors, draft_.HasRows());

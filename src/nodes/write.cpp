@@ -131,6 +131,25 @@ void WarnOfCollisions(NodeContext& node, const TableSink& sink, const Schema& sc
     warn(*own, Excerpt(own->name), "Drop or rename that column.");
 }
 
+// A window also dates the table's rows, so it needs the columns that have no type today, or that an empty file lacks.
+Rel TypedLikeTable(NodeContext& node, TableSink& sink, const Rel& rows) {
+  const auto is_untyped = [](const Column& column) { return column.type.kind == Kind::kNull; };
+  if (std::ranges::none_of(rows.schema(), is_untyped) || !sink.ReadState().has_rows) return rows;
+  const std::unique_ptr<Source> table = sink.ReadBack();
+  table->Settle();
+  const Schema held = table->Rows(node.evaluator(), {std::make_shared<BadRows>("", OnError::kSetNull)}).schema();
+  std::vector<NamedExpr> columns = rows.Columns();
+  if (columns.size() == 1 && !FindColumn(held, columns[0].name)) {
+    columns.clear();
+    for (const Column& column : held) columns.push_back({column.name, Null({Kind::kNull})});
+  }
+  for (auto& [name, value] : columns) {
+    const auto place = FindColumn(held, name);
+    if (place && value.type().kind == Kind::kNull) value = Null(held[*place].type);
+  }
+  return rows.Select(columns);
+}
+
 void RefuseMartSettings(NodeContext& node) {
   for (const Field& field : MartSettings()) {
     if (const Document* setting = node.Find(field.key))
@@ -147,7 +166,9 @@ Rel Lower(NodeContext& node) {
   const bool always_runs = request.mode == Mode::kWindow && node.Get(kOnEmpty) == OnEmpty::kSkip;
   node.WriteTo(node.PlaceOf(kTable), std::move(owned), always_runs ? OnEmpty::kRun : node.Get(kOnEmpty));
 
-  Rel rows = KeepMatching(node, kWhere, node.Input());
+  Rel rows = node.Input();
+  if (request.mode == Mode::kWindow && request.existing == Existing::kKeep) rows = TypedLikeTable(node, sink, rows);
+  rows = KeepMatching(node, kWhere, rows);
   // A row whose date changes is loaded beside its former self.
   WriteColumns columns{PlacesOf(node, rows, node.Get(kKeys)), !node.Has(kKeys) && request.mode == Mode::kInsert};
   if (node.Has(kLatestBy)) {
@@ -155,10 +176,13 @@ Rel Lower(NodeContext& node) {
     columns.latest_by = latest->index;
     columns.latest_type = Operand(node, rows, latest).type();
   }
+  // An expression must date a row as it is stored. A column is tested first, so that the source can be asked.
+  const bool rounds_first = sink.LaysOutFiles() && node.Get(kWindow).Has(kWindowExpr);
+  if (rounds_first) rows = WithPrecision(node, rows);
   if (request.mode == Mode::kWindow) rows = KeepInside(node, rows, columns.window.emplace(ReadWindow(node, rows)));
   if (sink.LaysOutFiles()) {
     CheckAcceleration(node);
-    rows = WithPrecision(node, rows);
+    if (!rounds_first) rows = WithPrecision(node, rows);
     columns.layout = ReadLayout(node, rows);
   }
   if (request.mode == Mode::kHistory) rows = WithVersionColumns(node, rows, columns);
