@@ -46,11 +46,12 @@ find_library(QUICKJS quickjs PATH_SUFFIXES quickjs REQUIRED)
 find_library(LIBPQ pq REQUIRED)
 find_library(LIBZIP zip REQUIRED)
 find_library(MARIADB mariadb PATH_SUFFIXES mariadb REQUIRED)
+find_library(SODIUM sodium REQUIRED)
 find_library(SQLITE sqlite3 REQUIRED)
 
 # These hold no loop over rows, so they are made quick to compile, and the others fast to run.
 set(quick_targets millrace_sql millrace_sqldb millrace_nodes millrace_flow millrace_runner millrace_store millrace_mart
-                  millrace unit_tests)
+                  millrace_scheduler millrace_http millrace_server millrace unit_tests)
 function(set_pace target)
   if(target IN_LIST quick_targets)
     target_compile_options(${target} PRIVATE -Og)
@@ -99,9 +100,10 @@ millrace_folder(connectors/sqlite millrace_sqldb)
 millrace_folder(connectors/mongodb millrace_sdk mongo::mongoc_shared)
 millrace_folder(engine millrace_sdk ${DUCKDB})
 millrace_folder(flow millrace_cursors yaml-cpp::yaml-cpp)
-millrace_folder(store millrace_base)
+millrace_folder(store millrace_base ${SODIUM})
 millrace_folder(runner millrace_flow millrace_engine millrace_store)
-set(libraries millrace_runner millrace_nodes millrace_csv millrace_excel millrace_json millrace_mart millrace_postgres
+millrace_folder(scheduler millrace_flow millrace_store ${CURL})
+set(libraries millrace_scheduler millrace_runner millrace_nodes millrace_csv millrace_excel millrace_json millrace_mart millrace_postgres
               millrace_mysql millrace_sqlite millrace_mongodb)
 
 embed(examples.inc examples flows/* files/*)

@@ -98,6 +98,7 @@ struct Column {
   int key_part = 0;       // Its place in the primary key, from 1, while the rows are still unique by that.
   std::vector<IndexPart> indexes;
   std::string repeated_by;  // The node that has copied its values into several rows, if any.
+  std::string comment;      // Its source's.
 
   bool operator==(const Column&) const = default;
 };

@@ -25,7 +25,7 @@ struct Subject {
   using FlowMaker = std::function<Flow(const Registry&)>;
 
   explicit Subject(const Arguments& arguments, const FlowMaker& make_flow = nullptr)
-      : workspace(Workspace::Load(arguments.workspace)),
+      : workspace(OpenWorkspace(arguments.workspace)),
         flow(make_flow ? make_flow(registry) : Flow::Load(arguments.flow, workspace.root, registry)),
         evaluation(flow, workspace, registry, InvocationOf(arguments), meter) {}
 
@@ -159,7 +159,7 @@ int CopyCommand(const Arguments& arguments) { return Run(CopyRequest(arguments, 
 
 int RejectsCommand(const Arguments& arguments) {
   const Path state = Workspace::Load(arguments.workspace).StateFolder();
-  if (!std::filesystem::exists(state) || !RunStore(state).Has(arguments.run))
+  if (!std::filesystem::exists(state) || !RunStore(state).Get(arguments.run))
     throw Error(ErrorKind::kInvalid, "There is no run {}. 'millrace runs' lists them.", arguments.run);
   constexpr std::size_t kBatchRows = 1000;
   const Schema schema{{"node"}, {"reason"}, {"row", {Kind::kJson}}};

@@ -64,7 +64,7 @@ Document Text(std::string key, std::string text) {
 Document FlowOf(std::vector<Document> nodes) { return Mapping("", {Mapping("nodes", std::move(nodes))}); }
 
 RunRequest CopyRequest(const Arguments& arguments, const Registry& registry) {
-  const Workspace workspace = Workspace::Load(arguments.workspace);
+  const Workspace workspace = OpenWorkspace(arguments.workspace);
   // Different copies may run at once, and the same one may not.
   const std::string digest =
       Digest(WithoutPasswords(arguments.source + " " + arguments.target) + " " + Join(arguments.tables));

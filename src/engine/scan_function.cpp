@@ -110,7 +110,9 @@ std::size_t ReadChunk(ScanFunction& function, ReaderState& state, duckdb_data_ch
     batch.columns.push_back(ViewOf(duckdb_data_chunk_get_vector(chunk, i), scan.columns[i].type));
   }
   const auto capacity = std::min<std::size_t>(duckdb_vector_size(), scan.limit.value_or(INT64_MAX) - scan.row_count);
+  const Micros start = Now();
   const std::size_t count = capacity == 0 ? 0 : state.reader->Read(batch, capacity);
+  function.meter.Add(function.reading.bad_rows->node(), {static_cast<std::int64_t>(count), Now() - start});
 
   scan.row_count += static_cast<std::int64_t>(count);
   function.meter.read += static_cast<std::int64_t>(count);

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "base/digest.h"
 #include "base/text.h"
 #include "flow/yaml.h"
 #include "sdk/bad_rows.h"
@@ -22,7 +23,9 @@ constexpr Setting<Map<Value>> kParams{.key = "params", .help = "The parameters' 
 constexpr Setting<Map<Anything>> kNodes{.key = "nodes", .help = "The nodes, by id.", .required = true};
 constexpr Setting<Map<std::vector<Value>>> kLayout{.key = "layout",
                                                    .help = "Each node's position on a canvas. It changes no result."};
-using FlowFile = Record<kVersion, kDefaultOutput, kParams, kNodes, kLayout>;
+constexpr Setting<Schedule> kScheduleBlock{.key = "schedule", .help = "When the server runs it. See [Schedules](schedules.md)."};
+constexpr Setting<Dataset> kDatasetBlock{.key = "dataset", .help = "Publishes a node under the flow's name. See [Datasets](datasets.md)."};
+using FlowFile = Record<kVersion, kDefaultOutput, kParams, kNodes, kLayout, kScheduleBlock, kDatasetBlock>;
 
 constexpr Setting<std::string> kType{.key = "type", .help = "The kind of node.", .required = true};
 constexpr Setting<std::string> kLabel{.key = "label", .help = "A title for people."};
@@ -55,20 +58,43 @@ Path FindFlowFile(const std::string& name, const Path& workspace) {
       return std::filesystem::absolute(candidate).lexically_normal();
   }
   std::vector<std::string> names;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
-    if (entry.path().extension() == ".yaml" || entry.path().extension() == ".yml")
-      names.push_back(entry.path().stem().string());
-  }
-  std::ranges::sort(names);
+  for (const auto& known : FlowFiles(workspace)) names.push_back(known.first);
   throw Error(ErrorKind::kInvalid, "No flow {} in {}.{}", Excerpt(name), folder.string(),
               names.empty() ? " Name the workspace with -C, or make one with 'millrace init'." : Suggest(name, names));
 }
 
 }  // namespace
 
+std::map<std::string, Path> FlowFiles(const Path& workspace) {
+  std::map<std::string, Path> files;
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator(workspace / "flows", error)) {
+    const Path& path = entry.path();
+    if (path.filename().native().starts_with('.') || !entry.is_regular_file(error)) continue;
+    if (path.extension() == ".yaml") files[path.stem()] = path;
+    if (path.extension() == ".yml") files.emplace(path.stem(), path);
+  }
+  return files;
+}
+
+std::optional<Path> FlowFileNamed(const Path& workspace, const std::string& name) {
+  if (name.starts_with('.') || name.find_first_of(std::string_view("/\0", 2)) != std::string::npos) return std::nullopt;
+  std::error_code error;
+  for (const char* ending : {".yaml", ".yml"}) {
+    if (Path path = workspace / "flows" / (name + ending); std::filesystem::is_regular_file(path, error)) return path;
+  }
+  return std::nullopt;
+}
+
 Flow Flow::Load(const std::string& name, const Path& workspace, const Registry& registry) {
   const auto [path, shown] = FileLocation::In(workspace, FindFlowFile(name, workspace));
-  return {path.stem().string(), shown, ReadYaml(path, shown), registry};
+  return Parse(path.stem().string(), shown, ReadYamlText(path), registry);
+}
+
+Flow Flow::Parse(std::string name, const std::string& file, const std::string& text, const Registry& registry) {
+  Flow flow(std::move(name), file, ParseYaml(text, file), registry);
+  flow.digest_ = Digest(text);
+  return flow;
 }
 
 Flow::Flow(std::string name, std::string file, Document document, const Registry& registry)
@@ -82,7 +108,11 @@ Flow::Flow(std::string name, std::string file, Document document, const Registry
   };
   if (!Validate(*document_, Codec<FlowFile>::Describe(), complain)) return;
   const FlowFile top(*document_);
+  is_readable_ = true;
   parameters_ = top.Get(kParams);
+  if (const Document* block = top.Find(kScheduleBlock.key)) schedule_ = Schedule::Read(*block, complain);
+  if (const Document* block = top.Find(kDatasetBlock.key))
+    dataset_ = std::make_shared<const Dataset>(Dataset::Read(name_, *block, complain));
   if (top.Has(kDefaultOutput)) default_output_ = top.Get(kDefaultOutput);
   const auto entries = top.Get(kNodes);
   if (std::ssize(entries) > kMostNodes) {
@@ -92,6 +122,27 @@ Flow::Flow(std::string name, std::string file, Document document, const Registry
   for (const Entry<Anything>& entry : entries) AddNode(*entry.value.document, registry);
   for (FlowNode& node : nodes_) CheckInputs(node);
   CheckCycles();
+  CheckPublished();
+}
+
+void Flow::CheckPublished() {
+  if (!dataset_) return;
+  FlowNode reader{.inputs = {dataset_->from}};
+  CheckInputs(reader);
+}
+
+void Flow::Append(Document settings, const Registry& registry) {
+  AddNode(*prepared_settings_.emplace_back(std::make_shared<const Document>(std::move(settings))), registry);
+}
+
+void Flow::Insert(FlowNode node, Document settings) {
+  if (!places_.emplace(node.id, nodes_.size()).second)
+    throw Error(ErrorKind::kInvalid, "A dataset needs the node id {}. Give that node another.", Excerpt(node.id));
+  node.settings = prepared_settings_.emplace_back(std::make_shared<const Document>(std::move(settings))).get();
+  node.origin = node.id;
+  node.can_be_lowered = true;
+  if (node.file.empty()) node.file = file_;
+  nodes_.push_back(std::move(node));
 }
 
 std::vector<Field> Flow::Fields() { return Codec<FlowFile>::Describe().fields; }
@@ -106,6 +157,7 @@ void Flow::AddNode(const Document& settings, const Registry& registry) {
   places_[settings.key] = nodes_.size();
   FlowNode& node = nodes_.emplace_back(settings.key, &settings);
   node.origin = node.id;
+  node.file = file_;
   const auto complain = [&](const Place& place, const std::string& message) {
     problems_.push_back(Problem::At(file_, place, node.id, message));
   };
@@ -288,7 +340,7 @@ Problem Flow::Locate(const Error& error) const {
   if (node == nullptr) return {.message = error.what(), .kind = error.kind()};
   const Document* setting = node->settings->Find(error.setting());
   const int line = (setting != nullptr ? setting : node->settings)->place.line;
-  return {error.what(), file_, line, node->id, error.setting(), error.kind()};
+  return {error.what(), node->file, line, node->id, error.setting(), error.kind()};
 }
 
 }  // namespace millrace

@@ -5,7 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "flow/dataset.h"
 #include "flow/problem.h"
+#include "flow/rights.h"
+#include "flow/schedule.h"
 #include "sdk/registry.h"
 
 namespace millrace {
@@ -27,10 +30,18 @@ struct FlowNode {
   std::string origin;              // Its id in the file. A copy for one of several tables has `[table]` after that.
   std::optional<TableName> table;  // Of such a copy.
   std::map<std::string, Value> parameters;  // That override the flow's.
+  std::string scope;  // What its id starts with, if a `dataset` input has brought it from another file.
+  std::string file;
+  std::shared_ptr<const Rights> rights;    // Set for planning.
+  std::shared_ptr<const Dataset> dataset;  // That it reads or publishes, likewise.
 
   bool Is(Role role) const { return type != nullptr && type->role == role; }
   bool LoadsTable() const { return type != nullptr && type->loads_table; }
 };
+
+// The files of flows/, by the flows' names.
+std::map<std::string, Path> FlowFiles(const Path& workspace);
+std::optional<Path> FlowFileNamed(const Path& workspace, const std::string& name);
 
 // A flow file as a graph, checked as far as it can be without looking at any data.
 class Flow {
@@ -38,6 +49,7 @@ class Flow {
   // `name` is that of a file in flows/, or a path. Throws if there is no such file or it is not YAML; other mistakes
   // are kept as problems.
   static Flow Load(const std::string& name, const Path& workspace, const Registry& registry);
+  static Flow Parse(std::string name, const std::string& file, const std::string& text, const Registry& registry);
   Flow(std::string name, std::string file, Document document, const Registry& registry);
 
   // The settings of the file's top level, and those that every node of a role has.
@@ -46,6 +58,12 @@ class Flow {
 
   const std::string& name() const { return name_; }
   const std::string& file() const { return file_; }
+  // Of its text.
+  const std::string& digest() const { return digest_; }
+  // Whether its top level could be read.
+  bool is_readable() const { return is_readable_; }
+  const std::optional<Schedule>& schedule() const { return schedule_; }
+  const std::shared_ptr<const Dataset>& dataset() const { return dataset_; }
   const std::vector<FlowNode>& nodes() const { return nodes_; }
   const std::vector<Problem>& problems() const { return problems_; }
   const std::vector<Remark>& warnings() const { return warnings_; }
@@ -73,6 +91,11 @@ class Flow {
   // `error` with the file and line of the node and setting that it names.
   Problem Locate(const Error& error) const;
 
+  // Adds a node as if the file had it.
+  void Append(Document settings, const Registry& registry);
+  // Adds one that has been checked elsewhere. Throws if its id is taken.
+  void Insert(FlowNode node, Document settings);
+  FlowNode& Change(const std::string& id) { return nodes_[places_.at(id)]; }
   // Replaces that node and all that it feeds with a copy for each table.
   void CopyBranch(const std::string& id, const std::vector<TableName>& tables);
   // Throws if a node that feeds that one already has another value for one of the parameters.
@@ -86,9 +109,14 @@ class Flow {
   void AddNode(const Document& settings, const Registry& registry);
   void CheckInputs(FlowNode& node);
   void CheckCycles();
+  void CheckPublished();
 
   std::string name_;
   std::string file_;
+  std::string digest_;
+  bool is_readable_ = false;
+  std::optional<Schedule> schedule_;
+  std::shared_ptr<const Dataset> dataset_;
   std::shared_ptr<const Document> document_;
   std::vector<std::shared_ptr<const Document>> prepared_settings_;
   std::vector<FlowNode> nodes_;

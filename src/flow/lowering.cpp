@@ -29,6 +29,7 @@ void Lowering::Lower(int consumer_count) {
   plan_.being_lowered = node_.id;
   try {
     At(place(), [&] {
+      CheckRights();
       Rel rows = node_.type->lower(*this);
       const auto is_passed_on = [&](const NodeName& input) {
         return pass_.rows.at(pass_.VariantOf(input.text, target_)).identity() == rows.identity();
@@ -52,8 +53,17 @@ void Lowering::Lower(int consumer_count) {
   }
 }
 
+void Lowering::CheckRights() {
+  if (const std::string power = PowerUsedBy(*node_.settings); !power.empty()) node_.rights->RequireTrust(power);
+  // A script's file is read without the engine.
+  if (const Document* file = Find("file")) {
+    const Path& workspace = environment().workspace;
+    At(file->place, [&] { node_.rights->RequireReach(workspace, workspace / Expand(file->text, file->place), file->text); });
+  }
+}
+
 void Lowering::Report(const Place& place, const std::string& message) {
-  plan_.Add(Problem::At(pass_.flow.file(), place, node_.origin, message));
+  plan_.Add(Problem::At(node_.file, place, node_.origin, message));
 }
 
 void Lowering::Fail(const Place& place, Error& error) {
@@ -62,7 +72,7 @@ void Lowering::Fail(const Place& place, Error& error) {
   if (error.kind() == ErrorKind::kCancelled || (is_running && is_the_engines)) throw;
   error.InNode(node_.id);
   if (is_running && (error.kind() != ErrorKind::kInvalid || error.node() != node_.id)) throw;
-  Problem problem = error.setting().empty() ? Problem::At(pass_.flow.file(), place, node_.origin, error.what())
+  Problem problem = error.setting().empty() ? Problem::At(node_.file, place, node_.origin, error.what())
                                             : pass_.flow.Locate(error);
   problem.node = node_.id;
   problem.kind = error.kind();
@@ -71,7 +81,9 @@ void Lowering::Fail(const Place& place, Error& error) {
 }
 
 const std::string& Lowering::IdOf(const NodeName& input) const {
-  const auto is_it = [&](const NodeName& own) { return pass_.flow.Node(own.text).origin == input.text; };
+  const auto is_it = [&](const NodeName& own) {
+    return pass_.flow.Node(own.text).origin == node_.scope + input.text || (node_.dataset && own.text == input.text);
+  };
   const auto found = std::ranges::find_if(node_.inputs, is_it);
   return found == node_.inputs.end() ? node_.id : found->text;
 }
@@ -114,7 +126,7 @@ Neighbours Lowering::neighbours() const {
     return setting == nullptr ? fallback : setting->text;
   };
   for (const FlowNode* node : pass_.flow.Upstream({Has(kInput) ? IdOf(Get(kInput)) : node_.id})) {
-    if (!node->Is(Role::kInput)) continue;
+    if (!node->Is(Role::kInput) || node->scope != node_.scope) continue;
     names[0].insert(node->table ? node->table->name : text(node, "table", node->origin));
     if (const std::string connection = text(node, "connection", ""); !connection.empty()) names[1].insert(connection);
   }
@@ -152,6 +164,7 @@ Path Lowering::Resolve(const PathText& path) {
       (node_.table->name.find('/') != std::string::npos || node_.table->name == ".."))
     Refuse(path.place, fmt::format("The table {} cannot give a file its name.", Excerpt(node_.table->name)));
   Path resolved = (environment().workspace / Expand(path.text, path.place)).lexically_normal();
+  At(path.place, [&] { node_.rights->RequireReach(environment().workspace, resolved, path.text); });
   plan_.folders.insert(resolved.parent_path());
   std::error_code error;
   if (const Path target = std::filesystem::canonical(resolved, error); !error)
@@ -164,7 +177,7 @@ std::string Lowering::Expand(const std::string& text, const Place& place) {
 }
 
 Connection& Lowering::ConnectToRead(const ConnectionName& name) {
-  return *At(name.place, [&] { return &pass_.resources.connections.ToRead(name.text); });
+  return *At(name.place, [&] { return &pass_.resources.connections.ToRead(name.text, *node_.rights); });
 }
 
 Connection& Lowering::ConnectToWrite(const ConnectionName& name) {
@@ -172,11 +185,12 @@ Connection& Lowering::ConnectToWrite(const ConnectionName& name) {
   const std::string& chosen = is_default ? pass_.flow.default_output().text : name.text;
   const Place where = is_default ? Place{place().line, place().path + ".default_output"} : name.place;
   Connections& connections = pass_.resources.connections;
-  return *At(where, [&] { return pass_.request.writes ? &connections.ToWrite(chosen) : &connections.ToRead(chosen); });
+  return *At(where, [&] { return pass_.request.writes ? &connections.ToWrite(chosen, *node_.rights) : &connections.ToRead(chosen, *node_.rights); });
 }
 
 Connection& Lowering::ConnectForScript(const std::string& name, bool to_write) {
-  return to_write ? pass_.resources.connections.ToWrite(name) : pass_.resources.connections.ToRead(name);
+  Connections& connections = pass_.resources.connections;
+  return to_write ? connections.ToWrite(name, *node_.rights) : connections.ToRead(name, *node_.rights);
 }
 
 std::shared_ptr<BadRows> Lowering::bad_rows() {
@@ -265,7 +279,7 @@ void Lowering::FinishOutput(const Schema& schema) {
       return problem.node == node->id || problem.node == node->origin;
     };
     if (std::ranges::any_of(plan_.problems, is_its)) return;
-    if (node->Is(Role::kInput)) output.inputs.push_back(pass_.inputs.at(pass_.VariantOf(node->id, target_)));
+    if (node->Is(Role::kInput) && node->scope.empty()) output.inputs.push_back(pass_.inputs.at(pass_.VariantOf(node->id, target_)));
   }
   if (auto* table = dynamic_cast<TableSink*>(output.sink.get())) {
     CursorUpdate update = pass_.cursors.UpdateFor(node_.id, pass_.request.refreshes);

@@ -57,6 +57,8 @@ class Lowering final : public NodeContext {
   Lowering(Pass& pass, const FlowNode& node, const FlowNode& target);
 
   void Lower(int consumer_count);
+  Pass& pass() { return pass_; }
+  const FlowNode& flow_node() const { return node_; }
 
   const std::string& id() const override { return node_.id; }
   Neighbours neighbours() const override;
@@ -99,6 +101,7 @@ class Lowering final : public NodeContext {
   bool IsRunning() const { return pass_.purpose == Purpose::kRun && plan_.problems.empty(); }
   const std::string& IdOf(const NodeName& input) const;
 
+  void CheckRights();
   bool IsStaged(const Rel& rows) const;
   void FinishOutput(const Schema& schema);
   void WarnOfPartialTotals(const TableSink& sink);

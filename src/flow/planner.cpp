@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "flow/dataset_nodes.h"
 #include "flow/fingerprint.h"
+#include "flow/outline.h"
 #include "flow/preparation.h"
 #include "flow/table_copies.h"
 #include "sdk/incremental.h"
@@ -70,7 +72,7 @@ void OpenCursors(Pass& pass) {
 
 Planner::Planner(const Flow& flow, const Workspace& workspace, const Registry& registry, Environment& environment)
     : resources_{workspace, registry, environment, environment.parameters, {workspace, registry, environment}},
-      flow_(Prepared(CopyBranches(flow, resources_.connections, environment.parameters), environment)) {}
+      flow_(Prepared(CopyBranches(WithDatasets(flow, workspace, registry), resources_.connections, environment.parameters), environment)) {}
 
 void Planner::Lower(const PlanRequest& request, Purpose purpose, Evaluator& evaluator, Plan& plan) {
   const std::vector<const FlowNode*> needed = flow_.Upstream(request.targets);
@@ -82,6 +84,9 @@ void Planner::Lower(const PlanRequest& request, Purpose purpose, Evaluator& eval
   }
   for (const Remark& warning : flow_.warnings()) {
     if (is_needed(warning.node)) plan.warnings.push_back(warning);
+  }
+  if (request.advises) {
+    for (const Problem& problem : LinkProblems(flow_, resources_.workspace.root, resources_.registry)) plan.Add(problem);
   }
   plan.folders.insert(resources_.environment.workspace / kMartName);
 
@@ -98,7 +103,9 @@ void Planner::Lower(const PlanRequest& request, Purpose purpose, Evaluator& eval
     }
   }
   for (const auto& [node, target] : order) {
+    const Micros start = Now();
     if (node->can_be_lowered) Lowering(pass, *node, *target).Lower(consumer_counts[pass.VariantOf(node->id, *target)]);
+    plan.times[node->id] += Now() - start;
   }
   pass.cursors.Report(plan);
 }

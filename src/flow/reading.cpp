@@ -15,7 +15,8 @@ using cursors::Cursor;
 
 std::pair<Sampling, std::optional<std::int64_t>> Lowering::SampleWanted() const {
   const auto& sampling = pass_.request.sampling;
-  if (!sampling) return {Sampling::kAll, std::nullopt};
+  // It is the dataset that is sampled, and not what goes into it.
+  if (!sampling || !node_.scope.empty()) return {Sampling::kAll, std::nullopt};
   const auto own = Get(kSample);
   const Sampling method = sampling->method.value_or(own.Get(kSampleMethod));
   if (method == Sampling::kAll) return {method, std::nullopt};

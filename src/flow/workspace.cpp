@@ -4,10 +4,8 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cmath>
 #include <cstdlib>
 
-#include "base/number.h"
 #include "base/text.h"
 #include "flow/problem.h"
 #include "flow/yaml.h"
@@ -41,7 +39,7 @@ constexpr Setting<Map<Value>> kWorkspaceParams{.key = "params",
                                                .help = "Overrides the defaults of every flow's parameters."};
 constexpr Setting<bool> kSchedules{
     .key = "schedules",
-    .help = "False marks a test copy, whose schedules must never fire. No command here reads it.",
+    .help = "False marks a test copy, whose schedules must never fire.",
     .fallback = true};
 constexpr Setting<Map<Record<kUrl, kPassword, kOutput, kConnectTimeout, kStallTimeout, kLockTimeout>>> kConnections{
     .key = "connections", .help = "The databases, by name."};
@@ -66,8 +64,21 @@ constexpr Setting<std::string> kPython{
 constexpr Setting<std::string> kScriptMemory{
     .key = "memory_limit", .help = "What a JavaScript script may use on each thread.", .fallback = "256MB"};
 constexpr Setting<Record<kHosts, kPython, kScriptMemory>> kScripts{.key = "scripts", .help = "What scripts may do."};
+constexpr Setting<std::string> kOwner{
+    .key = "owner",
+    .help = "The user whose rights the server gives to flows that arrive as files. By default they have every right."};
+constexpr Setting<AlertPlan> kDefaultAlert{.key = "alert", .help = "For the flows that have no `alert` of their own."};
+constexpr Setting<SmtpOptions> kSmtp{.key = "smtp", .help = "How alerts are mailed."};
+constexpr Setting<Map<Schedule>> kGroups{.key = "groups", .help = "The schedules of groups of datasets, by name."};
+constexpr Setting<ServerOptions> kServer{.key = "server", .help = "The limits of [`millrace serve`](server.md)."};
 using WorkspaceFile = Record<kWorkspaceVersion, kTimezone, kWorkspaceParams, kSchedules, kConnections, kMemoryLimit,
-                             kThreads, kDefaultPageSize, kPushDown, kScripts>;
+                             kThreads, kDefaultPageSize, kPushDown, kScripts, kOwner, kDefaultAlert, kSmtp, kGroups, kServer>;
+
+Shape WorkspaceShape() {
+  Shape shape = Codec<WorkspaceFile>::Describe();
+  std::ranges::find(shape.fields, kGroups.key, &Field::key)->shape.parts = {Schedule::GroupShape()};
+  return shape;
+}
 
 std::string ReadVariable(const std::string& name) {
   const char* value = std::getenv(name.c_str());  // NOLINT(concurrency-mt-unsafe): nothing sets any.
@@ -75,10 +86,6 @@ std::string ReadVariable(const std::string& name) {
     throw Error(ErrorKind::kInvalid, "The environment variable {}, which {} reads, is not set.", Excerpt(name),
                 kFileName);
   return value;
-}
-
-std::string ExpandVariables(const std::string& text) {
-  return ReplaceVariables(text, [](const std::string& name, std::size_t /*offset*/) { return ReadVariable(name); });
 }
 
 // A user name or password from the environment may hold characters that mean something in a URL.
@@ -103,7 +110,8 @@ std::string ExpandUrl(const std::string& url) {
 
 void ExpandSettings(Document& value, std::vector<Problem>& problems) {
   const bool is_secret =
-      value.place.path.starts_with("connections.") && value.key != kOutput.key && !value.key.ends_with("_timeout");
+      (value.place.path.starts_with("connections.") && value.key != kOutput.key && !value.key.ends_with("_timeout")) ||
+      value.place.path == "smtp.password" || value.place.path == "alert.webhook";
   if (value.form == Document::Form::kText && !is_secret) {
     try {
       const bool is_one_variable = value.text.starts_with("${") && value.text.find('}') + 1 == value.text.size();
@@ -114,15 +122,6 @@ void ExpandSettings(Document& value, std::vector<Problem>& problems) {
     }
   }
   for (Document& item : value.items) ExpandSettings(item, problems);
-}
-
-// 0 unless it is a size.
-double BytesOf(std::string_view text) {
-  const std::size_t end = std::min(text.find_first_not_of("0123456789. "), text.size());
-  const std::vector<std::string> units{"kb", "mb", "gb", "tb", "kib", "mib", "gib", "tib"};
-  const auto unit = std::ranges::find(units, FoldCase(text.substr(end))) - units.begin();
-  if (unit == std::ssize(units)) return 0;
-  return ParseDouble(text.substr(0, end)).value_or(0) * std::pow(unit < 4 ? 1000 : 1024, (unit % 4) + 1);
 }
 
 ScriptOptions ReadScriptOptions(const Settings& scripts, const Complain& complain) {
@@ -154,6 +153,17 @@ Timeouts TimeoutsOf(const Settings& entry, const Complain& complain) {
   return timeouts;
 }
 
+void ReadServerSettings(const WorkspaceFile& file, Workspace& workspace, const Complain& complain) {
+  workspace.fires_schedules = file.Get(kSchedules);
+  workspace.owner = file.Get(kOwner);
+  if (file.Has(kDefaultAlert)) workspace.alert = file.Get(kDefaultAlert);
+  if (file.Has(kSmtp)) workspace.smtp = file.Get(kSmtp);
+  if (const Document* groups = file.Find(kGroups.key)) {
+    for (const Document& group : groups->items) workspace.group_schedules[group.key] = Schedule::Read(group, complain);
+  }
+  if (const Document* server = file.Find(kServer.key)) workspace.server = ServerOptions::Read(Settings(*server), complain);
+}
+
 void ReadSettings(const WorkspaceFile& file, Workspace& workspace, const Complain& complain) {
   constexpr std::int64_t kMostThreads = 1024;
   if (file.Get(kWorkspaceVersion) != 1)
@@ -164,6 +174,7 @@ void ReadSettings(const WorkspaceFile& file, Workspace& workspace, const Complai
     complain(file.PlaceOf(kTimezone),
              fmt::format("Unknown time zone {}. Use a name such as 'Europe/Berlin'.", Excerpt(file.Get(kTimezone))));
   }
+  ReadServerSettings(file, workspace, complain);
   workspace.parameters = file.Get(kWorkspaceParams);
   workspace.memory_limit = file.Get(kMemoryLimit);
   if (file.Has(kMemoryLimit) && BytesOf(workspace.memory_limit) == 0)
@@ -181,9 +192,13 @@ void ReadSettings(const WorkspaceFile& file, Workspace& workspace, const Complai
 
 }  // namespace
 
+std::string ExpandVariables(const std::string& text) {
+  return ReplaceVariables(text, [](const std::string& name, std::size_t /*offset*/) { return ReadVariable(name); });
+}
+
 Workspace Workspace::Load(const Path& folder) {
   std::error_code error;
-  Workspace workspace{.root = std::filesystem::canonical(folder, error), .threads = CountCores()};
+  Workspace workspace{.root = std::filesystem::canonical(folder, error), .threads = CountCores(), .server = ServerOptions::Read({}, nullptr)};
   if (error || !std::filesystem::is_directory(workspace.root)) {
     throw Error(ErrorKind::kInvalid, "There is no folder {}. Make a workspace with 'millrace init'.",
                 Excerpt(folder.string()));
@@ -197,13 +212,13 @@ Workspace Workspace::Load(const Path& folder) {
     problems.push_back(Problem::At(kFileName, place, "", message));
   };
   ExpandSettings(document, problems);
-  if (problems.empty() && Validate(document, Codec<WorkspaceFile>::Describe(), complain))
+  if (problems.empty() && Validate(document, WorkspaceShape(), complain))
     ReadSettings(WorkspaceFile(document), workspace, complain);
   ThrowIfAny(problems);
   return workspace;
 }
 
-std::vector<Field> Workspace::Fields() { return Codec<WorkspaceFile>::Describe().fields; }
+std::vector<Field> Workspace::Fields() { return WorkspaceShape().fields; }
 
 Path Workspace::MakeStateFolder() const {
   std::error_code error;
@@ -213,19 +228,25 @@ Path Workspace::MakeStateFolder() const {
   return StateFolder();
 }
 
-Connection& Connections::ToRead(const std::string& name) {
+Connection& Connections::ToRead(const std::string& name, const Rights& rights) { return Reach(name, rights, false); }
+
+Connection& Connections::Reach(const std::string& name, const Rights& rights, bool writes) {
+  rights.RequireConnection(name);
   std::unique_ptr<Connection>& connection = open_[name];
   if (!connection) connection = Open(name);
-  return *connection;
+  if (rights.people.empty()) return *connection;
+  std::unique_ptr<Connection>& guarded = guarded_[{name, &rights, writes}];
+  if (!guarded) guarded = Guarded(*connection, name, rights, writes);
+  return *guarded;
 }
 
-Connection& Connections::ToWrite(const std::string& name) {
+Connection& Connections::ToWrite(const std::string& name, const Rights& rights) {
   const auto entry = workspace_.connections.find(name);
   if (entry != workspace_.connections.end() && !entry->second.output) {
     throw Error(ErrorKind::kInvalid,
                 "Connection '{}' may only be read. To write to it, set 'output: true' for it in {}.", name, kFileName);
   }
-  return ToRead(name);
+  return Reach(name, rights, true);
 }
 
 std::unique_ptr<Connection> Connections::Open(const std::string& name) const {
@@ -236,6 +257,7 @@ std::unique_ptr<Connection> Connections::Open(const std::string& name) const {
     for (const auto& other : workspace_.connections) names.push_back(other.first);
     throw Error(ErrorKind::kInvalid, "No connection {} in {}.{}", Excerpt(name), kFileName, Suggest(name, names));
   }
+  if (!entry->second.problem.empty()) throw Error(ErrorKind::kFailed, entry->second.problem);
   const Site site{name, ExpandUrl(entry->second.url), ExpandVariables(entry->second.password), environment_,
                   entry->second.timeouts};
   std::vector<std::string> schemes;

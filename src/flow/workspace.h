@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "flow/rights.h"
+#include "flow/server_options.h"
 #include "sdk/registry.h"
 
 namespace millrace {
@@ -16,6 +18,7 @@ struct Workspace {
     std::string password;
     bool output = false;
     Timeouts timeouts;
+    std::string problem;  // Why it cannot be used.
   };
 
   Path root;  // Absolute.
@@ -27,6 +30,18 @@ struct Workspace {
   std::size_t threads = 1;
   std::int64_t page_size = 0;
   bool pushes_down = true;
+  bool fires_schedules = true;
+  std::string owner;  // Of the flows and connections that have no other.
+  std::optional<AlertPlan> alert;  // Its webhook is as written.
+  std::optional<SmtpOptions> smtp;
+  std::map<std::string, Schedule> group_schedules;
+  ServerOptions server;
+  // Of the flow with that name and digest: as the subject of a command, or as a dataset that the subject reads.
+  std::function<Rights(const std::string& flow, const std::string& digest, bool is_read)> rights_of;
+
+  Rights RightsOf(const std::string& flow, const std::string& digest, bool is_read) const {
+    return rights_of ? rights_of(flow, digest, is_read) : Rights();
+  }
 
   // Throws Problems for mistakes in the file, which may be missing.
   static Workspace Load(const Path& folder);
@@ -39,23 +54,29 @@ struct Workspace {
   Path StateFolder() const { return root / ".millrace"; }
 };
 
+// With each `${NAME}` read from the environment.
+std::string ExpandVariables(const std::string& text);
+
 // A command's connections, each opened once.
 class Connections {
  public:
   Connections(const Workspace& workspace, const Registry& registry, const Environment& environment)
       : workspace_(workspace), registry_(registry), environment_(environment) {}
 
-  Connection& ToRead(const std::string& name);
+  // Both refuse what `rights` do not allow.
+  Connection& ToRead(const std::string& name, const Rights& rights);
   // Throws unless the connection allows output.
-  Connection& ToWrite(const std::string& name);
+  Connection& ToWrite(const std::string& name, const Rights& rights);
 
  private:
+  Connection& Reach(const std::string& name, const Rights& rights, bool writes);
   std::unique_ptr<Connection> Open(const std::string& name) const;
 
   const Workspace& workspace_;
   const Registry& registry_;
   const Environment& environment_;
   std::map<std::string, std::unique_ptr<Connection>> open_;
+  std::map<std::tuple<std::string, const Rights*, bool>, std::unique_ptr<Connection>> guarded_;
 };
 
 }  // namespace millrace

@@ -200,8 +200,11 @@ Document PlainScalar(std::string_view text) {
   return {is_number ? Form::kNumber : Form::kText, std::string(text)};
 }
 
-Document ReadYaml(const Path& path, const std::string& shown) {
-  std::string source = ReadFile(path, kMostBytes);
+Document ReadYaml(const Path& path, const std::string& shown) { return ParseYaml(ReadYamlText(path), shown); }
+
+std::string ReadYamlText(const Path& path) { return ReadFile(path, kMostBytes); }
+
+Document ParseYaml(std::string source, const std::string& shown) {
   // YAML takes a carriage return alone for a line end, and the parser does not.
   if (source.find('\n') == std::string::npos) std::ranges::replace(source, '\r', '\n');
   std::istringstream stream(source);

@@ -39,7 +39,8 @@ bool MayComeFromAGuess(const Error& error) {
 
 Evaluation::Evaluation(const Flow& flow, const Workspace& workspace, const Registry& registry,
                        const Invocation& invocation, Meter& meter)
-    : environment_(MakeEnvironment(flow, workspace, invocation)),
+    : meter_(meter),
+      environment_(MakeEnvironment(flow, workspace, invocation)),
       planner_(flow, workspace, registry, environment_),
       engine_(Engine::Open(environment_, workspace.memory_limit, meter)) {
   environment_.engine = engine_.get();

@@ -27,6 +27,7 @@ class Evaluation {
 
   const Flow& flow() const { return planner_.flow(); }
   Environment& environment() { return environment_; }
+  Meter& meter() { return meter_; }
   Engine& engine() { return *engine_; }
   // The latest, which may be partial after a failure.
   const Plan& plan() const { return plan_; }
@@ -48,6 +49,7 @@ class Evaluation {
   bool SettleQuietly();
   std::string Blame(const Error& error);
 
+  Meter& meter_;
   Environment environment_;
   Planner planner_;
   Plan plan_;

@@ -19,6 +19,11 @@ void InNode(const std::string& node, const Work& work) {
   }
 }
 
+std::string MartTableOf(const Sink& sink) {
+  const auto* table = dynamic_cast<const TableSink*>(&sink);
+  return table != nullptr && table->LaysOutFiles() ? table->request().table : "";
+}
+
 }  // namespace
 
 bool CanStream(const Plan& plan) {
@@ -40,7 +45,7 @@ void Loader::Write(const Plan& plan) {
       std::ranges::all_of(plan.inputs, [](const Plan::Input& input) { return input.staged.has_value(); });
   for (const Plan::Output& output : plan.outputs) {
     const auto rows = plan.rows.find(output.node);
-    if (!streams && !reads_stages && rows != plan.rows.end()) InNode(output.node, [&] { engine_.Stage(rows->second); });
+    if (!streams && !reads_stages && rows != plan.rows.end()) AsOutput(output.node, [&] { engine_.Stage(rows->second); });
   }
   if (!streams) CountInputs(plan);
 
@@ -52,25 +57,34 @@ void Loader::Write(const Plan& plan) {
     InNode(output->node, [&] { output->sink->Arrange(plan.rows.at(output->node), engine_); });
   std::vector<Written> written;
   for (const Plan::Output* output : due) {
-    InNode(output->node, [&] {
+    AsOutput(output->node, [&] {
+      evaluation_.meter().SetWriter(output->node);
       Load load = output->sink->Write(plan.rows.at(output->node), engine_);
+      evaluation_.meter().SetWriter("");
       // Only now is it known whether the inputs were empty. Dropping the load undoes it.
       if (streams) CountInputs(plan);
       if (!streams || !IsSkipped(plan, *output))
-        written.push_back({output->node, output->sink->Describe(), std::move(load)});
+        written.push_back({output->node, output->sink->Describe(), std::move(load), MartTableOf(*output->sink)});
     });
   }
   for (const Written& each : written) InNode(each.node, [&] { each.load.transaction->Prepare(); });
   written_ = std::move(written);
 }
 
-void Loader::Commit() {
+void Loader::AsOutput(const std::string& node, const std::function<void()>& work) {
+  const Micros start = Now();
+  InNode(node, work);
+  evaluation_.meter().Add(node, {.micros = Now() - start});
+}
+
+void Loader::Commit(const std::function<void()>& before) {
   ThrowIfStopped(evaluation_.environment().stop);
+  before();
   std::vector<std::string> published;
   for (const Written& first : written_) {
     if (Record(first.node).status == Status::kSuccess) continue;
     try {
-      first.load.transaction->Commit();
+      AsOutput(first.node, [&] { first.load.transaction->Commit(); });
     } catch (const std::exception& error) {
       const std::string others =
           published.empty() ? "" : fmt::format(" Already committed, and left as written: {}.", Join(published, "; "));
@@ -80,7 +94,7 @@ void Loader::Commit() {
       record_.warnings.push_back({first.node, message});
     for (const Written& each : written_) {
       if (each.load.transaction != first.load.transaction) continue;
-      Record(each.node) = {each.node, Status::kSuccess, each.load.row_count, true};
+      Record(each.node) = {each.node, Status::kSuccess, each.load.row_count, true, 0, {}, each.mart_table};
       for (const std::string& message : each.load.warnings) record_.warnings.push_back({each.node, message});
       published.push_back(each.target);
     }
@@ -106,7 +120,22 @@ void Loader::Conclude(bool succeeded) {
       node.rejected = bad->second->rejected();
   }
   written_.clear();
+  AddTimes();
   AddTotals();
+}
+
+// The engine computes a chain of other nodes as one, within the time of the stage or output that ends it.
+void Loader::AddTimes() {
+  const Plan& plan = evaluation_.plan();
+  const auto metered = evaluation_.meter().Nodes();
+  for (NodeRecord& node : record_.nodes) {
+    const auto own = metered.find(node.id);
+    const auto lowering = plan.times.find(node.id);
+    const bool is_staged = std::ranges::count(plan.stages, node.id, &Plan::Stage::node) > 0;
+    if (own != metered.end()) node.time = own->second.micros;
+    if (lowering != plan.times.end() && (is_staged || evaluation_.flow().Node(node.id).settings->Find("script") != nullptr))
+      node.time = std::max(node.time.value_or(0), lowering->second);
+  }
 }
 
 // A node that ran once for each of several tables is also entered under its own id.

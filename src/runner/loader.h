@@ -20,7 +20,8 @@ class Loader {
       : evaluation_(evaluation), engine_(evaluation.engine()), record_(record) {}
 
   void Write(const Plan& plan);
-  void Commit();
+  // Calls `before` once nothing can cancel it.
+  void Commit(const std::function<void()>& before);
   // Enters what became of the nodes that are not outputs, or were not committed.
   void Conclude(bool succeeded);
 
@@ -29,6 +30,7 @@ class Loader {
     std::string node;
     std::string target;
     Load load;
+    std::string mart_table;
   };
   struct InputCount {
     std::string node;
@@ -41,6 +43,9 @@ class Loader {
   InputCount Count(const Plan::Input& input);
   void CountInputs(const Plan& plan);
   bool IsSkipped(const Plan& plan, const Plan::Output& output) const;
+  // Counts the time that `work` takes as the output's, and puts its failure down to it.
+  void AsOutput(const std::string& node, const std::function<void()>& work);
+  void AddTimes();
   void AddTotals();
 
   Evaluation& evaluation_;

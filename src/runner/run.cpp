@@ -46,7 +46,26 @@ void NoteFailure(RunOutcome& outcome, const std::exception& failure) {
   outcome.record.error = {error != nullptr ? error->node() : "", failure.what()};
 }
 
-void Execute(Evaluation& evaluation, const RunRequest& request, RunRejects& rejects, RunOutcome& outcome) {
+// Whether loading the same input again leaves each target as one load does.
+bool CanBeRepeated(const Evaluation& evaluation) {
+  return std::ranges::all_of(evaluation.plan().outputs, [&](const Plan::Output& output) {
+    const auto* table = dynamic_cast<const TableSink*>(output.sink.get());
+    if (table == nullptr) return true;
+    const WriteRequest& write = table->request();
+    const auto is_incremental = [&](std::size_t input) { return evaluation.plan().inputs[input].is_incremental; };
+    return write.pre_sql.empty() && write.post_sql.empty() &&
+           (table->Replaces() || write.mode != Mode::kInsert || std::ranges::all_of(output.inputs, is_incremental));
+  });
+}
+
+void Enter(RunStore& store, const RunRequest& request, RunRecord& record) {
+  record.ticket = {.output = request.only_output, .refreshes = request.refreshes, .group_run = request.group_run};
+  if (request.queued == 0) return store.Add(record);
+  if (!store.Claim(request.queued, record.logical_time, record.started)) throw Error(ErrorKind::kCancelled, "Cancelled.");
+  record.id = request.queued;
+}
+
+void Execute(Evaluation& evaluation, const RunRequest& request, RunStore& store, RunRejects& rejects, RunOutcome& outcome) {
   const std::string& only_output = request.only_output;
   const Flow& flow = evaluation.flow();
   RunRecord& record = outcome.record;
@@ -71,7 +90,9 @@ void Execute(Evaluation& evaluation, const RunRequest& request, RunRejects& reje
     if (outputs.empty())
       record.warnings.push_back({"", "The flow has no write or export node, so there was nothing to run."});
     rejects.Sync();  // A row must be in the target or there, whatever happens next.
-    loader.Commit();
+    loader.Commit([&] {
+      if (request.queued != 0 && !CanBeRepeated(evaluation)) store.ForbidRetries(record.id);
+    });
     record.status = Status::kSuccess;
   } catch (const std::exception& failure) {
     NoteFailure(outcome, failure);
@@ -100,7 +121,7 @@ RunOutcome RunFlow(const RunRequest& request, const Registry& registry, Meter& m
   std::optional<RunStore> store;
   std::optional<File> lock;
   try {
-    Workspace workspace = Workspace::Load(request.workspace);
+    Workspace workspace = OpenWorkspace(request.workspace, request.actor);
     workspace.connections.insert(request.connections.begin(), request.connections.end());
     const Flow flow = request.document ? Flow(request.flow, "", *request.document, registry)
                                        : Flow::Load(request.flow, workspace.root, registry);
@@ -110,11 +131,11 @@ RunOutcome RunFlow(const RunRequest& request, const Registry& registry, Meter& m
     std::optional<RunRejects> rejects;
     Evaluation evaluation(flow, workspace, registry, request.invocation, meter);
     record.logical_time = evaluation.environment().now;
-    store->Start(record);
+    Enter(*store, request, record);
     evaluation.environment().run = record.id;
     evaluation.environment().rejects = &rejects.emplace(workspace.StateFolder(), record.id);
     evaluation.environment().log = RunLog(workspace.StateFolder(), record.id, request.invocation.log);
-    Execute(evaluation, request, *rejects, outcome);
+    Execute(evaluation, request, *store, *rejects, outcome);
   } catch (const std::exception& failure) {
     NoteFailure(outcome, failure);
   }

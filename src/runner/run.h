@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "runner/access.h"
 #include "runner/evaluation.h"
 #include "store/run_record.h"
 
@@ -18,6 +19,9 @@ struct RunRequest {
   // For a flow that a command has made: what its file would hold, and connections beside the workspace's.
   std::optional<Document> document;
   std::map<std::string, Workspace::ConnectionEntry> connections;
+  Actor actor;
+  std::int64_t queued = 0;  // The run in the server's queue that this carries out.
+  std::int64_t group_run = 0;
 };
 
 struct RunOutcome {

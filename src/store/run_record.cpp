@@ -6,7 +6,8 @@
 namespace millrace {
 namespace {
 
-constexpr std::array<std::string_view, 5> kNames{"running", "success", "skipped", "failed", "cancelled"};
+constexpr std::array<std::string_view, 6> kNames{"running", "success", "skipped", "failed", "cancelled", "queued"};
+constexpr std::array<std::string_view, 6> kCauses{"command", "manual", "schedule", "catch_up", "after", "upstream"};
 
 }  // namespace
 
@@ -15,6 +16,13 @@ std::string StatusName(Status status) { return std::string(kNames.at(static_cast
 Status StatusNamed(std::string_view name) {
   const auto* found = std::ranges::find(kNames, name);
   return found == kNames.end() ? Status::kFailed : static_cast<Status>(found - kNames.begin());
+}
+
+std::string CauseName(Cause cause) { return std::string(kCauses.at(static_cast<std::size_t>(cause))); }
+
+Cause CauseNamed(std::string_view name) {
+  const auto* found = std::ranges::find(kCauses, name);
+  return found == kCauses.end() ? Cause::kCommand : static_cast<Cause>(found - kCauses.begin());
 }
 
 std::int64_t RunRecord::RowsWritten() const {

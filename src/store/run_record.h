@@ -10,7 +10,7 @@
 
 namespace millrace {
 
-enum class Status : std::uint8_t { kRunning, kSuccess, kSkipped, kFailed, kCancelled };
+enum class Status : std::uint8_t { kRunning, kSuccess, kSkipped, kFailed, kCancelled, kQueued };
 std::string StatusName(Status status);
 Status StatusNamed(std::string_view name);
 
@@ -20,6 +20,28 @@ struct NodeRecord {
   std::optional<std::int64_t> row_count;  // Of inputs and outputs.
   bool is_output = false;
   std::int64_t rejected = 0;
+  std::optional<Micros> time;  // Of its own work, where that can be told from the others'.
+  std::string mart_table;      // That it has written.
+};
+
+enum class Cause : std::uint8_t { kCommand, kManual, kSchedule, kCatchUp, kAfter, kUpstream };
+std::string CauseName(Cause cause);
+Cause CauseNamed(std::string_view name);
+
+// Why and how a run was asked for.
+struct Ticket {
+  Cause cause = Cause::kCommand;
+  std::string user;  // Whose rights it has. Empty for the flow's owner.
+  std::string output;
+  std::vector<std::string> parameters;
+  bool refreshes = false;
+  std::int64_t priority = 1;  // From 0, the highest.
+  Micros queued = 0;
+  Micros not_before = 0;
+  std::int64_t attempt = 1;
+  std::int64_t missed = 0;  // Earlier ticks that it stands for.
+  Micros missed_from = 0;
+  std::int64_t group_run = 0;
 };
 
 // What happened in one run of a flow.
@@ -27,13 +49,19 @@ struct RunRecord {
   std::int64_t id = 0;  // 0 if it never got as far as the history.
   std::string flow;
   Status status = Status::kRunning;
-  Micros logical_time = 0;
+  Micros logical_time = 0;  // In the queue, 0 stands for the time of its start.
   Micros started = 0;
   std::optional<Micros> finished;
   std::vector<NodeRecord> nodes;
   std::vector<Remark> warnings;
   std::optional<Remark> error;
+  Ticket ticket;
+  bool has_started = true;
+  bool is_called_off = false;   // A user has asked to cancel it.
+  bool is_interrupted = false;  // Its process or the server ended first.
+  bool is_final = false;        // It must not be retried.
 
+  bool HasEnded() const { return status != Status::kQueued && status != Status::kRunning; }
   std::int64_t RowsWritten() const;
 };
 

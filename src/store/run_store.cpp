@@ -1,134 +1,197 @@
 #include "store/run_store.h"
 
-#include <array>
-
+#include "base/json_text.h"
+#include "base/text.h"
 #include "store/migrations.h"
+#include "store/run_schema.h"
+#include "store/statements.h"
 
 namespace millrace {
 namespace {
 
 constexpr const char* kName = "The run history (.millrace/state.db)";
 
-// Released steps never change: a new version is a new step. Times are microseconds since 1970.
-constexpr std::array kMigrations{R"(
-  CREATE TABLE runs (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    flow TEXT NOT NULL,
-    status TEXT NOT NULL,
-    logical_time INTEGER NOT NULL,
-    started INTEGER NOT NULL,
-    finished INTEGER,
-    error_node TEXT,
-    error_message TEXT);
-  CREATE INDEX runs_by_flow ON runs (flow, id);
-  CREATE INDEX runs_unfinished ON runs (flow) WHERE status = 'running';
-  CREATE TABLE run_nodes (
-    run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
-    position INTEGER NOT NULL,
-    node TEXT NOT NULL,
-    status TEXT NOT NULL,
-    is_output INTEGER NOT NULL,
-    row_count INTEGER,
-    PRIMARY KEY (run, position)) WITHOUT ROWID;
-  CREATE TABLE run_warnings (
-    run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
-    position INTEGER NOT NULL,
-    node TEXT NOT NULL,
-    message TEXT NOT NULL,
-    PRIMARY KEY (run, position)) WITHOUT ROWID;
-)",
-                                 "ALTER TABLE run_nodes ADD COLUMN rejected INTEGER NOT NULL DEFAULT 0"};
+constexpr const char* kSelectRuns =
+    "SELECT id, flow, status, logical_time, started, finished, error_node, error_message, cause, user, output, "
+    "parameters, refreshes, priority, coalesce(queued, started), not_before, attempt, missed, missed_from, group_run, "
+    "has_started, is_called_off, is_interrupted, is_final FROM runs WHERE ";
 
-std::optional<std::int64_t> IntegerIfAny(const sqlite::Statement& row, int column) {
-  return row.StorageOf(column) == sqlite::Storage::kNull ? std::nullopt : std::optional(row.Integer(column));
+std::string JsonListOf(const std::vector<std::string>& texts) {
+  std::vector<std::string> items;
+  for (const std::string& text : texts) AppendJsonString(text, items.emplace_back());
+  return "[" + Join(items) + "]";
 }
 
 }  // namespace
 
 RunStore::RunStore(const Path& state_folder)
     : folder_(state_folder), database_(state_folder / "state.db", sqlite::Database::Access::kWrite, kName) {
-  Migrate(database_, kMigrations, kName);
+  Migrate(database_, kRunMigrations, kName);
 }
 
 std::optional<File> RunStore::TryLockFlow(const std::string& flow) {
   std::filesystem::create_directory(folder_ / "locks");
   std::optional<File> lock = File::TryLock(folder_ / "locks" / (flow + ".lock"));
-  if (lock) {
+  const std::string unfinished = " WHERE flow = ?1 AND status = 'running'";
+  if (lock && database_.Prepare("SELECT 1 FROM runs" + unfinished, flow).Step()) {
     database_
-        .Prepare(
-            "UPDATE runs SET status = 'failed', error_node = '', error_message = ?2 WHERE flow = ?1 AND status = "
-            "'running'",
-            flow, "The process ended before the run did. Each target holds either all of the load or none of it.")
+        .Prepare("UPDATE runs SET status = 'failed', is_interrupted = 1, error_node = '', error_message = ?2 || "
+                 "iif(is_final, ?3, '')" + unfinished,
+                 flow, "The process ended before the run did. Each target holds either all of the load or none of it.",
+                 " It was committing, so it is not retried: look at the targets before you run it again.")
         .Run();
   }
   return lock;
 }
 
-void RunStore::Start(RunRecord& run) {
+void RunStore::Add(RunRecord& run) {
+  const Ticket& ticket = run.ticket;
   sqlite::Statement insert = database_.Prepare(
-      "INSERT INTO runs (flow, status, logical_time, started) VALUES (?, 'running', ?, ?) RETURNING id", run.flow,
-      run.logical_time, run.started);
-  insert.Step();
-  run.id = insert.Integer(0);
-  insert.Run();
+      "INSERT INTO runs (flow, status, logical_time, started, cause, user, output, parameters, refreshes, priority, "
+      "queued, not_before, attempt, missed, missed_from, group_run, has_started, is_open) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?4, ?, ?, ?, ?, ?, ?2 = 'running', 1) RETURNING id",
+      run.flow, StatusName(run.status), run.logical_time, run.started, CauseName(ticket.cause), ticket.user,
+      ticket.output, JsonListOf(ticket.parameters), Flag(ticket.refreshes), ticket.priority, ticket.not_before,
+      ticket.attempt, ticket.missed, ticket.missed_from, ticket.group_run);
+  run.id = NewId(insert);
 }
+
+bool RunStore::Claim(std::int64_t run, Micros logical_time, Micros started) {
+  database_
+      .Prepare("UPDATE runs SET status = 'running', has_started = 1, logical_time = ?2, started = ?3 "
+               "WHERE id = ?1 AND status = 'queued'", run, logical_time, started)
+      .Run();
+  return database_.Changes() > 0;
+}
+
+void RunStore::ForbidRetries(std::int64_t run) { database_.Prepare("UPDATE runs SET is_final = 1 WHERE id = ?", run).Run(); }
 
 void RunStore::Finish(const RunRecord& run) {
-  database_.Execute("BEGIN IMMEDIATE");
-  sqlite::Statement update =
-      database_.Prepare("UPDATE runs SET status = ?2, finished = ?3, error_node = ?4, error_message = ?5 WHERE id = ?1",
-                        run.id, StatusName(run.status), run.finished.value_or(run.started));
-  if (run.error) update.Bind(4, run.error->node).Bind(5, run.error->message);
-  update.Run();
-  std::int64_t position = 0;
-  for (const NodeRecord& node : run.nodes) {
-    sqlite::Statement insert =
-        database_.Prepare("INSERT INTO run_nodes VALUES (?, ?, ?, ?, ?, ?, ?)", run.id, position++, node.id,
-                          StatusName(node.status), std::int64_t{node.is_output ? 1 : 0});
-    if (node.row_count) insert.Bind(6, *node.row_count);
-    insert.Bind(7, node.rejected).Run();
-  }
-  for (const Remark& warning : run.warnings) {
-    database_.Prepare("INSERT INTO run_warnings VALUES (?, ?, ?, ?)", run.id, position++, warning.node, warning.message)
+  Atomically(database_, [&] {
+    sqlite::Statement update =
+        database_.Prepare("UPDATE runs SET status = ?2, finished = ?3, error_node = ?4, error_message = ?5 WHERE id = ?1",
+                          run.id, StatusName(run.status), run.finished.value_or(run.started));
+    if (run.error) update.Bind(4, run.error->node).Bind(5, run.error->message);
+    update.Run();
+    database_
+        .Prepare("UPDATE runs SET status = 'failed', is_interrupted = 1, error_node = '', error_message = ?2 "
+                 "WHERE id = ?1 AND status = 'cancelled' AND cause <> 'command' AND NOT is_called_off",
+                 run.id, "The server stopped during the run, which was rolled back.")
         .Run();
-  }
-  database_.Execute("COMMIT");
+    std::int64_t position = 0;
+    for (const NodeRecord& node : run.nodes) {
+      sqlite::Statement insert = database_.Prepare("INSERT INTO run_nodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", run.id,
+                                                   position++, node.id, StatusName(node.status), Flag(node.is_output));
+      if (node.row_count) insert.Bind(6, *node.row_count);
+      if (node.time) insert.Bind(8, *node.time);
+      insert.Bind(7, node.rejected).Bind(9, node.mart_table).Run();
+    }
+    for (const Remark& warning : run.warnings) {
+      database_.Prepare("INSERT INTO run_warnings VALUES (?, ?, ?, ?)", run.id, position++, warning.node, warning.message)
+          .Run();
+    }
+  });
 }
 
-std::vector<RunRecord> RunStore::Latest(const std::string& flow, std::int64_t count) {
-  std::vector<std::string> unfinished;
-  for (auto row = database_.Prepare("SELECT DISTINCT flow FROM runs WHERE status = 'running'"); row.Step();) {
-    unfinished.emplace_back(row.Text(0));
+RunRecord RunStore::RecordIn(const sqlite::Statement& row, bool with_details) const {
+  RunRecord run{row.Integer(0), TextIn(row, 1), StatusNamed(row.Text(2)), row.Integer(3), row.Integer(4), IntegerIfAny(row, 5)};
+  if (row.StorageOf(7) != sqlite::Storage::kNull) run.error = {TextIn(row, 6), TextIn(row, 7)};
+  run.ticket = {CauseNamed(row.Text(8)), TextIn(row, 9), TextIn(row, 10), {}, row.Integer(12) != 0, row.Integer(13),
+                row.Integer(14), row.Integer(15), row.Integer(16), row.Integer(17), row.Integer(18), row.Integer(19)};
+  if (row.Text(11) != "[]") {
+    for (auto item = database_.Prepare("SELECT value FROM json_each(?)", row.Text(11)); item.Step();)
+      run.ticket.parameters.push_back(TextIn(item, 0));
   }
-  for (const std::string& name : unfinished) TryLockFlow(name);
+  run.has_started = row.Integer(20) != 0;
+  run.is_called_off = row.Integer(21) != 0;
+  run.is_interrupted = row.Integer(22) != 0;
+  run.is_final = row.Integer(23) != 0;
+  if (with_details) ReadDetails(run);
+  return run;
+}
 
+std::optional<RunRecord> RunStore::Get(std::int64_t run, bool with_details) const {
+  sqlite::Statement row = database_.Prepare(std::string(kSelectRuns) + "id = ?", run);
+  return row.Step() ? std::optional(RecordIn(row, with_details)) : std::nullopt;
+}
+
+std::vector<RunRecord> RunStore::Find(const RunFilter& filter) const {
+  std::string sql = std::string(kSelectRuns) + "id < ?1";
+  if (!filter.flow.empty()) sql += " AND flow = ?2";
+  if (filter.status) sql += " AND status = ?3";
+  if (filter.group_run != 0) sql += " AND group_run = ?4 AND group_run <> 0";
+  if (filter.is_open) sql += " AND is_open";
   std::vector<RunRecord> runs;
-  const std::string sql =
-      "SELECT id, flow, status, logical_time, started, finished, error_node, error_message FROM runs WHERE " +
-      std::string(flow.empty() ? "?1 = ''" : "flow = ?1") + " ORDER BY id DESC LIMIT ?2";
-  for (auto row = database_.Prepare(sql, flow, count); row.Step();) {
-    RunRecord run{row.Integer(0), std::string(row.Text(1)), StatusNamed(row.Text(2)),
-                  row.Integer(3), row.Integer(4),           IntegerIfAny(row, 5)};
-    if (row.StorageOf(7) != sqlite::Storage::kNull) run.error = {std::string(row.Text(6)), std::string(row.Text(7))};
-    ReadDetails(run);
-    runs.push_back(std::move(run));
+  for (auto row = database_.Prepare(sql + " ORDER BY id DESC LIMIT ?5", filter.before > 0 ? filter.before : INT64_MAX,
+                                    filter.flow, StatusName(filter.status.value_or(Status::kFailed)), filter.group_run,
+                                    filter.count);
+       row.Step();) {
+    runs.push_back(RecordIn(row, filter.has_details));
   }
   return runs;
 }
 
-bool RunStore::Has(std::int64_t run) const { return database_.Prepare("SELECT 1 FROM runs WHERE id = ?", run).Step(); }
+std::vector<RunRecord> RunStore::Latest(const std::string& flow, std::int64_t count) {
+  for (const RunRecord& run : Find({.status = Status::kRunning, .has_details = false})) TryLockFlow(run.flow);
+  return Find({.flow = flow, .count = count});
+}
+
+FlowState RunStore::StateOf(const std::string& flow) const {
+  sqlite::Statement row = database_.Prepare("SELECT last_run, last_success FROM flow_states WHERE flow = ?", flow);
+  return row.Step() ? FlowState{row.Integer(0), IntegerIfAny(row, 1)} : FlowState{};
+}
+
+std::map<std::string, Status> RunStore::Statuses() const {
+  std::map<std::string, Status> statuses;
+  for (auto row = database_.Prepare("SELECT flow, status FROM flow_states"); row.Step();)
+    statuses.emplace_hint(statuses.end(), row.Text(0), StatusNamed(row.Text(1)));
+  return statuses;
+}
+
+void RunStore::RenameFlow(const std::string& from, const std::string& to) {
+  Atomically(database_, [&] {
+    for (const char* table : {"runs", "flow_states", "watches"})
+      database_.Prepare(fmt::format("UPDATE OR REPLACE {} SET flow = ?2 WHERE flow = ?1", table), from, to).Run();
+    database_.Prepare("UPDATE OR REPLACE ticks SET name = ?2 WHERE name = ?1", from, to).Run();
+  });
+}
+
+void RunStore::ForgetFlow(const std::string& flow) { database_.Prepare("DELETE FROM flow_states WHERE flow = ?", flow).Run(); }
+
+std::int64_t RunStore::Purge(Micros horizon) {
+  std::vector<std::int64_t> runs;
+  for (auto row = database_.Prepare("SELECT id FROM runs WHERE started < ? AND NOT is_open AND id NOT IN (SELECT "
+                                    "last_run FROM flow_states) LIMIT 1000", horizon);
+       row.Step();) {
+    runs.push_back(row.Integer(0));
+  }
+  std::error_code error;
+  for (const std::int64_t run : runs) {
+    for (const char* pattern : {"logs/{}.log", "rejects/{}.jsonl", "progress/{}.jsonl"})
+      std::filesystem::remove(folder_ / fmt::format(fmt::runtime(pattern), run), error);
+  }
+  Atomically(database_, [&] {
+    for (const char* rows : {"run_nodes WHERE run", "run_warnings WHERE run", "runs WHERE id"}) {
+      sqlite::Statement erase = database_.Prepare(fmt::format("DELETE FROM {} = ?", rows));
+      for (const std::int64_t run : runs) erase.Bind(1, run).Run();
+    }
+    database_.Prepare("DELETE FROM alerts WHERE raised < ? AND due IS NULL", horizon).Run();
+    database_.Execute("DELETE FROM group_runs WHERE id NOT IN (SELECT group_run FROM runs WHERE group_run <> 0) "
+                      "AND id < (SELECT max(id) FROM group_runs)");
+  });
+  return std::ssize(runs);
+}
 
 void RunStore::ReadDetails(RunRecord& run) const {
-  for (auto row = database_.Prepare(
-           "SELECT node, status, row_count, is_output, rejected FROM run_nodes WHERE run = ? ORDER BY position",
-           run.id);
+  for (auto row = database_.Prepare("SELECT node, status, row_count, is_output, rejected, micros, mart_table "
+                                    "FROM run_nodes WHERE run = ? ORDER BY position", run.id);
        row.Step();) {
-    run.nodes.push_back({std::string(row.Text(0)), StatusNamed(row.Text(1)), IntegerIfAny(row, 2), row.Integer(3) != 0,
-                         row.Integer(4)});
+    run.nodes.push_back({TextIn(row, 0), StatusNamed(row.Text(1)), IntegerIfAny(row, 2), row.Integer(3) != 0,
+                         row.Integer(4), IntegerIfAny(row, 5), TextIn(row, 6)});
   }
   for (auto row = database_.Prepare("SELECT node, message FROM run_warnings WHERE run = ? ORDER BY position", run.id);
        row.Step();) {
-    run.warnings.push_back({std::string(row.Text(0)), std::string(row.Text(1))});
+    run.warnings.push_back({TextIn(row, 0), TextIn(row, 1)});
   }
 }
 

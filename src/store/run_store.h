@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,25 +10,62 @@
 
 namespace millrace {
 
+// Each part that is set must match.
+struct RunFilter {
+  std::string flow;
+  std::optional<Status> status;
+  std::int64_t group_run = 0;
+  std::int64_t before = 0;   // A run's id.
+  bool is_open = false;      // The scheduler has not dealt with its end.
+  std::int64_t count = -1;   // The most to give.
+  bool has_details = true;   // Nodes and warnings.
+};
+
+// How a flow stands, at a cost that does not grow with the history.
+struct FlowState {
+  std::int64_t last_run = 0;  // The one that is running, if one is.
+  std::optional<Micros> last_success;  // When a run of all outputs ended.
+};
+
 // The run history of a workspace. Several processes may have it open.
 class RunStore {
  public:
   // Creates or migrates the database in `state_folder`, which must exist.
   explicit RunStore(const Path& state_folder);
 
+  const Path& folder() const { return folder_; }
+  sqlite::Database& database() { return database_; }
+
   // Held for the length of a run, and released however the process ends. Nothing if the flow is being run. Taking
   // it marks as failed any run of the flow that never recorded its end.
   std::optional<File> TryLockFlow(const std::string& flow);
 
-  // Gives the run its id.
-  void Start(RunRecord& run);
+  // Enters a run that is running or queued, and gives it its id.
+  void Add(RunRecord& run);
+  // Starts a queued run. False if it has been cancelled.
+  bool Claim(std::int64_t run, Micros logical_time, Micros started);
+  // From here on, a retry might load rows twice.
+  void ForbidRetries(std::int64_t run);
   void Finish(const RunRecord& run);
 
-  bool Has(std::int64_t run) const;
-  // Newest first. An empty `flow` means every flow.
+  std::optional<RunRecord> Get(std::int64_t run, bool with_details = true) const;
+  // Newest first.
+  std::vector<RunRecord> Find(const RunFilter& filter) const;
+  // The same, once dead runs are marked. An empty `flow` means every flow.
   std::vector<RunRecord> Latest(const std::string& flow, std::int64_t count);
 
+  FlowState StateOf(const std::string& flow) const;
+  // Of each flow's last run.
+  std::map<std::string, Status> Statuses() const;
+
+  void RenameFlow(const std::string& from, const std::string& to);
+  // Its runs stay, and a new flow of that name starts afresh.
+  void ForgetFlow(const std::string& flow);
+  // Deletes up to a thousand runs from before `horizon` with their files, but no flow's last. Returns how many.
+  std::int64_t Purge(Micros horizon);
+
  private:
+  RunRecord RecordIn(const sqlite::Statement& row, bool with_details) const;
   void ReadDetails(RunRecord& run) const;
 
   Path folder_;

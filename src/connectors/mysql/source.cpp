@@ -45,6 +45,7 @@ class MysqlSource final : public ScannedSource {
       column.native = {kSystem, declared.declared};
       column.not_null = declared.not_null && !subject_.table->engine.empty();
       column.key_part = declared.key_part;
+      column.comment = declared.comment;
     }
     page_key_ = sqldb::PageKey(paging, schema_);
   }

@@ -120,6 +120,7 @@ class PostgresSource final : public ScannedSource, private CommitWatch {
     for (std::size_t i = 0; i < declared.size(); ++i) {
       schema_.at(i).not_null = declared[i].not_null;
       schema_.at(i).key_part = declared[i].key_part;
+      schema_.at(i).comment = declared[i].comment;
     }
     page_key_ = sqldb::PageKey(paging, schema_);
     // The system's identifier stays the same through a change of address, and on a standby.

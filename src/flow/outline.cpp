@@ -1,0 +1,158 @@
+#include "flow/outline.h"
+
+#include <algorithm>
+
+#include "base/digest.h"
+#include "base/text.h"
+#include "flow/dataset_nodes.h"
+#include "flow/yaml.h"
+
+namespace millrace {
+namespace {
+
+using OutlineFinder = std::function<const Outline*(const std::string&)>;
+
+std::set<std::string> AwaitedBy(const Outline& flow) {
+  std::set<std::string> names = flow.datasets;
+  // An imported dataset may read its own copy.
+  if (flow.IsImported()) names.erase(flow.name);
+  if (flow.schedule) names.insert(flow.schedule->after.begin(), flow.schedule->after.end());
+  return names;
+}
+
+// Whether `path` can be led back to its start, which is then added to it.
+bool ClosesCycle(std::vector<std::string>& path, const Outline& last, const OutlineFinder& find, std::set<std::string>& seen) {
+  for (const std::string& name : AwaitedBy(last)) {
+    path.push_back(name);
+    if (name == path[0]) return true;
+    const Outline* next = seen.insert(name).second ? find(name) : nullptr;
+    if (next != nullptr && ClosesCycle(path, *next, find, seen)) return true;
+    path.pop_back();
+  }
+  return false;
+}
+
+}  // namespace
+
+Outline Outline::Of(const Flow& flow) {
+  Outline outline{flow.name(), flow.file(), flow.digest(), flow.problems(), flow.is_readable(), flow.schedule(), flow.dataset()};
+  for (const FlowNode& node : flow.nodes()) {
+    if (std::string name = DatasetReadBy(node); !name.empty()) outline.datasets.insert(std::move(name));
+    if (const Document* connection = node.settings->Find("connection")) outline.connections.insert(connection->text);
+    if (std::string power = PowerUsedBy(*node.settings); !power.empty()) outline.powers.push_back({node.id, std::move(power)});
+    if (node.Is(Role::kOutput)) outline.outputs.push_back(node.id);
+  }
+  return outline;
+}
+
+Outline Outline::Read(const Path& workspace, const Path& file, const Registry& registry) {
+  Outline broken{file.stem(), FileLocation::In(workspace, file).shown};
+  try {
+    const std::string text = ReadYamlText(file);
+    broken.digest = Digest(text);
+    return Of(Flow::Parse(broken.name, broken.file, text, registry));
+  } catch (const Problems& problems) {
+    broken.problems = problems.list();
+  } catch (const Error& error) {
+    broken.problems = {{error.what(), broken.file}};
+  }
+  return broken;
+}
+
+Outlines Outlines::Read(const Path& workspace, const Registry& registry) {
+  Outlines outlines;
+  for (const auto& [name, file] : FlowFiles(workspace))
+    outlines[name] = std::make_shared<const Outline>(Outline::Read(workspace, file, registry));
+  return outlines;
+}
+
+const Outline* Outlines::Find(const std::string& name) const {
+  const auto found = find(name);
+  return found == end() ? nullptr : found->second.get();
+}
+
+std::set<std::string> Outlines::ImportsBehind(const std::string& flow, bool is_deep) const {
+  std::set<std::string> imports;
+  std::set<std::string> seen{flow};
+  for (std::vector<const Outline*> waiting{Find(flow)}; !waiting.empty();) {
+    const Outline* reader = waiting.back();
+    waiting.pop_back();
+    if (reader == nullptr) continue;
+    for (const std::string& name : reader->datasets) {
+      const Outline* read = Find(name);
+      if (read == nullptr || !seen.insert(name).second) continue;
+      if (read->IsImported()) imports.insert(name);
+      if (is_deep || !read->IsImported()) waiting.push_back(read);
+    }
+  }
+  return imports;
+}
+
+std::vector<std::string> Outlines::ReadersOf(const std::string& dataset) const {
+  std::vector<std::string> readers{dataset};
+  for (std::size_t i = 0; i < readers.size(); ++i) {
+    for (const auto& [name, flow] : *this) {
+      if (flow->datasets.contains(readers[i]) && std::ranges::count(readers, name) == 0) readers.push_back(name);
+    }
+  }
+  readers.erase(readers.begin());
+  return readers;
+}
+
+std::map<std::string, std::vector<const Outline*>> Outlines::Groups() const {
+  std::map<std::string, std::vector<const Outline*>> groups;
+  for (const auto& [name, flow] : *this) {
+    if (flow->dataset && !flow->dataset->group.empty()) groups[flow->dataset->group].push_back(flow.get());
+  }
+  return groups;
+}
+
+std::vector<std::string> Outlines::UpdateOrder(const std::string& group) const {
+  auto groups = Groups();
+  if (!groups.contains(group)) {
+    std::vector<std::string> names;
+    for (const auto& known : groups) names.push_back(known.first);
+    throw Error(ErrorKind::kInvalid, "No dataset is in a group {}.{}", Excerpt(group), Suggest(group, names));
+  }
+  // Whatever a dataset reads has fewer imports behind it.
+  std::set<std::pair<std::size_t, std::string>> ranked;
+  for (const Outline* member : groups[group]) {
+    if (!member->IsImported() || !member->dataset->updates_with_group) continue;
+    ThrowIfAny(LinkProblems(*member, [&](const std::string& name) { return Find(name); }));
+    ranked.emplace(ImportsBehind(member->name, true).size(), member->name);
+  }
+  if (ranked.empty()) {
+    throw Error(ErrorKind::kInvalid, "Group {} has nothing to update: its datasets are live, or have 'with_group: false'.",
+                Excerpt(group));
+  }
+  std::vector<std::string> order;
+  for (const auto& entry : ranked) order.push_back(entry.second);
+  return order;
+}
+
+std::vector<Problem> LinkProblems(const Outline& flow, const OutlineFinder& find) {
+  std::vector<Problem> problems;
+  const Schedule schedule = flow.schedule.value_or(Schedule());
+  for (const std::string& name : schedule.after) {
+    if (find(name) != nullptr) continue;
+    problems.push_back(Problem::At(flow.file, schedule.after_place, "", fmt::format("No flow {} in flows/.", Excerpt(name))));
+  }
+  std::vector<std::string> path{flow.name};
+  if (std::set<std::string> seen; ClosesCycle(path, flow, find, seen)) {
+    problems.push_back(Problem::At(flow.file, schedule.after.empty() ? Place() : schedule.after_place, "",
+                                   fmt::format("These flows wait for each other in a cycle: {}. Take one out of an "
+                                               "'after', or have it read another dataset.",
+                                               Printable(Join(path, " -> ")))));
+  }
+  return problems;
+}
+
+std::vector<Problem> LinkProblems(const Flow& flow, const Path& workspace, const Registry& registry) {
+  std::map<std::string, Outline> read;
+  return LinkProblems(Outline::Of(flow), [&](const std::string& name) -> const Outline* {
+    const auto file = FlowFileNamed(workspace, name);
+    return file ? &read.try_emplace(name, Outline::Read(workspace, *file, registry)).first->second : nullptr;
+  });
+}
+
+}  // namespace millrace

@@ -1,0 +1,90 @@
+#include "flow/server_options.h"
+
+#include <array>
+#include <cmath>
+
+#include "base/number.h"
+#include "base/text.h"
+#include "sdk/span_setting.h"
+
+namespace millrace {
+namespace server_settings {
+namespace {
+
+constexpr Setting<std::string> kHost{.key = "host", .help = "The mail server.", .required = true};
+constexpr Setting<std::int64_t> kPort{.key = "port", .help = "By default 587, 465 or 25, by `tls`.", .least = 1};
+constexpr Setting<SmtpOptions::Tls> kTls{.key = "tls",
+                                         .help = "Unless it is `none`, nothing is sent without a valid certificate.",
+                                         .fallback = SmtpOptions::Tls::kStartTls};
+constexpr Setting<std::string> kUser{.key = "user", .help = "To sign in with."};
+constexpr Setting<std::string> kSecret{.key = "password", .help = "That user's."};
+constexpr Setting<std::string> kFrom{.key = "from", .help = "The sender's address.", .required = true};
+constexpr Setting<std::string> kAuthority{.key = "ca_file", .help = "The certificate of a private authority."};
+using Smtp = Record<kFrom, kHost, kPort, kTls, kUser, kSecret, kAuthority>;
+
+constexpr Setting<std::int64_t> kRuns{.key = "concurrent_runs", .help = "More wait in the queue.", .fallback = 4, .least = 1};
+constexpr Setting<std::int64_t> kPreviews{
+    .key = "concurrent_previews", .help = "Previews, checks and queries. More are refused.", .fallback = 8, .least = 1};
+constexpr Setting<Span> kPreviewTimeout{.key = "preview_timeout", .help = "For each of those.", .fallback = "2m"};
+constexpr Setting<std::string> kBodyLimit{.key = "body_limit", .help = "Of a request's JSON.", .fallback = "4MB"};
+constexpr Setting<std::string> kUploadLimit{.key = "upload_limit", .help = "Of one uploaded file.", .fallback = "2GB"};
+constexpr Setting<Span> kKeepRuns{.key = "keep_runs",
+                                  .help = "Older runs are deleted with their logs and rejected rows, but for each flow's last.",
+                                  .fallback = "90d"};
+constexpr Setting<std::string> kPublicUrl{.key = "url", .help = "Where users reach the server, for links."};
+constexpr Setting<std::string> kCertificate{.key = "tls_certificate", .help = "A PEM file. With it, the server speaks HTTPS."};
+constexpr Setting<std::string> kKey{.key = "tls_key", .help = "The PEM file of its private key."};
+constexpr Setting<std::vector<std::string>> kWebhooks{
+    .key = "webhooks", .help = "The starts of the URLs that users who are not trusted may send alerts to."};
+using Server =
+    Record<kRuns, kPreviews, kPreviewTimeout, kBodyLimit, kUploadLimit, kKeepRuns, kPublicUrl, kCertificate, kKey, kWebhooks>;
+
+ServerOptions ReadServer(const Settings& block, const Complain& complain) {
+  const auto size = [&](const Setting<std::string>& setting) {
+    const double bytes = BytesOf(block.Get(setting));
+    if (bytes < 1000 || bytes > 1e15) complain(block.PlaceOf(setting), "Expected a size such as 512kB or 4GB.");
+    return static_cast<std::int64_t>(std::min(bytes, 1e15));
+  };
+  const auto span = [&](const Setting<Span>& setting) {
+    return block.Has(setting) ? block.Get(setting) : Span::Parse(setting.fallback.value_or("")).value_or(Span());
+  };
+  if (block.Has(kCertificate) != block.Has(kKey)) complain(block.place(), "Give both 'tls_certificate' and 'tls_key'.");
+  std::string url = block.Get(kPublicUrl);
+  while (url.ends_with('/')) url.pop_back();
+  return {block.Get(kRuns), block.Get(kPreviews), span(kPreviewTimeout).Longest(), size(kBodyLimit), size(kUploadLimit),
+          span(kKeepRuns),  url, block.Get(kCertificate), block.Get(kKey), block.Get(kWebhooks)};
+}
+
+}  // namespace
+}  // namespace server_settings
+
+double BytesOf(std::string_view text) {
+  const std::size_t end = std::min(text.find_first_not_of("0123456789. "), text.size());
+  const std::vector<std::string> units{"kb", "mb", "gb", "tb", "kib", "mib", "gib", "tib"};
+  const auto unit = std::ranges::find(units, FoldCase(text.substr(end))) - units.begin();
+  if (unit == std::ssize(units)) return 0;
+  return ParseDouble(text.substr(0, end)).value_or(0) * std::pow(unit < 4 ? 1000 : 1024, (unit % 4) + 1);
+}
+
+Shape Codec<SmtpOptions>::Describe() {
+  Shape shape = Codec<server_settings::Smtp>::Describe();
+  shape.fields[0].shape.objection = ObjectToEmail;
+  return shape;
+}
+
+SmtpOptions Codec<SmtpOptions>::Read(const Document& block) {
+  namespace own = server_settings;
+  constexpr std::array<std::int64_t, 3> kPorts{587, 465, 25};
+  const own::Smtp smtp(block);
+  const SmtpOptions::Tls tls = smtp.Get(own::kTls);
+  return {smtp.Get(own::kHost), smtp.Has(own::kPort) ? smtp.Get(own::kPort) : kPorts.at(static_cast<std::size_t>(tls)),
+          tls, smtp.Get(own::kUser), smtp.Get(own::kSecret), smtp.Get(own::kFrom), smtp.Get(own::kAuthority)};
+}
+
+Shape Codec<ServerOptions>::Describe() { return Codec<server_settings::Server>::Describe(); }
+
+ServerOptions ServerOptions::Read(const Settings& block, const Complain& complain) {
+  return server_settings::ReadServer(block, complain);
+}
+
+}  // namespace millrace

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <bitset>
+#include <optional>
+#include <string_view>
+
+#include "base/calendar.h"
+
+namespace millrace {
+
+// The local times at which one entry of a schedule fires.
+struct Recurrence {
+  std::bitset<60> minutes;
+  std::bitset<24> hours;
+  std::bitset<32> days;     // Of the month, from 1.
+  std::bitset<13> months;   // From 1.
+  std::bitset<7> weekdays;  // From Sunday.
+  bool clamps_days = false;        // A day that the month lacks means its last.
+  bool takes_either_day = false;   // One of `days` and `weekdays` is enough.
+  bool follows_real_time = false;  // It fires in both passes of a repeated hour, and not in a skipped one.
+
+  // Every day, at no time yet.
+  static Recurrence Daily();
+  // Five fields, or a name such as `@daily`. Throws for a mistake, and for a date that never comes.
+  static Recurrence OfCron(std::string_view text);
+
+  // The first instant later than `after`. Unless it follows real time, a time that a clock change skips fires at the
+  // change, and one that it repeats fires the first time.
+  std::optional<Micros> Next(Micros after, const TimeZone& zone) const;
+};
+
+// From 0 for Sunday, for a name such as `mon` or `Monday`.
+std::optional<int> WeekdayNamed(std::string_view name);
+
+}  // namespace millrace

@@ -1,0 +1,111 @@
+#include "runner/datasets.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/digest.h"
+#include "base/text.h"
+#include "flow/outline.h"
+#include "flow/yaml.h"
+#include "runner/access.h"
+#include "runner/inspect.h"
+
+namespace millrace {
+namespace {
+
+using DatasetObject = nlohmann::ordered_json;
+
+void SaveFields(const Flow& flow, const Workspace& workspace, const std::vector<DatasetField>& fields) {
+  const Path file = workspace.root / flow.file();
+  const std::string text = WithDatasetFields(ReadYamlText(file), flow.file(), fields);
+  // A text that came through the API stays one.
+  const auto note = [&] {
+    if (!TeamStore::Exists(workspace.StateFolder())) return;
+    TeamStore team(workspace.StateFolder());
+    if (team.WasSaved(flow.name(), flow.digest())) team.NoteSaved(flow.name(), Digest(text));
+  };
+  if (!ReplaceFlowFile(workspace, file, flow.digest(), text, note))
+    throw Error(ErrorKind::kUnavailable, "{} was changed during the sync. Sync it again.", flow.file());
+}
+
+std::vector<Problem> ProblemsOfReader(const std::string& name, const Workspace& workspace, const Registry& registry,
+                                      const Invocation& invocation) {
+  try {
+    const Flow flow = Flow::Load(name, workspace.root, registry);
+    Meter meter;
+    Evaluation evaluation(flow, workspace, registry, {.now = invocation.now, .stop = invocation.stop}, meter);
+    return evaluation.Check({.targets = evaluation.flow().Ids()}).problems;
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kCancelled) throw;
+    return {{error.what()}};
+  }
+}
+
+DatasetObject FieldsObject(const std::vector<DatasetField>& fields) {
+  DatasetObject list = DatasetObject::array();
+  for (const DatasetField& field : fields) {
+    list.push_back({{"name", field.name},
+                    {"type", field.type ? DatasetObject(TypeName(*field.type)) : DatasetObject()},
+                    {"source_type", field.source_type},
+                    {"description", field.description},
+                    {"hidden", field.is_hidden}});
+  }
+  return list;
+}
+
+std::string TextOfObject(const DatasetObject& object) {
+  return object.dump(-1, ' ', false, DatasetObject::error_handler_t::replace);
+}
+
+}  // namespace
+
+const Dataset& DatasetOf(const Flow& flow) {
+  if (flow.dataset()) return *flow.dataset();
+  ThrowIfAny(flow.problems());
+  throw Error(ErrorKind::kInvalid, "Flow {} is no dataset. Give it a block such as 'dataset: {{from: NODE}}'.", Excerpt(flow.name()));
+}
+
+SyncResult SyncDataset(const Flow& flow, const Workspace& workspace, const Registry& registry,
+                       const Invocation& invocation, bool saves) {
+  const Dataset& dataset = DatasetOf(flow);
+  ThrowIfAny(flow.problems());
+  Meter meter;
+  Evaluation evaluation(flow, workspace, registry, invocation, meter);
+  SyncResult result{SyncFields(dataset, SchemaOf(evaluation, dataset.from.text))};
+  if (saves && dataset.fields != result.changes.fields) SaveFields(flow, workspace, result.changes.fields);
+  if (result.changes.removed.empty() && result.changes.retyped.empty()) return result;
+  for (const std::string& reader : Outlines::Read(workspace.root, registry).ReadersOf(flow.name()))
+    result.affected.push_back({reader, saves ? ProblemsOfReader(reader, workspace, registry, invocation) : std::vector<Problem>()});
+  return result;
+}
+
+std::string DatasetJson(const Dataset& dataset) {
+  const DatasetObject store{{"connection", dataset.StoreConnection()}, {"table", dataset.StoreTable()}};
+  return TextOfObject({{"name", dataset.name},
+                       {"from", dataset.from.text},
+                       {"import", dataset.is_imported},
+                       {"keys", dataset.keys},
+                       {"store", dataset.is_imported ? store : DatasetObject()},
+                       {"group", dataset.group.empty() ? DatasetObject() : DatasetObject(dataset.group)},
+                       {"with_group", dataset.updates_with_group},
+                       {"follow_upstream", dataset.follows_upstream},
+                       {"synced", dataset.fields.has_value()},
+                       {"fields", FieldsObject(dataset.fields.value_or(std::vector<DatasetField>()))}});
+}
+
+std::string SyncJson(const SyncResult& result) {
+  DatasetObject retyped = DatasetObject::array();
+  for (const auto& [name, from, to] : result.changes.retyped) retyped.push_back({{"name", name}, {"from", from}, {"to", to}});
+  DatasetObject affected = DatasetObject::array();
+  for (const auto& [flow, problems] : result.affected) {
+    std::vector<std::string> lines;
+    for (const Problem& problem : problems) lines.push_back(problem.Describe());
+    affected.push_back({{"flow", flow}, {"problems", lines}});
+  }
+  return TextOfObject({{"fields", FieldsObject(result.changes.fields)},
+                       {"added", result.changes.added},
+                       {"removed", result.changes.removed},
+                       {"retyped", retyped},
+                       {"affected", affected}});
+}
+
+}  // namespace millrace

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "runner/evaluation.h"
+
+namespace millrace {
+
+struct SyncResult {
+  struct Affected {
+    std::string flow;
+    std::vector<Problem> problems;  // That it has now.
+  };
+
+  FieldChanges changes;
+  std::vector<Affected> affected;  // The flows that read the dataset, if a field is gone or has changed its type.
+};
+
+// Throws unless the flow has a dataset.
+const Dataset& DatasetOf(const Flow& flow);
+
+// Brings a dataset's fields in line with its source, and with `saves` writes them into its file.
+SyncResult SyncDataset(const Flow& flow, const Workspace& workspace, const Registry& registry,
+                       const Invocation& invocation, bool saves);
+
+// As JSON: its settings and fields; and what a sync has found.
+std::string DatasetJson(const Dataset& dataset);
+std::string SyncJson(const SyncResult& result);
+
+}  // namespace millrace

@@ -1,0 +1,181 @@
+#include "scheduler/aftermath.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "store/run_queue.h"
+
+namespace millrace {
+namespace {
+
+class Aftermath {
+ public:
+  Aftermath(RunStore& store, const Contents& contents, Micros now) : store_(store), queue_(store), contents_(contents), now_(now) {}
+
+  void Conclude(const RunRecord& run) {
+    queue_.Close(run.id);
+    if (run.status == Status::kSuccess && run.ticket.output.empty()) StartFollowers(run);
+    if (run.ticket.cause == Cause::kCommand) return;
+    if (run.status == Status::kSuccess) return TellOfLeftovers(run);
+    if (run.status == Status::kFailed && Retry(run)) return;
+    if (run.ticket.group_run != 0) FailDependents(run);
+    if (run.status != Status::kFailed || run.is_called_off) return;
+    Tell(run.flow, run.id, Occasion::kFailed, run.ticket.attempt > 1 ? fmt::format("failed after {} attempts", run.ticket.attempt) : "failed",
+         run.error.value_or(Remark()).message);
+  }
+
+  void WatchAll() {
+    std::map<std::string, Watch> watches = queue_.Watches();
+    for (const auto& [name, flow] : contents_.flows) {
+      const Schedule schedule = ScheduleOf(name);
+      const bool is_due = !schedule.entries.empty() || !schedule.after.empty() || PlanOf(name).stale_after.has_value();
+      if (!is_due || !schedule.is_enabled || !contents_.workspace.fires_schedules ||
+          std::ranges::count(PlanOf(name).occasions, Occasion::kStale) == 0)
+        continue;
+      const auto stored = watches.extract(name);
+      WatchOne(name, schedule, stored ? std::optional(stored.mapped()) : std::nullopt);
+    }
+    for (const auto& unused : watches) queue_.SetWatch(unused.first, std::nullopt);
+  }
+
+ private:
+  Schedule ScheduleOf(const std::string& name) const {
+    const Outline* flow = contents_.flows.Find(name);
+    return flow == nullptr ? Schedule() : flow->schedule.value_or(Schedule());
+  }
+
+  // Null if the flow has none of its own.
+  const AlertPlan* OwnPlanOf(const std::string& name) const {
+    const Outline* flow = contents_.flows.Find(name);
+    return flow != nullptr && flow->schedule && flow->schedule->alert ? &*flow->schedule->alert : nullptr;
+  }
+
+  AlertPlan PlanOf(const std::string& name) const {
+    const AlertPlan* own = OwnPlanOf(name);
+    return own != nullptr ? *own : contents_.workspace.alert.value_or(AlertPlan());
+  }
+
+  void WatchOne(const std::string& name, const Schedule& schedule, const std::optional<Watch>& stored) {
+    const auto success = store_.StateOf(name).last_success;
+    Watch watch = stored.value_or(Watch{now_});
+    if (success && *success > watch.since) watch = {*success};
+    const auto ticks = schedule.NextTimes(watch.since, contents_.workspace.zone, 2);
+    const Micros patience = PlanOf(name).stale_after.value_or(ticks.empty() ? kMicrosPerDay : ticks.back() - watch.since);
+    const bool alerts = !watch.has_alerted && now_ > watch.since + patience;
+    if (alerts) {
+      watch.has_alerted = true;
+      Tell(name, 0, Occasion::kStale, "has had no recent success",
+           success ? fmt::format("Its last success was at {}.", InstantText(*success)) : "It has never succeeded.");
+    }
+    if (alerts || !stored || stored->since != watch.since) queue_.SetWatch(name, watch);
+  }
+
+  bool Retry(const RunRecord& run) {
+    Schedule schedule = ScheduleOf(run.flow);
+    const Outline* flow = contents_.flows.Find(run.flow);
+    if (run.ticket.group_run != 0 && flow != nullptr && flow->dataset && schedule.retries == 0) {
+      const auto group = contents_.group_schedules.find(flow->dataset->group);
+      if (group != contents_.group_schedules.end()) schedule = group->second;
+    }
+    const std::int64_t retries = (run.ticket.cause == Cause::kManual ? 0 : schedule.retries) + (run.is_interrupted ? 1 : 0);
+    if (run.is_final || run.is_called_off || run.ticket.attempt > retries) return false;
+    const Micros longest = std::max(schedule.retry_delay, 3600 * kMicrosPerSecond);
+    Micros delay = run.is_interrupted ? 0 : schedule.retry_delay;
+    for (std::int64_t i = 1; i < run.ticket.attempt; ++i) delay = std::min(2 * delay, longest);
+    Ticket ticket = run.ticket;
+    ticket.queued = now_;
+    ticket.not_before = now_ + delay;
+    ++ticket.attempt;
+    queue_.Enqueue(run.flow, ticket, run.logical_time);
+    return true;
+  }
+
+  void FailDependents(const RunRecord& run) {
+    for (const RunRecord& member : store_.Find({.group_run = run.ticket.group_run, .has_details = false})) {
+      if (!contents_.flows.ImportsBehind(member.flow, true).contains(run.flow)) continue;
+      queue_.Fail(member.id, fmt::format("It reads dataset {}, whose update did not succeed.", Excerpt(run.flow)), now_, true);
+    }
+  }
+
+  void StartFollowers(const RunRecord& run) {
+    for (const auto& [name, flow] : contents_.flows) {
+      const bool follows = flow->IsImported() && flow->dataset->follows_upstream && !flow->datasets.empty() &&
+                           contents_.flows.ImportsBehind(name, false).contains(run.flow) && !IsInSameUpdate(*flow, run);
+      if (follows) Follow(name, Cause::kUpstream, run);
+      if (!flow->schedule || !contents_.workspace.fires_schedules) continue;
+      const Schedule& schedule = *flow->schedule;
+      if (schedule.is_enabled && schedule.entries.empty() && std::ranges::count(schedule.after, run.flow) > 0 &&
+          FirstAwaited(name, schedule, store_).empty())
+        Follow(name, Cause::kAfter, run);
+    }
+  }
+
+  bool IsInSameUpdate(const Outline& follower, const RunRecord& run) const {
+    const Outline* leader = contents_.flows.Find(run.flow);
+    return run.ticket.group_run != 0 && leader != nullptr && leader->dataset &&
+           leader->dataset->group == follower.dataset->group && follower.dataset->updates_with_group;
+  }
+
+  // Unless a run that is queued, or has started since, sees what `leader` wrote.
+  void Follow(const std::string& name, Cause cause, const RunRecord& leader) {
+    for (const RunRecord& own : store_.Find({.flow = name, .count = 1, .has_details = false})) {
+      if (own.status == Status::kQueued || (own.has_started && own.started > leader.finished.value_or(0))) return;
+    }
+    queue_.Enqueue(name, {.cause = cause, .priority = static_cast<std::int64_t>(ScheduleOf(name).priority), .queued = now_});
+  }
+
+  void TellOfLeftovers(const RunRecord& run) {
+    std::vector<std::string> skipped;
+    std::int64_t rejected = 0;
+    for (const NodeRecord& node : run.nodes) {
+      if (node.is_output && node.status == Status::kSkipped) skipped.push_back(Excerpt(node.id));
+      rejected += node.rejected;
+    }
+    if (!skipped.empty())
+      Tell(run.flow, run.id, Occasion::kSkipped, "skipped a load", fmt::format("Every input of {} was empty.", Join(skipped)));
+    if (rejected > 0) {
+      Tell(run.flow, run.id, Occasion::kRejects, "rejected " + Counted(rejected, "row"),
+           fmt::format("'millrace rejects {}' shows them, with the reasons.", run.id));
+    }
+  }
+
+  void Tell(const std::string& flow, std::int64_t run, Occasion occasion, const std::string& what, const std::string& message) {
+    const AlertPlan plan = PlanOf(flow);
+    if (std::ranges::count(plan.occasions, occasion) == 0) return;
+    Alert alert{.flow = flow,
+                .run = run,
+                .occasion = Codec<Occasion>::Spell(occasion),
+                .subject = fmt::format("Flow {} {}", Excerpt(flow), what),
+                .message = message,
+                .raised = now_};
+    alert.address = OwnPlanOf(flow) != nullptr ? plan.webhook : "";
+    if (!plan.webhook.empty()) queue_.Raise(alert);
+    alert.is_email = true;
+    for (const std::string& address : plan.emails) {
+      alert.address = address;
+      queue_.Raise(alert);
+    }
+  }
+
+  RunStore& store_;
+  RunQueue queue_;
+  const Contents& contents_;
+  Micros now_;
+};
+
+}  // namespace
+
+std::string FirstAwaited(const std::string& flow, const Schedule& schedule, const RunStore& store) {
+  for (const std::string& other : schedule.after) {
+    if (store.StateOf(other).last_success <= store.StateOf(flow).last_success) return other;
+  }
+  return "";
+}
+
+void Conclude(RunStore& store, std::int64_t run, const Contents& contents, Micros now) {
+  if (const auto record = store.Get(run)) Aftermath(store, contents, now).Conclude(*record);
+}
+
+void WatchForStaleFlows(RunStore& store, const Contents& contents, Micros now) { Aftermath(store, contents, now).WatchAll(); }
+
+}  // namespace millrace

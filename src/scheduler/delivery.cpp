@@ -1,0 +1,159 @@
+#include "scheduler/delivery.h"
+
+#include <curl/curl.h>
+
+#include <algorithm>
+#include <array>
+#include <ctime>
+
+#include "base/json_text.h"
+#include "base/text.h"
+
+namespace millrace {
+namespace {
+
+class Transfer {
+ public:
+  Transfer(const std::string& url, const char* protocols, std::string body, const std::stop_token& stop)
+      : body_(std::move(body)), stop_(stop) {
+    if (!curl_) throw std::bad_alloc();
+    Set(CURLOPT_URL, url.c_str());
+    Set(CURLOPT_PROTOCOLS_STR, protocols);
+    Set(CURLOPT_NOSIGNAL, 1L);
+    Set(CURLOPT_CONNECTTIMEOUT, 10L);
+    Set(CURLOPT_TIMEOUT, 30L);
+    Set(CURLOPT_READDATA, this);
+    Set(CURLOPT_READFUNCTION, +[](char* buffer, std::size_t size, std::size_t count, void* opaque) {
+      auto& self = *static_cast<Transfer*>(opaque);
+      const std::size_t copied = self.body_.copy(buffer, size * count, self.sent_);
+      self.sent_ += copied;
+      return copied;
+    });
+    Set(CURLOPT_WRITEFUNCTION, +[](char* /*bytes*/, std::size_t size, std::size_t count, void* /*opaque*/) { return size * count; });
+    Set(CURLOPT_NOPROGRESS, 0L);
+    Set(CURLOPT_XFERINFODATA, this);
+    Set(CURLOPT_XFERINFOFUNCTION, +[](void* opaque, curl_off_t /*a*/, curl_off_t /*b*/, curl_off_t /*c*/, curl_off_t /*d*/) {
+      return static_cast<Transfer*>(opaque)->stop_.stop_requested() ? 1 : 0;
+    });
+  }
+
+  template <typename T>
+  void Set(CURLoption option, T value) {
+    curl_easy_setopt(curl_.get(), option, value);
+  }
+
+  void SetList(CURLoption option, const std::vector<std::string>& lines) {
+    for (const std::string& line : lines) list_.reset(curl_slist_append(list_.release(), line.c_str()));
+    Set(option, list_.get());
+  }
+
+  // Returns the server's last status.
+  long Perform(const std::string& peer) {
+    const CURLcode code = curl_easy_perform(curl_.get());
+    ThrowIfStopped(stop_);
+    long status = 0;
+    curl_easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &status);
+    if (code == CURLE_OK) return status;
+    throw Error(ErrorKind::kUnavailable, "{}: {}{}.", peer, curl_easy_strerror(code),
+                status >= 400 ? fmt::format(" (it answered {})", status) : "");
+  }
+
+ private:
+  std::unique_ptr<curl_slist, void (*)(curl_slist*)> list_{nullptr, curl_slist_free_all};
+  std::unique_ptr<CURL, void (*)(CURL*)> curl_{curl_easy_init(), curl_easy_cleanup};
+  std::string body_;
+  std::size_t sent_ = 0;
+  const std::stop_token& stop_;
+};
+
+// As encoded words, each of whole characters, so that no text can end the header.
+std::string HeaderText(std::string_view text) {
+  if (text.size() < 70 && std::ranges::all_of(text, [](char c) { return c >= ' ' && c < 127 && c != '='; })) return std::string(text);
+  std::vector<std::string> words;
+  while (!text.empty()) {
+    std::size_t length = std::min<std::size_t>(text.size(), 39);
+    while (length > 1 && length < text.size() && (text[length] & 0xC0) == 0x80) --length;
+    words.push_back("=?UTF-8?B?" + Base64(text.substr(0, length)) + "?=");
+    text.remove_prefix(length);
+  }
+  return Join(words, "\r\n ");
+}
+
+std::string MailDate(Micros instant) {
+  const std::time_t seconds = instant / kMicrosPerSecond;
+  std::tm parts{};
+  gmtime_r(&seconds, &parts);
+  std::array<char, 64> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%a, %d %b %Y %H:%M:%S +0000", &parts)};
+}
+
+std::string LinkTo(const Alert& alert, const Workspace& workspace) {
+  const std::string& server = workspace.server.url;
+  return server.empty() || alert.run == 0 ? server : fmt::format("{}/api/v1/runs/{}", server, alert.run);
+}
+
+std::string MailText(const Alert& alert, const Workspace& workspace, const SmtpOptions& smtp) {
+  const std::string body = Base64(fmt::format("{}{}.\n\n{}\n\n{}\n", alert.subject,
+                                              alert.run == 0 ? "" : fmt::format(", in run {}", alert.run), alert.message,
+                                              LinkTo(alert, workspace)));
+  std::string text = fmt::format(
+      "Date: {}\r\nFrom: {}\r\nTo: {}\r\nSubject: {}\r\nMessage-ID: <{}.{}{}>\r\nAuto-Submitted: auto-generated\r\n"
+      "MIME-Version: 1.0\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Transfer-Encoding: base64\r\n\r\n",
+      MailDate(alert.raised), smtp.from, alert.address, HeaderText("[Millrace] " + alert.subject), alert.raised, alert.id,
+      smtp.from.substr(smtp.from.find('@')));
+  constexpr std::size_t kLineLength = 76;
+  for (std::size_t at = 0; at < body.size(); at += kLineLength) text += body.substr(at, kLineLength) + "\r\n";
+  return text;
+}
+
+void Mail(const Alert& alert, const Workspace& workspace, const std::stop_token& stop) {
+  if (!workspace.smtp) throw Error(ErrorKind::kInvalid, "There is no mail server. Add 'smtp' to millrace.yaml.");
+  const SmtpOptions& smtp = *workspace.smtp;
+  Transfer transfer(fmt::format("{}://{}:{}", smtp.tls == SmtpOptions::Tls::kImplicit ? "smtps" : "smtp", smtp.host, smtp.port),
+                    "smtp,smtps", MailText(alert, workspace, smtp), stop);
+  transfer.Set(CURLOPT_UPLOAD, 1L);
+  transfer.Set(CURLOPT_PROXY, "");
+  if (smtp.tls != SmtpOptions::Tls::kNone) transfer.Set(CURLOPT_USE_SSL, static_cast<long>(CURLUSESSL_ALL));
+  if (!smtp.authority.empty()) transfer.Set(CURLOPT_CAINFO, (workspace.root / smtp.authority).c_str());
+  if (!smtp.user.empty()) {
+    transfer.Set(CURLOPT_USERNAME, smtp.user.c_str());
+    transfer.Set(CURLOPT_PASSWORD, ExpandVariables(smtp.password).c_str());
+  }
+  transfer.Set(CURLOPT_MAIL_FROM, ("<" + smtp.from + ">").c_str());
+  transfer.SetList(CURLOPT_MAIL_RCPT, {"<" + alert.address + ">"});
+  transfer.Perform("The mail server " + smtp.host);
+}
+
+void Post(const Alert& alert, const Workspace& workspace, const std::stop_token& stop) {
+  const std::string url = alert.address.empty() ? ExpandVariables(workspace.alert.value_or(AlertPlan()).webhook) : alert.address;
+  std::string body = fmt::format(R"({{"version":1,"id":{},"run":{})", alert.id, alert.run == 0 ? "null" : std::to_string(alert.run));
+  const std::array<std::pair<const char*, std::string>, 6> texts{{{"event", alert.occasion},
+                                                                  {"flow", alert.flow},
+                                                                  {"time", InstantText(alert.raised)},
+                                                                  {"message", alert.message},
+                                                                  {"url", LinkTo(alert, workspace)},
+                                                                  {"text", alert.subject + ": " + alert.message}}};
+  for (const auto& [key, text] : texts) AppendJsonString(text, body += fmt::format(",\"{}\":", key));
+  body += "}";
+  Transfer transfer(url, "http,https", body, stop);
+  transfer.Set(CURLOPT_POST, 1L);
+  transfer.Set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body.size()));
+  transfer.SetList(CURLOPT_HTTPHEADER, {"Content-Type: application/json", "Expect:"});
+  const std::string peer = "The webhook at " + HostOf(url);
+  if (const long status = transfer.Perform(peer); status / 100 != 2) throw Error(ErrorKind::kUnavailable, "{} answered {}.", peer, status);
+}
+
+}  // namespace
+
+void Deliver(const Alert& alert, const Workspace& workspace, const std::stop_token& stop) {
+  alert.is_email ? Mail(alert, workspace, stop) : Post(alert, workspace, stop);
+}
+
+std::string HostOf(const std::string& url) {
+  const std::size_t scheme = url.find("://");
+  if (scheme == std::string::npos) return "an address that is no URL";
+  const std::string authority = url.substr(scheme + 3, url.find_first_of("/?#", scheme + 3) - scheme - 3);
+  return Printable(authority.substr(authority.rfind('@') + 1));
+}
+
+}  // namespace millrace

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <stop_token>
+
+#include "flow/workspace.h"
+#include "store/run_queue.h"
+
+namespace millrace {
+
+// Sends an alert by mail or to its webhook. Throws an error that holds neither a password nor the webhook's path.
+void Deliver(const Alert& alert, const Workspace& workspace, const std::stop_token& stop);
+
+// Of a URL, without what may be secret.
+std::string HostOf(const std::string& url);
+
+}  // namespace millrace

@@ -1,0 +1,135 @@
+#include "scheduler/scheduler.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "scheduler/aftermath.h"
+#include "scheduler/ticks.h"
+#include "store/statements.h"
+
+namespace millrace {
+namespace {
+
+constexpr Micros kOneMinute = 60 * kMicrosPerSecond;
+
+// Null if the run does not wait for other flows.
+const Schedule* ScheduleToAwait(const RunRecord& run, const Contents& contents) {
+  const Outline* flow = contents.flows.Find(run.flow);
+  const bool is_timed = run.ticket.cause == Cause::kSchedule || run.ticket.cause == Cause::kCatchUp;
+  return is_timed && flow != nullptr && flow->schedule ? &*flow->schedule : nullptr;
+}
+
+}  // namespace
+
+std::int64_t EnqueueGroup(RunQueue& queue, const Outlines& flows, const std::string& group, Ticket ticket, Micros logical_time) {
+  const std::vector<std::string> order = flows.UpdateOrder(group);
+  ticket.group_run = queue.AddGroupRun(group, ticket.queued);
+  for (const std::string& dataset : order) queue.Enqueue(dataset, ticket, logical_time);
+  return ticket.group_run;
+}
+
+std::string WhyWaiting(const RunRecord& run, const std::vector<RunRecord>& open, const Contents& contents,
+                       const RunStore& store, Micros now) {
+  if (run.ticket.not_before > now) return fmt::format("It is retried at {}.", InstantText(run.ticket.not_before));
+  const bool keeps_order = run.ticket.group_run != 0 || run.ticket.cause != Cause::kManual;
+  const std::set<std::string> upstream = keeps_order ? contents.flows.ImportsBehind(run.flow, true) : std::set<std::string>();
+  for (const RunRecord& other : open) {
+    if (other.flow == run.flow && other.status == Status::kRunning) return fmt::format("Run {} of the flow is still going.", other.id);
+    // An update that comes later must not keep this one waiting for ever.
+    const bool is_ahead = other.id < run.id || other.ticket.queued <= run.ticket.queued ||
+                          (run.ticket.group_run != 0 && other.ticket.group_run == run.ticket.group_run);
+    if (is_ahead && upstream.contains(other.flow)) return fmt::format("It waits for the update of dataset {}.", Excerpt(other.flow));
+  }
+  const Schedule* schedule = ScheduleToAwait(run, contents);
+  const std::string awaited = schedule == nullptr ? "" : FirstAwaited(run.flow, *schedule, store);
+  return awaited.empty() ? "" : fmt::format("It waits for flow {} to succeed.", Excerpt(awaited));
+}
+
+void Scheduler::Step(const std::shared_ptr<const Contents>& contents, Micros now) {
+  Reap(now);
+  Supervise(Open(), now);
+  if (contents != ticked_ || now >= next_tick_) {
+    Atomically(store_.database(), [&] { next_tick_ = FireTicks(store_, *contents, now); });
+    ticked_ = contents;
+  }
+  std::vector<RunRecord> ended = Open();
+  std::erase_if(ended, [](const RunRecord& run) { return !run.HasEnded(); });
+  if (!ended.empty()) {
+    Atomically(store_.database(), [&] {
+      for (const RunRecord& run : ended) Conclude(store_, run.id, *contents, now);
+    });
+  }
+  Dispatch(*contents, now);
+  if (now >= next_watch_) {
+    Atomically(store_.database(), [&] { WatchForStaleFlows(store_, *contents, now); });
+    next_watch_ = now + (kOneMinute / 4);
+  }
+  if (now >= next_purge_ && store_.Purge(contents->workspace.server.keep_runs.Before(now)) == 0)
+    next_purge_ = now + (10 * kOneMinute);
+}
+
+// Oldest first.
+std::vector<RunRecord> Scheduler::Open() const {
+  std::vector<RunRecord> open = store_.Find({.is_open = true, .has_details = false});
+  std::ranges::reverse(open);
+  return open;
+}
+
+void Scheduler::Reap(Micros now) {
+  const std::vector<Launcher::Ended> ended = launcher_.Reap();
+  for (const auto& each : ended) launched_.erase(each.run);
+  for (const auto& [run, complaint] : ended) {
+    if (!complaint.empty()) queue_.Fail(run, complaint, now, false);
+  }
+}
+
+void Scheduler::Supervise(const std::vector<RunRecord>& open, Micros now) {
+  for (const RunRecord& run : open) {
+    const auto own = launched_.find(run.id);
+    if (own == launched_.end()) {
+      if (run.status == Status::kRunning) store_.TryLockFlow(run.flow);  // Which marks it, if its process has died.
+    } else if (run.is_called_off) {
+      std::optional<Micros>& stopped = own->second.stopped;
+      if (!stopped || now - *stopped > kOneMinute) launcher_.Stop(run.id, stopped.has_value());
+      if (!stopped) stopped = now;
+    }
+  }
+}
+
+std::string Scheduler::WhyDoomed(const RunRecord& run, const Contents& contents, Micros now) const {
+  if (const auto links = contents.link_problems.find(run.flow); links != contents.link_problems.end() && run.ticket.cause != Cause::kManual)
+    return links->second[0].Describe();
+  const Schedule* schedule = ScheduleToAwait(run, contents);
+  if (schedule == nullptr || now < std::max(run.ticket.queued, run.ticket.not_before) + schedule->wait) return "";
+  const std::string awaited = FirstAwaited(run.flow, *schedule, store_);
+  if (awaited.empty()) return "";
+  return fmt::format("Flow {} has not succeeded since this flow last did, and the time to wait for it is up. Look at "
+                     "its runs, or raise 'wait'.", Excerpt(awaited));
+}
+
+void Scheduler::Dispatch(const Contents& contents, Micros now) {
+  std::vector<RunRecord> open = Open();
+  std::ranges::stable_sort(open, {}, [](const RunRecord& run) { return run.ticket.priority; });
+  std::int64_t room = contents.workspace.server.concurrent_runs;
+  std::vector<std::int64_t> starting;
+  for (RunRecord& run : open) {
+    if (run.status == Status::kQueued && launched_.contains(run.id)) run.status = Status::kRunning;
+    if (run.status == Status::kRunning && run.ticket.cause != Cause::kCommand) --room;
+  }
+  for (RunRecord& run : open) {
+    if (run.status != Status::kQueued) continue;
+    if (const std::string reason = WhyDoomed(run, contents, now); !reason.empty()) {
+      queue_.Fail(run.id, reason, now, true);
+    } else if (room > 0 && WhyWaiting(run, open, contents, store_, now).empty() && store_.TryLockFlow(run.flow).has_value()) {
+      run.status = Status::kRunning;
+      --room;
+      starting.push_back(run.id);
+    }
+  }
+  for (const std::int64_t run : starting) {
+    launcher_.Start(run);
+    launched_.try_emplace(run);
+  }
+}
+
+}  // namespace millrace

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "scheduler/catalog.h"
+#include "store/run_queue.h"
+
+namespace millrace {
+
+// Carries out queued runs. Each takes its flow's lock, claims its place in the history and records its own end.
+class Launcher {
+ public:
+  struct Ended {
+    std::int64_t run = 0;
+    std::string complaint;  // Empty unless it died, or could not get as far as the history.
+  };
+
+  virtual ~Launcher() = default;
+  virtual void Start(std::int64_t run) = 0;
+  virtual void Stop(std::int64_t run, bool forces) = 0;
+  // Those that have ended since the last call.
+  virtual std::vector<Ended> Reap() = 0;
+};
+
+// Queues an update of each dataset of a group, in order, and returns the update's id. Call it in a transaction.
+std::int64_t EnqueueGroup(RunQueue& queue, const Outlines& flows, const std::string& group, Ticket ticket, Micros logical_time);
+
+// What keeps a queued run from starting, in a sentence. Empty if it only waits its turn. `open` are the open runs.
+std::string WhyWaiting(const RunRecord& run, const std::vector<RunRecord>& open, const Contents& contents,
+                       const RunStore& store, Micros now);
+
+// Decides what is due, and what follows from a run's end. All that must outlast it is in the history, and changes
+// there in transactions, so it may be killed at any instant. It has no clock and no thread of its own.
+class Scheduler {
+ public:
+  Scheduler(const Path& state_folder, Launcher& launcher) : store_(state_folder), queue_(store_), launcher_(launcher) {}
+
+  void Step(const std::shared_ptr<const Contents>& contents, Micros now);
+  bool IsBusy() const { return !launched_.empty(); }
+
+ private:
+  struct Launched {
+    std::optional<Micros> stopped;  // When it was asked to.
+  };
+
+  std::vector<RunRecord> Open() const;
+  void Reap(Micros now);
+  void Supervise(const std::vector<RunRecord>& open, Micros now);
+  void Dispatch(const Contents& contents, Micros now);
+  // Why it will never start. Empty if it may.
+  std::string WhyDoomed(const RunRecord& run, const Contents& contents, Micros now) const;
+
+  RunStore store_;
+  RunQueue queue_;
+  Launcher& launcher_;
+  std::map<std::int64_t, Launched> launched_;
+  std::shared_ptr<const Contents> ticked_;  // For which `next_tick_` holds.
+  Micros next_tick_ = 0;
+  Micros next_watch_ = 0;
+  Micros next_purge_ = 0;
+};
+
+}  // namespace millrace

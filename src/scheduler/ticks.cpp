@@ -1,0 +1,101 @@
+#include "scheduler/ticks.h"
+
+#include <algorithm>
+
+#include "scheduler/scheduler.h"
+
+namespace millrace {
+namespace {
+
+// No flow's name starts with it.
+constexpr char kGroupMark = '/';
+
+class Ticker {
+ public:
+  Ticker(RunStore& store, const Contents& contents, Micros now)
+      : store_(store), queue_(store), contents_(contents), now_(now), ticks_(queue_.Ticks()) {}
+
+  Micros Fire() {
+    for (const auto& [name, flow] : contents_.flows) {
+      if (flow->schedule) Visit(name, *flow->schedule);
+      if (!flow->schedule && !flow->is_readable) VisitBroken(name);
+    }
+    for (const auto& [group, schedule] : contents_.group_schedules) Visit(kGroupMark + group, schedule);
+    for (const auto& unused : ticks_) queue_.SetTick(unused.first, std::nullopt);
+    return earliest_;
+  }
+
+ private:
+  void Visit(const std::string& name, const Schedule& schedule) {
+    if (!schedule.is_enabled || schedule.entries.empty() || !contents_.workspace.fires_schedules) return;
+    const auto stored = ticks_.extract(name);
+    const Tick last = stored ? stored.mapped() : Tick{"", kInfiniteTimestamp};
+    Tick tick{schedule.signature + schedule.zone.value_or(contents_.workspace.zone).name(), last.next};
+    if (last.next <= now_) Queue(name, schedule, last.next);
+    if (last.next <= now_ || last.signature != tick.signature) {
+      tick.next = schedule.Next(now_, contents_.workspace.zone).value_or(kInfiniteTimestamp);
+      queue_.SetTick(name, tick);
+    }
+    earliest_ = std::min(earliest_, tick.next);
+  }
+
+  // Its schedule cannot be read, so the tick that it had is its last. That run fails, and says why.
+  void VisitBroken(const std::string& name) {
+    const auto stored = ticks_.find(name);
+    if (stored == ticks_.end() || !contents_.workspace.fires_schedules) return;
+    if (stored->second.next <= now_) return Queue(name, {}, stored->second.next);
+    earliest_ = std::min(earliest_, stored->second.next);
+    ticks_.erase(stored);
+  }
+
+  void Queue(const std::string& name, const Schedule& schedule, Micros first) {
+    Ticket ticket{.priority = static_cast<std::int64_t>(schedule.priority), .queued = now_, .missed_from = first};
+    Micros latest = first;
+    for (auto next = schedule.Next(first, contents_.workspace.zone); next && *next <= now_; ++ticket.missed) {
+      latest = *next;
+      next = schedule.Next(latest, contents_.workspace.zone);
+    }
+    const bool is_late = ticket.missed > 0 || now_ - latest > 60 * kMicrosPerSecond;
+    ticket.cause = is_late ? Cause::kCatchUp : Cause::kSchedule;
+    if (name.starts_with(kGroupMark)) return QueueGroup(name.substr(1), ticket, latest);
+    for (const RunRecord& waiting : store_.Find({.flow = name, .is_open = true, .has_details = false})) {
+      if (waiting.ticket.group_run == 0 && IsUntried(waiting) && queue_.Absorb(waiting, latest, ticket.missed + 1)) return;
+    }
+    queue_.Enqueue(name, ticket, latest);
+  }
+
+  void QueueGroup(const std::string& group, const Ticket& ticket, Micros tick) {
+    for (const std::int64_t last : queue_.GroupRuns(group, 1)) {
+      const std::vector<RunRecord> members = store_.Find({.group_run = last, .has_details = false});
+      if (members.empty() || !std::ranges::all_of(members, IsUntried)) continue;
+      for (const RunRecord& member : members) queue_.Absorb(member, tick, ticket.missed + 1);
+      return;
+    }
+    try {
+      EnqueueGroup(queue_, contents_.flows, group, ticket, tick);
+    } catch (const Problems& cycle) {
+      const std::string flow = Path(cycle.list()[0].file).stem();
+      queue_.Fail(queue_.Enqueue(flow, ticket, tick), cycle.what(), now_, true);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kInvalid) throw;  // Otherwise the group has nothing to update.
+    }
+  }
+
+  static bool IsUntried(const RunRecord& run) {
+    return run.status == Status::kQueued && run.ticket.attempt == 1 &&
+           (run.ticket.cause == Cause::kSchedule || run.ticket.cause == Cause::kCatchUp);
+  }
+
+  RunStore& store_;
+  RunQueue queue_;
+  const Contents& contents_;
+  Micros now_;
+  std::map<std::string, Tick> ticks_;  // Those that no schedule has claimed yet.
+  Micros earliest_ = kInfiniteTimestamp;
+};
+
+}  // namespace
+
+Micros FireTicks(RunStore& store, const Contents& contents, Micros now) { return Ticker(store, contents, now).Fire(); }
+
+}  // namespace millrace

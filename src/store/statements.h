@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/error.h"
+#include "base/sqlite.h"
+
+// What the stores' statements share.
+namespace millrace {
+
+inline std::string TextIn(const sqlite::Statement& row, int column) { return std::string(row.Text(column)); }
+
+inline std::optional<std::int64_t> IntegerIfAny(const sqlite::Statement& row, int column) {
+  return row.StorageOf(column) == sqlite::Storage::kNull ? std::nullopt : std::optional(row.Integer(column));
+}
+
+inline std::int64_t Flag(bool value) { return value ? 1 : 0; }
+
+// Runs an INSERT that ends in `RETURNING id`.
+inline std::int64_t NewId(sqlite::Statement& insert) {
+  insert.Step();
+  const std::int64_t id = insert.Integer(0);
+  insert.Run();
+  return id;
+}
+
+// All of `work` is stored, or none of it.
+template <typename Work>
+void Atomically(sqlite::Database& database, const Work& work) {
+  database.Execute("BEGIN IMMEDIATE");
+  try {
+    work();
+    database.Execute("COMMIT");
+  } catch (...) {
+    try {
+      database.Execute("ROLLBACK");
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): some failures have rolled back already.
+    }
+    throw;
+  }
+}
+
+}  // namespace millrace

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/calendar.h"
+#include "base/sqlite.h"
+
+namespace millrace {
+
+// Each may do all that the one before may.
+enum class UserRole : std::uint8_t { kViewer, kEditor, kAdministrator };
+inline std::vector<std::string> Choices(UserRole /*tag*/) { return {"viewer", "editor", "administrator"}; }
+
+struct User {
+  std::string name;
+  UserRole role = UserRole::kViewer;
+  bool is_trusted = false;
+  bool is_disabled = false;
+  std::string password_hash;
+  Micros created = 0;
+
+  bool IsAdministrator() const { return role == UserRole::kAdministrator; }
+};
+
+// A session or an API token. Only a digest of its secret is stored.
+struct Credential {
+  std::int64_t id = 0;
+  std::string user;
+  bool is_session = false;
+  std::string label;
+  Micros created = 0;
+  std::optional<Micros> expires;
+};
+
+struct AuditEntry {
+  std::int64_t id = 0;
+  Micros time = 0;
+  std::string user;
+  std::string address;
+  std::string action;
+  std::string detail;
+  std::int64_t status = 0;
+};
+
+struct StoredConnection {
+  std::string name;
+  std::string url;  // With no password.
+  std::string sealed_password;
+  bool output = false;
+  bool is_trusted = false;  // A trusted user gave the URL.
+};
+
+struct StoredGrant {
+  std::string connection;
+  std::string user;
+  std::string table;
+  std::int64_t permission = 0;  // 0 none, 1 name, 2 read, 3 write.
+};
+
+enum class Owned : std::uint8_t { kFlow, kConnection };
+
+// The server's users, and what they have made or been granted. Several processes may have it open.
+class TeamStore {
+ public:
+  // Creates or migrates the database in `state_folder`, which must exist.
+  explicit TeamStore(const Path& state_folder);
+  static bool Exists(const Path& state_folder);
+
+  sqlite::Database& database() { return database_; }
+
+  std::vector<User> Users() const;
+  // In any letter case.
+  std::optional<User> FindUser(const std::string& name) const;
+  void Put(const User& user);
+  // With the user's credentials and grants.
+  void DeleteUser(const std::string& name);
+
+  std::int64_t Add(const Credential& credential, const std::string& secret);
+  // Nothing once it has expired.
+  std::optional<Credential> FindCredential(const std::string& secret, Micros now) const;
+  std::vector<Credential> TokensOf(const std::string& user) const;
+  bool Revoke(const std::string& user, std::int64_t id);
+  void EndSessions(const std::string& user, std::int64_t but = 0);
+
+  void Add(const AuditEntry& entry);
+  // Newest first.
+  std::vector<AuditEntry> Audit(const std::string& user, std::int64_t before, std::int64_t count) const;
+
+  std::map<std::string, StoredConnection> Connections() const;
+  void Put(const StoredConnection& connection);
+  // With its grants and its owner.
+  void DeleteConnection(const std::string& name);
+
+  // An empty name matches any.
+  std::vector<StoredGrant> Grants(const std::string& connection, const std::string& user) const;
+  void ReplaceGrants(const std::string& connection, const std::vector<StoredGrant>& grants);
+
+  // Empty if it has none of its own.
+  std::string Owner(Owned kind, const std::string& name) const;
+  void SetOwner(Owned kind, const std::string& name, const std::string& user);
+  std::vector<std::string> OwnedBy(Owned kind, const std::string& user) const;
+
+  // The texts of a flow that came through the API, by their digests.
+  void NoteSaved(const std::string& flow, const std::string& digest);
+  bool WasSaved(const std::string& flow, const std::string& digest) const;
+
+  // As JSON, by group.
+  std::map<std::string, std::string> GroupSchedules() const;
+  // An empty one is removed.
+  void SetGroupSchedule(const std::string& group, const std::string& json);
+
+ private:
+  sqlite::Database database_;
+};
+
+}  // namespace millrace
