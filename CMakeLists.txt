@@ -103,7 +103,9 @@ millrace_folder(flow millrace_cursors yaml-cpp::yaml-cpp)
 millrace_folder(store millrace_base ${SODIUM})
 millrace_folder(runner millrace_flow millrace_engine millrace_store)
 millrace_folder(scheduler millrace_flow millrace_store ${CURL})
-set(libraries millrace_scheduler millrace_runner millrace_nodes millrace_csv millrace_excel millrace_json millrace_mart millrace_postgres
+millrace_folder(server/http millrace_base OpenSSL::SSL)
+millrace_folder(server millrace_runner millrace_scheduler millrace_http)
+set(libraries millrace_server millrace_nodes millrace_csv millrace_excel millrace_json millrace_mart millrace_postgres
               millrace_mysql millrace_sqlite millrace_mongodb)
 
 embed(examples.inc examples flows/* files/*)

@@ -4,6 +4,7 @@
 #include "connectors/mysql/connector.h"
 #include "connectors/postgres/connector.h"
 #include "connectors/sqlite/connector.h"
+#include "flow/dataset_nodes.h"
 #include "formats/csv/format.h"
 #include "formats/excel/format.h"
 #include "formats/json/format.h"
@@ -51,13 +52,13 @@ Registry Builtins() {
                     .mart = MartConnector(),
                     .javascript = scripts::CompileJavaScript};
   for (DeclareNode* declare :
-       {file_node::Declare,      table_node::Declare,     sql_node::Declare,      values_node::Declare,
-        select_node::Declare,    filter_node::Declare,    join_node::Declare,     union_node::Declare,
-        aggregate_node::Declare, pivot_node::Declare,     unpivot_node::Declare,  fields_node::Declare,
-        rename_node::Declare,    calculate_node::Declare, cast_node::Declare,     add_time_node::Declare,
-        dedupe_node::Declare,    sort_node::Declare,      validate_node::Declare, query_node::Declare,
-        unwind_node::Declare,    nest_node::Declare,      js_node::Declare,       python_node::Declare,
-        write_node::Declare,     export_node::Declare}) {
+       {file_node::Declare,     table_node::Declare,     sql_node::Declare,       values_node::Declare,
+        DatasetInput,           select_node::Declare,    filter_node::Declare,    join_node::Declare,
+        union_node::Declare,    aggregate_node::Declare, pivot_node::Declare,     unpivot_node::Declare,
+        fields_node::Declare,   rename_node::Declare,    calculate_node::Declare, cast_node::Declare,
+        add_time_node::Declare, dedupe_node::Declare,    sort_node::Declare,      validate_node::Declare,
+        query_node::Declare,    unwind_node::Declare,    nest_node::Declare,      js_node::Declare,
+        python_node::Declare,   write_node::Declare,     export_node::Declare}) {
     registry.nodes.push_back(declare(registry));
   }
   return registry;

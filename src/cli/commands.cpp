@@ -7,11 +7,12 @@
 #include "cli/progress.h"
 #include "cli/reports.h"
 #include "cli/table.h"
+#include "flow/outline.h"
 #include "flow/reference.h"
 #include "runner/inspect.h"
 #include "runner/run.h"
 #include "store/reject_file.h"
-#include "store/run_store.h"
+#include "store/run_queue.h"
 
 namespace millrace::cli {
 namespace {
@@ -83,6 +84,32 @@ int Run(const RunRequest& request, bool wants_json) {
   return outcome.failure ? ExitStatus(*outcome.failure) : 0;
 }
 
+// A dataset whose upstream failed is left as it is, and the others go on.
+int RunGroup(const Arguments& arguments, RunRequest request) {
+  const Workspace workspace = Workspace::Load(arguments.workspace);
+  const Outlines flows = Outlines::Read(workspace.root, Builtins());
+  const std::vector<std::string> order = flows.UpdateOrder(arguments.group);
+  for (const auto& [name, flow] : flows) {
+    if (!flow->is_readable)
+      Say("warning", fmt::format("{} cannot be read, so it is in no group.", Printable(flow->file)));
+  }
+  RunStore store(workspace.MakeStateFolder());
+  request.group_run = RunQueue(store).AddGroupRun(arguments.group, Now());
+  std::set<std::string> failed;
+  for (const std::string& dataset : order) {
+    ThrowIfStopped(arguments.stop);
+    request.flow = dataset;
+    const auto has_failed = [&](const std::string& upstream) { return failed.contains(upstream); };
+    if (std::ranges::any_of(flows.ImportsBehind(dataset, true), has_failed)) {
+      Say("error", fmt::format("Dataset {} is not updated, since one that it reads was not.", Excerpt(dataset)));
+    } else if (Run(request, arguments.json) != 0) {
+      failed.insert(dataset);
+    }
+  }
+  ThrowIfStopped(failed.empty() ? std::stop_token() : arguments.stop);
+  return failed.empty() ? 0 : ExitStatus(ErrorKind::kFailed);
+}
+
 }  // namespace
 
 int CheckCommand(const Arguments& arguments) {
@@ -150,9 +177,13 @@ int ExplainCommand(const Arguments& arguments) {
 }
 
 int RunCommand(const Arguments& arguments) {
-  return Run({arguments.workspace, arguments.flow, arguments.node, InvocationOf(arguments), arguments.full_refresh,
-              arguments.force},
-             arguments.json);
+  const RunRequest request{arguments.workspace,     arguments.flow,         arguments.node,
+                           InvocationOf(arguments), arguments.full_refresh, arguments.force};
+  if (!arguments.group.empty()) return RunGroup(arguments, request);
+  if (!arguments.flow.empty()) return Run(request, arguments.json);
+  const std::string message = "FLOW is required, or else --group. See 'millrace run --help'.";
+  if (arguments.json) ReportUnstartedRun(arguments, message);
+  throw Error(ErrorKind::kInvalid, message);
 }
 
 int CopyCommand(const Arguments& arguments) { return Run(CopyRequest(arguments, Builtins()), arguments.json); }

@@ -30,6 +30,12 @@ struct Arguments {
   std::string table;
   std::int64_t batch = 0;
   std::optional<std::string> retain;
+  std::string group;
+  std::int64_t count = 5;
+  std::string host = "127.0.0.1";
+  int port = 8420;
+  std::string user;
+  int parent = 0;
   bool full_refresh = false;
   bool force = false;
   bool json = false;
@@ -54,6 +60,12 @@ int MartFilesCommand(const Arguments& arguments);
 int MartDropBatchCommand(const Arguments& arguments);
 int MartCompactCommand(const Arguments& arguments);
 int MartVacuumCommand(const Arguments& arguments);
+int ScheduleCommand(const Arguments& arguments);
+int DatasetSyncCommand(const Arguments& arguments);
+int DatasetShowCommand(const Arguments& arguments);
+int ServeCommand(const Arguments& arguments);
+int PasswordCommand(const Arguments& arguments);
+int WorkerCommand(const Arguments& arguments);
 
 // For `run --json`, which prints its object even when the command line is wrong.
 void ReportUnstartedRun(const Arguments& arguments, const std::string& message);

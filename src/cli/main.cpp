@@ -24,6 +24,8 @@ class CommandLine {
     DeclareInspecting();
     DeclareRunning();
     DeclareMart();
+    DeclareDatasets();
+    DeclareServing();
   }
 
   int Execute(std::span<char*> words) {
@@ -103,7 +105,13 @@ class CommandLine {
   void DeclareRunning() {
     CLI::App& run = WithJson(WithFlow(Add("run", RunCommand, "Run a flow; a failure or Ctrl-C changes nothing",
                                           "run revenue --param since=2026-02-01")));
-    run.add_option("--node", arguments_.node, "Run only this output")->type_name("ID");
+    CLI::Option* flow = run.get_option("FLOW")->required(false);
+    CLI::Option* node = run.add_option("--node", arguments_.node, "Run only this output")->type_name("ID");
+    run.add_option("--group", arguments_.group,
+                   "In place of FLOW: update a group's datasets, each after those it reads")
+        ->type_name("NAME")
+        ->excludes(flow)
+        ->excludes(node);
     run.add_flag("--full-refresh", arguments_.full_refresh, "Forget the cursors and replace the rows of their tables");
     run.add_flag("--force", arguments_.force,
                  "Refresh a table that another cursor feeds, or keep a cursor whose source has moved");
@@ -167,6 +175,44 @@ class CommandLine {
         ->add_option("--retain", arguments_.retain,
                      "Keep what was replaced this recently; by default the table's 7 days, and the latest batch")
         ->type_name("TIME");
+  }
+
+  void DeclareDatasets() {
+    names_.emplace_back("dataset");
+    CLI::App& dataset =
+        *app_.add_subcommand("dataset", "Look at a dataset, or update its fields")->require_subcommand(1);
+    dataset.footer("Example: millrace dataset sync orders");
+    const auto add = [&](const char* name, Command command, const char* description) {
+      CLI::App& sub = *dataset.add_subcommand(name, description)->callback([this, command] { command_ = command; });
+      sub.add_option("NAME", arguments_.flow, "The dataset's flow")->required()->type_name("");
+      return &WithJson(sub);
+    };
+    WithTime(*add("sync", DatasetSyncCommand, "Update its fields from the source, and show which flows that affects"));
+    add("show", DatasetShowCommand, "Show its fields");
+  }
+
+  void DeclareServing() {
+    CLI::App& schedule = Add("schedule", ScheduleCommand, "Show when a flow is next run", "schedule revenue --count 3");
+    schedule.add_option("FLOW", arguments_.flow, "A flow's name in flows/, or its path")->required()->type_name("");
+    schedule.add_option("--count", arguments_.count, "How many times")
+        ->check(CLI::Range(1, 100'000).description(""))
+        ->type_name("N")
+        ->capture_default_str();
+    schedule.add_option("--now", arguments_.now, "Those after this one")->type_name("TIME");
+    CLI::App& serve = Add("serve", ServeCommand, "Run the scheduler and the API", "serve --port 8080");
+    serve.add_option("--host", arguments_.host, "The address to listen on")->type_name("HOST")->capture_default_str();
+    serve.add_option("--port", arguments_.port, "0 takes any that is free")
+        ->check(CLI::Range(0, 65535).description(""))
+        ->type_name("N")
+        ->capture_default_str();
+    Add("password", PasswordCommand, "Give a user of the server a new password, and print it", "password admin")
+        .add_option("USER", arguments_.user, "The user's name")
+        ->required()
+        ->type_name("");
+    // What the server starts. It has no group, so the help leaves it out.
+    CLI::App& worker = *app_.add_subcommand("worker")->group("")->callback([this] { command_ = WorkerCommand; });
+    worker.add_option("--parent", arguments_.parent)->required();
+    worker.add_option("--run", arguments_.run);
   }
 
   static CLI::Validator Count() { return CLI::Range(std::int64_t{1}, std::int64_t{1'000'000'000'000}).description(""); }

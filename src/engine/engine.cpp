@@ -102,6 +102,8 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
     return sentences;
   }
 
+  std::vector<std::string> Functions() override { return duck::DescribeFunctions(session_); }
+
   const TimeZone& zone() const override { return environment_.zone; }
 
   std::string Sql(const Rel& rows) override {

@@ -28,6 +28,8 @@ class Engine : public Evaluator {
 
   // Whether that scan may have left rows at the source, since no later step could use them.
   virtual bool WasFiltered(const std::string& node) const = 0;
+  // The functions that users' SQL may call, each as a JSON object.
+  virtual std::vector<std::string> Functions() = 0;
   // For `explain`: a sentence for each scan of `rows` that sends a filter to its source.
   virtual std::vector<std::string> DescribePushDown(const Rel& rows) = 0;
   // For `explain`. After MarkStaged, the SQL of other trees names the stage, though nothing has been run.

@@ -160,4 +160,18 @@ std::vector<std::string> TablesOfQuery(Session& session, const std::string& sql)
   return tables;
 }
 
+std::vector<std::string> DescribeFunctions(Session& session) {
+  const std::vector<std::string> forbidden(kForbiddenFunctions.begin(), kForbiddenFunctions.end());
+  return session.Texts(fmt::format(R"(
+      SELECT json_object('name', function_name, 'kind', if(function_type = 'aggregate', 'aggregate', 'scalar'),
+                         'parameters', parameters, 'description', description, 'example', examples[1])::TEXT
+      FROM duckdb_functions()
+      WHERE function_type IN ('scalar', 'aggregate', 'macro') AND schema_name = 'main'
+        AND regexp_matches(function_name, '^[a-z]') AND NOT regexp_matches(function_name, '^(icu_collate|{})')
+        AND function_name NOT IN ('{}')
+      QUALIFY row_number() OVER (PARTITION BY function_name ORDER BY description IS NULL, len(parameters)) = 1
+      ORDER BY function_name)",
+                                   kOwnPrefix, Join(forbidden, "', '")));
+}
+
 }  // namespace millrace::duck

@@ -21,4 +21,7 @@ Syntax ParseQuery(Session& session, const std::string& sql);
 // The tables that one SELECT reads, each once. It is refused if it could read anything else.
 std::vector<std::string> TablesOfQuery(Session& session, const std::string& sql);
 
+// Engine::Functions.
+std::vector<std::string> DescribeFunctions(Session& session);
+
 }  // namespace millrace::duck

@@ -17,14 +17,17 @@ constexpr Setting<bool> kHidden{.key = "hidden", .help = "Readers do not get it.
 using OneField = Record<kName, kFieldType, kSourceType, kDescription, kHidden>;
 
 constexpr Setting<NodeName> kFrom{.key = "from", .help = "The node whose rows are published.", .required = true};
-constexpr Setting<bool> kImport{
-    .key = "import", .help = "Keep a copy, which a run of the flow updates. Otherwise it is read live.", .fallback = false};
+constexpr Setting<bool> kImport{.key = "import",
+                                .help = "Keep a copy, which a run of the flow updates. Otherwise it is read live.",
+                                .fallback = false};
 constexpr Setting<OneOrMore<std::string>> kKeys{
     .key = "keys", .help = "An incremental input upserts by these, or appends with none. A full input replaces."};
 constexpr Setting<Map<Anything>> kStore{
-    .key = "store", .help = "More `write` settings for the copy. By default it is the mart's table of the flow's name."};
+    .key = "store",
+    .help = "More `write` settings for the copy. By default it is the mart's table of the flow's name."};
 constexpr Setting<std::string> kGroup{.key = "group", .help = "A name for datasets that are updated together."};
-constexpr Setting<bool> kWithGroup{.key = "with_group", .help = "Whether its group's update includes it.", .fallback = true};
+constexpr Setting<bool> kWithGroup{
+    .key = "with_group", .help = "Whether its group's update includes it.", .fallback = true};
 constexpr Setting<bool> kFollowUpstream{
     .key = "follow_upstream", .help = "Whether the server updates it after a dataset that it reads.", .fallback = true};
 constexpr Setting<std::vector<OneField>> kFields{.key = "fields",
@@ -44,15 +47,22 @@ std::vector<DatasetField> ReadFields(const Block& block, const Complain& complai
 }
 
 Dataset ReadBlock(std::string name, const Block& block, const Complain& complain) {
-  Dataset dataset{std::move(name), block.Get(kFrom), block.Get(kImport), block.Get(kKeys),
-                  {.form = Document::Form::kMap, .place = block.place()}, block.Get(kGroup), block.Get(kWithGroup),
+  Dataset dataset{std::move(name),
+                  block.Get(kFrom),
+                  block.Get(kImport),
+                  block.Get(kKeys),
+                  {.form = Document::Form::kMap, .place = block.place()},
+                  block.Get(kGroup),
+                  block.Get(kWithGroup),
                   block.Get(kFollowUpstream)};
   if (const Document* store = block.Find(kStore.key)) dataset.store = *store;
   if (block.Has(kFields)) dataset.fields = ReadFields(block, complain);
   for (const char* key : {"type", "input"}) {
-    if (const Document* own = dataset.store.Find(key)) complain(own->place, "The dataset sets this itself. Leave it out.");
+    if (const Document* own = dataset.store.Find(key))
+      complain(own->place, "The dataset sets this itself. Leave it out.");
   }
-  if (dataset.group.find('/') != std::string::npos) complain(block.PlaceOf(kGroup), "A group's name cannot hold a slash.");
+  if (dataset.group.find('/') != std::string::npos)
+    complain(block.PlaceOf(kGroup), "A group's name cannot hold a slash.");
   return dataset;
 }
 

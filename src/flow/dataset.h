@@ -60,6 +60,7 @@ struct FieldChanges {
 FieldChanges SyncFields(const Dataset& dataset, const Schema& columns);
 
 // A flow file's text with those fields in its dataset block. All else stays as it is written.
-std::string WithDatasetFields(const std::string& text, const std::string& shown, const std::vector<DatasetField>& fields);
+std::string WithDatasetFields(const std::string& text, const std::string& shown,
+                              const std::vector<DatasetField>& fields);
 
 }  // namespace millrace

@@ -161,7 +161,9 @@ class Expansion {
     }
   }
 
-  const NodeType* TypeNamed(const std::string& name) const { return &*std::ranges::find(registry_.nodes, name, &NodeType::name); }
+  const NodeType* TypeNamed(const std::string& name) const {
+    return &*std::ranges::find(registry_.nodes, name, &NodeType::name);
+  }
 
   void Publish(const std::shared_ptr<const Dataset>& dataset) {
     flow_.Insert({.id = kFieldsId, .type = &FieldsType(), .inputs = {dataset->from}, .dataset = dataset},
@@ -179,7 +181,8 @@ class Expansion {
     if (is_incremental && !dataset->keys.empty()) SetIfAbsent(settings, "mode", "upsert");
     if (!dataset->keys.empty() && settings.Find("keys") == nullptr) {
       Document keys{.form = Document::Form::kList, .key = "keys", .place = {settings.place.line, "dataset.keys"}};
-      for (const std::string& key : dataset->keys) keys.items.push_back({Document::Form::kText, key, {}, "", keys.place});
+      for (const std::string& key : dataset->keys)
+        keys.items.push_back({Document::Form::kText, key, {}, "", keys.place});
       settings.items.push_back(std::move(keys));
     }
     flow_.Append(std::move(settings), registry_);
@@ -209,7 +212,8 @@ class Expansion {
     const bool is_copy = source.dataset() && source.dataset()->is_imported;
     if (!source.problems().empty() && !is_copy)
       throw Error(ErrorKind::kInvalid, "Dataset {} has a mistake: {}", Excerpt(name), source.problems()[0].Describe());
-    if (!source.dataset()) throw Error(ErrorKind::kInvalid, "Flow {} has no 'dataset' block to publish a node.", Excerpt(name));
+    if (!source.dataset())
+      throw Error(ErrorKind::kInvalid, "Flow {} has no 'dataset' block to publish a node.", Excerpt(name));
     return source;
   }
 
@@ -265,7 +269,8 @@ class Expansion {
     const auto nodes = source.Upstream({source.dataset()->from.text});
     for (const FlowNode* node : nodes) {
       if (node->Is(Role::kInput) && node->settings->Find("tables") != nullptr)
-        throw Error(ErrorKind::kInvalid, "Dataset {} reads several 'tables', and can only have one.", Excerpt(source.name()));
+        throw Error(ErrorKind::kInvalid, "Dataset {} reads several 'tables', and can only have one.",
+                    Excerpt(source.name()));
       FlowNode copy{scope + node->id, nullptr, node->type, node->inputs};
       copy.parameters = ParametersOf(source);
       std::tie(copy.scope, copy.file, copy.rights) = std::tuple(scope, source.file(), rights);

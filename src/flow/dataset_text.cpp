@@ -133,19 +133,23 @@ bool SameButForFields(const Document& a, const Document& b) {
     return items;
   };
   return a.form == b.form && a.text == b.text && a.key == b.key &&
-         std::ranges::equal(rest(a), rest(b), [](const Document* x, const Document* y) { return SameButForFields(*x, *y); });
+         std::ranges::equal(rest(a), rest(b),
+                            [](const Document* x, const Document* y) { return SameButForFields(*x, *y); });
 }
 
 }  // namespace
 
-std::string WithDatasetFields(const std::string& text, const std::string& shown, const std::vector<DatasetField>& fields) {
+std::string WithDatasetFields(const std::string& text, const std::string& shown,
+                              const std::vector<DatasetField>& fields) {
   const std::size_t mark = text.starts_with("\xEF\xBB\xBF") ? 3 : 0;
-  const Problem refusal{"The fields cannot be written into this 'dataset' block. Write it out plainly, with no alias.", shown};
+  const Problem refusal{"The fields cannot be written into this 'dataset' block. Write it out plainly, with no alias.",
+                        shown};
   try {
     std::string edited = text.substr(0, mark) + FieldsEditor(text.substr(mark), fields).Edited();
     const Document after = ParseYaml(edited, shown);
     const auto ignore = [](const Place& /*place*/, const std::string& /*message*/) {};
-    if (SameButForFields(ParseYaml(text, shown), after) && Dataset::Read("", *after.Find("dataset"), ignore).fields == fields)
+    if (SameButForFields(ParseYaml(text, shown), after) &&
+        Dataset::Read("", *after.Find("dataset"), ignore).fields == fields)
       return edited;
   } catch (const std::exception&) {
     throw Problems({refusal});

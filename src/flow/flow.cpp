@@ -23,8 +23,10 @@ constexpr Setting<Map<Value>> kParams{.key = "params", .help = "The parameters' 
 constexpr Setting<Map<Anything>> kNodes{.key = "nodes", .help = "The nodes, by id.", .required = true};
 constexpr Setting<Map<std::vector<Value>>> kLayout{.key = "layout",
                                                    .help = "Each node's position on a canvas. It changes no result."};
-constexpr Setting<Schedule> kScheduleBlock{.key = "schedule", .help = "When the server runs it. See [Schedules](schedules.md)."};
-constexpr Setting<Dataset> kDatasetBlock{.key = "dataset", .help = "Publishes a node under the flow's name. See [Datasets](datasets.md)."};
+constexpr Setting<Schedule> kScheduleBlock{.key = "schedule",
+                                           .help = "When the server runs it. See [Schedules](schedules.md)."};
+constexpr Setting<Dataset> kDatasetBlock{
+    .key = "dataset", .help = "Publishes a node under the flow's name. See [Datasets](datasets.md)."};
 using FlowFile = Record<kVersion, kDefaultOutput, kParams, kNodes, kLayout, kScheduleBlock, kDatasetBlock>;
 
 constexpr Setting<std::string> kType{.key = "type", .help = "The kind of node.", .required = true};

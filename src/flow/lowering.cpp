@@ -58,7 +58,8 @@ void Lowering::CheckRights() {
   // A script's file is read without the engine.
   if (const Document* file = Find("file")) {
     const Path& workspace = environment().workspace;
-    At(file->place, [&] { node_.rights->RequireReach(workspace, workspace / Expand(file->text, file->place), file->text); });
+    At(file->place,
+       [&] { node_.rights->RequireReach(workspace, workspace / Expand(file->text, file->place), file->text); });
   }
 }
 
@@ -72,8 +73,8 @@ void Lowering::Fail(const Place& place, Error& error) {
   if (error.kind() == ErrorKind::kCancelled || (is_running && is_the_engines)) throw;
   error.InNode(node_.id);
   if (is_running && (error.kind() != ErrorKind::kInvalid || error.node() != node_.id)) throw;
-  Problem problem = error.setting().empty() ? Problem::At(node_.file, place, node_.origin, error.what())
-                                            : pass_.flow.Locate(error);
+  Problem problem =
+      error.setting().empty() ? Problem::At(node_.file, place, node_.origin, error.what()) : pass_.flow.Locate(error);
   problem.node = node_.id;
   problem.kind = error.kind();
   plan_.Add(problem);
@@ -185,7 +186,10 @@ Connection& Lowering::ConnectToWrite(const ConnectionName& name) {
   const std::string& chosen = is_default ? pass_.flow.default_output().text : name.text;
   const Place where = is_default ? Place{place().line, place().path + ".default_output"} : name.place;
   Connections& connections = pass_.resources.connections;
-  return *At(where, [&] { return pass_.request.writes ? &connections.ToWrite(chosen, *node_.rights) : &connections.ToRead(chosen, *node_.rights); });
+  return *At(where, [&] {
+    return pass_.request.writes ? &connections.ToWrite(chosen, *node_.rights)
+                                : &connections.ToRead(chosen, *node_.rights);
+  });
 }
 
 Connection& Lowering::ConnectForScript(const std::string& name, bool to_write) {
@@ -279,7 +283,8 @@ void Lowering::FinishOutput(const Schema& schema) {
       return problem.node == node->id || problem.node == node->origin;
     };
     if (std::ranges::any_of(plan_.problems, is_its)) return;
-    if (node->Is(Role::kInput) && node->scope.empty()) output.inputs.push_back(pass_.inputs.at(pass_.VariantOf(node->id, target_)));
+    if (node->Is(Role::kInput) && node->scope.empty())
+      output.inputs.push_back(pass_.inputs.at(pass_.VariantOf(node->id, target_)));
   }
   if (auto* table = dynamic_cast<TableSink*>(output.sink.get())) {
     CursorUpdate update = pass_.cursors.UpdateFor(node_.id, pass_.request.refreshes);

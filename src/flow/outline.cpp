@@ -21,7 +21,8 @@ std::set<std::string> AwaitedBy(const Outline& flow) {
 }
 
 // Whether `path` can be led back to its start, which is then added to it.
-bool ClosesCycle(std::vector<std::string>& path, const Outline& last, const OutlineFinder& find, std::set<std::string>& seen) {
+bool ClosesCycle(std::vector<std::string>& path, const Outline& last, const OutlineFinder& find,
+                 std::set<std::string>& seen) {
   for (const std::string& name : AwaitedBy(last)) {
     path.push_back(name);
     if (name == path[0]) return true;
@@ -35,11 +36,13 @@ bool ClosesCycle(std::vector<std::string>& path, const Outline& last, const Outl
 }  // namespace
 
 Outline Outline::Of(const Flow& flow) {
-  Outline outline{flow.name(), flow.file(), flow.digest(), flow.problems(), flow.is_readable(), flow.schedule(), flow.dataset()};
+  Outline outline{flow.name(),        flow.file(),     flow.digest(), flow.problems(),
+                  flow.is_readable(), flow.schedule(), flow.dataset()};
   for (const FlowNode& node : flow.nodes()) {
     if (std::string name = DatasetReadBy(node); !name.empty()) outline.datasets.insert(std::move(name));
     if (const Document* connection = node.settings->Find("connection")) outline.connections.insert(connection->text);
-    if (std::string power = PowerUsedBy(*node.settings); !power.empty()) outline.powers.push_back({node.id, std::move(power)});
+    if (std::string power = PowerUsedBy(*node.settings); !power.empty())
+      outline.powers.push_back({node.id, std::move(power)});
     if (node.Is(Role::kOutput)) outline.outputs.push_back(node.id);
   }
   return outline;
@@ -122,8 +125,8 @@ std::vector<std::string> Outlines::UpdateOrder(const std::string& group) const {
     ranked.emplace(ImportsBehind(member->name, true).size(), member->name);
   }
   if (ranked.empty()) {
-    throw Error(ErrorKind::kInvalid, "Group {} has nothing to update: its datasets are live, or have 'with_group: false'.",
-                Excerpt(group));
+    throw Error(ErrorKind::kInvalid,
+                "Group {} has nothing to update: its datasets are live, or have 'with_group: false'.", Excerpt(group));
   }
   std::vector<std::string> order;
   for (const auto& entry : ranked) order.push_back(entry.second);
@@ -135,7 +138,8 @@ std::vector<Problem> LinkProblems(const Outline& flow, const OutlineFinder& find
   const Schedule schedule = flow.schedule.value_or(Schedule());
   for (const std::string& name : schedule.after) {
     if (find(name) != nullptr) continue;
-    problems.push_back(Problem::At(flow.file, schedule.after_place, "", fmt::format("No flow {} in flows/.", Excerpt(name))));
+    problems.push_back(
+        Problem::At(flow.file, schedule.after_place, "", fmt::format("No flow {} in flows/.", Excerpt(name))));
   }
   std::vector<std::string> path{flow.name};
   if (std::set<std::string> seen; ClosesCycle(path, flow, find, seen)) {

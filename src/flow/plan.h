@@ -81,7 +81,7 @@ struct Plan {
   std::list<Dropped> dropped;
   std::map<std::string, JoinMethod> joins;  // By node.
   std::set<Path> folders;                   // That the engine needs to reach.
-  std::map<std::string, Micros> times;  // That each node's lowering took, with its stages and scripts.
+  std::map<std::string, Micros> times;      // That each node's lowering took, with its stages and scripts.
   std::vector<Problem> problems;
   std::vector<Remark> warnings;
   std::vector<std::pair<std::string, std::function<std::vector<std::string>()>>> late_warnings;  // By node.

@@ -72,7 +72,9 @@ void OpenCursors(Pass& pass) {
 
 Planner::Planner(const Flow& flow, const Workspace& workspace, const Registry& registry, Environment& environment)
     : resources_{workspace, registry, environment, environment.parameters, {workspace, registry, environment}},
-      flow_(Prepared(CopyBranches(WithDatasets(flow, workspace, registry), resources_.connections, environment.parameters), environment)) {}
+      flow_(Prepared(
+          CopyBranches(WithDatasets(flow, workspace, registry), resources_.connections, environment.parameters),
+          environment)) {}
 
 void Planner::Lower(const PlanRequest& request, Purpose purpose, Evaluator& evaluator, Plan& plan) {
   const std::vector<const FlowNode*> needed = flow_.Upstream(request.targets);
@@ -86,7 +88,8 @@ void Planner::Lower(const PlanRequest& request, Purpose purpose, Evaluator& eval
     if (is_needed(warning.node)) plan.warnings.push_back(warning);
   }
   if (request.advises) {
-    for (const Problem& problem : LinkProblems(flow_, resources_.workspace.root, resources_.registry)) plan.Add(problem);
+    for (const Problem& problem : LinkProblems(flow_, resources_.workspace.root, resources_.registry))
+      plan.Add(problem);
   }
   plan.folders.insert(resources_.environment.workspace / kMartName);
 

@@ -24,7 +24,8 @@ std::string DescribeAll(const std::vector<Problem>& problems) {
 Problem Problem::At(const std::string& file, const Place& place, const std::string& node, std::string message) {
   // A node that stands for a part of a dataset is written elsewhere, or under another id.
   const std::string own = fmt::format("nodes.{}.", node);
-  const std::size_t prefix = !node.empty() && (place.path.starts_with(own) || own.starts_with(place.path)) ? own.size() : 0;
+  const std::size_t prefix =
+      !node.empty() && (place.path.starts_with(own) || own.starts_with(place.path)) ? own.size() : 0;
   return {std::move(message), file, place.line, node, place.path.substr(std::min(prefix, place.path.size()))};
 }
 

@@ -188,7 +188,7 @@ void Lowering::StopIfBlank(Source& source, const Schema& schema) {
 void Lowering::StopIfIdle() {
   if (!IsRunning() || !DecidesSkipping()) return;
   for (const FlowNode* node : pass_.flow.Upstream({node_.id})) {
-    if (!node->Is(Role::kInput)) continue;
+    if (!node->Is(Role::kInput) || node->scope != node_.scope) continue;
     const auto place = pass_.inputs.find(pass_.VariantOf(node->id, target_));
     if (place == pass_.inputs.end()) return;
     const Plan::Input& input = plan_.inputs[place->second];

@@ -125,7 +125,8 @@ void Rights::RequireTrust(const std::string& feature) const {
 void Rights::RequireReach(const Path& workspace, const Path& path, const std::string& written) const {
   const auto is_used = [&](const std::string& name) { return written.find("${" + name + "}") != std::string::npos; };
   if ((!is_confined && std::ranges::none_of(given, is_used)) || IsAmongUploads(workspace, path)) return;
-  throw Error(ErrorKind::kInvalid, "A {} that comes through the server reaches only files under {}/, and {} is not one.",
+  throw Error(ErrorKind::kInvalid,
+              "A {} that comes through the server reaches only files under {}/, and {} is not one.",
               is_confined ? "flow" : "parameter", kFilesFolder, Excerpt(path.lexically_proximate(workspace).string()));
 }
 
@@ -149,7 +150,8 @@ bool IsAmongUploads(const Path& workspace, const Path& path) {
          is_inside(std::filesystem::weakly_canonical(path, error), std::filesystem::weakly_canonical(folder, error));
 }
 
-std::unique_ptr<Connection> Guarded(Connection& connection, const std::string& name, const Rights& rights, bool writes) {
+std::unique_ptr<Connection> Guarded(Connection& connection, const std::string& name, const Rights& rights,
+                                    bool writes) {
   return std::make_unique<GuardedConnection>(connection, name, rights.people, writes);
 }
 

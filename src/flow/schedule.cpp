@@ -111,10 +111,10 @@ Schedule ReadBlock(const Block& block, const Complain& complain) {
   for (const At& entry : block.Get(kAt)) {
     try {
       const Recurrence& rule = schedule.entries.emplace_back(ReadEntry(entry));
-      schedule.signature += fmt::format("{:x} {:x} {:x} {:x} {:x} {:d}{:d}{:d};", rule.minutes.to_ullong(),
-                                        rule.hours.to_ulong(), rule.days.to_ulong(), rule.months.to_ulong(),
-                                        rule.weekdays.to_ulong(), rule.clamps_days, rule.takes_either_day,
-                                        rule.follows_real_time);
+      schedule.signature +=
+          fmt::format("{:x} {:x} {:x} {:x} {:x} {:d}{:d}{:d};", rule.minutes.to_ullong(), rule.hours.to_ulong(),
+                      rule.days.to_ulong(), rule.months.to_ulong(), rule.weekdays.to_ulong(), rule.clamps_days,
+                      rule.takes_either_day, rule.follows_real_time);
     } catch (const Error& error) {
       complain(entry.place(), error.what());
     }
@@ -166,7 +166,8 @@ Shape Codec<Schedule>::Describe() { return Codec<schedule_settings::Block>::Desc
 
 Shape Schedule::GroupShape() {
   namespace own = schedule_settings;
-  return Codec<Record<own::kEnabled, own::kZone, own::kAt, own::kRetries, own::kRetryDelay, own::kPriority>>::Describe();
+  return Codec<
+      Record<own::kEnabled, own::kZone, own::kAt, own::kRetries, own::kRetryDelay, own::kPriority>>::Describe();
 }
 
 Schedule Schedule::Read(const Document& block, const Complain& complain) {

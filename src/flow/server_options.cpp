@@ -22,22 +22,25 @@ constexpr Setting<std::string> kFrom{.key = "from", .help = "The sender's addres
 constexpr Setting<std::string> kAuthority{.key = "ca_file", .help = "The certificate of a private authority."};
 using Smtp = Record<kFrom, kHost, kPort, kTls, kUser, kSecret, kAuthority>;
 
-constexpr Setting<std::int64_t> kRuns{.key = "concurrent_runs", .help = "More wait in the queue.", .fallback = 4, .least = 1};
+constexpr Setting<std::int64_t> kRuns{
+    .key = "concurrent_runs", .help = "More wait in the queue.", .fallback = 4, .least = 1};
 constexpr Setting<std::int64_t> kPreviews{
     .key = "concurrent_previews", .help = "Previews, checks and queries. More are refused.", .fallback = 8, .least = 1};
 constexpr Setting<Span> kPreviewTimeout{.key = "preview_timeout", .help = "For each of those.", .fallback = "2m"};
 constexpr Setting<std::string> kBodyLimit{.key = "body_limit", .help = "Of a request's JSON.", .fallback = "4MB"};
 constexpr Setting<std::string> kUploadLimit{.key = "upload_limit", .help = "Of one uploaded file.", .fallback = "2GB"};
-constexpr Setting<Span> kKeepRuns{.key = "keep_runs",
-                                  .help = "Older runs are deleted with their logs and rejected rows, but for each flow's last.",
-                                  .fallback = "90d"};
+constexpr Setting<Span> kKeepRuns{
+    .key = "keep_runs",
+    .help = "Older runs are deleted with their logs and rejected rows, but for each flow's last.",
+    .fallback = "90d"};
 constexpr Setting<std::string> kPublicUrl{.key = "url", .help = "Where users reach the server, for links."};
-constexpr Setting<std::string> kCertificate{.key = "tls_certificate", .help = "A PEM file. With it, the server speaks HTTPS."};
+constexpr Setting<std::string> kCertificate{.key = "tls_certificate",
+                                            .help = "A PEM file. With it, the server speaks HTTPS."};
 constexpr Setting<std::string> kKey{.key = "tls_key", .help = "The PEM file of its private key."};
 constexpr Setting<std::vector<std::string>> kWebhooks{
     .key = "webhooks", .help = "The starts of the URLs that users who are not trusted may send alerts to."};
-using Server =
-    Record<kRuns, kPreviews, kPreviewTimeout, kBodyLimit, kUploadLimit, kKeepRuns, kPublicUrl, kCertificate, kKey, kWebhooks>;
+using Server = Record<kRuns, kPreviews, kPreviewTimeout, kBodyLimit, kUploadLimit, kKeepRuns, kPublicUrl, kCertificate,
+                      kKey, kWebhooks>;
 
 ServerOptions ReadServer(const Settings& block, const Complain& complain) {
   const auto size = [&](const Setting<std::string>& setting) {
@@ -51,8 +54,16 @@ ServerOptions ReadServer(const Settings& block, const Complain& complain) {
   if (block.Has(kCertificate) != block.Has(kKey)) complain(block.place(), "Give both 'tls_certificate' and 'tls_key'.");
   std::string url = block.Get(kPublicUrl);
   while (url.ends_with('/')) url.pop_back();
-  return {block.Get(kRuns), block.Get(kPreviews), span(kPreviewTimeout).Longest(), size(kBodyLimit), size(kUploadLimit),
-          span(kKeepRuns),  url, block.Get(kCertificate), block.Get(kKey), block.Get(kWebhooks)};
+  return {block.Get(kRuns),
+          block.Get(kPreviews),
+          span(kPreviewTimeout).Longest(),
+          size(kBodyLimit),
+          size(kUploadLimit),
+          span(kKeepRuns),
+          url,
+          block.Get(kCertificate),
+          block.Get(kKey),
+          block.Get(kWebhooks)};
 }
 
 }  // namespace
@@ -77,8 +88,13 @@ SmtpOptions Codec<SmtpOptions>::Read(const Document& block) {
   constexpr std::array<std::int64_t, 3> kPorts{587, 465, 25};
   const own::Smtp smtp(block);
   const SmtpOptions::Tls tls = smtp.Get(own::kTls);
-  return {smtp.Get(own::kHost), smtp.Has(own::kPort) ? smtp.Get(own::kPort) : kPorts.at(static_cast<std::size_t>(tls)),
-          tls, smtp.Get(own::kUser), smtp.Get(own::kSecret), smtp.Get(own::kFrom), smtp.Get(own::kAuthority)};
+  return {smtp.Get(own::kHost),
+          smtp.Has(own::kPort) ? smtp.Get(own::kPort) : kPorts.at(static_cast<std::size_t>(tls)),
+          tls,
+          smtp.Get(own::kUser),
+          smtp.Get(own::kSecret),
+          smtp.Get(own::kFrom),
+          smtp.Get(own::kAuthority)};
 }
 
 Shape Codec<ServerOptions>::Describe() { return Codec<server_settings::Server>::Describe(); }

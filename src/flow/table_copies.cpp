@@ -75,8 +75,8 @@ Flow CopyBranches(const Flow& flow, Connections& connections, const Parameters& 
       std::vector<std::string> patterns = settings.Get(kTables);
       for (std::string& pattern : patterns) pattern = parameters.Expand(pattern);
       std::vector<std::string> warnings;
-      const auto tables =
-          Choose(connections.ToRead(settings.Get(kSourceConnection).text, *node.rights).BaseTables(), patterns, warnings);
+      const auto tables = Choose(connections.ToRead(settings.Get(kSourceConnection).text, *node.rights).BaseTables(),
+                                 patterns, warnings);
       RequireOwnOutputs(copied, node, tables.size());
       copied.CopyBranch(node.id, tables);
       for (const std::string& message : warnings) copied.Warn({node.id, message});

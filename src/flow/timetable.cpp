@@ -37,7 +37,8 @@ struct CronField {
     if (const auto place = PlaceOfName(names, text)) return least + *place;
     int number = -1;
     if (std::from_chars(text.begin(), text.end(), number).ptr != text.end() || number < least || number > most)
-      throw Error(ErrorKind::kInvalid, "The {} runs from {} to {}, and cannot be {}.", title, least, most, Excerpt(text));
+      throw Error(ErrorKind::kInvalid, "The {} runs from {} to {}, and cannot be {}.", title, least, most,
+                  Excerpt(text));
     return number;
   }
 

@@ -12,9 +12,9 @@ namespace millrace {
 struct Recurrence {
   std::bitset<60> minutes;
   std::bitset<24> hours;
-  std::bitset<32> days;     // Of the month, from 1.
-  std::bitset<13> months;   // From 1.
-  std::bitset<7> weekdays;  // From Sunday.
+  std::bitset<32> days;            // Of the month, from 1.
+  std::bitset<13> months;          // From 1.
+  std::bitset<7> weekdays;         // From Sunday.
   bool clamps_days = false;        // A day that the month lacks means its last.
   bool takes_either_day = false;   // One of `days` and `weekdays` is enough.
   bool follows_real_time = false;  // It fires in both passes of a repeated hour, and not in a skipped one.

@@ -38,9 +38,7 @@ constexpr Setting<std::string> kTimezone{
 constexpr Setting<Map<Value>> kWorkspaceParams{.key = "params",
                                                .help = "Overrides the defaults of every flow's parameters."};
 constexpr Setting<bool> kSchedules{
-    .key = "schedules",
-    .help = "False marks a test copy, whose schedules must never fire.",
-    .fallback = true};
+    .key = "schedules", .help = "False marks a test copy, whose schedules must never fire.", .fallback = true};
 constexpr Setting<Map<Record<kUrl, kPassword, kOutput, kConnectTimeout, kStallTimeout, kLockTimeout>>> kConnections{
     .key = "connections", .help = "The databases, by name."};
 constexpr Setting<std::string> kMemoryLimit{
@@ -71,8 +69,9 @@ constexpr Setting<AlertPlan> kDefaultAlert{.key = "alert", .help = "For the flow
 constexpr Setting<SmtpOptions> kSmtp{.key = "smtp", .help = "How alerts are mailed."};
 constexpr Setting<Map<Schedule>> kGroups{.key = "groups", .help = "The schedules of groups of datasets, by name."};
 constexpr Setting<ServerOptions> kServer{.key = "server", .help = "The limits of [`millrace serve`](server.md)."};
-using WorkspaceFile = Record<kWorkspaceVersion, kTimezone, kWorkspaceParams, kSchedules, kConnections, kMemoryLimit,
-                             kThreads, kDefaultPageSize, kPushDown, kScripts, kOwner, kDefaultAlert, kSmtp, kGroups, kServer>;
+using WorkspaceFile =
+    Record<kWorkspaceVersion, kTimezone, kWorkspaceParams, kSchedules, kConnections, kMemoryLimit, kThreads,
+           kDefaultPageSize, kPushDown, kScripts, kOwner, kDefaultAlert, kSmtp, kGroups, kServer>;
 
 Shape WorkspaceShape() {
   Shape shape = Codec<WorkspaceFile>::Describe();
@@ -161,7 +160,8 @@ void ReadServerSettings(const WorkspaceFile& file, Workspace& workspace, const C
   if (const Document* groups = file.Find(kGroups.key)) {
     for (const Document& group : groups->items) workspace.group_schedules[group.key] = Schedule::Read(group, complain);
   }
-  if (const Document* server = file.Find(kServer.key)) workspace.server = ServerOptions::Read(Settings(*server), complain);
+  if (const Document* server = file.Find(kServer.key))
+    workspace.server = ServerOptions::Read(Settings(*server), complain);
 }
 
 void ReadSettings(const WorkspaceFile& file, Workspace& workspace, const Complain& complain) {
@@ -198,7 +198,9 @@ std::string ExpandVariables(const std::string& text) {
 
 Workspace Workspace::Load(const Path& folder) {
   std::error_code error;
-  Workspace workspace{.root = std::filesystem::canonical(folder, error), .threads = CountCores(), .server = ServerOptions::Read({}, nullptr)};
+  Workspace workspace{.root = std::filesystem::canonical(folder, error),
+                      .threads = CountCores(),
+                      .server = ServerOptions::Read({}, nullptr)};
   if (error || !std::filesystem::is_directory(workspace.root)) {
     throw Error(ErrorKind::kInvalid, "There is no folder {}. Make a workspace with 'millrace init'.",
                 Excerpt(folder.string()));

@@ -31,7 +31,7 @@ struct Workspace {
   std::int64_t page_size = 0;
   bool pushes_down = true;
   bool fires_schedules = true;
-  std::string owner;  // Of the flows and connections that have no other.
+  std::string owner;               // Of the flows and connections that have no other.
   std::optional<AlertPlan> alert;  // Its webhook is as written.
   std::optional<SmtpOptions> smtp;
   std::map<std::string, Schedule> group_schedules;

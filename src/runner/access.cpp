@@ -13,7 +13,8 @@ namespace millrace {
 namespace {
 
 Workspace::ConnectionEntry Unsealed(const StoredConnection& connection, const Path& state_folder) {
-  const auto password = connection.sealed_password.empty() ? std::string() : Unseal(connection.sealed_password, state_folder);
+  const auto password =
+      connection.sealed_password.empty() ? std::string() : Unseal(connection.sealed_password, state_folder);
   if (password) return EntryFor(connection, *password);
   return {.output = connection.output,
           .problem = fmt::format("The password of connection '{}' was encrypted with another key. Restore "
@@ -25,8 +26,9 @@ void AddPerson(Rights& rights, const TeamStore& team, const Workspace& workspace
   if (name.empty()) return;
   const auto user = team.FindUser(name);
   if (!user || user->is_disabled) {
-    throw Error(ErrorKind::kInvalid, "This needs the rights of user {}, who {}. Have an administrator name another owner.",
-                Excerpt(name), user ? "is disabled" : "does not exist");
+    throw Error(ErrorKind::kInvalid,
+                "This needs the rights of user {}, who {}. Have an administrator name another owner.", Excerpt(name),
+                user ? "is disabled" : "does not exist");
   }
   if (!user->IsAdministrator()) rights.people.push_back(PersonOf(team, workspace, *user));
 }
@@ -49,7 +51,8 @@ Workspace OpenWorkspace(const Path& folder, const Actor& actor) {
     workspace.connections.try_emplace(name, Unsealed(connection, workspace.StateFolder()));
   // The owner is looked up after the text has been read, and a save names the owner first. So no text runs with the
   // rights of an earlier owner.
-  workspace.rights_of = [team, actor, settings = workspace](const std::string& flow, const std::string& digest, bool is_read) {
+  workspace.rights_of = [team, actor, settings = workspace](const std::string& flow, const std::string& digest,
+                                                            bool is_read) {
     Rights rights{.is_confined = (actor.has_draft && !is_read) || team->WasSaved(flow, digest)};
     if (actor.kind == Actor::Kind::kOperator) return rights;
     if (is_read ? rights.is_confined : actor.kind == Actor::Kind::kOwner)
@@ -73,7 +76,8 @@ Person PersonOf(const TeamStore& team, const Workspace& workspace, const User& u
   const Permission most = user.role == UserRole::kViewer ? Permission::kRead : Permission::kWrite;
   for (const StoredGrant& grant : team.Grants("", user.name))
     person.grants.push_back({grant.connection, grant.table, std::min(static_cast<Permission>(grant.permission), most)});
-  if (std::ranges::count(person.grants, kMartName, &Grant::connection) == 0) person.grants.push_back({kMartName, "", most});
+  if (std::ranges::count(person.grants, kMartName, &Grant::connection) == 0)
+    person.grants.push_back({kMartName, "", most});
   for (const std::string& name : team.OwnedBy(Owned::kConnection, user.name)) person.grants.push_back({name, "", most});
   if (!EqualsIgnoringCase(workspace.owner, user.name)) return person;
   for (const auto& entry : workspace.connections) {

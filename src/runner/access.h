@@ -12,7 +12,7 @@ namespace millrace {
 struct Actor {
   enum class Kind : std::uint8_t { kOperator, kUser, kOwner };
 
-  Kind kind = Kind::kOperator;          // At the command line, with every right.
+  Kind kind = Kind::kOperator;  // At the command line, with every right.
   std::string user;
   std::vector<std::string> parameters;  // That the user gives, each as NAME=VALUE.
   bool has_draft = false;               // The flow's text comes from the user, and not from its file.

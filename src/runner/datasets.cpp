@@ -14,19 +14,6 @@ namespace {
 
 using DatasetObject = nlohmann::ordered_json;
 
-void SaveFields(const Flow& flow, const Workspace& workspace, const std::vector<DatasetField>& fields) {
-  const Path file = workspace.root / flow.file();
-  const std::string text = WithDatasetFields(ReadYamlText(file), flow.file(), fields);
-  // A text that came through the API stays one.
-  const auto note = [&] {
-    if (!TeamStore::Exists(workspace.StateFolder())) return;
-    TeamStore team(workspace.StateFolder());
-    if (team.WasSaved(flow.name(), flow.digest())) team.NoteSaved(flow.name(), Digest(text));
-  };
-  if (!ReplaceFlowFile(workspace, file, flow.digest(), text, note))
-    throw Error(ErrorKind::kUnavailable, "{} was changed during the sync. Sync it again.", flow.file());
-}
-
 std::vector<Problem> ProblemsOfReader(const std::string& name, const Workspace& workspace, const Registry& registry,
                                       const Invocation& invocation) {
   try {
@@ -61,7 +48,22 @@ std::string TextOfObject(const DatasetObject& object) {
 const Dataset& DatasetOf(const Flow& flow) {
   if (flow.dataset()) return *flow.dataset();
   ThrowIfAny(flow.problems());
-  throw Error(ErrorKind::kInvalid, "Flow {} is no dataset. Give it a block such as 'dataset: {{from: NODE}}'.", Excerpt(flow.name()));
+  throw Error(ErrorKind::kInvalid, "Flow {} is no dataset. Give it a block such as 'dataset: {{from: NODE}}'.",
+              Excerpt(flow.name()));
+}
+
+void SaveFields(const std::string& name, const std::string& shown, const std::string& digest,
+                const Workspace& workspace, const std::vector<DatasetField>& fields) {
+  const Path file = workspace.root / shown;
+  const std::string text = WithDatasetFields(ReadYamlText(file), shown, fields);
+  // A text that came through the API stays one.
+  const auto note = [&] {
+    if (!TeamStore::Exists(workspace.StateFolder())) return;
+    TeamStore team(workspace.StateFolder());
+    if (team.WasSaved(name, digest)) team.NoteSaved(name, Digest(text));
+  };
+  if (!ReplaceFlowFile(workspace, file, digest, text, note))
+    throw Error(ErrorKind::kUnavailable, "{} was changed meanwhile. Try again.", shown);
 }
 
 SyncResult SyncDataset(const Flow& flow, const Workspace& workspace, const Registry& registry,
@@ -71,10 +73,12 @@ SyncResult SyncDataset(const Flow& flow, const Workspace& workspace, const Regis
   Meter meter;
   Evaluation evaluation(flow, workspace, registry, invocation, meter);
   SyncResult result{SyncFields(dataset, SchemaOf(evaluation, dataset.from.text))};
-  if (saves && dataset.fields != result.changes.fields) SaveFields(flow, workspace, result.changes.fields);
+  if (saves && dataset.fields != result.changes.fields)
+    SaveFields(flow.name(), flow.file(), flow.digest(), workspace, result.changes.fields);
   if (result.changes.removed.empty() && result.changes.retyped.empty()) return result;
   for (const std::string& reader : Outlines::Read(workspace.root, registry).ReadersOf(flow.name()))
-    result.affected.push_back({reader, saves ? ProblemsOfReader(reader, workspace, registry, invocation) : std::vector<Problem>()});
+    result.affected.push_back(
+        {reader, saves ? ProblemsOfReader(reader, workspace, registry, invocation) : std::vector<Problem>()});
   return result;
 }
 
@@ -94,7 +98,8 @@ std::string DatasetJson(const Dataset& dataset) {
 
 std::string SyncJson(const SyncResult& result) {
   DatasetObject retyped = DatasetObject::array();
-  for (const auto& [name, from, to] : result.changes.retyped) retyped.push_back({{"name", name}, {"from", from}, {"to", to}});
+  for (const auto& [name, from, to] : result.changes.retyped)
+    retyped.push_back({{"name", name}, {"from", from}, {"to", to}});
   DatasetObject affected = DatasetObject::array();
   for (const auto& [flow, problems] : result.affected) {
     std::vector<std::string> lines;

@@ -20,6 +20,10 @@ struct SyncResult {
 // Throws unless the flow has a dataset.
 const Dataset& DatasetOf(const Flow& flow);
 
+// Writes them into the flow's file, which must still have that digest.
+void SaveFields(const std::string& name, const std::string& shown, const std::string& digest,
+                const Workspace& workspace, const std::vector<DatasetField>& fields);
+
 // Brings a dataset's fields in line with its source, and with `saves` writes them into its file.
 SyncResult SyncDataset(const Flow& flow, const Workspace& workspace, const Registry& registry,
                        const Invocation& invocation, bool saves);

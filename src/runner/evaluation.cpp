@@ -8,14 +8,6 @@ namespace {
 
 constexpr int kMostCursorMoves = 3;
 
-Micros LogicalTime(const Invocation& invocation, const TimeZone& zone) {
-  if (!invocation.now) return Now();
-  const auto instant = ParseInstant(*invocation.now, zone);
-  if (instant && IsFiniteTimestamp(*instant)) return *instant;
-  throw Error(ErrorKind::kInvalid, "--now takes a time such as 2026-03-01T08:00:00Z, and {} is not one.",
-              Excerpt(*invocation.now));
-}
-
 Environment MakeEnvironment(const Flow& flow, const Workspace& workspace, const Invocation& invocation) {
   const Micros now = LogicalTime(invocation, workspace.zone);
   return {.workspace = workspace.root,
@@ -36,6 +28,14 @@ bool MayComeFromAGuess(const Error& error) {
 }
 
 }  // namespace
+
+Micros LogicalTime(const Invocation& invocation, const TimeZone& zone) {
+  if (!invocation.now) return Now();
+  const auto instant = ParseInstant(*invocation.now, zone);
+  if (instant && IsFiniteTimestamp(*instant)) return *instant;
+  throw Error(ErrorKind::kInvalid, "--now takes a time such as 2026-03-01T08:00:00Z, and {} is not one.",
+              Excerpt(*invocation.now));
+}
 
 Evaluation::Evaluation(const Flow& flow, const Workspace& workspace, const Registry& registry,
                        const Invocation& invocation, Meter& meter)

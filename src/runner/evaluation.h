@@ -19,6 +19,9 @@ struct Invocation {
   std::function<void(const std::string& line)> log;  // Shows what scripts log.
 };
 
+// Throws if the invocation's is no time.
+Micros LogicalTime(const Invocation& invocation, const TimeZone& zone);
+
 // One flow, with the engine and the sources that evaluate it for one command. Its arguments must outlive it.
 class Evaluation {
  public:

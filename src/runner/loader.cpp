@@ -45,7 +45,8 @@ void Loader::Write(const Plan& plan) {
       std::ranges::all_of(plan.inputs, [](const Plan::Input& input) { return input.staged.has_value(); });
   for (const Plan::Output& output : plan.outputs) {
     const auto rows = plan.rows.find(output.node);
-    if (!streams && !reads_stages && rows != plan.rows.end()) AsOutput(output.node, [&] { engine_.Stage(rows->second); });
+    if (!streams && !reads_stages && rows != plan.rows.end())
+      AsOutput(output.node, [&] { engine_.Stage(rows->second); });
   }
   if (!streams) CountInputs(plan);
 
@@ -133,7 +134,8 @@ void Loader::AddTimes() {
     const auto lowering = plan.times.find(node.id);
     const bool is_staged = std::ranges::count(plan.stages, node.id, &Plan::Stage::node) > 0;
     if (own != metered.end()) node.time = own->second.micros;
-    if (lowering != plan.times.end() && (is_staged || evaluation_.flow().Node(node.id).settings->Find("script") != nullptr))
+    if (lowering != plan.times.end() &&
+        (is_staged || evaluation_.flow().Node(node.id).settings->Find("script") != nullptr))
       node.time = std::max(node.time.value_or(0), lowering->second);
   }
 }

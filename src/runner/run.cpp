@@ -58,14 +58,28 @@ bool CanBeRepeated(const Evaluation& evaluation) {
   });
 }
 
+// A script with calls of its own may read anything.
+std::optional<std::set<std::pair<std::string, std::string>>> SourcesOf(const Flow& flow) {
+  std::set<std::pair<std::string, std::string>> sources;
+  for (const FlowNode& node : flow.nodes()) {
+    if (PowerUsedBy(*node.settings).starts_with("Enhanced")) return std::nullopt;
+    const Document* connection = node.settings->Find("connection");
+    const Document* table = node.settings->Find("table");
+    if (node.Is(Role::kInput) && connection != nullptr)
+      sources.emplace(connection->text, table == nullptr ? "" : table->text);
+  }
+  return sources;
+}
+
 void Enter(RunStore& store, const RunRequest& request, RunRecord& record) {
   record.ticket = {.output = request.only_output, .refreshes = request.refreshes, .group_run = request.group_run};
   if (request.queued == 0) return store.Add(record);
-  if (!store.Claim(request.queued, record.logical_time, record.started)) throw Error(ErrorKind::kCancelled, "Cancelled.");
+  if (!store.Claim(request.queued, record)) throw Error(ErrorKind::kCancelled, "Cancelled.");
   record.id = request.queued;
 }
 
-void Execute(Evaluation& evaluation, const RunRequest& request, RunStore& store, RunRejects& rejects, RunOutcome& outcome) {
+void Execute(Evaluation& evaluation, const RunRequest& request, RunStore& store, RunRejects& rejects,
+             RunOutcome& outcome) {
   const std::string& only_output = request.only_output;
   const Flow& flow = evaluation.flow();
   RunRecord& record = outcome.record;
@@ -127,10 +141,13 @@ RunOutcome RunFlow(const RunRequest& request, const Registry& registry, Meter& m
                                        : Flow::Load(request.flow, workspace.root, registry);
     record.flow = flow.name();
     store.emplace(workspace.MakeStateFolder());
+    outcome.was_locked_out = true;
     lock.emplace(LockFlow(*store, flow.name()));
+    outcome.was_locked_out = false;
     std::optional<RunRejects> rejects;
     Evaluation evaluation(flow, workspace, registry, request.invocation, meter);
     record.logical_time = evaluation.environment().now;
+    record.sources = SourcesOf(evaluation.flow());
     Enter(*store, request, record);
     evaluation.environment().run = record.id;
     evaluation.environment().rejects = &rejects.emplace(workspace.StateFolder(), record.id);

@@ -27,6 +27,7 @@ struct RunRequest {
 struct RunOutcome {
   RunRecord record;
   std::optional<ErrorKind> failure;
+  bool was_locked_out = false;  // Another run of the flow was going.
 };
 
 // Runs a flow and enters it in the history. Whatever goes wrong is in the outcome.

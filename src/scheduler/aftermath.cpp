@@ -10,7 +10,8 @@ namespace {
 
 class Aftermath {
  public:
-  Aftermath(RunStore& store, const Contents& contents, Micros now) : store_(store), queue_(store), contents_(contents), now_(now) {}
+  Aftermath(RunStore& store, const Contents& contents, Micros now)
+      : store_(store), queue_(store), contents_(contents), now_(now) {}
 
   void Conclude(const RunRecord& run) {
     queue_.Close(run.id);
@@ -20,7 +21,8 @@ class Aftermath {
     if (run.status == Status::kFailed && Retry(run)) return;
     if (run.ticket.group_run != 0) FailDependents(run);
     if (run.status != Status::kFailed || run.is_called_off) return;
-    Tell(run.flow, run.id, Occasion::kFailed, run.ticket.attempt > 1 ? fmt::format("failed after {} attempts", run.ticket.attempt) : "failed",
+    Tell(run.flow, run.id, Occasion::kFailed,
+         run.ticket.attempt > 1 ? fmt::format("failed after {} attempts", run.ticket.attempt) : "failed",
          run.error.value_or(Remark()).message);
   }
 
@@ -60,7 +62,8 @@ class Aftermath {
     Watch watch = stored.value_or(Watch{now_});
     if (success && *success > watch.since) watch = {*success};
     const auto ticks = schedule.NextTimes(watch.since, contents_.workspace.zone, 2);
-    const Micros patience = PlanOf(name).stale_after.value_or(ticks.empty() ? kMicrosPerDay : ticks.back() - watch.since);
+    const Micros patience =
+        PlanOf(name).stale_after.value_or(ticks.empty() ? kMicrosPerDay : ticks.back() - watch.since);
     const bool alerts = !watch.has_alerted && now_ > watch.since + patience;
     if (alerts) {
       watch.has_alerted = true;
@@ -77,7 +80,8 @@ class Aftermath {
       const auto group = contents_.group_schedules.find(flow->dataset->group);
       if (group != contents_.group_schedules.end()) schedule = group->second;
     }
-    const std::int64_t retries = (run.ticket.cause == Cause::kManual ? 0 : schedule.retries) + (run.is_interrupted ? 1 : 0);
+    const std::int64_t retries =
+        (run.ticket.cause == Cause::kManual ? 0 : schedule.retries) + (run.is_interrupted ? 1 : 0);
     if (run.is_final || run.is_called_off || run.ticket.attempt > retries) return false;
     const Micros longest = std::max(schedule.retry_delay, 3600 * kMicrosPerSecond);
     Micros delay = run.is_interrupted ? 0 : schedule.retry_delay;
@@ -93,7 +97,8 @@ class Aftermath {
   void FailDependents(const RunRecord& run) {
     for (const RunRecord& member : store_.Find({.group_run = run.ticket.group_run, .has_details = false})) {
       if (!contents_.flows.ImportsBehind(member.flow, true).contains(run.flow)) continue;
-      queue_.Fail(member.id, fmt::format("It reads dataset {}, whose update did not succeed.", Excerpt(run.flow)), now_, true);
+      queue_.Fail(member.id, fmt::format("It reads dataset {}, whose update did not succeed.", Excerpt(run.flow)), now_,
+                  true);
     }
   }
 
@@ -121,7 +126,8 @@ class Aftermath {
     for (const RunRecord& own : store_.Find({.flow = name, .count = 1, .has_details = false})) {
       if (own.status == Status::kQueued || (own.has_started && own.started > leader.finished.value_or(0))) return;
     }
-    queue_.Enqueue(name, {.cause = cause, .priority = static_cast<std::int64_t>(ScheduleOf(name).priority), .queued = now_});
+    queue_.Enqueue(name,
+                   {.cause = cause, .priority = static_cast<std::int64_t>(ScheduleOf(name).priority), .queued = now_});
   }
 
   void TellOfLeftovers(const RunRecord& run) {
@@ -132,14 +138,16 @@ class Aftermath {
       rejected += node.rejected;
     }
     if (!skipped.empty())
-      Tell(run.flow, run.id, Occasion::kSkipped, "skipped a load", fmt::format("Every input of {} was empty.", Join(skipped)));
+      Tell(run.flow, run.id, Occasion::kSkipped, "skipped a load",
+           fmt::format("Every input of {} was empty.", Join(skipped)));
     if (rejected > 0) {
       Tell(run.flow, run.id, Occasion::kRejects, "rejected " + Counted(rejected, "row"),
            fmt::format("'millrace rejects {}' shows them, with the reasons.", run.id));
     }
   }
 
-  void Tell(const std::string& flow, std::int64_t run, Occasion occasion, const std::string& what, const std::string& message) {
+  void Tell(const std::string& flow, std::int64_t run, Occasion occasion, const std::string& what,
+            const std::string& message) {
     const AlertPlan plan = PlanOf(flow);
     if (std::ranges::count(plan.occasions, occasion) == 0) return;
     Alert alert{.flow = flow,
@@ -176,6 +184,8 @@ void Conclude(RunStore& store, std::int64_t run, const Contents& contents, Micro
   if (const auto record = store.Get(run)) Aftermath(store, contents, now).Conclude(*record);
 }
 
-void WatchForStaleFlows(RunStore& store, const Contents& contents, Micros now) { Aftermath(store, contents, now).WatchAll(); }
+void WatchForStaleFlows(RunStore& store, const Contents& contents, Micros now) {
+  Aftermath(store, contents, now).WatchAll();
+}
 
 }  // namespace millrace

@@ -12,7 +12,8 @@ std::string StampOf(const Path& file) {
   struct stat status{};
   if (stat(file.c_str(), &status) != 0) return "";
   // The system's clock for files is coarse, so one that has just changed may change again unseen.
-  const bool is_fresh = std::abs(Now() - (status.st_ctim.tv_sec * kMicrosPerSecond) - (status.st_ctim.tv_nsec / 1000)) < 20'000;
+  const bool is_fresh =
+      std::abs(Now() - (status.st_ctim.tv_sec * kMicrosPerSecond) - (status.st_ctim.tv_nsec / 1000)) < 20'000;
   return fmt::format("{} {} {}.{} {}", status.st_ino, status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec,
                      is_fresh ? Now() : 0);
 }
@@ -27,13 +28,16 @@ std::vector<Problem> Contents::ProblemsOf(const Outline& flow) const {
 }
 
 std::optional<Micros> Contents::NextTick(const std::optional<Schedule>& schedule, Micros now) const {
-  return schedule && schedule->is_enabled && workspace.fires_schedules ? schedule->Next(now, workspace.zone) : std::nullopt;
+  return schedule && schedule->is_enabled && workspace.fires_schedules ? schedule->Next(now, workspace.zone)
+                                                                       : std::nullopt;
 }
 
 Schedule ParseSchedule(const std::string& text, const Shape& shape) {
   const Document block = ParseYaml(text, "");
   std::vector<Problem> problems;
-  const auto complain = [&](const Place& place, const std::string& message) { problems.push_back(Problem::At("", place, "", message)); };
+  const auto complain = [&](const Place& place, const std::string& message) {
+    problems.push_back(Problem::At("", place, "", message));
+  };
   const Schedule schedule = Validate(block, shape, complain) ? Schedule::Read(block, complain) : Schedule();
   ThrowIfAny(problems);
   return schedule;

@@ -23,18 +23,23 @@ class Transfer {
     Set(CURLOPT_CONNECTTIMEOUT, 10L);
     Set(CURLOPT_TIMEOUT, 30L);
     Set(CURLOPT_READDATA, this);
-    Set(CURLOPT_READFUNCTION, +[](char* buffer, std::size_t size, std::size_t count, void* opaque) {
-      auto& self = *static_cast<Transfer*>(opaque);
-      const std::size_t copied = self.body_.copy(buffer, size * count, self.sent_);
-      self.sent_ += copied;
-      return copied;
-    });
-    Set(CURLOPT_WRITEFUNCTION, +[](char* /*bytes*/, std::size_t size, std::size_t count, void* /*opaque*/) { return size * count; });
+    Set(
+        CURLOPT_READFUNCTION, +[](char* buffer, std::size_t size, std::size_t count, void* opaque) {
+          auto& self = *static_cast<Transfer*>(opaque);
+          const std::size_t copied = self.body_.copy(buffer, size * count, self.sent_);
+          self.sent_ += copied;
+          return copied;
+        });
+    Set(
+        CURLOPT_WRITEFUNCTION,
+        +[](char* /*bytes*/, std::size_t size, std::size_t count, void* /*opaque*/) { return size * count; });
     Set(CURLOPT_NOPROGRESS, 0L);
     Set(CURLOPT_XFERINFODATA, this);
-    Set(CURLOPT_XFERINFOFUNCTION, +[](void* opaque, curl_off_t /*a*/, curl_off_t /*b*/, curl_off_t /*c*/, curl_off_t /*d*/) {
-      return static_cast<Transfer*>(opaque)->stop_.stop_requested() ? 1 : 0;
-    });
+    Set(
+        CURLOPT_XFERINFOFUNCTION,
+        +[](void* opaque, curl_off_t /*a*/, curl_off_t /*b*/, curl_off_t /*c*/, curl_off_t /*d*/) {
+          return static_cast<Transfer*>(opaque)->stop_.stop_requested() ? 1 : 0;
+        });
   }
 
   template <typename T>
@@ -68,7 +73,8 @@ class Transfer {
 
 // As encoded words, each of whole characters, so that no text can end the header.
 std::string HeaderText(std::string_view text) {
-  if (text.size() < 70 && std::ranges::all_of(text, [](char c) { return c >= ' ' && c < 127 && c != '='; })) return std::string(text);
+  if (text.size() < 70 && std::ranges::all_of(text, [](char c) { return c >= ' ' && c < 127 && c != '='; }))
+    return std::string(text);
   std::vector<std::string> words;
   while (!text.empty()) {
     std::size_t length = std::min<std::size_t>(text.size(), 39);
@@ -94,13 +100,13 @@ std::string LinkTo(const Alert& alert, const Workspace& workspace) {
 
 std::string MailText(const Alert& alert, const Workspace& workspace, const SmtpOptions& smtp) {
   const std::string body = Base64(fmt::format("{}{}.\n\n{}\n\n{}\n", alert.subject,
-                                              alert.run == 0 ? "" : fmt::format(", in run {}", alert.run), alert.message,
-                                              LinkTo(alert, workspace)));
+                                              alert.run == 0 ? "" : fmt::format(", in run {}", alert.run),
+                                              alert.message, LinkTo(alert, workspace)));
   std::string text = fmt::format(
       "Date: {}\r\nFrom: {}\r\nTo: {}\r\nSubject: {}\r\nMessage-ID: <{}.{}{}>\r\nAuto-Submitted: auto-generated\r\n"
       "MIME-Version: 1.0\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Transfer-Encoding: base64\r\n\r\n",
-      MailDate(alert.raised), smtp.from, alert.address, HeaderText("[Millrace] " + alert.subject), alert.raised, alert.id,
-      smtp.from.substr(smtp.from.find('@')));
+      MailDate(alert.raised), smtp.from, alert.address, HeaderText("[Millrace] " + alert.subject), alert.raised,
+      alert.id, smtp.from.substr(smtp.from.find('@')));
   constexpr std::size_t kLineLength = 76;
   for (std::size_t at = 0; at < body.size(); at += kLineLength) text += body.substr(at, kLineLength) + "\r\n";
   return text;
@@ -109,8 +115,9 @@ std::string MailText(const Alert& alert, const Workspace& workspace, const SmtpO
 void Mail(const Alert& alert, const Workspace& workspace, const std::stop_token& stop) {
   if (!workspace.smtp) throw Error(ErrorKind::kInvalid, "There is no mail server. Add 'smtp' to millrace.yaml.");
   const SmtpOptions& smtp = *workspace.smtp;
-  Transfer transfer(fmt::format("{}://{}:{}", smtp.tls == SmtpOptions::Tls::kImplicit ? "smtps" : "smtp", smtp.host, smtp.port),
-                    "smtp,smtps", MailText(alert, workspace, smtp), stop);
+  Transfer transfer(
+      fmt::format("{}://{}:{}", smtp.tls == SmtpOptions::Tls::kImplicit ? "smtps" : "smtp", smtp.host, smtp.port),
+      "smtp,smtps", MailText(alert, workspace, smtp), stop);
   transfer.Set(CURLOPT_UPLOAD, 1L);
   transfer.Set(CURLOPT_PROXY, "");
   if (smtp.tls != SmtpOptions::Tls::kNone) transfer.Set(CURLOPT_USE_SSL, static_cast<long>(CURLUSESSL_ALL));
@@ -125,8 +132,10 @@ void Mail(const Alert& alert, const Workspace& workspace, const std::stop_token&
 }
 
 void Post(const Alert& alert, const Workspace& workspace, const std::stop_token& stop) {
-  const std::string url = alert.address.empty() ? ExpandVariables(workspace.alert.value_or(AlertPlan()).webhook) : alert.address;
-  std::string body = fmt::format(R"({{"version":1,"id":{},"run":{})", alert.id, alert.run == 0 ? "null" : std::to_string(alert.run));
+  const std::string url =
+      alert.address.empty() ? ExpandVariables(workspace.alert.value_or(AlertPlan()).webhook) : alert.address;
+  std::string body =
+      fmt::format(R"({{"version":1,"id":{},"run":{})", alert.id, alert.run == 0 ? "null" : std::to_string(alert.run));
   const std::array<std::pair<const char*, std::string>, 6> texts{{{"event", alert.occasion},
                                                                   {"flow", alert.flow},
                                                                   {"time", InstantText(alert.raised)},
@@ -140,7 +149,8 @@ void Post(const Alert& alert, const Workspace& workspace, const std::stop_token&
   transfer.Set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body.size()));
   transfer.SetList(CURLOPT_HTTPHEADER, {"Content-Type: application/json", "Expect:"});
   const std::string peer = "The webhook at " + HostOf(url);
-  if (const long status = transfer.Perform(peer); status / 100 != 2) throw Error(ErrorKind::kUnavailable, "{} answered {}.", peer, status);
+  if (const long status = transfer.Perform(peer); status / 100 != 2)
+    throw Error(ErrorKind::kUnavailable, "{} answered {}.", peer, status);
 }
 
 }  // namespace

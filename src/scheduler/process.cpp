@@ -88,8 +88,9 @@ std::string Process::Complaint() const {
   }
   if (!lines.empty()) return Join(lines, "\n");
   const int status = status_.value_or(0);
-  return status > kSignalled ? fmt::format("The process was ended by signal {}. It may have run out of memory.", status - kSignalled)
-                             : fmt::format("The process ended with status {}.", status);
+  return status > kSignalled
+             ? fmt::format("The process was ended by signal {}. It may have run out of memory.", status - kSignalled)
+             : fmt::format("The process ended with status {}.", status);
 }
 
 void EndWithParent(pid_t parent) {

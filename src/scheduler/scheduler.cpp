@@ -21,7 +21,8 @@ const Schedule* ScheduleToAwait(const RunRecord& run, const Contents& contents) 
 
 }  // namespace
 
-std::int64_t EnqueueGroup(RunQueue& queue, const Outlines& flows, const std::string& group, Ticket ticket, Micros logical_time) {
+std::int64_t EnqueueGroup(RunQueue& queue, const Outlines& flows, const std::string& group, Ticket ticket,
+                          Micros logical_time) {
   const std::vector<std::string> order = flows.UpdateOrder(group);
   ticket.group_run = queue.AddGroupRun(group, ticket.queued);
   for (const std::string& dataset : order) queue.Enqueue(dataset, ticket, logical_time);
@@ -32,13 +33,16 @@ std::string WhyWaiting(const RunRecord& run, const std::vector<RunRecord>& open,
                        const RunStore& store, Micros now) {
   if (run.ticket.not_before > now) return fmt::format("It is retried at {}.", InstantText(run.ticket.not_before));
   const bool keeps_order = run.ticket.group_run != 0 || run.ticket.cause != Cause::kManual;
-  const std::set<std::string> upstream = keeps_order ? contents.flows.ImportsBehind(run.flow, true) : std::set<std::string>();
+  const std::set<std::string> upstream =
+      keeps_order ? contents.flows.ImportsBehind(run.flow, true) : std::set<std::string>();
   for (const RunRecord& other : open) {
-    if (other.flow == run.flow && other.status == Status::kRunning) return fmt::format("Run {} of the flow is still going.", other.id);
+    if (other.flow == run.flow && other.status == Status::kRunning)
+      return fmt::format("Run {} of the flow is still going.", other.id);
     // An update that comes later must not keep this one waiting for ever.
     const bool is_ahead = other.id < run.id || other.ticket.queued <= run.ticket.queued ||
                           (run.ticket.group_run != 0 && other.ticket.group_run == run.ticket.group_run);
-    if (is_ahead && upstream.contains(other.flow)) return fmt::format("It waits for the update of dataset {}.", Excerpt(other.flow));
+    if (is_ahead && upstream.contains(other.flow))
+      return fmt::format("It waits for the update of dataset {}.", Excerpt(other.flow));
   }
   const Schedule* schedule = ScheduleToAwait(run, contents);
   const std::string awaited = schedule == nullptr ? "" : FirstAwaited(run.flow, *schedule, store);
@@ -97,14 +101,17 @@ void Scheduler::Supervise(const std::vector<RunRecord>& open, Micros now) {
 }
 
 std::string Scheduler::WhyDoomed(const RunRecord& run, const Contents& contents, Micros now) const {
-  if (const auto links = contents.link_problems.find(run.flow); links != contents.link_problems.end() && run.ticket.cause != Cause::kManual)
+  if (const auto links = contents.link_problems.find(run.flow);
+      links != contents.link_problems.end() && run.ticket.cause != Cause::kManual)
     return links->second[0].Describe();
   const Schedule* schedule = ScheduleToAwait(run, contents);
   if (schedule == nullptr || now < std::max(run.ticket.queued, run.ticket.not_before) + schedule->wait) return "";
   const std::string awaited = FirstAwaited(run.flow, *schedule, store_);
   if (awaited.empty()) return "";
-  return fmt::format("Flow {} has not succeeded since this flow last did, and the time to wait for it is up. Look at "
-                     "its runs, or raise 'wait'.", Excerpt(awaited));
+  return fmt::format(
+      "Flow {} has not succeeded since this flow last did, and the time to wait for it is up. Look at "
+      "its runs, or raise 'wait'.",
+      Excerpt(awaited));
 }
 
 void Scheduler::Dispatch(const Contents& contents, Micros now) {
@@ -120,7 +127,8 @@ void Scheduler::Dispatch(const Contents& contents, Micros now) {
     if (run.status != Status::kQueued) continue;
     if (const std::string reason = WhyDoomed(run, contents, now); !reason.empty()) {
       queue_.Fail(run.id, reason, now, true);
-    } else if (room > 0 && WhyWaiting(run, open, contents, store_, now).empty() && store_.TryLockFlow(run.flow).has_value()) {
+    } else if (room > 0 && WhyWaiting(run, open, contents, store_, now).empty() &&
+               store_.TryLockFlow(run.flow).has_value()) {
       run.status = Status::kRunning;
       --room;
       starting.push_back(run.id);

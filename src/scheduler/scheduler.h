@@ -27,7 +27,8 @@ class Launcher {
 };
 
 // Queues an update of each dataset of a group, in order, and returns the update's id. Call it in a transaction.
-std::int64_t EnqueueGroup(RunQueue& queue, const Outlines& flows, const std::string& group, Ticket ticket, Micros logical_time);
+std::int64_t EnqueueGroup(RunQueue& queue, const Outlines& flows, const std::string& group, Ticket ticket,
+                          Micros logical_time);
 
 // What keeps a queued run from starting, in a sentence. Empty if it only waits its turn. `open` are the open runs.
 std::string WhyWaiting(const RunRecord& run, const std::vector<RunRecord>& open, const Contents& contents,

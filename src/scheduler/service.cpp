@@ -135,7 +135,8 @@ void SchedulerService::SendAlerts(const std::stop_token& stop) {
         Attempt(alert, contents->workspace, stop);
         if (stop.stop_requested() && !alert.error.empty()) return;
         queue.NoteAttempt(alert);
-        if (!alert.error.empty()) log_(fmt::format("An alert for flow {} was not delivered. {}", Excerpt(alert.flow), alert.error));
+        if (!alert.error.empty())
+          log_(fmt::format("An alert for flow {} was not delivered. {}", Excerpt(alert.flow), alert.error));
       }
     });
     std::unique_lock lock(mutex_);

@@ -59,7 +59,8 @@ class Ticker {
     ticket.cause = is_late ? Cause::kCatchUp : Cause::kSchedule;
     if (name.starts_with(kGroupMark)) return QueueGroup(name.substr(1), ticket, latest);
     for (const RunRecord& waiting : store_.Find({.flow = name, .is_open = true, .has_details = false})) {
-      if (waiting.ticket.group_run == 0 && IsUntried(waiting) && queue_.Absorb(waiting, latest, ticket.missed + 1)) return;
+      if (waiting.ticket.group_run == 0 && IsUntried(waiting) && queue_.Absorb(waiting, latest, ticket.missed + 1))
+        return;
     }
     queue_.Enqueue(name, ticket, latest);
   }

@@ -5,31 +5,40 @@
 namespace millrace {
 
 std::int64_t RunQueue::Enqueue(const std::string& flow, const Ticket& ticket, Micros logical_time) {
-  RunRecord run{.flow = flow, .status = Status::kQueued, .logical_time = logical_time, .started = ticket.queued, .ticket = ticket};
+  RunRecord run{.flow = flow,
+                .status = Status::kQueued,
+                .logical_time = logical_time,
+                .started = ticket.queued,
+                .ticket = ticket};
   store_.Add(run);
   return run.id;
 }
 
 bool RunQueue::Absorb(const RunRecord& run, Micros tick, std::int64_t tick_count) {
   database_
-      .Prepare("UPDATE runs SET missed_from = iif(missed = 0, logical_time, missed_from), missed = missed + ?3, "
-               "logical_time = ?2, cause = 'catch_up' WHERE id = ?1 AND status = 'queued'", run.id, tick, tick_count)
+      .Prepare(
+          "UPDATE runs SET missed_from = iif(missed = 0, logical_time, missed_from), missed = missed + ?3, "
+          "logical_time = ?2, cause = 'catch_up' WHERE id = ?1 AND status = 'queued'",
+          run.id, tick, tick_count)
       .Run();
   return database_.Changes() > 0;
 }
 
 void RunQueue::Fail(std::int64_t run, const std::string& message, Micros now, bool is_final) {
   database_
-      .Prepare("UPDATE runs SET status = 'failed', finished = ?3, error_node = '', error_message = ?2, is_final = ?4 "
-               "WHERE id = ?1 AND status = 'queued'", run, message, now, Flag(is_final))
+      .Prepare(
+          "UPDATE runs SET status = 'failed', finished = ?3, error_node = '', error_message = ?2, is_final = ?4 "
+          "WHERE id = ?1 AND status = 'queued'",
+          run, message, now, Flag(is_final))
       .Run();
 }
 
 bool RunQueue::CallOff(std::int64_t run, Micros now) {
   database_
-      .Prepare("UPDATE runs SET is_called_off = 1, finished = iif(status = 'queued', ?2, NULL), "
-               "status = iif(status = 'queued', 'cancelled', status) WHERE id = ?1 AND status IN ('queued', 'running')",
-               run, now)
+      .Prepare(
+          "UPDATE runs SET is_called_off = 1, finished = iif(status = 'queued', ?2, NULL), "
+          "status = iif(status = 'queued', 'cancelled', status) WHERE id = ?1 AND status IN ('queued', 'running')",
+          run, now)
       .Run();
   return database_.Changes() > 0;
 }
@@ -37,13 +46,15 @@ bool RunQueue::CallOff(std::int64_t run, Micros now) {
 void RunQueue::Close(std::int64_t run) { database_.Prepare("UPDATE runs SET is_open = 0 WHERE id = ?", run).Run(); }
 
 std::int64_t RunQueue::AddGroupRun(const std::string& group, Micros now) {
-  sqlite::Statement insert = database_.Prepare("INSERT INTO group_runs (name, queued) VALUES (?, ?) RETURNING id", group, now);
+  sqlite::Statement insert =
+      database_.Prepare("INSERT INTO group_runs (name, queued) VALUES (?, ?) RETURNING id", group, now);
   return NewId(insert);
 }
 
 std::vector<std::int64_t> RunQueue::GroupRuns(const std::string& group, std::int64_t count) const {
   std::vector<std::int64_t> ids;
-  for (auto row = database_.Prepare("SELECT id FROM group_runs WHERE name = ? ORDER BY id DESC LIMIT ?", group, count); row.Step();)
+  for (auto row = database_.Prepare("SELECT id FROM group_runs WHERE name = ? ORDER BY id DESC LIMIT ?", group, count);
+       row.Step();)
     ids.push_back(row.Integer(0));
   return ids;
 }
@@ -74,20 +85,24 @@ void RunQueue::SetWatch(const std::string& flow, const std::optional<Watch>& wat
 
 void RunQueue::Raise(const Alert& alert) {
   database_
-      .Prepare("INSERT INTO alerts (flow, run, occasion, is_email, address, subject, message, raised, due) "
-               "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?8)",
-               alert.flow, alert.run, alert.occasion, Flag(alert.is_email), alert.address, alert.subject, alert.message, alert.raised)
+      .Prepare(
+          "INSERT INTO alerts (flow, run, occasion, is_email, address, subject, message, raised, due) "
+          "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?8)",
+          alert.flow, alert.run, alert.occasion, Flag(alert.is_email), alert.address, alert.subject, alert.message,
+          alert.raised)
       .Run();
 }
 
 std::vector<Alert> RunQueue::Alerts(std::optional<Micros> due_by, std::int64_t count) const {
   const std::string sql = fmt::format(
       "SELECT id, flow, run, occasion, is_email, address, subject, message, raised, attempts, due, error FROM alerts "
-      "{} ORDER BY id DESC LIMIT ?2", due_by ? "INDEXED BY alerts_due WHERE due <= ?1" : "");
+      "{} ORDER BY id DESC LIMIT ?2",
+      due_by ? "INDEXED BY alerts_due WHERE due <= ?1" : "");
   std::vector<Alert> alerts;
   for (auto row = database_.Prepare(sql, due_by.value_or(0), count); row.Step();) {
-    alerts.push_back({row.Integer(0), TextIn(row, 1), row.Integer(2), TextIn(row, 3), row.Integer(4) != 0, TextIn(row, 5),
-                      TextIn(row, 6), TextIn(row, 7), row.Integer(8), row.Integer(9), IntegerIfAny(row, 10), TextIn(row, 11)});
+    alerts.push_back({row.Integer(0), TextIn(row, 1), row.Integer(2), TextIn(row, 3), row.Integer(4) != 0,
+                      TextIn(row, 5), TextIn(row, 6), TextIn(row, 7), row.Integer(8), row.Integer(9),
+                      IntegerIfAny(row, 10), TextIn(row, 11)});
   }
   return alerts;
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -56,6 +57,8 @@ struct RunRecord {
   std::vector<Remark> warnings;
   std::optional<Remark> error;
   Ticket ticket;
+  // The connections that it reads, each with a table or else as a whole. Nothing if that is not known.
+  std::optional<std::set<std::pair<std::string, std::string>>> sources;
   bool has_started = true;
   bool is_called_off = false;   // A user has asked to cancel it.
   bool is_interrupted = false;  // Its process or the server ended first.

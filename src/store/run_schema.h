@@ -32,8 +32,8 @@ inline constexpr std::array kRunMigrations{R"(
     message TEXT NOT NULL,
     PRIMARY KEY (run, position)) WITHOUT ROWID;
 )",
-                                 "ALTER TABLE run_nodes ADD COLUMN rejected INTEGER NOT NULL DEFAULT 0",
-R"(
+                                           "ALTER TABLE run_nodes ADD COLUMN rejected INTEGER NOT NULL DEFAULT 0",
+                                           R"(
   ALTER TABLE runs ADD COLUMN cause TEXT NOT NULL DEFAULT 'command';
   ALTER TABLE runs ADD COLUMN user TEXT NOT NULL DEFAULT '';
   ALTER TABLE runs ADD COLUMN output TEXT NOT NULL DEFAULT '';
@@ -51,6 +51,7 @@ R"(
   ALTER TABLE runs ADD COLUMN is_interrupted INTEGER NOT NULL DEFAULT 0;
   ALTER TABLE runs ADD COLUMN is_final INTEGER NOT NULL DEFAULT 0;
   ALTER TABLE runs ADD COLUMN is_open INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE runs ADD COLUMN sources TEXT;
   ALTER TABLE run_nodes ADD COLUMN micros INTEGER;
   ALTER TABLE run_nodes ADD COLUMN mart_table TEXT NOT NULL DEFAULT '';
   CREATE INDEX runs_open ON runs (id) WHERE is_open;

@@ -14,12 +14,28 @@ constexpr const char* kName = "The run history (.millrace/state.db)";
 constexpr const char* kSelectRuns =
     "SELECT id, flow, status, logical_time, started, finished, error_node, error_message, cause, user, output, "
     "parameters, refreshes, priority, coalesce(queued, started), not_before, attempt, missed, missed_from, group_run, "
-    "has_started, is_called_off, is_interrupted, is_final FROM runs WHERE ";
+    "has_started, is_called_off, is_interrupted, is_final, sources FROM runs WHERE ";
 
 std::string JsonListOf(const std::vector<std::string>& texts) {
   std::vector<std::string> items;
   for (const std::string& text : texts) AppendJsonString(text, items.emplace_back());
   return "[" + Join(items) + "]";
+}
+
+// As a JSON list of connection, table, connection, table and so on. Empty if they are not known.
+std::string SourcesText(const RunRecord& run) {
+  if (!run.sources) return "";
+  std::vector<std::string> texts;
+  for (const auto& [connection, table] : *run.sources) texts.insert(texts.end(), {connection, table});
+  return JsonListOf(texts);
+}
+
+std::vector<std::string> TextsInList(const sqlite::Database& database, std::string_view json) {
+  std::vector<std::string> texts;
+  if (json == "[]") return texts;
+  for (auto item = database.Prepare("SELECT value FROM json_each(?)", json); item.Step();)
+    texts.push_back(TextIn(item, 0));
+  return texts;
 }
 
 }  // namespace
@@ -35,10 +51,12 @@ std::optional<File> RunStore::TryLockFlow(const std::string& flow) {
   const std::string unfinished = " WHERE flow = ?1 AND status = 'running'";
   if (lock && database_.Prepare("SELECT 1 FROM runs" + unfinished, flow).Step()) {
     database_
-        .Prepare("UPDATE runs SET status = 'failed', is_interrupted = 1, error_node = '', error_message = ?2 || "
-                 "iif(is_final, ?3, '')" + unfinished,
-                 flow, "The process ended before the run did. Each target holds either all of the load or none of it.",
-                 " It was committing, so it is not retried: look at the targets before you run it again.")
+        .Prepare(
+            "UPDATE runs SET status = 'failed', is_interrupted = 1, error_node = '', error_message = ?2 || "
+            "iif(is_final, ?3, '')" +
+                unfinished,
+            flow, "The process ended before the run did. Each target holds either all of the load or none of it.",
+            " It was committing, so it is not retried: look at the targets before you run it again.")
         .Run();
   }
   return lock;
@@ -48,35 +66,40 @@ void RunStore::Add(RunRecord& run) {
   const Ticket& ticket = run.ticket;
   sqlite::Statement insert = database_.Prepare(
       "INSERT INTO runs (flow, status, logical_time, started, cause, user, output, parameters, refreshes, priority, "
-      "queued, not_before, attempt, missed, missed_from, group_run, has_started, is_open) "
-      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?4, ?, ?, ?, ?, ?, ?2 = 'running', 1) RETURNING id",
+      "queued, not_before, attempt, missed, missed_from, group_run, has_started, is_open, sources) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?4, ?, ?, ?, ?, ?, ?2 = 'running', 1, ?) RETURNING id",
       run.flow, StatusName(run.status), run.logical_time, run.started, CauseName(ticket.cause), ticket.user,
       ticket.output, JsonListOf(ticket.parameters), Flag(ticket.refreshes), ticket.priority, ticket.not_before,
-      ticket.attempt, ticket.missed, ticket.missed_from, ticket.group_run);
+      ticket.attempt, ticket.missed, ticket.missed_from, ticket.group_run, SourcesText(run));
   run.id = NewId(insert);
 }
 
-bool RunStore::Claim(std::int64_t run, Micros logical_time, Micros started) {
+bool RunStore::Claim(std::int64_t id, const RunRecord& run) {
   database_
-      .Prepare("UPDATE runs SET status = 'running', has_started = 1, logical_time = ?2, started = ?3 "
-               "WHERE id = ?1 AND status = 'queued'", run, logical_time, started)
+      .Prepare(
+          "UPDATE runs SET status = 'running', has_started = 1, logical_time = ?2, started = ?3, sources = ?4 "
+          "WHERE id = ?1 AND status = 'queued'",
+          id, run.logical_time, run.started, SourcesText(run))
       .Run();
   return database_.Changes() > 0;
 }
 
-void RunStore::ForbidRetries(std::int64_t run) { database_.Prepare("UPDATE runs SET is_final = 1 WHERE id = ?", run).Run(); }
+void RunStore::ForbidRetries(std::int64_t run) {
+  database_.Prepare("UPDATE runs SET is_final = 1 WHERE id = ?", run).Run();
+}
 
 void RunStore::Finish(const RunRecord& run) {
   Atomically(database_, [&] {
-    sqlite::Statement update =
-        database_.Prepare("UPDATE runs SET status = ?2, finished = ?3, error_node = ?4, error_message = ?5 WHERE id = ?1",
-                          run.id, StatusName(run.status), run.finished.value_or(run.started));
+    sqlite::Statement update = database_.Prepare(
+        "UPDATE runs SET status = ?2, finished = ?3, error_node = ?4, error_message = ?5 WHERE id = ?1", run.id,
+        StatusName(run.status), run.finished.value_or(run.started));
     if (run.error) update.Bind(4, run.error->node).Bind(5, run.error->message);
     update.Run();
     database_
-        .Prepare("UPDATE runs SET status = 'failed', is_interrupted = 1, error_node = '', error_message = ?2 "
-                 "WHERE id = ?1 AND status = 'cancelled' AND cause <> 'command' AND NOT is_called_off",
-                 run.id, "The server stopped during the run, which was rolled back.")
+        .Prepare(
+            "UPDATE runs SET status = 'failed', is_interrupted = 1, error_node = '', error_message = ?2 "
+            "WHERE id = ?1 AND status = 'cancelled' AND cause <> 'command' AND NOT is_called_off",
+            run.id, "The server stopped during the run, which was rolled back.")
         .Run();
     std::int64_t position = 0;
     for (const NodeRecord& node : run.nodes) {
@@ -87,20 +110,24 @@ void RunStore::Finish(const RunRecord& run) {
       insert.Bind(7, node.rejected).Bind(9, node.mart_table).Run();
     }
     for (const Remark& warning : run.warnings) {
-      database_.Prepare("INSERT INTO run_warnings VALUES (?, ?, ?, ?)", run.id, position++, warning.node, warning.message)
+      database_
+          .Prepare("INSERT INTO run_warnings VALUES (?, ?, ?, ?)", run.id, position++, warning.node, warning.message)
           .Run();
     }
   });
 }
 
 RunRecord RunStore::RecordIn(const sqlite::Statement& row, bool with_details) const {
-  RunRecord run{row.Integer(0), TextIn(row, 1), StatusNamed(row.Text(2)), row.Integer(3), row.Integer(4), IntegerIfAny(row, 5)};
+  RunRecord run{row.Integer(0), TextIn(row, 1), StatusNamed(row.Text(2)),
+                row.Integer(3), row.Integer(4), IntegerIfAny(row, 5)};
   if (row.StorageOf(7) != sqlite::Storage::kNull) run.error = {TextIn(row, 6), TextIn(row, 7)};
-  run.ticket = {CauseNamed(row.Text(8)), TextIn(row, 9), TextIn(row, 10), {}, row.Integer(12) != 0, row.Integer(13),
-                row.Integer(14), row.Integer(15), row.Integer(16), row.Integer(17), row.Integer(18), row.Integer(19)};
-  if (row.Text(11) != "[]") {
-    for (auto item = database_.Prepare("SELECT value FROM json_each(?)", row.Text(11)); item.Step();)
-      run.ticket.parameters.push_back(TextIn(item, 0));
+  run.ticket = {CauseNamed(row.Text(8)), TextIn(row, 9),  TextIn(row, 10), TextsInList(database_, row.Text(11)),
+                row.Integer(12) != 0,    row.Integer(13), row.Integer(14), row.Integer(15),
+                row.Integer(16),         row.Integer(17), row.Integer(18), row.Integer(19)};
+  if (with_details && !row.Text(24).empty()) {
+    const std::vector<std::string> texts = TextsInList(database_, row.Text(24));
+    auto& sources = run.sources.emplace();
+    for (std::size_t i = 0; i + 1 < texts.size(); i += 2) sources.emplace(texts[i], texts[i + 1]);
   }
   run.has_started = row.Integer(20) != 0;
   run.is_called_off = row.Integer(21) != 0;
@@ -156,12 +183,15 @@ void RunStore::RenameFlow(const std::string& from, const std::string& to) {
   });
 }
 
-void RunStore::ForgetFlow(const std::string& flow) { database_.Prepare("DELETE FROM flow_states WHERE flow = ?", flow).Run(); }
+void RunStore::ForgetFlow(const std::string& flow) {
+  database_.Prepare("DELETE FROM flow_states WHERE flow = ?", flow).Run();
+}
 
 std::int64_t RunStore::Purge(Micros horizon) {
   std::vector<std::int64_t> runs;
   for (auto row = database_.Prepare("SELECT id FROM runs WHERE started < ? AND NOT is_open AND id NOT IN (SELECT "
-                                    "last_run FROM flow_states) LIMIT 1000", horizon);
+                                    "last_run FROM flow_states) LIMIT 1000",
+                                    horizon);
        row.Step();) {
     runs.push_back(row.Integer(0));
   }
@@ -176,15 +206,17 @@ std::int64_t RunStore::Purge(Micros horizon) {
       for (const std::int64_t run : runs) erase.Bind(1, run).Run();
     }
     database_.Prepare("DELETE FROM alerts WHERE raised < ? AND due IS NULL", horizon).Run();
-    database_.Execute("DELETE FROM group_runs WHERE id NOT IN (SELECT group_run FROM runs WHERE group_run <> 0) "
-                      "AND id < (SELECT max(id) FROM group_runs)");
+    database_.Execute(
+        "DELETE FROM group_runs WHERE id NOT IN (SELECT group_run FROM runs WHERE group_run <> 0) "
+        "AND id < (SELECT max(id) FROM group_runs)");
   });
   return std::ssize(runs);
 }
 
 void RunStore::ReadDetails(RunRecord& run) const {
   for (auto row = database_.Prepare("SELECT node, status, row_count, is_output, rejected, micros, mart_table "
-                                    "FROM run_nodes WHERE run = ? ORDER BY position", run.id);
+                                    "FROM run_nodes WHERE run = ? ORDER BY position",
+                                    run.id);
        row.Step();) {
     run.nodes.push_back({TextIn(row, 0), StatusNamed(row.Text(1)), IntegerIfAny(row, 2), row.Integer(3) != 0,
                          row.Integer(4), IntegerIfAny(row, 5), TextIn(row, 6)});

@@ -15,15 +15,15 @@ struct RunFilter {
   std::string flow;
   std::optional<Status> status;
   std::int64_t group_run = 0;
-  std::int64_t before = 0;   // A run's id.
-  bool is_open = false;      // The scheduler has not dealt with its end.
-  std::int64_t count = -1;   // The most to give.
-  bool has_details = true;   // Nodes and warnings.
+  std::int64_t before = 0;  // A run's id.
+  bool is_open = false;     // The scheduler has not dealt with its end.
+  std::int64_t count = -1;  // The most to give.
+  bool has_details = true;  // Nodes and warnings.
 };
 
 // How a flow stands, at a cost that does not grow with the history.
 struct FlowState {
-  std::int64_t last_run = 0;  // The one that is running, if one is.
+  std::int64_t last_run = 0;           // The one that is running, if one is.
   std::optional<Micros> last_success;  // When a run of all outputs ended.
 };
 
@@ -43,7 +43,7 @@ class RunStore {
   // Enters a run that is running or queued, and gives it its id.
   void Add(RunRecord& run);
   // Starts a queued run. False if it has been cancelled.
-  bool Claim(std::int64_t run, Micros logical_time, Micros started);
+  bool Claim(std::int64_t id, const RunRecord& run);
   // From here on, a retry might load rows twice.
   void ForbidRetries(std::int64_t run);
   void Finish(const RunRecord& run);

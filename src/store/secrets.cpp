@@ -46,7 +46,8 @@ std::optional<SealKey> KeyOf(const Path& state_folder, bool creates) {
   }
   const std::string text(Trim(variable != nullptr ? variable : ReadFile(path)));
   SealKey key{};
-  if (text.size() != 2 * key.size() || sodium_hex2bin(key.data(), key.size(), text.data(), text.size(), nullptr, nullptr, nullptr) != 0) {
+  if (text.size() != 2 * key.size() ||
+      sodium_hex2bin(key.data(), key.size(), text.data(), text.size(), nullptr, nullptr, nullptr) != 0) {
     throw Error(ErrorKind::kFailed, "{} must hold 64 hexadecimal digits.",
                 variable != nullptr ? "MILLRACE_SECRET_KEY" : ".millrace/secret.key");
   }

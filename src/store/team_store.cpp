@@ -63,7 +63,9 @@ Path PrivateTeamFile(const Path& state_folder) {
 }
 
 User UserIn(const sqlite::Statement& row) {
-  return {TextIn(row, 0), static_cast<UserRole>(row.Integer(1)), row.Integer(2) != 0, row.Integer(3) != 0, TextIn(row, 4), row.Integer(5)};
+  return {TextIn(row, 0),      static_cast<UserRole>(row.Integer(1)),
+          row.Integer(2) != 0, row.Integer(3) != 0,
+          TextIn(row, 4),      row.Integer(5)};
 }
 
 Credential CredentialIn(const sqlite::Statement& row) {
@@ -108,21 +110,23 @@ void TeamStore::DeleteUser(const std::string& name) {
 std::int64_t TeamStore::Add(const Credential& credential, const std::string& secret) {
   database_.Prepare("DELETE FROM credentials WHERE is_session AND expires < ?", credential.created).Run();
   sqlite::Statement insert = database_.Prepare(
-      "INSERT INTO credentials (user, is_session, label, created, digest, expires) VALUES (?, ?, ?, ?, ?, ?) RETURNING id",
+      "INSERT INTO credentials (user, is_session, label, created, digest, expires) VALUES (?, ?, ?, ?, ?, ?) RETURNING "
+      "id",
       credential.user, Flag(credential.is_session), credential.label, credential.created, Digest(secret));
   if (credential.expires) insert.Bind(6, *credential.expires);
   return NewId(insert);
 }
 
 std::optional<Credential> TeamStore::FindCredential(const std::string& secret, Micros now) const {
-  sqlite::Statement row =
-      database_.Prepare("SELECT * FROM credentials WHERE digest = ? AND (expires IS NULL OR expires > ?)", Digest(secret), now);
+  sqlite::Statement row = database_.Prepare(
+      "SELECT * FROM credentials WHERE digest = ? AND (expires IS NULL OR expires > ?)", Digest(secret), now);
   return row.Step() ? std::optional(CredentialIn(row)) : std::nullopt;
 }
 
 std::vector<Credential> TeamStore::TokensOf(const std::string& user) const {
   std::vector<Credential> tokens;
-  for (auto row = database_.Prepare("SELECT * FROM credentials WHERE user = ? AND NOT is_session ORDER BY id", user); row.Step();)
+  for (auto row = database_.Prepare("SELECT * FROM credentials WHERE user = ? AND NOT is_session ORDER BY id", user);
+       row.Step();)
     tokens.push_back(CredentialIn(row));
   return tokens;
 }
@@ -148,7 +152,8 @@ std::vector<AuditEntry> TeamStore::Audit(const std::string& user, std::int64_t b
   for (auto row = database_.Prepare("SELECT * FROM audit WHERE ?1 IN ('', user) AND id < ?2 ORDER BY id DESC LIMIT ?3",
                                     user, before > 0 ? before : INT64_MAX, count);
        row.Step();) {
-    entries.push_back({row.Integer(0), row.Integer(1), TextIn(row, 2), TextIn(row, 3), TextIn(row, 4), TextIn(row, 5), row.Integer(6)});
+    entries.push_back({row.Integer(0), row.Integer(1), TextIn(row, 2), TextIn(row, 3), TextIn(row, 4), TextIn(row, 5),
+                       row.Integer(6)});
   }
   return entries;
 }
@@ -156,7 +161,8 @@ std::vector<AuditEntry> TeamStore::Audit(const std::string& user, std::int64_t b
 std::map<std::string, StoredConnection> TeamStore::Connections() const {
   std::map<std::string, StoredConnection> connections;
   for (auto row = database_.Prepare("SELECT * FROM connections"); row.Step();)
-    connections[TextIn(row, 0)] = {TextIn(row, 0), TextIn(row, 1), std::string(row.Blob(4)), row.Integer(2) != 0, row.Integer(3) != 0};
+    connections[TextIn(row, 0)] = {TextIn(row, 0), TextIn(row, 1), std::string(row.Blob(4)), row.Integer(2) != 0,
+                                   row.Integer(3) != 0};
   return connections;
 }
 
@@ -176,7 +182,9 @@ void TeamStore::DeleteConnection(const std::string& name) {
 
 std::vector<StoredGrant> TeamStore::Grants(const std::string& connection, const std::string& user) const {
   std::vector<StoredGrant> grants;
-  for (auto row = database_.Prepare("SELECT * FROM grants WHERE ? IN ('', connection) AND ? IN ('', user)", connection, user); row.Step();)
+  for (auto row =
+           database_.Prepare("SELECT * FROM grants WHERE ? IN ('', connection) AND ? IN ('', user)", connection, user);
+       row.Step();)
     grants.push_back({TextIn(row, 0), TextIn(row, 1), TextIn(row, 2), row.Integer(3)});
   return grants;
 }
@@ -184,11 +192,13 @@ std::vector<StoredGrant> TeamStore::Grants(const std::string& connection, const 
 void TeamStore::ReplaceGrants(const std::string& connection, const std::vector<StoredGrant>& grants) {
   database_.Prepare("DELETE FROM grants WHERE connection = ?", connection).Run();
   for (const StoredGrant& grant : grants)
-    database_.Prepare("REPLACE INTO grants VALUES (?, ?, ?, ?)", connection, grant.user, grant.table, grant.permission).Run();
+    database_.Prepare("REPLACE INTO grants VALUES (?, ?, ?, ?)", connection, grant.user, grant.table, grant.permission)
+        .Run();
 }
 
 std::string TeamStore::Owner(Owned kind, const std::string& name) const {
-  sqlite::Statement row = database_.Prepare("SELECT user FROM owners WHERE kind = ? AND name = ?", static_cast<std::int64_t>(kind), name);
+  sqlite::Statement row =
+      database_.Prepare("SELECT user FROM owners WHERE kind = ? AND name = ?", static_cast<std::int64_t>(kind), name);
   return row.Step() ? TextIn(row, 0) : "";
 }
 
@@ -200,7 +210,9 @@ void TeamStore::SetOwner(Owned kind, const std::string& name, const std::string&
 
 std::vector<std::string> TeamStore::OwnedBy(Owned kind, const std::string& user) const {
   std::vector<std::string> names;
-  for (auto row = database_.Prepare("SELECT name FROM owners WHERE kind = ? AND user = ?", static_cast<std::int64_t>(kind), user); row.Step();)
+  for (auto row = database_.Prepare("SELECT name FROM owners WHERE kind = ? AND user = ?",
+                                    static_cast<std::int64_t>(kind), user);
+       row.Step();)
     names.push_back(TextIn(row, 0));
   return names;
 }
@@ -215,7 +227,8 @@ bool TeamStore::WasSaved(const std::string& flow, const std::string& digest) con
 
 std::map<std::string, std::string> TeamStore::GroupSchedules() const {
   std::map<std::string, std::string> schedules;
-  for (auto row = database_.Prepare("SELECT * FROM group_schedules"); row.Step();) schedules[TextIn(row, 0)] = row.Text(1);
+  for (auto row = database_.Prepare("SELECT * FROM group_schedules"); row.Step();)
+    schedules[TextIn(row, 0)] = row.Text(1);
   return schedules;
 }
 

@@ -1,0 +1,127 @@
+#include "server/call.h"
+
+#include <charconv>
+
+#include "base/text.h"
+#include "runner/access.h"
+
+namespace millrace::server {
+
+Slot::Slot(std::atomic<std::int64_t>& taken, std::int64_t limit, std::string_view what) : taken_(taken) {
+  if (++taken_ <= limit) return;
+  --taken_;
+  throw Refusal(Code::kTooMany, "The server is at its limit of {} {} at once. Try again in a moment.", limit, what);
+}
+
+TeamStore& Call::team() {
+  if (!opened_team) opened_team = std::make_unique<TeamStore>(workspace().StateFolder());
+  return *opened_team;
+}
+
+RunStore& Call::runs() {
+  if (!opened_runs) opened_runs = std::make_unique<RunStore>(workspace().StateFolder());
+  return *opened_runs;
+}
+
+Person Call::Caller() { return PersonOf(team(), workspace(), user); }
+
+std::string Call::Text(const char* key) const {
+  return body.contains(key) && body[key].is_string() ? body[key].get<std::string>() : "";
+}
+
+std::int64_t Call::Limit() const {
+  constexpr std::int64_t kLongestPage = 1000;
+  const auto limit = query.value("limit", std::int64_t{50});
+  if (limit < 1 || limit > kLongestPage) throw Refusal(Code::kBadRequest, "'limit' runs from 1 to {}.", kLongestPage);
+  return limit;
+}
+
+std::int64_t Call::Number(const std::string& name) const {
+  const std::string_view text = path.at(name);
+  std::int64_t number = -1;
+  if (std::from_chars(text.begin(), text.end(), number).ptr != text.end() || number < 0)
+    throw Refusal(Code::kNotFound, "There is no {} {}.", name, Excerpt(text));
+  return number;
+}
+
+const Outline& Call::FlowInPath() {
+  const std::string& name = path.at("flow");
+  const auto file = FlowFileNamed(workspace().root, name);
+  const Outline* flow = contents->flows.Find(name);
+  // The catalog looks at the files only once a second.
+  if (file && (flow == nullptr || Outline::Read(workspace().root, *file, shared.registry).digest != flow->digest))
+    Refresh();
+  flow = contents->flows.Find(name);
+  if (file && flow != nullptr) return *flow;
+  std::vector<std::string> names;
+  for (const auto& other : contents->flows) names.push_back(other.first);
+  std::erase(names, name);
+  const std::string nearest = Nearest(name, names);
+  throw Refusal(Code::kNotFound, "There is no flow {}.{}", Excerpt(name),
+                nearest.empty() ? "" : " Did you mean " + Excerpt(nearest) + "?");
+}
+
+User Call::UserNamed(const std::string& name) {
+  if (auto found = team().FindUser(name)) return std::move(*found);
+  throw Refusal(Code::kNotFound, "There is no user {}.", Excerpt(name));
+}
+
+void Call::Refresh() {
+  earlier_contents.push_back(std::exchange(contents, shared.catalog.Refresh()));
+  shared.scheduler.Wake();
+}
+
+void Call::ReadBody(std::int64_t limit, std::string_view setting,
+                    const std::function<void(std::string_view)>& receive) const {
+  std::int64_t size = 0;
+  std::exception_ptr failure;
+  const auto take = [&](std::string_view bytes) {
+    if ((size += std::ssize(bytes)) > limit) return false;
+    try {
+      receive(bytes);
+    } catch (const Error&) {
+      failure = std::current_exception();
+    }
+    return !failure && !shared.stop.stop_requested();
+  };
+  const bool is_too_large = std::cmp_greater(request.length.value_or(0), limit);
+  if (!is_too_large && request.read_body(take)) return;
+  if (failure) std::rethrow_exception(failure);
+  if (is_too_large || size > limit)
+    throw Refusal(Code::kTooLarge, "The body is larger than the limit of {}{}.", Counted(limit, "byte"), setting);
+  throw Refusal(Code::kBadRequest, "The body did not arrive whole, so nothing was changed. Send it again.");
+}
+
+void RequireName(const std::string& name, std::string_view what) {
+  constexpr std::size_t kLongestName = 100;
+  if (name.empty() || name.size() > kLongestName || name.starts_with('.') || name.starts_with('-') ||
+      Trim(name) != name || Printable(name) != name || name.find_first_of("/\\$\"") != std::string::npos ||
+      name.ends_with(".yaml") || name.ends_with(".yml")) {
+    throw Refusal(Code::kBadRequest,
+                  "{} cannot be the name of a {}. Use up to {} bytes, with no slash, dollar sign, quote or control "
+                  "character, no dot or dash at the start, and no file ending.",
+                  Excerpt(name), what, kLongestName);
+  }
+}
+
+std::vector<std::string> Assignments(const Call& call) {
+  std::vector<std::string> assignments;
+  const Json parameters = call.body.value("params", Json::object());
+  for (const auto& item : parameters.items()) {
+    if (item.key().find('=') != std::string::npos)
+      throw Refusal(Code::kBadRequest, "A parameter's name cannot hold '='.");
+    assignments.push_back(item.key() + "=" + item.value().get<std::string>());
+  }
+  return assignments;
+}
+
+Micros TimeAsked(const Call& call) {
+  constexpr Micros kYear9000 = 2'567'655 * kMicrosPerDay;
+  if (!call.body.contains("now")) return Now();
+  const auto instant = ParseInstant(call.Text("now"), call.workspace().zone);
+  if (instant && std::abs(*instant) < kYear9000) return *instant;
+  throw Refusal(Code::kBadRequest, "'now' takes a time such as 2026-03-01T08:00:00Z, and {} is not one.",
+                Excerpt(call.Text("now")));
+}
+
+}  // namespace millrace::server

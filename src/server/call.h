@@ -1,0 +1,163 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "flow/rights.h"
+#include "scheduler/service.h"
+#include "server/http/listener.h"
+#include "server/sign_in_limit.h"
+#include "server/views.h"
+#include "store/run_store.h"
+#include "store/team_store.h"
+
+namespace millrace::server {
+
+enum class Code : std::uint16_t {
+  kBadRequest = 400,
+  kUnauthorized = 401,
+  kForbidden = 403,
+  kNotFound = 404,
+  kWrongMethod = 405,
+  kConflict = 409,
+  kTooLarge = 413,
+  kWrongType = 415,
+  kUnprocessable = 422,
+  kTooMany = 429,
+  kFailed = 500,
+  kUnavailable = 503,
+  kTimeout = 504,
+};
+
+// Ends a request with that status.
+class Refusal : public Error {
+ public:
+  template <typename... Values>
+  Refusal(Code code, fmt::format_string<Values...> format, Values&&... values)
+      : Error(ErrorKind::kInvalid, fmt::format(format, std::forward<Values>(values)...)), code_(code) {}
+  Code code() const { return code_; }
+
+ private:
+  Code code_;
+};
+
+// What all requests share.
+struct Shared {
+  const Registry& registry;
+  Catalog& catalog;
+  SchedulerService& scheduler;
+  std::stop_token stop;
+  bool is_secure = false;    // It speaks TLS.
+  std::string setup_secret;  // Empty if there was a user at the start.
+  SignInLimit sign_ins;
+  std::atomic<std::int64_t> previews = 0;  // These are at work.
+  std::atomic<std::int64_t> commands = 0;
+  std::atomic<std::int64_t> streams = 0;
+  std::array<std::atomic<std::int64_t>, 6> answers{};  // By the status's first digit.
+};
+
+// One of a limited number, while it lives.
+class Slot {
+ public:
+  // Refuses at once if none is free.
+  Slot(std::atomic<std::int64_t>& taken, std::int64_t limit, std::string_view what);
+  Slot(const Slot&) = delete;
+  Slot& operator=(const Slot&) = delete;
+  ~Slot() { --taken_; }
+
+ private:
+  std::atomic<std::int64_t>& taken_;
+};
+
+// One request. Its query and body have been checked against its route.
+struct Call {
+  Shared& shared;
+  const http::Request& request;
+  std::shared_ptr<const Contents> contents;
+  http::Response response;
+  std::map<std::string, std::string> path;  // What stands for each {name}.
+  Json query = Json::object();
+  Json body = Json::object();
+  User user;
+  Credential credential;
+  std::string session_secret;
+  std::string audit_detail;
+  std::vector<std::shared_ptr<const Contents>> earlier_contents;  // So that references outlast a refresh.
+  std::unique_ptr<TeamStore> opened_team;
+  std::unique_ptr<RunStore> opened_runs;
+
+  const Workspace& workspace() const { return contents->workspace; }
+  TeamStore& team();
+  RunStore& runs();
+  // The user, with every grant.
+  Person Caller();
+  bool IsTrusted() const { return user.is_trusted || user.IsAdministrator(); }
+
+  // The body's, or empty.
+  std::string Text(const char* key) const;
+  // The query's `limit`, within what a page may hold.
+  std::int64_t Limit() const;
+  // These refuse with 404.
+  std::int64_t Number(const std::string& name) const;
+  const Outline& FlowInPath();
+  User UserNamed(const std::string& name);
+
+  // Reads the files again, as after a change to them.
+  void Refresh();
+  // Streams the body to `receive`, and refuses one of more than `limit` bytes.
+  void ReadBody(std::int64_t limit, std::string_view setting,
+                const std::function<void(std::string_view)>& receive) const;
+};
+
+// The least role that may use a route.
+enum class Need : std::uint8_t { kNobody, kViewer, kEditor, kAdministrator };
+
+struct Route {
+  std::string pattern;  // The method, and the path after /api/v1; or after the host, if it starts with two slashes.
+  Need need;
+  std::string summary;
+  Json (*handle)(Call&);
+  std::string gives = "{}";  // In the notation of notation.h, or a media type if the handler fills the response.
+  std::string body;          // The same.
+  std::string query = "{}";
+  int status = 200;
+  bool is_audited = true;  // Unless it is a GET. A refusal for lack of rights always is.
+};
+using Routes = std::vector<Route>;
+
+// Each is in the file of its name.
+Routes AccountRoutes();
+Routes ConnectionRoutes();
+Routes DatasetRoutes();
+Routes FileRoutes();
+Routes FlowRoutes();
+Routes InspectionRoutes();
+Routes MartRoutes();
+Routes RunRoutes();
+Routes ScheduleRoutes();
+Routes ServiceRoutes();
+Routes UserRoutes();
+
+// What the files of routes share.
+
+// Refuses a name that would not do for a file, or in a URL.
+void RequireName(const std::string& name, std::string_view what);
+// Refuses a password that is too short or too long, and hashes any other.
+std::string HashOfNewPassword(const std::string& password);
+Json UserJson(const User& user);
+// What a request must repeat in a header to change something with that session.
+std::string CsrfToken(const std::string& session_secret);
+std::string FlowStatus(const Contents& contents, const Outline& flow, std::optional<Status> last);
+// Queues a run as the body asks, and gives it.
+Json QueueRun(Call& call, const Outline& flow);
+// Each NAME=VALUE of the body's `params`.
+std::vector<std::string> Assignments(const Call& call);
+// The body's `now`, or the present.
+Micros TimeAsked(const Call& call);
+
+}  // namespace millrace::server

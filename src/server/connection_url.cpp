@@ -1,0 +1,78 @@
+#include "server/connection_url.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <ranges>
+
+#include "base/text.h"
+
+namespace millrace::server {
+namespace {
+
+// They name no file, socket or identity of the server's.
+constexpr std::array<std::string_view, 18> kHarmlessOptions{
+    "application_name", "appname",  "authsource",     "channel_binding",      "charset",     "connect_timeout",
+    "directconnection", "options",  "readpreference", "replicaset",           "retrywrites", "ssl",
+    "ssl-mode",         "ssl_mode", "sslmode",        "target_session_attrs", "tls",         "w"};
+
+std::string PowerOfOptions(std::string_view options) {
+  std::string power;
+  for (const auto part : std::views::split(options, '&')) {
+    const std::string_view option(part.begin(), part.end());
+    const std::string name = FoldCase(DecodePercents(option.substr(0, option.find('='))));
+    for (const char* word : {"password", "secret", "key_passphrase", "scram_", "authmechanismproperties"}) {
+      if (name.find(word) == std::string::npos) continue;
+      throw Error(ErrorKind::kInvalid,
+                  "The URL is shown to those who manage it, so its option {} cannot hold a secret. Use "
+                  "'password', or put the connection in millrace.yaml.",
+                  Excerpt(name));
+    }
+    if (std::ranges::count(kHarmlessOptions, name) == 0) power = "the option " + Excerpt(name);
+  }
+  return power;
+}
+
+bool IsOnNetwork(std::string_view hosts) {
+  const auto is_host = [](auto part) {
+    const std::string_view host(part.begin(), part.end());
+    return !host.empty() && (std::isalnum(static_cast<unsigned char>(host[0])) != 0 || host[0] == '[') &&
+           host.find('%') == std::string_view::npos && FoldCase(host).find(".sock") == std::string::npos;
+  };
+  return !hosts.empty() && std::ranges::all_of(std::views::split(hosts, ','), is_host);
+}
+
+}  // namespace
+
+EnteredUrl EnteredUrl::Parse(const std::string& text, const std::string& password, const Registry& registry) {
+  std::vector<std::string> schemes;
+  for (const Connector& connector : registry.connectors)
+    schemes.insert(schemes.end(), connector.schemes.begin(), connector.schemes.end());
+  const std::string scheme = text.substr(0, text.find(':'));
+  if (std::ranges::count(schemes, scheme) == 0 || (scheme != "sqlite" && !text.starts_with(scheme + "://")))
+    throw Error(ErrorKind::kInvalid, "Give a URL such as postgresql://user@host/database. The schemes are: {}.",
+                Join(schemes));
+  EnteredUrl entered{text, password, "a local file"};
+  if (scheme == "sqlite") return entered;
+
+  std::size_t host = scheme.size() + 3;
+  if (const std::size_t at = text.rfind('@'); at != std::string::npos) {
+    const std::string login = text.substr(host, at - host);
+    if (login.find_first_of("/?@") != std::string::npos)
+      throw Error(
+          ErrorKind::kInvalid,
+          "The URL has '/', '?' or '@' before its host. Give the password in 'password', and percent-encode the user.");
+    const std::size_t colon = std::min(login.find(':'), login.size());
+    if (password.empty() && colon < login.size()) entered.password = DecodePercents(login.substr(colon + 1));
+    entered.url.erase(host + colon, login.size() - colon);
+    host += colon + 1;
+  }
+  const std::string_view rest = std::string_view(entered.url).substr(host);
+  const std::size_t question = rest.find('?');
+  entered.power = question == std::string_view::npos ? "" : PowerOfOptions(rest.substr(question + 1));
+  if (!IsOnNetwork(rest.substr(0, rest.find_first_of("/?")))) entered.power = "a local socket";
+  if ((entered.url + entered.password).find("${") != std::string::npos) entered.power = "an environment variable";
+  return entered;
+}
+
+}  // namespace millrace::server

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "sdk/registry.h"
+
+namespace millrace::server {
+
+// A URL that a user has entered, with its password apart.
+struct EnteredUrl {
+  std::string url;
+  std::string password;
+  std::string power;  // What it names of the server's own, such as "a local file". Empty if nothing.
+
+  // `password` overrides any in `text`. Throws an error that quotes neither.
+  static EnteredUrl Parse(const std::string& text, const std::string& password, const Registry& registry);
+};
+
+}  // namespace millrace::server

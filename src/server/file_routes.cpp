@@ -1,0 +1,120 @@
+#include <chrono>
+
+#include "base/text.h"
+#include "server/call.h"
+
+namespace millrace::server {
+namespace {
+
+// `written` starts inside the folder for uploads.
+Path UploadPath(const Call& call, const std::string& written) {
+  constexpr std::size_t kLongestPart = 255;
+  Path path = call.workspace().root / kFilesFolder / written;
+  const auto is_odd = [](const Path& part) {
+    return part.empty() || part.native().starts_with('.') || part.native().size() > kLongestPart;
+  };
+  const Path parts = written;
+  if (std::any_of(parts.begin(), parts.end(), is_odd) || Printable(written) != written || written.size() > 1000 ||
+      !IsAmongUploads(call.workspace().root, path)) {
+    throw Refusal(Code::kBadRequest,
+                  "{} is not a path inside {}/. No part of it may start with a dot, or lead elsewhere.",
+                  Excerpt(written), kFilesFolder);
+  }
+  return path;
+}
+
+Path ExistingUpload(const Call& call) {
+  Path path = UploadPath(call, call.path.at("path"));
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(path, error))
+    throw Refusal(Code::kNotFound, "There is no file {} in {}/.", Excerpt(call.path.at("path")), kFilesFolder);
+  return path;
+}
+
+Json FileJson(const Call& call, const Path& path) {
+  std::error_code error;
+  const bool is_file = std::filesystem::is_regular_file(path, error);
+  const auto modified = std::chrono::file_clock::to_sys(std::filesystem::last_write_time(path, error));
+  return {{"path", path.lexically_relative(call.workspace().root).string()},
+          {"is_folder", !is_file},
+          {"bytes", is_file ? std::filesystem::file_size(path, error) : 0},
+          {"modified",
+           TimeJson(std::chrono::duration_cast<std::chrono::microseconds>(modified.time_since_epoch()).count())}};
+}
+
+Json ListFiles(Call& call) {
+  const std::string folder = call.query.value("folder", "");
+  const std::int64_t limit = call.Limit();
+  std::set<Path> paths;
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator(
+           folder.empty() ? call.workspace().root / kFilesFolder : UploadPath(call, folder), error)) {
+    if (!entry.path().filename().native().starts_with('.') && entry.exists(error)) paths.insert(entry.path());
+  }
+  Json page = Json::array();
+  std::int64_t place = 0;
+  for (const Path& path : paths) {
+    if (place++ >= call.query.value("offset", std::int64_t{0}) && std::ssize(page) < limit)
+      page.push_back(FileJson(call, path));
+  }
+  return {{"files", std::move(page)}, {"total", paths.size()}};
+}
+
+// The file appears whole or not at all, so a drop folder never loads half of one.
+Json Upload(Call& call) {
+  const Path path = UploadPath(call, call.path.at("path"));
+  if (call.request.Header("content-type").starts_with("multipart/"))
+    throw Refusal(Code::kWrongType, "Send the file's bytes as the body, and not a form.");
+  const bool overwrites = call.query.value("overwrite", false);
+  const auto refuse = [&] {
+    throw Refusal(Code::kConflict, "{} exists. To replace it, add ?overwrite=true.", Excerpt(call.path.at("path")));
+  };
+  std::error_code error;
+  if (std::filesystem::exists(path, error) && !overwrites) refuse();
+  if (std::filesystem::is_directory(path, error) || error == std::errc::not_a_directory)
+    throw Refusal(Code::kConflict, "{} is a folder, or lies under a file. Choose another path.",
+                  Excerpt(call.path.at("path")));
+  PendingFile pending(path.parent_path() / (".upload-" + RandomName()));
+  {
+    File file = File::Create(pending.path());
+    call.ReadBody(call.workspace().server.upload_limit, ", which 'server.upload_limit' sets",
+                  [&](std::string_view bytes) { file.Write(bytes); });
+    file.Sync();
+  }
+  if (overwrites) pending.Replace(path);
+  if (!overwrites && !pending.PublishIfAbsent(path)) refuse();
+  return FileJson(call, path);
+}
+
+Json Download(Call& call) {
+  call.response.headers["Content-Disposition"] = "attachment";
+  call.response.stream =
+      [file = std::make_shared<File>(File::OpenToRead(ExistingUpload(call)))](const http::Receiver& send) {
+        std::vector<char> buffer(std::size_t{1} << 18);
+        for (std::uint64_t offset = 0;; offset += buffer.size()) {
+          const std::size_t count = file->ReadAt(offset, buffer);
+          if (!send({buffer.data(), count}) || count < buffer.size()) return;
+        }
+      };
+  return nullptr;
+}
+
+Json DeleteFile(Call& call) {
+  std::filesystem::remove(ExistingUpload(call));
+  return nullptr;
+}
+
+}  // namespace
+
+Routes FileRoutes() {
+  return {
+      {"GET /files", Need::kViewer, "A page of files/, or of a folder in it. Each path is as a flow names it.",
+       ListFiles, "{files: [File], total: integer}", "", "{folder?: string, offset?: integer, limit?: integer}"},
+      {"PUT /files/{path}", Need::kEditor, "Uploads a file into files/.", Upload, "File", "application/octet-stream",
+       "{overwrite?: boolean}", 201},
+      {"GET /files/{path}", Need::kViewer, "Downloads one.", Download, "application/octet-stream"},
+      {"DELETE /files/{path}", Need::kEditor, "Deletes one.", DeleteFile},
+  };
+}
+
+}  // namespace millrace::server

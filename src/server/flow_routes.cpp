@@ -1,0 +1,219 @@
+#include <algorithm>
+
+#include "base/digest.h"
+#include "base/json_text.h"
+#include "base/text.h"
+#include "flow/yaml.h"
+#include "runner/access.h"
+#include "scheduler/delivery.h"
+#include "server/workers.h"
+
+namespace millrace::server {
+namespace {
+
+Json FlowJson(Call& call, const Outline& flow) {
+  const FlowState state = call.runs().StateOf(flow.name);
+  const auto last = call.runs().Get(state.last_run, false);
+  return {{"name", flow.name},
+          {"status", FlowStatus(*call.contents, flow, last ? std::optional(last->status) : std::nullopt)},
+          {"owner", TextOrNull(OwnerIn(call.team(), call.workspace(), Owned::kFlow, flow.name))},
+          {"is_dataset", flow.dataset != nullptr},
+          {"is_scheduled", flow.schedule && flow.schedule->is_enabled &&
+                               (!flow.schedule->entries.empty() || !flow.schedule->after.empty())},
+          {"last_run", RunSummaryJson(last)},
+          {"last_success", TimeJson(state.last_success)},
+          {"next_run", TimeJson(call.contents->NextTick(flow.schedule, Now()))},
+          {"problems", ProblemsJson(call.contents->ProblemsOf(flow))}};
+}
+
+Json ListFlows(Call& call) {
+  const std::string search = FoldCase(call.query.value("search", ""));
+  const std::string status = call.query.value("status", "");
+  const auto statuses = status.empty() ? std::map<std::string, Status>() : call.runs().Statuses();
+  const auto offset = call.query.value("offset", std::int64_t{0});
+  const std::int64_t limit = call.Limit();
+  Json page = Json::array();
+  std::int64_t total = 0;
+  for (const auto& [name, flow] : call.contents->flows) {
+    if (!search.empty() && FoldCase(name).find(search) == std::string::npos) continue;
+    const auto last = statuses.find(name);
+    if (!status.empty() && FlowStatus(*call.contents, *flow,
+                                      last == statuses.end() ? std::nullopt : std::optional(last->second)) != status)
+      continue;
+    if (total++ >= offset && std::ssize(page) < limit) page.push_back(FlowJson(call, *flow));
+  }
+  return {{"flows", std::move(page)}, {"total", total}};
+}
+
+Json ShowFlow(Call& call) {
+  const Outline& flow = call.FlowInPath();
+  const std::string text = ReadYamlText(call.workspace().root / flow.file);
+  Json json = FlowJson(call, flow);
+  json.update({{"text", text},
+               {"version", Digest(text)},
+               {"confined", call.team().WasSaved(flow.name, Digest(text))},
+               {"outputs", flow.outputs}});
+  return json;
+}
+
+void RequireAllowed(const Call& call, const Outline& flow) {
+  if (call.IsTrusted()) return;
+  if (!flow.powers.empty()) {
+    throw Refusal(
+        Code::kForbidden,
+        "Node {} uses {}, which acts with the server's own powers. An administrator can trust you with those.",
+        Excerpt(flow.powers[0].node), flow.powers[0].message);
+  }
+  const std::string webhook = flow.schedule.value_or(Schedule()).alert.value_or(AlertPlan()).webhook;
+  const auto allows = [&](const std::string& start) {
+    return webhook == start || webhook.starts_with(start.ends_with('/') ? start : start + "/");
+  };
+  if (webhook.empty() || std::ranges::any_of(call.workspace().server.webhooks, allows)) return;
+  throw Refusal(Code::kForbidden,
+                "The server would call {} for you. An administrator can list it under 'server.webhooks', or trust you.",
+                HostOf(webhook));
+}
+
+// `was` is the version that it replaces, or empty for a new flow.
+Json Save(Call& call, const std::string& name, const std::string& text, const std::string& was) {
+  const Workspace& workspace = call.workspace();
+  const Path file = FlowFileNamed(workspace.root, name).value_or(workspace.root / "flows" / (name + ".yaml"));
+  const Outline flow =
+      Outline::Of(Flow::Parse(name, FileLocation::In(workspace.root, file).shown, text, call.shared.registry));
+  RequireAllowed(call, flow);
+  // Whoever writes a flow lends it rights, or an editor could borrow the owner's.
+  const auto claim = [&] {
+    if (flow.digest == was) return;
+    if (was.empty() || !call.user.IsAdministrator()) call.team().SetOwner(Owned::kFlow, name, call.user.name);
+    call.team().NoteSaved(name, flow.digest);
+  };
+  if (!ReplaceFlowFile(workspace, file, was, text, claim)) {
+    if (was.empty()) throw Refusal(Code::kConflict, "There is already a flow {}. Choose another name.", Excerpt(name));
+    throw Refusal(Code::kConflict,
+                  "Flow {} has changed since you read it, so nothing was saved. Read it again, and repeat your change.",
+                  Excerpt(name));
+  }
+  call.audit_detail = fmt::format("{} is now version {}", name, flow.digest);
+  Json sync = Json::object();
+  try {
+    if (flow.dataset && flow.problems.empty() && call.query.value("sync", true))
+      sync["sync"] = Ask(call, {{"task", "sync"}, {"file", flow.file}});
+  } catch (const Error& error) {
+    sync["sync_error"] = error.what();
+  }
+  call.path["flow"] = name;
+  call.Refresh();
+  Json json = ShowFlow(call);
+  json.update(sync);
+  return json;
+}
+
+Json CreateFlow(Call& call) {
+  RequireName(call.Text("name"), "flow");
+  std::string text = "version: 1\n";
+  if (call.body.contains("default_output")) {
+    if (call.body.contains("text")) throw Refusal(Code::kBadRequest, "Give either 'text' or 'default_output'.");
+    AppendJsonString(call.Text("default_output"), text += "default_output: ");
+    text += "\n";
+  }
+  return Save(call, call.Text("name"), call.body.value("text", text + "nodes: {}\n"), "");
+}
+
+Json EditFlow(Call& call) {
+  if (call.Text("version").empty()) throw Refusal(Code::kBadRequest, "Give the 'version' that you read.");
+  return Save(call, call.FlowInPath().name, call.Text("text"), call.Text("version"));
+}
+
+Json CopyFlow(Call& call) {
+  RequireName(call.Text("name"), "flow");
+  return Save(call, call.Text("name"), ReadYamlText(call.workspace().root / call.FlowInPath().file), "");
+}
+
+// Returns the flow's lock.
+File RequireUnused(Call& call, const Outline& flow) {
+  std::optional<File> lock = call.runs().TryLockFlow(flow.name);
+  if (!lock || !call.runs().Find({.flow = flow.name, .status = Status::kQueued, .count = 1}).empty())
+    throw Refusal(Code::kConflict, "Flow {} is queued or running. Cancel that run, or wait for it.",
+                  Excerpt(flow.name));
+  std::vector<std::string> users;
+  for (const auto& [name, other] : call.contents->flows) {
+    const bool awaits = other->schedule && std::ranges::count(other->schedule->after, flow.name) > 0;
+    if (name != flow.name && (awaits || other->datasets.contains(flow.name))) users.push_back(Excerpt(name));
+  }
+  if (!users.empty() && !call.query.value("force", false))
+    throw Refusal(Code::kConflict, "These flows read or wait for {}: {}. Change them first, or add ?force=true.",
+                  Excerpt(flow.name), Join(users));
+  return std::move(*lock);
+}
+
+Json RenameFlow(Call& call) {
+  const std::string name = call.Text("name");
+  RequireName(name, "flow");
+  call.Refresh();
+  const Outline& flow = call.FlowInPath();
+  const File running = RequireUnused(call, flow);
+  const File files = LockFlowFiles(call.workspace());
+  if (FlowFileNamed(call.workspace().root, name))
+    throw Refusal(Code::kConflict, "There is already a flow {}. Choose another name.", Excerpt(name));
+  const Path file = call.workspace().root / flow.file;
+  TeamStore& team = call.team();
+  team.SetOwner(Owned::kFlow, name, team.Owner(Owned::kFlow, flow.name));
+  if (const std::string digest = DigestOfFile(file); team.WasSaved(flow.name, digest)) team.NoteSaved(name, digest);
+  std::filesystem::rename(file, file.parent_path() / (name + ".yaml"));
+  SyncPath(file.parent_path());
+  team.SetOwner(Owned::kFlow, flow.name, "");
+  call.runs().RenameFlow(flow.name, name);
+  call.audit_detail = call.path["flow"] = name;
+  call.Refresh();
+  return ShowFlow(call);
+}
+
+// Its owner stays on record, since git may bring the same text back.
+Json DeleteFlow(Call& call) {
+  call.Refresh();
+  const Outline& flow = call.FlowInPath();
+  const File running = RequireUnused(call, flow);
+  const File files = LockFlowFiles(call.workspace());
+  std::filesystem::remove(call.workspace().root / flow.file);
+  call.runs().ForgetFlow(flow.name);
+  call.Refresh();
+  return nullptr;
+}
+
+Json SetFlowOwner(Call& call) {
+  call.audit_detail = call.UserNamed(call.Text("owner")).name;
+  call.team().SetOwner(Owned::kFlow, call.FlowInPath().name, call.audit_detail);
+  return ShowFlow(call);
+}
+
+}  // namespace
+
+std::string FlowStatus(const Contents& contents, const Outline& flow, std::optional<Status> last) {
+  if (last != Status::kRunning && (!flow.problems.empty() || contents.link_problems.contains(flow.name)))
+    return "broken";
+  return last ? StatusName(*last) : "never";
+}
+
+Routes FlowRoutes() {
+  return {
+      {"GET /flows", Need::kViewer, "A page of the flows, by name.", ListFlows, "{flows: [Flow], total: integer}", "",
+       "{search?: string, status?: (broken|never|queued|running|success|failed|cancelled), offset?: integer, limit?: "
+       "integer}"},
+      {"POST /flows", Need::kEditor, "Makes a flow from its YAML, or an empty one. A dataset's fields are synced.",
+       CreateFlow, "FlowFile", "{name: string, text?: string, default_output?: string}", "{sync?: boolean}", 201},
+      {"GET /flows/{flow}", Need::kViewer, "A flow with its YAML.", ShowFlow, "FlowFile"},
+      {"PUT /flows/{flow}", Need::kEditor,
+       "Replaces the YAML, if it is still at that version. An editor becomes the owner.", EditFlow, "FlowFile",
+       "{text: string, version: string}", "{sync?: boolean}"},
+      {"DELETE /flows/{flow}", Need::kEditor, "Deletes a flow. Its runs and tables stay.", DeleteFlow, "{}", "",
+       "{force?: boolean}"},
+      {"POST /flows/{flow}/rename", Need::kEditor, "Renames a flow, with its history.", RenameFlow, "FlowFile",
+       "{name: string}", "{force?: boolean}"},
+      {"POST /flows/{flow}/copy", Need::kEditor, "Copies a flow, with its schedule.", CopyFlow, "FlowFile",
+       "{name: string}", "{sync?: boolean}", 201},
+      {"PUT /flows/{flow}/owner", Need::kAdministrator, "Names the user whose rights its scheduled runs have.",
+       SetFlowOwner, "FlowFile", "{owner: string}"},
+  };
+}
+
+}  // namespace millrace::server

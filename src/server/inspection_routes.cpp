@@ -1,0 +1,126 @@
+// Looking at flows, and at what they can be made of.
+
+#include "flow/reference.h"
+#include "flow/yaml.h"
+#include "server/workers.h"
+
+namespace millrace::server {
+namespace {
+
+Json InspectFlow(Call& call, const char* task) {
+  RequireRowCount(call);
+  const std::string& name = call.path.at("flow");
+  const Path& root = call.workspace().root;
+  const auto file = FlowFileNamed(root, name);
+  Json question = call.body;
+  if (file && question.contains("text") && ReadYamlText(*file) == call.Text("text")) question.erase("text");
+  if (!question.contains("text")) {
+    question["file"] = call.FlowInPath().file;
+  } else if (call.user.role == UserRole::kViewer) {
+    throw Refusal(Code::kForbidden, "A viewer may look only at a flow as it is saved. Leave 'text' out.");
+  } else {
+    question["file"] = file ? FileLocation::In(root, *file).shown : "flows/" + name + ".yaml";
+    if (!file) RequireName(name, "flow");
+  }
+  question.update({{"task", task}, {"flow", name}, {"params", Assignments(call)}});
+  return Ask(call, std::move(question));
+}
+
+Json CheckFlowText(Call& call) {
+  try {
+    return InspectFlow(call, "check");
+  } catch (const Problems& problems) {
+    return {{"problems", ProblemsJson(problems.list())}, {"warnings", Json::array()}, {"unchecked", Json::array()}};
+  }
+}
+
+class ShapeWriter {
+ public:
+  Json Of(const std::vector<Field>& fields) {
+    return ListOf(fields, [&](const Field& field) {
+      return Json{{"key", field.key},
+                  {"help", field.help},
+                  {"required", field.required},
+                  {"default", TextOrNull(field.fallback)},
+                  {"shape", Of(field.shape)}};
+    });
+  }
+  const Json& references() const { return references_; }
+
+ private:
+  Json Of(const Shape& shape) {
+    constexpr std::array kForms{"text", "integer", "boolean", "choice", "scalar",   "anything",
+                                "list", "map",     "record",  "either", "reference"};
+    Json json{{"form", kForms.at(static_cast<std::size_t>(shape.form))}};
+    if (!shape.meaning.empty()) json["meaning"] = shape.meaning;
+    if (shape.least != 0) json["least"] = shape.least;
+    if (!shape.choices.empty()) json["choices"] = shape.choices;
+    if (!shape.parts.empty()) json["parts"] = ListOf(shape.parts, [&](const Shape& part) { return Of(part); });
+    if (!shape.fields.empty()) json["fields"] = Of(shape.fields);
+    if (shape.form == Shape::Form::kReference && !references_.contains(shape.meaning)) {
+      references_[shape.meaning] = nullptr;  // It may contain itself.
+      Json target = Of(shape.target());
+      references_[shape.meaning] = std::move(target);
+    }
+    return json;
+  }
+
+  Json references_ = Json::object();
+};
+
+Json NodeCatalog(Call& call) {
+  constexpr std::array kRoleNames{"input", "transform", "output"};
+  ShapeWriter writer;
+  const Json nodes = ListOf(call.shared.registry.nodes, [&](const NodeType& type) {
+    return Json{{"type", type.name},
+                {"role", kRoleNames.at(static_cast<std::size_t>(type.role))},
+                {"summary", type.summary},
+                {"example", type.example},
+                {"settings", writer.Of(type.settings)},
+                {"common", writer.Of(Flow::CommonFields(type.role))}};
+  });
+  const Json flow = writer.Of(Flow::Fields());
+  return {{"nodes", nodes}, {"flow", flow}, {"references", writer.references()}, {"types", DeclarableTypeNames()}};
+}
+
+// The script's names come from a script, so that the list cannot fall behind.
+Json FunctionCatalog(Call& call) {
+  constexpr const char* kListing = R"(
+    const objects = {DateUtil, idGen, JSONUtil, util, MapUtil, CacheService, log, rest, ScriptExecutorsManager};
+    const members = Object.entries(objects).flatMap(([name, object]) => Object.keys(object).map((key) => name + '.' + key));
+    return [...members, 'MD5', 'split_chinese', 'sleep', 'HashMap', 'ArrayList'].map((name) => ({name}));)";
+  const Json nodes{{"one", {{"type", "values"}, {"rows", Json::array({{{"n", 1}}})}}},
+                   {"it", {{"type", "js"}, {"input", "one"}, {"script", kListing}}}};
+  const Json names = AskOfNodes(call, {{"task", "preview"}}, nodes)["rows"];
+  return {{"sql", AskOfNodes(call, {{"task", "functions"}}, Json::object())},
+          {"javascript", ListOf(names, [](const Json& row) { return row[0]; })}};
+}
+
+}  // namespace
+
+Routes InspectionRoutes() {
+  const std::string common = "text?: string, params?: <string>, now?: time";
+  return {
+      {"POST /flows/{flow}/check", Need::kViewer,
+       "Lists every mistake. Here and below, an editor may give unsaved 'text'.", CheckFlowText,
+       "{problems: [Problem], warnings: [Remark], unchecked: [string]}", "{" + common + "}", "{}", 200, false},
+      {"POST /flows/{flow}/preview", Need::kViewer, "A node's rows, from sampled inputs. Each value is text or null.",
+       [](Call& call) { return InspectFlow(call, "preview"); }, "Rows",
+       "{node: string, sample?: (first|random|all), rows?: integer, " + common + "}", "{}", 200, false},
+      {"POST /flows/{flow}/schema", Need::kViewer, "A node's columns, in types that hold for all of the data.",
+       [](Call& call) { return InspectFlow(call, "schema"); }, "{columns: [Column]}", "{node: string, " + common + "}",
+       "{}", 200, false},
+      {"POST /flows/{flow}/explain", Need::kViewer, "What runs where, with the SQL.",
+       [](Call& call) { return InspectFlow(call, "explain"); }, "{text: string}", "{" + common + "}", "{}", 200, false},
+      {"GET /catalog/nodes", Need::kViewer, "Every node with its settings, for forms.", NodeCatalog,
+       R"({nodes: [{type: string, role: (input|transform|output), summary: string, example: string, settings: [Setting],
+           common: [Setting]}], flow: [Setting], references: <Shape>, types: [string]})"},
+      {"GET /catalog/functions", Need::kViewer, "The functions of SQL expressions and of JavaScript.", FunctionCatalog,
+       "{sql: [{name: string, kind: string, parameters: [string], description: string?, example: string?}], "
+       "javascript: [string]}"},
+      {"GET /catalog/flow-schema", Need::kViewer, "A JSON Schema of flow files.",
+       [](Call& call) { return Json::parse(FlowJsonSchema(call.shared.registry)); }, "any"},
+  };
+}
+
+}  // namespace millrace::server

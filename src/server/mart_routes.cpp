@@ -1,0 +1,61 @@
+#include "base/text.h"
+#include "server/workers.h"
+
+namespace millrace::server {
+namespace {
+
+Json OnMartTable(Call& call, Permission wanted, const char* command, std::vector<std::string> arguments = {}) {
+  const std::string& table = call.path.at("table");
+  if (call.Caller().On(kMartName, BaseTable{{"", table}}) < wanted)
+    throw Refusal(Code::kForbidden, "You may not {} table {} of the mart. Ask an administrator for a grant.",
+                  Codec<Permission>::Spell(wanted), Excerpt(table));
+  arguments.insert(arguments.end(), {"--", TableName{"", table}.Text()});
+  if (call.path.contains("batch")) arguments.push_back(std::to_string(call.Number("batch")));
+  return AskMart(call, command, arguments);
+}
+
+Json ListMartTables(Call& call) {
+  const Person caller = call.Caller();
+  Json tables = Json::array();
+  for (Json& table : AskMart(call, "list", {})) {
+    const Permission permission = caller.On(kMartName, BaseTable{{"", table["table"]}});
+    if (permission == Permission::kNone) continue;
+    if (permission == Permission::kName) table = {{"table", table["table"]}};
+    table["permission"] = Codec<Permission>::Spell(permission);
+    tables.push_back(std::move(table));
+  }
+  return {{"tables", std::move(tables)}};
+}
+
+Json VacuumTable(Call& call) {
+  std::vector<std::string> options;
+  if (call.body.contains("retain")) options.push_back("--retain=" + call.Text("retain"));
+  return OnMartTable(call, Permission::kWrite, "vacuum", options);
+}
+
+}  // namespace
+
+Routes MartRoutes() {
+  return {
+      {"GET /mart/tables", Need::kViewer, "The mart's tables. For SQL, query the connection 'mart'.", ListMartTables,
+       R"({tables: [{table: string, permission: Permission, rows?: integer?, files?: integer, bytes?: integer, batches?: integer,
+           version?: integer, time?: string?, dimension?: boolean, shard?: {by: [string], count: integer}, error?: string}]})"},
+      {"GET /mart/tables/{table}/batches", Need::kViewer, "A table's batches, oldest first.",
+       [](Call& call) { return Json{{"batches", OnMartTable(call, Permission::kRead, "batches")}}; },
+       R"({batches: [{batch: integer, rows?: integer, meta: <string?>, kind: string, run: integer, flow: string, time: string,
+           live_rows: integer, files: integer}]})"},
+      {"GET /mart/tables/{table}/files", Need::kViewer, "Its data files.",
+       [](Call& call) { return Json{{"files", OnMartTable(call, Permission::kRead, "files")}}; },
+       "{files: [MartFile]}"},
+      {"DELETE /mart/tables/{table}/batches/{batch}", Need::kEditor, "Drops a batch.",
+       [](Call& call) { return OnMartTable(call, Permission::kWrite, "drop-batch"); },
+       "{batch: integer, rows: integer, restored: boolean, rewound: boolean}"},
+      {"POST /mart/tables/{table}/compact", Need::kEditor, "Merges its small files.",
+       [](Call& call) { return OnMartTable(call, Permission::kWrite, "compact"); },
+       "{removed: integer, added: integer}"},
+      {"POST /mart/tables/{table}/vacuum", Need::kEditor, "Deletes the files that it no longer needs.", VacuumTable,
+       "{files: integer, bytes: integer}", "{retain?: string}"},
+  };
+}
+
+}  // namespace millrace::server

@@ -1,0 +1,131 @@
+// A worker's answers. A question has a `task` and a `user`, and the keys that its task reads.
+
+#include "base/spelling.h"
+#include "base/text.h"
+#include "flow/yaml.h"
+#include "runner/access.h"
+#include "runner/datasets.h"
+#include "runner/inspect.h"
+#include "server/serve.h"
+#include "server/views.h"
+
+namespace millrace::server {
+namespace {
+
+class Question {
+ public:
+  Question(const Path& folder, Json asked, const Registry& registry, const std::stop_token& stop)
+      : asked_(std::move(asked)),
+        registry_(registry),
+        invocation_{asked_.value("params", std::vector<std::string>()), std::nullopt, stop,
+                    [this](const std::string& line) { Log(line); }},
+        workspace_(OpenWorkspace(folder,
+                                 {Actor::Kind::kUser, Text("user"), invocation_.parameters, asked_.contains("text")})) {
+    if (asked_.contains("now")) invocation_.now = Text("now");
+  }
+
+  Json Answer() {
+    const std::string task = Text("task");
+    const Flow flow = asked_.contains("text") ? Flow::Parse(Text("flow"), Text("file"), Text("text"), registry_)
+                                              : Flow::Load(Text("file"), workspace_.root, registry_);
+    if (task == "sync")
+      return Json::parse(SyncJson(SyncDataset(flow, workspace_, registry_, invocation_, asked_.value("saves", true))));
+    Evaluation evaluation(flow, workspace_, registry_, invocation_, meter_);
+    if (task == "preview") return Rows(evaluation);
+    if (task == "schema") return {{"columns", ColumnsJson(SchemaOf(evaluation, Text("node")))}};
+    if (task == "explain") return {{"text", Explain(evaluation)}};
+    if (task == "tables") return Tables(evaluation.environment());
+    if (task == "functions")
+      return ListOf(evaluation.engine().Functions(), [](const std::string& json) { return Json::parse(json); });
+    const Plan& plan = CheckFlow(evaluation);
+    return {{"problems", ProblemsJson(plan.problems)},
+            {"warnings", RemarksJson(plan.AllWarnings())},
+            {"unchecked", plan.awaiting_data}};
+  }
+
+ private:
+  std::string Text(const char* key) const { return asked_.value(key, ""); }
+
+  void Log(const std::string& line) {
+    const std::scoped_lock lock(mutex_);
+    if (log_.size() < 1000) log_.push_back(line);
+  }
+
+  // Every value is text, so that no client rounds it.
+  static bool Collect(RowStream& stream, std::size_t most_rows, Json& rows) {
+    constexpr std::size_t kMostBytes = 16'000'000;
+    std::size_t bytes = 0;
+    while (const Batch* batch = stream.Next()) {
+      for (std::size_t row = 0; row < batch->row_count; ++row) {
+        if (rows.size() == most_rows || bytes > kMostBytes) return true;
+        rows.push_back(ListOf(batch->columns, [&](const Vector& column) {
+          if (column.IsNull(row)) return Json();
+          std::string text = TextOf(column, row);
+          bytes += text.size();
+          return Json(std::move(text));
+        }));
+      }
+    }
+    return false;
+  }
+
+  Json Rows(Evaluation& evaluation) {
+    SampleOverride sampling;
+    if (asked_.contains("sample")) sampling.method = Codec<Sampling>::Read({Document::Form::kText, Text("sample")});
+    const auto most_rows = asked_.value("rows", std::int64_t{1000});
+    if (asked_.contains("rows") && sampling.method != Sampling::kAll) sampling.row_count = most_rows;
+    Json answer;
+    const PreviewResult result =
+        Preview(evaluation, Text("node"), sampling, [&](const Schema& schema, RowStream& stream) {
+          Json rows = Json::array();
+          const bool is_truncated = Collect(stream, most_rows, rows);
+          answer = {{"columns", ColumnsJson(schema)}, {"rows", std::move(rows)}, {"truncated", is_truncated}};
+        });
+    answer.update({{"warnings", RemarksJson(result.warnings)}, {"notes", result.sampled}, {"log", log_}});
+    return answer;
+  }
+
+  // Those that the user may see. With a `url`, of a connection that is not saved.
+  Json Tables(const Environment& environment) {
+    const std::string name = Text("connection");
+    const TeamStore team(workspace_.StateFolder());
+    Person person = PersonOf(team, workspace_, team.FindUser(Text("user")).value_or(User()));
+    if (asked_.contains("url")) {
+      workspace_.connections[name] = EntryFor({.url = Text("url"), .is_trusted = person.is_trusted}, Text("password"));
+      person.grants = {{name, "", Permission::kName}};
+    }
+    Connections connections(workspace_, registry_, environment);
+    Json tables = Json::array();
+    for (const BaseTable& table : connections.ToRead(name, {}).BaseTables()) {
+      const Permission permission = person.On(name, table);
+      if (permission == Permission::kNone || table.name.name.starts_with("_millrace_")) continue;
+      tables.push_back({{"name", (table.is_visible ? TableName{"", table.name.name} : table.name).Text()},
+                        {"schema", TextOrNull(table.name.schema)},
+                        {"permission", Codec<Permission>::Spell(permission)}});
+    }
+    return tables;
+  }
+
+  Json asked_;
+  const Registry& registry_;
+  std::mutex mutex_;
+  std::vector<std::string> log_;
+  Invocation invocation_;
+  Workspace workspace_;
+  Meter meter_;
+};
+
+}  // namespace
+
+std::string WorkOnQuestion(const Path& workspace, const std::string& question, const Registry& registry,
+                           const std::stop_token& stop) {
+  try {
+    return Dump({{"result", Question(workspace, Json::parse(question), registry, stop).Answer()}});
+  } catch (const Problems& problems) {
+    return Dump({{"problems", ProblemsJson(problems.list())}});
+  } catch (const Error& error) {
+    return Dump({{"problems", ProblemsJson({{.message = error.what(), .node = error.node()}})}});
+  }
+}
+
+}  // namespace millrace::server

@@ -1,0 +1,67 @@
+// A worker's run.
+
+#include <condition_variable>
+
+#include "base/text.h"
+#include "runner/run.h"
+#include "server/serve.h"
+#include "server/views.h"
+#include "store/run_queue.h"
+
+namespace millrace::server {
+namespace {
+
+// Appends the counts to the file, ever less often, and once more at the end. A run that is quick leaves no file.
+void RecordProgress(const Meter& meter, const Path& path, const std::stop_token& stop) {
+  const Micros start = Now();
+  std::optional<File> file;
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  while (!stop.stop_requested()) {
+    const Micros pause = std::clamp<Micros>((Now() - start) / 200, kMicrosPerSecond / 4, 5 * kMicrosPerSecond);
+    std::condition_variable_any().wait_for(lock, stop, std::chrono::microseconds(pause), [] { return false; });
+    if (!file && stop.stop_requested()) return;
+    Json nodes = Json::object();
+    for (const auto& [node, work] : meter.Nodes()) {
+      if (!node.empty()) nodes[node] = work.rows;
+    }
+    std::filesystem::create_directory(path.parent_path());
+    File& open = file ? *file : file.emplace(File::Create(path));
+    open.Write(Dump({{"time", TimeJson(Now())},
+                     {"read", meter.read.load()},
+                     {"written", meter.written.load()},
+                     {"expected", meter.expected.load()},
+                     {"nodes", nodes}}) +
+               "\n");
+  }
+}
+
+}  // namespace
+
+void WorkOnRun(const Path& workspace, std::int64_t run, const Registry& registry, const std::stop_token& stop) {
+  const Path state = workspace / ".millrace";
+  const auto queued = RunStore(state).Get(run);
+  if (!queued || queued->status != Status::kQueued) return;
+  const auto file = FlowFileNamed(workspace, queued->flow);
+  if (!file) throw Error(ErrorKind::kInvalid, "Flow {} was removed before the run began.", Excerpt(queued->flow));
+  const Ticket& ticket = queued->ticket;
+  RunRequest request{
+      workspace, *file, ticket.output, {.parameters = ticket.parameters, .stop = stop}, ticket.refreshes};
+  if (queued->logical_time != 0) request.invocation.now = InstantText(queued->logical_time);
+  request.actor = {ticket.user.empty() ? Actor::Kind::kOwner : Actor::Kind::kUser, ticket.user, ticket.parameters};
+  request.queued = run;
+
+  Meter meter;
+  const std::jthread recorder([&](const std::stop_token& own) {
+    try {
+      RecordProgress(meter, state / "progress" / fmt::format("{}.jsonl", run), own);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the run matters more than its chart.
+    }
+  });
+  const RunOutcome outcome = RunFlow(request, registry, meter);
+  // It stays in the queue if the command line got to the flow first, or the server has stopped.
+  if (outcome.record.id != 0 || outcome.was_locked_out || outcome.failure == ErrorKind::kCancelled) return;
+  throw Error(ErrorKind::kFailed, outcome.record.error.value_or(Remark()).message);
+}
+
+}  // namespace millrace::server

@@ -1,0 +1,105 @@
+#include "server/run_feed.h"
+
+#include <chrono>
+#include <fstream>
+#include <thread>
+
+#include "base/text.h"
+#include "store/run_store.h"
+
+namespace millrace::server {
+namespace {
+
+// The whole lines that are new in a file, from at most its last megabyte.
+class Tail {
+ public:
+  Tail(const Path& folder, const char* pattern, std::int64_t run)
+      : path_(folder / fmt::format(fmt::runtime(pattern), run)) {}
+
+  std::vector<std::string> Take() {
+    constexpr std::int64_t kMostBytes = 1'000'000;
+    std::ifstream file(path_, std::ios::ate);
+    const std::int64_t size = file.tellg();
+    std::string line;
+    file.seekg(std::max(offset_, size - kMostBytes));
+    has_skipped_ = size - kMostBytes > offset_;
+    if (has_skipped_) std::getline(file, line);
+    std::vector<std::string> lines;
+    while (std::getline(file, line) && !file.eof()) {
+      lines.push_back(line);
+      offset_ = file.tellg();
+    }
+    return lines;
+  }
+
+  bool has_skipped() const { return has_skipped_; }
+
+ private:
+  Path path_;
+  std::int64_t offset_ = 0;
+  bool has_skipped_ = false;
+};
+
+Json LogLine(Micros time, const std::string& message) { return {{"time", TimeJson(time)}, {"message", message}}; }
+
+Json ScriptLine(const std::string& line, Micros otherwise) {
+  const std::size_t space = line.find(' ');
+  const auto time = ParseInstant(line.substr(0, space), {});
+  return time ? LogLine(*time, line.substr(space + 1)) : LogLine(otherwise, line);
+}
+
+}  // namespace
+
+Json LogOf(const RunRecord& run, const Path& state_folder) {
+  const Ticket& ticket = run.ticket;
+  Json lines = Json::array(
+      {LogLine(ticket.queued, fmt::format("Queued: {}, attempt {}.", CauseName(ticket.cause), ticket.attempt))});
+  if (ticket.missed > 0) {
+    lines.push_back(
+        LogLine(ticket.queued, fmt::format("It stands for {} from {} on, which had no run.",
+                                           Counted(ticket.missed, "earlier tick"), InstantText(ticket.missed_from))));
+  }
+  if (run.has_started) lines.push_back(LogLine(run.started, "Started."));
+  Tail log(state_folder, "logs/{}.log", run.id);
+  const std::vector<std::string> written = log.Take();
+  if (log.has_skipped())
+    lines.push_back(LogLine(run.started, fmt::format("The earlier lines are in .millrace/logs/{}.log.", run.id)));
+  for (const std::string& line : written) lines.push_back(ScriptLine(line, run.started));
+  const Micros end = run.finished.value_or(run.started);
+  for (const Remark& warning : run.warnings)
+    lines.push_back(LogLine(end, "warning: " + Problem{.message = warning.message, .node = warning.node}.Describe()));
+  if (run.error) lines.push_back(LogLine(end, "error: " + run.error->message));
+  if (run.HasEnded())
+    lines.push_back(LogLine(
+        end, fmt::format("Ended: {}, with {} written.", StatusName(run.status), Counted(run.RowsWritten(), "row"))));
+  return lines;
+}
+
+Json ProgressOf(std::int64_t run, const Path& state_folder) {
+  return ListOf(Tail(state_folder, "progress/{}.jsonl", run).Take(),
+                [](const std::string& line) { return Json::parse(line); });
+}
+
+void SendEvents(std::int64_t run, const Path& state_folder, bool has_log, const std::stop_token& stop,
+                const http::Receiver& send) {
+  const RunStore store(state_folder);
+  Tail log(state_folder, "logs/{}.log", run);
+  Tail progress(state_folder, "progress/{}.jsonl", run);
+  std::optional<Status> told;
+  for (int round = 1; !stop.stop_requested(); ++round) {
+    const auto record = store.Get(run);
+    if (!record) return;
+    std::string text = round % 10 == 0 ? ":\n\n" : "";  // Only a write shows that the client has left.
+    const auto add = [&](std::string_view event, const std::string& json) {
+      text += fmt::format("event: {}\ndata: {}\n\n", event, json);
+    };
+    for (const std::string& line : progress.Take()) add("progress", line);
+    for (const std::string& line : has_log ? log.Take() : std::vector<std::string>())
+      add("log", Dump(ScriptLine(line, Now())));
+    if (std::exchange(told, record->status) != record->status) add("status", Dump(RunReportJson(*record)));
+    if (!send(text) || record->HasEnded()) return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
+}
+
+}  // namespace millrace::server

@@ -1,0 +1,190 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "scheduler/delivery.h"
+#include "scheduler/scheduler.h"
+#include "server/run_feed.h"
+#include "server/workers.h"
+#include "store/reject_file.h"
+
+namespace millrace::server {
+namespace {
+
+constexpr const char* kRunBody =
+    "{node?: string, params?: <string>, now?: time, full_refresh?: boolean, priority?: (high|medium|low)}";
+
+RunRecord RunInPath(Call& call) {
+  if (auto run = call.runs().Get(call.Number("run"))) return std::move(*run);
+  throw Refusal(Code::kNotFound, "There is no run {}. Runs are kept as long as 'server.keep_runs' says.",
+                call.Number("run"));
+}
+
+// Logs and rejected rows hold the sources' data.
+bool MaySeeData(Call& call, const RunRecord& run) {
+  if (call.user.IsAdministrator() || run.ticket.user == call.user.name) return true;
+  const Person caller = call.Caller();
+  return run.sources && std::ranges::all_of(*run.sources, [&](const auto& source) {
+           return caller.On(source.first, source.second) >= Permission::kRead;
+         });
+}
+
+RunRecord RunWithData(Call& call) {
+  RunRecord run = RunInPath(call);
+  if (!run.has_started || MaySeeData(call, run)) return run;
+  throw Refusal(Code::kForbidden,
+                "A run's log and rejected rows hold its data. You need a 'read' grant on all that it read.");
+}
+
+Json ListRuns(Call& call) {
+  RunFilter filter{.flow = call.query.value("flow", ""),
+                   .before = call.query.value("before", std::int64_t{0}),
+                   .count = call.Limit()};
+  if (call.query.contains("status")) filter.status = StatusNamed(call.query.value("status", ""));
+  return {{"runs", ListOf(call.runs().Find(filter), RunReportJson)}};
+}
+
+Json CancelRun(Call& call) {
+  const RunRecord run = RunInPath(call);
+  if (run.ticket.cause == Cause::kCommand && !run.HasEnded())
+    throw Refusal(Code::kConflict, "Run {} was started from the command line. Stop it there, with Ctrl-C.", run.id);
+  if (!RunQueue(call.runs()).CallOff(run.id, Now()))
+    throw Refusal(Code::kConflict, "Run {} has already ended.", run.id);
+  call.shared.scheduler.Wake();
+  return RunReportJson(RunInPath(call));
+}
+
+Json ListRejects(Call& call) {
+  const auto offset = call.query.value("offset", std::int64_t{0});
+  const std::int64_t limit = call.Limit();
+  Json page = Json::array();
+  std::int64_t total = 0;
+  RejectFile(call.workspace().StateFolder(), RunWithData(call).id).ForEach([&](const Reject& reject) {
+    if (total++ >= offset && std::ssize(page) < limit)
+      page.push_back({{"node", reject.node}, {"reason", reject.reason}, {"row", reject.row}});
+  });
+  return {{"rejects", std::move(page)}, {"total", total}};
+}
+
+Json ListWritten(Call& call) {
+  const RunRecord run = RunInPath(call);
+  const Person caller = call.Caller();
+  std::set<std::string> tables;
+  for (const NodeRecord& node : run.nodes) {
+    if (!node.mart_table.empty() && caller.On(kMartName, node.mart_table) >= Permission::kRead)
+      tables.insert(node.mart_table);
+  }
+  Json written = Json::array();
+  for (const std::string& table : tables) {
+    const Json files = AskMart(call, "files", {"--", table});
+    for (const Json& batch : AskMart(call, "batches", {"--", table})) {
+      if (batch["run"] != run.id) continue;
+      Json own = Json::array();
+      std::ranges::copy_if(files, std::back_inserter(own),
+                           [&](const Json& file) { return std::ranges::count(file["batches"], batch["batch"]) > 0; });
+      written.push_back({{"table", table}, {"batch", batch["batch"]}, {"files", std::move(own)}});
+    }
+  }
+  return {{"batches", std::move(written)}};
+}
+
+Json StreamEvents(Call& call) {
+  constexpr std::int64_t kMostStreams = 100;
+  const RunRecord run = RunInPath(call);
+  const bool has_log = MaySeeData(call, run);
+  call.response.headers["X-Accel-Buffering"] = "no";
+  call.response.stream = [id = run.id, has_log, state = call.workspace().StateFolder(), stop = call.shared.stop,
+                          slot = std::make_shared<Slot>(call.shared.streams, kMostStreams, "event streams")](
+                             const http::Receiver& send) { SendEvents(id, state, has_log, stop, send); };
+  return nullptr;
+}
+
+Json ShowQueue(Call& call) {
+  std::vector<RunRecord> open = call.runs().Find({.is_open = true, .has_details = false});
+  std::erase_if(open, [](const RunRecord& run) { return run.HasEnded(); });
+  std::ranges::sort(open, {}, [](const RunRecord& run) { return std::tuple(run.status, run.ticket.priority, run.id); });
+  return {{"concurrent_runs", call.workspace().server.concurrent_runs},
+          {"entries", ListOf(open, [&](const RunRecord& run) {
+             const std::string reason =
+                 run.status == Status::kQueued ? WhyWaiting(run, open, *call.contents, call.runs(), Now()) : "";
+             return Json{{"run", RunSummaryJson(run)}, {"waiting_for", TextOrNull(reason)}};
+           })}};
+}
+
+Json ListAlerts(Call& call) {
+  return {{"alerts", ListOf(RunQueue(call.runs()).Alerts(std::nullopt, call.Limit()), [](const Alert& alert) {
+             const std::string host = alert.address.empty() ? "the workspace's webhook" : HostOf(alert.address);
+             const char* outcome = alert.error.empty() ? "sent" : "abandoned";
+             return Json{{"id", alert.id},
+                         {"flow", alert.flow},
+                         {"run", alert.run == 0 ? Json() : Json(alert.run)},
+                         {"event", alert.occasion},
+                         {"to", alert.is_email ? alert.address : host},
+                         {"time", TimeJson(alert.raised)},
+                         {"status", alert.due ? "pending" : outcome},
+                         {"attempts", alert.attempts},
+                         {"error", TextOrNull(alert.error)}};
+           })}};
+}
+
+}  // namespace
+
+Json QueueRun(Call& call, const Outline& flow) {
+  const std::string node = call.Text("node");
+  std::vector<Problem> problems = flow.problems;
+  if (!node.empty()) std::erase_if(problems, [](const Problem& problem) { return !problem.node.empty(); });
+  ThrowIfAny(problems);
+  if (!node.empty() && std::ranges::count(flow.outputs, node) == 0)
+    throw Refusal(Code::kUnprocessable, "Flow {} has no output {}.{}", Excerpt(flow.name), Excerpt(node),
+                  Suggest(node, flow.outputs));
+  const Priority priority = call.body.contains("priority")
+                                ? Codec<Priority>::Read({Document::Form::kText, call.Text("priority")})
+                                : flow.schedule.value_or(Schedule()).priority;
+  const Ticket ticket{Cause::kManual,
+                      call.user.name,
+                      node,
+                      Assignments(call),
+                      call.body.value("full_refresh", false),
+                      static_cast<std::int64_t>(priority),
+                      Now()};
+  const std::int64_t run =
+      RunQueue(call.runs()).Enqueue(flow.name, ticket, call.body.contains("now") ? TimeAsked(call) : 0);
+  call.audit_detail = fmt::format("run {}", run);
+  call.shared.scheduler.Wake();
+  return RunReportJson(call.runs().Get(run).value_or(RunRecord()));
+}
+
+Routes RunRoutes() {
+  return {
+      {"POST /flows/{flow}/runs", Need::kEditor, "Queues a run with one's own rights: of the flow, or of one output.",
+       [](Call& call) { return QueueRun(call, call.FlowInPath()); }, "RunReport", kRunBody, "{}", 202},
+      {"GET /runs", Need::kViewer, "Runs, newest first. For the next page, give the last one's number as 'before'.",
+       ListRuns, "{runs: [RunReport]}", "",
+       "{flow?: string, status?: (queued|running|success|failed|cancelled), before?: integer, limit?: integer}"},
+      {"GET /runs/{run}", Need::kViewer, "One run.", [](Call& call) { return RunReportJson(RunInPath(call)); },
+       "RunReport"},
+      {"POST /runs/{run}/cancel", Need::kEditor, "Takes a run out of the queue, or has it roll back.", CancelRun,
+       "RunReport", "", "{}", 202},
+      {"GET /runs/{run}/log", Need::kViewer, "Its log.",
+       [](Call& call) { return Json{{"lines", LogOf(RunWithData(call), call.workspace().StateFolder())}}; },
+       "{lines: [LogLine]}"},
+      {"GET /runs/{run}/progress", Need::kViewer, "Its counts of rows over time.",
+       [](Call& call) { return Json{{"samples", ProgressOf(RunInPath(call).id, call.workspace().StateFolder())}}; },
+       "{samples: [Progress]}"},
+      {"GET /runs/{run}/rejects", Need::kViewer, "A page of its rejected rows. Each row is JSON text.", ListRejects,
+       "{rejects: [{node: string, reason: string, row: string}], total: integer}", "",
+       "{offset?: integer, limit?: integer}"},
+      {"GET /runs/{run}/files", Need::kViewer, "The batches that it wrote to the mart, with the files that hold them.",
+       ListWritten, "{batches: [{table: string, batch: integer, files: [MartFile]}]}"},
+      {"GET /runs/{run}/events", Need::kViewer,
+       "Events until it ends: status (a RunReport), progress (a Progress) and log (a LogLine).", StreamEvents,
+       "text/event-stream"},
+      {"GET /queue", Need::kViewer, "The runs that are going, then those that wait, with what for.", ShowQueue,
+       "{concurrent_runs: integer, entries: [{run: Run, waiting_for: string?}]}"},
+      {"GET /alerts", Need::kAdministrator, "The latest alerts, and whether they arrived.", ListAlerts,
+       R"({alerts: [{id: integer, flow: string, run: integer?, event: (failed|skipped|rejects|stale), to: string, time: time,
+           status: (pending|sent|abandoned), attempts: integer, error: string?}]})",
+       "", "{limit?: integer}"},
+  };
+}
+
+}  // namespace millrace::server

@@ -1,0 +1,144 @@
+#include "server/views.h"
+
+#include "flow/schedule.h"
+
+namespace millrace::server {
+namespace {
+
+double Seconds(Micros time) { return static_cast<double>(std::max<Micros>(time, 0)) / kMicrosPerSecond; }
+
+Json NodeJson(const NodeRecord& node) {
+  const bool has_rate = node.row_count && node.time.value_or(0) > 0;
+  return {{"status", StatusName(node.status)},
+          {"rows", node.row_count ? Json(*node.row_count) : Json()},
+          {"rejected", node.rejected},
+          {"seconds", node.time ? Json(Seconds(*node.time)) : Json()},
+          {"rows_per_second",
+           has_rate ? Json(static_cast<double>(node.row_count.value_or(0)) / Seconds(node.time.value_or(1))) : Json()},
+          {"mart_table", TextOrNull(node.mart_table)}};
+}
+
+}  // namespace
+
+std::map<std::string, std::string> NamedTypes() {
+  const std::string run = R"(run: integer, flow: string, status: (queued|running|success|failed|cancelled),
+      cause: (command|manual|schedule|catch_up|after|upstream), user: string?, node: string?, params: [string],
+      full_refresh: boolean, priority: (high|medium|low), attempt: integer, missed: integer, missed_from: time?,
+      update: integer?, logical_time: time?, queued: time, started: time?, finished: time?, waited_seconds: number?,
+      seconds: number?, error: Remark?)";
+  const std::string flow = R"(name: string, status: FlowStatus, owner: string?, is_dataset: boolean,
+      is_scheduled: boolean, last_run: Run?, last_success: time?, next_run: time?, problems: [Problem])";
+  const std::string dataset = R"(name: string, from: string, import: boolean, keys: [string],
+      store: {connection: string, table: string}?, group: string?, with_group: boolean, follow_upstream: boolean,
+      synced: boolean, fields: [Field], status: FlowStatus, rows: integer?, bytes: integer?, last_run: Run?,
+      last_update: time?, next_update: time?, error: string?, reads: [string])";
+  const std::string group = R"(name: string, status: FlowStatus, datasets: [string], included: integer, bytes: integer,
+      schedule: any, is_editable: boolean, next_update: time?, last_update: Update?)";
+  return {
+      {"Error", "{error: {message: string, problems?: [Problem]}}"},
+      {"Remark", "{node: string?, message: string}"},
+      {"Problem", "{file: string?, line: integer?, node: string?, setting: string?, message: string}"},
+      {"Column", "{name: string, type: string, description: string}"},
+      {"Rows",
+       "{columns: [Column], rows: [[string?]], truncated: boolean, warnings: [Remark], notes: [string], log: "
+       "[string]}"},
+      {"Run", "{" + run + "}"},
+      {"RunReport",
+       "{" + run + R"(, rows_written: integer, warnings: [Remark], nodes: <{status: (success|skipped|failed),
+          rows: integer?, rejected: integer, seconds: number?, rows_per_second: number?, mart_table: string?}>})"},
+      {"LogLine", "{time: time, message: string}"},
+      {"Progress", "{time: time, read: integer, written: integer, expected: integer, nodes: <integer>}"},
+      {"FlowStatus", "(broken|never|queued|running|success|failed|cancelled)"},
+      {"Flow", "{" + flow + "}"},
+      {"FlowFile",
+       "{" + flow +
+           ", text: string, version: string, confined: boolean, outputs: [string], sync?: Sync, sync_error?: string}"},
+      {"Field", "{name: string, type: string?, source_type: string, description: string, hidden: boolean}"},
+      {"Sync",
+       R"({fields: [Field], added: [string], removed: [string], retyped: [{name: string, from: string, to: string}],
+          affected: [{flow: string, problems: [string]}]})"},
+      {"Dataset", "{" + dataset + "}"},
+      {"Update", "{update: integer, status: FlowStatus, runs: [Run]}"},
+      {"Group", "{" + group + "}"},
+      {"User",
+       "{name: string, role: (viewer|editor|administrator), trusted: boolean, disabled: boolean, created: time}"},
+      {"Session", "{user: User, csrf_token: string?}"},
+      {"Token", "{id: integer, name: string, created: time, expires: time?, token?: string}"},
+      {"Permission", "(none|name|read|write)"},
+      {"Connection", R"({name: string, kind: string?, origin: (built_in|file|api), url: string?, has_password: boolean?,
+          output: boolean, owner: string?, permission: Permission, can_manage: boolean})"},
+      {"Grants", "{grants: [{user: string, table: string?, permission: Permission}]}"},
+      {"Probe", "{ok: boolean, message: string}"},
+      {"File", "{path: string, is_folder: boolean, bytes: integer, modified: time}"},
+      {"MartFile",
+       R"({path: string, batch: integer?, rows: integer?, meta: <string?>, batches: [integer], bytes: integer,
+          period?: {from: string, to: string}, range?: integer, shard?: integer})"},
+      {"Shape",
+       "{form: string, meaning?: string, least?: integer, choices?: [string], parts?: [Shape], fields?: [Setting]}"},
+      {"Setting", "{key: string, help: string, required: boolean, default: string?, shape: Shape}"},
+  };
+}
+
+// A name on disk may hold any bytes.
+std::string Dump(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+Json TextOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json TimeJson(std::optional<Micros> instant) { return instant ? Json(InstantText(*instant)) : Json(); }
+
+Json RemarksJson(const std::vector<Remark>& remarks) {
+  return ListOf(remarks, [](const Remark& remark) {
+    return Json{{"node", TextOrNull(remark.node)}, {"message", remark.message}};
+  });
+}
+
+Json ProblemsJson(const std::vector<Problem>& problems) {
+  return ListOf(problems, [](const Problem& problem) {
+    return Json{{"file", TextOrNull(problem.file)},
+                {"line", problem.line > 0 ? Json(problem.line) : Json()},
+                {"node", TextOrNull(problem.node)},
+                {"setting", TextOrNull(problem.setting)},
+                {"message", problem.message}};
+  });
+}
+
+Json ColumnsJson(const Schema& schema) {
+  return ListOf(schema, [](const Column& column) {
+    return Json{{"name", column.name}, {"type", TypeName(column.type)}, {"description", column.comment}};
+  });
+}
+
+Json RunSummaryJson(const std::optional<RunRecord>& run) {
+  if (!run) return nullptr;
+  const Ticket& ticket = run->ticket;
+  return {{"run", run->id},
+          {"flow", run->flow},
+          {"status", StatusName(run->status)},
+          {"cause", CauseName(ticket.cause)},
+          {"user", TextOrNull(ticket.user)},
+          {"node", TextOrNull(ticket.output)},
+          {"params", ticket.parameters},
+          {"full_refresh", ticket.refreshes},
+          {"priority", Codec<Priority>::Spell(static_cast<Priority>(ticket.priority))},
+          {"attempt", ticket.attempt},
+          {"missed", ticket.missed},
+          {"missed_from", ticket.missed > 0 ? TimeJson(ticket.missed_from) : Json()},
+          {"update", ticket.group_run == 0 ? Json() : Json(ticket.group_run)},
+          {"logical_time", run->logical_time == 0 ? Json() : TimeJson(run->logical_time)},
+          {"queued", TimeJson(ticket.queued)},
+          {"started", run->has_started ? TimeJson(run->started) : Json()},
+          {"finished", TimeJson(run->finished)},
+          {"waited_seconds", run->has_started ? Json(Seconds(run->started - ticket.queued)) : Json()},
+          {"seconds", run->has_started && run->finished ? Json(Seconds(*run->finished - run->started)) : Json()},
+          {"error", run->error ? RemarksJson({*run->error})[0] : Json()}};
+}
+
+Json RunReportJson(const RunRecord& run) {
+  Json nodes = Json::object();
+  for (const NodeRecord& node : run.nodes) nodes[node.id] = NodeJson(node);
+  Json json = RunSummaryJson(run);
+  json.update({{"rows_written", run.RowsWritten()}, {"warnings", RemarksJson(run.warnings)}, {"nodes", nodes}});
+  return json;
+}
+
+}  // namespace millrace::server

@@ -1,0 +1,80 @@
+#include "server/workers.h"
+
+#include <unistd.h>
+
+#include <chrono>
+#include <thread>
+
+#include "scheduler/process.h"
+
+namespace millrace::server {
+namespace {
+
+// Without a timeout, it goes on when the client has left.
+Json AwaitOutput(const Call& call, Process& process, std::optional<Micros> timeout) {
+  const Micros start = Now();
+  std::optional<Micros> stopped;
+  while (!process.Poll()) {
+    const bool is_unwanted =
+        call.shared.stop.stop_requested() || (timeout && (Now() - start > *timeout || call.request.is_abandoned()));
+    if (is_unwanted && !stopped) {
+      stopped = Now();
+      process.Stop(false);
+    }
+    if (stopped && Now() - *stopped > 2 * kMicrosPerSecond) process.Stop(true);
+    std::this_thread::sleep_for(std::chrono::milliseconds(Now() - start < kMicrosPerSecond ? 2 : 20));
+  }
+  ThrowIfStopped(call.shared.stop);
+  if (stopped) {
+    throw Refusal(Code::kTimeout,
+                  "This took longer than the limit of {} s, which 'server.preview_timeout' sets. Use a smaller sample.",
+                  static_cast<double>(timeout.value_or(0)) / kMicrosPerSecond);
+  }
+  if (process.Poll() != 0) throw Refusal(Code::kUnprocessable, "{}", process.Complaint());
+  return Json::parse(process.Output());
+}
+
+}  // namespace
+
+std::vector<std::string> WorkerArguments(const Workspace& workspace) {
+  return {"-C", workspace.root, "worker", "--parent", std::to_string(getpid())};
+}
+
+Json Ask(Call& call, Json question) {
+  const ServerOptions& options = call.workspace().server;
+  const Slot slot(call.shared.previews, options.concurrent_previews, "previews, checks and queries");
+  question["user"] = call.user.name;
+  Process process(WorkerArguments(call.workspace()), Dump(question));
+  Json answer = AwaitOutput(call, process, options.preview_timeout);
+  if (answer.contains("result")) return std::move(answer["result"]);
+  std::vector<Problem> problems;
+  for (const Json& problem : answer["problems"]) {
+    const auto text = [&](const char* key) { return problem[key].is_null() ? "" : problem[key].get<std::string>(); };
+    problems.push_back({text("message"), text("file"), problem["line"].is_null() ? 0 : problem["line"].get<int>(),
+                        text("node"), text("setting")});
+  }
+  throw Problems(std::move(problems));
+}
+
+Json AskOfNodes(Call& call, Json question, const Json& nodes) {
+  question.update({{"flow", "(request)"}, {"node", "it"}, {"text", Dump({{"nodes", nodes}})}});
+  return Ask(call, std::move(question));
+}
+
+void RequireRowCount(const Call& call) {
+  constexpr std::int64_t kMostRows = 10'000;
+  const auto count = call.body.value("rows", std::int64_t{1});
+  if (count < 1 || count > kMostRows)
+    throw Refusal(Code::kBadRequest, "'rows' runs from 1 to {}. For more, export a file.", kMostRows);
+}
+
+Json AskMart(Call& call, const std::string& command, const std::vector<std::string>& arguments) {
+  constexpr std::int64_t kMostCommands = 16;
+  const Slot slot(call.shared.commands, kMostCommands, "requests to the mart");
+  std::vector<std::string> words{"-C", call.workspace().root, "mart", command, "--json"};
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  Process process(words, "");
+  return AwaitOutput(call, process, std::nullopt);
+}
+
+}  // namespace millrace::server

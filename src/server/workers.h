@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "server/call.h"
+
+// Whatever reads data does so in a process of its own, so that no script, crash or slow source can hurt the server.
+namespace millrace::server {
+
+std::vector<std::string> WorkerArguments(const Workspace& workspace);
+
+// A worker's answer, given with the caller's rights. `question` has a `task`; see question.cpp. Throws its Problems.
+Json Ask(Call& call, Json question);
+
+// The same about a flow of these nodes. The question's node is `it`.
+Json AskOfNodes(Call& call, Json question, const Json& nodes);
+// Refuses a body that asks for too many `rows`.
+void RequireRowCount(const Call& call);
+
+// What `millrace mart COMMAND --json ARGUMENTS` prints. The caller checks the rights.
+Json AskMart(Call& call, const std::string& command, const std::vector<std::string>& arguments);
+
+}  // namespace millrace::server
