@@ -97,6 +97,7 @@ bench: build $(TEST_ENV)/.ready
 	PYTHONPATH=tests python bench/mart.py --program build/millrace --data $(MILLRACE_CACHE)/bench $(BENCH_ARGS)
 	PYTHONPATH=tests python bench/files.py --program build/millrace --data $(MILLRACE_CACHE)/bench $(BENCH_ARGS)
 	PYTHONPATH=tests python bench/scripts.py --program build/millrace --data $(MILLRACE_CACHE)/bench $(BENCH_ARGS)
+	PYTHONPATH=tests python bench/server.py --program build/millrace
 
 clean:
 	rm -rf build

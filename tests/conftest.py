@@ -3,6 +3,7 @@ import itertools
 import pytest
 
 import servers
+import serving
 import targets
 from harness import Workspace
 
@@ -124,3 +125,17 @@ def db(request):
 def push_down(ws, request):
     ws.configure(push_down=request.param)
     return request.param
+
+
+@pytest.fixture
+def serve(ws):
+    """Starts the server, once the test has laid out the workspace."""
+    started = []
+
+    def start(**options):
+        started.append(serving.Server(ws, **options))
+        return started[-1]
+
+    yield start
+    for each in started:
+        each.stop()

@@ -1,0 +1,216 @@
+"""The server as a process: cancelling, crashes, alerts and TLS."""
+
+import contextlib
+import email.policy
+import http.server
+import json
+import os
+import signal
+import sqlite3
+import ssl
+import subprocess
+import threading
+import time
+from pathlib import Path
+
+import pytest
+from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import AuthResult
+
+import servers
+from harness import node, table_of, values, wait_for
+
+
+def gated(postgres, **top):
+    """A flow that appends two rows, and waits in its transaction while the test holds the advisory lock."""
+    postgres("create table t (n bigint); select pg_advisory_lock(1)")
+    out = node("write", input="src", connection="postgres", table="t", post_sql="select pg_advisory_xact_lock(1)")
+    return json.dumps({"nodes": {"src": table_of("n", (1,), (2,)), "out": out}, **top})
+
+
+def is_at_gate(postgres):
+    return postgres("select 1 from pg_stat_activity where wait_event = 'advisory' and datname = current_database()")
+
+
+def in_history(ws, statement, *values):
+    with contextlib.closing(sqlite3.connect(ws.path / ".millrace/state.db", timeout=60)) as state, state:
+        return state.execute(statement, values).fetchall()
+
+
+def test_cancelling_and_the_command_line(ws, serve, postgres):
+    ws.write("flows/f.yaml", gated(postgres))
+    api = serve().admin
+    running, queued = (api.post("/flows/f/runs")["run"] for _ in range(2))
+    wait_for(lambda: is_at_gate(postgres))
+    assert "already running" in ws.failure()
+    assert [entry["waiting_for"] for entry in api.get("/queue")["entries"]] == [
+        None,
+        f"Run {running} of the flow is still going.",
+    ]
+    assert api.post(f"/runs/{queued}/cancel")["status"] == "cancelled"
+    api.post(f"/runs/{running}/cancel")
+    assert api.wait(running)["status"] == "cancelled"
+    assert postgres("select * from t") == []
+
+    wait_for(lambda: not is_at_gate(postgres))
+    with ws.start("run", "f") as command:
+        wait_for(lambda: is_at_gate(postgres), command)
+        behind = api.post("/flows/f/runs")["run"]
+        assert "still going" in api.get("/queue")["entries"][1]["waiting_for"]
+        postgres("select pg_advisory_unlock(1)")
+    assert (command.returncode, api.wait(behind)["status"]) == (0, "success")
+    assert postgres("select count(*) from t") == [(4,)]
+    ws.call("serve", "--port", 0, status=1)
+    assert "Another server" in ws.said
+
+
+@pytest.mark.parametrize("victims", ["server", "server and run"])
+def test_a_kill_during_a_run_loses_and_doubles_nothing(ws, serve, postgres, victims):
+    ws.write("flows/f.yaml", gated(postgres))
+    server = serve()
+    run = server.admin.post("/flows/f/runs")["run"]
+    wait_for(lambda: is_at_gate(postgres))
+    if "run" in victims:
+        server.process.send_signal(signal.SIGSTOP)
+        for status in Path("/proc").glob("[0-9]*/status"):
+            with contextlib.suppress(OSError):
+                if f"\nPPid:\t{server.process.pid}\n" in status.read_text():
+                    os.kill(int(status.parent.name), signal.SIGKILL)
+    server.stop(signal.SIGKILL)
+    server.start()
+    assert server.admin.wait(run)["status"] == "failed"
+    postgres("select pg_advisory_unlock(1)")
+    wait_for(lambda: server.admin.get("/flows/f")["status"] == "success")
+    assert [(each["attempt"], each["status"]) for each in server.admin.get("/runs")["runs"]] == [
+        (2, "success"),
+        (1, "failed"),
+    ]
+    assert postgres("select n from t order by n") == [(1,), (2,)]
+
+
+def test_a_kill_on_a_tick_loses_and_doubles_nothing(ws, serve):
+    stamp = node("calculate", input="src", columns={"tick": "$now"})
+    nodes = {"src": values({"n": 1}), "stamp": stamp, "out": node("write", input="stamp", table="t")}
+    ws.write("flows/f.yaml", json.dumps({"nodes": nodes, "schedule": {"at": [{"cron": "0 0 29 2 *"}]}}))
+    server = serve()
+    api = server.admin
+    wait_for(lambda: in_history(ws, "select * from ticks"))
+    pauses = [-0.05, 0, 0.005, 0.02, 0.06, 0.15]
+    for done, pause in enumerate(pauses):
+        # The stored tick is brought forward, so that the test need not wait for the calendar.
+        server.stop()
+        tick = time.time() + 0.3
+        in_history(ws, "update ticks set next = ?", int(tick * 1e6))
+        server.start()
+        time.sleep(max(0, tick + pause - time.time()))
+        server.stop(signal.SIGKILL)
+        server.start()
+        wait_for(
+            lambda done=done: len(api.get("/runs?status=success")["runs"]) > done and not api.get("/queue")["entries"]
+        )
+    assert sum(run["attempt"] == 1 for run in api.get("/runs")["runs"]) == len(pauses)
+    assert api.rows("select count(*), count(distinct tick) from t") == [[str(len(pauses))] * 2]
+
+
+@pytest.fixture
+def certificate(ws):
+    key, public = ws.path / "key.pem", ws.path / "certificate.pem"
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    command += " -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*command.split(), "-keyout", key, "-out", public], check=True, capture_output=True)
+    return public, key
+
+
+def test_https(ws, serve, certificate):
+    ws.configure(server={"tls_certificate": "certificate.pem", "tls_key": "key.pem"})
+    server = serve(tls=ssl.create_default_context(cafile=certificate[0]))
+    assert server.admin.get("/session")["user"]["role"] == "administrator"
+    assert server.nobody.received["Set-Cookie"].endswith("; Secure")
+
+
+@pytest.fixture
+def webhook():
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            hook.posts.append((self.path, json.loads(self.rfile.read(int(self.headers["Content-Length"])))))
+            self.send_response(500 if "down" in self.path else 204)
+            self.end_headers()
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as hook:
+        hook.posts, hook.url = [], f"http://127.0.0.1:{hook.server_port}"
+        threading.Thread(target=hook.serve_forever, args=[0.01]).start()
+        yield hook
+        hook.shutdown()
+
+
+@contextlib.contextmanager
+def mail_server(certificate, tls):
+    class Handler:
+        async def handle_DATA(self, server, session, envelope):
+            mails.append(
+                (
+                    session.authenticated,
+                    envelope.rcpt_tos,
+                    email.message_from_bytes(envelope.content, policy=email.policy.default),
+                )
+            )
+            return "250 OK"
+
+    def authenticate(server, session, envelope, mechanism, login):
+        return AuthResult(success=(login.login, login.password) == (b"etl", b"hunter2"))
+
+    mails = []
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(*certificate)
+    options = {"starttls": {"tls_context": context}, "implicit": {"ssl_context": context}, "none": {}}[tls]
+    controller = Controller(
+        Handler(),
+        "127.0.0.1",
+        servers.free_port(),
+        server_hostname="test",
+        authenticator=authenticate,
+        auth_require_tls=tls == "starttls",
+        **options,
+    )
+    controller.start()
+    try:
+        yield controller.port, mails
+    finally:
+        controller.stop()
+
+
+def failing(ws, port, tls, name="f", **alert):
+    ws.environment |= {"MAIL_PASSWORD": "hunter2", "no_proxy": "127.0.0.1"}
+    smtp = {"host": "127.0.0.1", "port": port, "tls": tls, "ca_file": "certificate.pem", "from": "etl@example.com"}
+    ws.configure(
+        smtp={**smtp, "user": "etl", "password": "${MAIL_PASSWORD}"}, alert={"email": "ops@example.com", **alert}
+    )
+    ws.flow(name, src=node("file", path="missing.csv"), out=node("write", input="src", table="t"))
+
+
+@pytest.mark.parametrize("tls", ["starttls", "implicit"])
+def test_alerts_by_mail_and_webhook(ws, serve, certificate, webhook, tls):
+    with mail_server(certificate, tls) as (port, mails):
+        failing(ws, port, tls, "订单", webhook=webhook.url + "/hook")
+        run = serve().admin.run("%E8%AE%A2%E5%8D%95")
+        wait_for(lambda: mails and webhook.posts)
+    ((is_authenticated, recipients, mail),) = mails
+    assert (is_authenticated, recipients, mail["Subject"]) == (
+        True,
+        ["ops@example.com"],
+        "[Millrace] Flow '订单' failed",
+    )
+    assert "missing.csv" in mail.get_content()
+    ((path, post),) = webhook.posts
+    assert (path, post["event"], post["flow"], post["run"]) == ("/hook", "failed", "订单", run["run"])
+
+
+def test_an_alert_that_cannot_be_delivered_safely_waits(ws, serve, certificate, webhook):
+    with mail_server(certificate, "none") as (port, mails):
+        failing(ws, port, "starttls", webhook=webhook.url + "/down/hunter2")
+        server = serve()
+        server.admin.run("f")
+        wait_for(lambda: sum(bool(alert["error"]) for alert in server.admin.get("/alerts")["alerts"]) == 2)
+    alerts = server.admin.get("/alerts")["alerts"]
+    assert ([alert["status"] for alert in alerts], mails) == (["pending"] * 2, [])
+    assert "hunter2" not in json.dumps(alerts) + server.said()
