@@ -178,6 +178,8 @@ def test_the_servers_own_powers(ws, serve):
     server.admin("PATCH", "/users/ana", {"trusted": True})
     ana.save("py", **python)
     assert ana.post("/flows/py/preview", node="it")["rows"] == [["1"]]
+    ana.save("upload", src=values({"n": 1}), it=node("python", input="src", file="files/a.csv"))
+    assert "must be in the flow" in ana.post("/flows/upload/preview", 422, node="it")
     ana.post("/connections", name="c", url="sqlite:x.db")
 
 

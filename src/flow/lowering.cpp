@@ -54,9 +54,12 @@ void Lowering::Lower(int consumer_count) {
 }
 
 void Lowering::CheckRights() {
-  if (const std::string power = PowerUsedBy(*node_.settings); !power.empty()) node_.rights->RequireTrust(power);
+  const std::string power = PowerUsedBy(*node_.settings);
+  if (!power.empty()) node_.rights->RequireTrust(power);
   // A script's file is read without the engine.
   if (const Document* file = Find("file")) {
+    if (!power.empty() && node_.rights->is_confined)
+      Refuse(file->place, "Any editor can replace an uploaded file, so this script must be in the flow. Use 'script'.");
     const Path& workspace = environment().workspace;
     At(file->place,
        [&] { node_.rights->RequireReach(workspace, workspace / Expand(file->text, file->place), file->text); });
