@@ -44,7 +44,7 @@ def test_flows(ws, serve):
 
 def test_looking_at_a_flow(serve):
     api = serve().admin
-    rows = table_of("n s", (2**63 - 1, ""), (2, None))
+    rows = table_of("n s", (2**63 - 1, ""), (2, None), n="integer")
     script = node("js", input="src", script="log.info('saw {}', record.s); return record")
     text = json.dumps({"nodes": {"src": rows, "js": script, "bad": node("filter", input="src", where="m > 1")}})
     preview = api.post("/flows/new/preview", text=text, node="js")
