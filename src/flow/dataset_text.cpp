@@ -68,7 +68,8 @@ class FieldsEditor {
         continue;
       }
       if (c == '{' || c == '[') ++depth;
-      if (((c == '}' || c == ']') && --depth < 0) || (depth == 0 && stops.find(c) != std::string_view::npos)) break;
+      if (c == '}' || c == ']') --depth;
+      if (depth < 0 || (depth == 0 && stops.find(c) != std::string_view::npos)) break;
       const bool may_open = std::string_view("{[,:' \n").find(text_[end - 1]) != std::string_view::npos;
       if ((c == '"' || c == '\'') && may_open) at = QuoteEnd(at);
       end = at + 1;

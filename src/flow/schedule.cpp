@@ -66,7 +66,7 @@ void SetTime(const At& entry, Recurrence& rule) {
   if (entry.Has(kMinute)) throw Error(ErrorKind::kInvalid, "'minute' is for 'every: hour'. Give a 'time'.");
   const auto time = ParseTime(entry.Get(kTime));
   if (!time || *time % kMinuteLength != 0 || *time >= kMicrosPerDay)
-    throw Error(ErrorKind::kInvalid, "{} is not a time from \"00:00\" to \"23:59\".", Excerpt(entry.Get(kTime)));
+    throw Error(ErrorKind::kInvalid, "{} is not a time from 00:00 to 23:59.", Excerpt(entry.Get(kTime)));
   rule.hours.set(*time / kMinuteLength / 60);
   rule.minutes.set(*time / kMinuteLength % 60);
 }

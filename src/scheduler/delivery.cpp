@@ -120,7 +120,7 @@ void Mail(const Alert& alert, const Workspace& workspace, const std::stop_token&
       "smtp,smtps", MailText(alert, workspace, smtp), stop);
   transfer.Set(CURLOPT_UPLOAD, 1L);
   transfer.Set(CURLOPT_PROXY, "");
-  if (smtp.tls != SmtpOptions::Tls::kNone) transfer.Set(CURLOPT_USE_SSL, static_cast<long>(CURLUSESSL_ALL));
+  if (smtp.tls != SmtpOptions::Tls::kNone) transfer.Set(CURLOPT_USE_SSL, CURLUSESSL_ALL);
   if (!smtp.authority.empty()) transfer.Set(CURLOPT_CAINFO, (workspace.root / smtp.authority).c_str());
   if (!smtp.user.empty()) {
     transfer.Set(CURLOPT_USERNAME, smtp.user.c_str());

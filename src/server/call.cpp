@@ -76,7 +76,8 @@ void Call::ReadBody(std::int64_t limit, std::string_view setting,
   std::int64_t size = 0;
   std::exception_ptr failure;
   const auto take = [&](std::string_view bytes) {
-    if ((size += std::ssize(bytes)) > limit) return false;
+    size += std::ssize(bytes);
+    if (size > limit) return false;
     try {
       receive(bytes);
     } catch (const Error&) {

@@ -197,7 +197,7 @@ Json SetGrants(Call& call) {
     std::vector<StoredGrant> grants;
     for (const Json& grant : call.body["grants"]) {
       const Json table = grant.value("table", Json());
-      if (table == "")
+      if (table.is_string() && table.get<std::string>().empty())
         throw Refusal(Code::kBadRequest, "A grant's table cannot be empty. Leave it out for the whole connection.");
       const Permission permission = Codec<Permission>::Read({Document::Form::kText, grant["permission"]});
       grants.push_back({name, call.UserNamed(grant["user"]).name, table.is_null() ? "" : table.get<std::string>(),

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <chrono>
 
 #include "base/text.h"
@@ -14,7 +15,7 @@ Path UploadPath(const Call& call, const std::string& written) {
     return part.empty() || part.native().starts_with('.') || part.native().size() > kLongestPart;
   };
   const Path parts = written;
-  if (std::any_of(parts.begin(), parts.end(), is_odd) || Printable(written) != written || written.size() > 1000 ||
+  if (std::ranges::any_of(parts, is_odd) || Printable(written) != written || written.size() > 1000 ||
       !IsAmongUploads(call.workspace().root, path)) {
     throw Refusal(Code::kBadRequest,
                   "{} is not a path inside {}/. No part of it may start with a dot, or lead elsewhere.",

@@ -27,7 +27,7 @@ void Serve(const ServeRequest& request, const Registry& registry) {
   Catalog catalog(workspace.root, registry);
   std::vector<std::string> worker = WorkerArguments(workspace);
   worker.emplace_back("--run");
-  SchedulerService scheduler(catalog, worker, request.warn);
+  SchedulerService scheduler(catalog, worker, request.warn);  // NOLINT(misc-const-correctness): requests wake it.
   shared = std::make_unique<Shared>(registry, catalog, scheduler, request.stop, is_secure,
                                     team.Users().empty() ? NewSecret() : "");
 
