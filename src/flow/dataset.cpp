@@ -66,13 +66,10 @@ Dataset ReadBlock(std::string name, const Block& block, const Complain& complain
   return dataset;
 }
 
-// With room for tomorrow's values. Nothing if a flow cannot declare it.
+// Text has room for tomorrow's values. Nothing if a flow cannot declare it.
 std::optional<Type> TypeToDeclare(const Column& column) {
-  constexpr int kRoomyDigits = 18;
   Type type = column.type;
   if (type.kind == Kind::kText || type.kind == Kind::kJson) type = {type.kind};
-  if (type.kind == Kind::kDecimal && column.inferred)
-    type.precision = type.precision < kRoomyDigits - 4 ? kRoomyDigits : kMaxPrecision;
   return ParseTypeName(TypeName(type)) == type ? std::optional(type) : std::nullopt;
 }
 
