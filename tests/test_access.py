@@ -202,3 +202,25 @@ def test_a_connections_password_is_encrypted_and_never_returned(ws, serve, postg
     assert "another key" in ana.post("/connections/mine/test")["message"]
     ana("DELETE", "/connections/mine")
     server.admin("DELETE", "/users/ana")
+
+
+def test_a_runs_messages_need_a_grant_on_what_it_read(ws, serve, sqlite):
+    sqlite("create table t as select 'private' as x")
+    nodes = {"src": read(sqlite), "n": node("cast", input="src", columns={"x": "integer"})}
+    ws.write("flows/d.yaml", json.dumps({"nodes": nodes, "dataset": {"from": "n", "import": True, "group": "g"}}))
+    server = serve()
+    update = server.admin.post("/groups/g/updates")
+    run = server.admin.wait(update["runs"][0]["run"])
+    assert "'private'" in run["error"]["message"]
+    viewer = server.user("vi", "viewer")
+    for path in ["/runs", f"/runs/{run['run']}", "/flows", "/flows/d", "/datasets", "/groups/g", "/groups/g/updates"]:
+        answer = json.dumps(viewer.get(path))
+        assert "private" not in answer, path
+        assert "you need a 'read' grant" in answer, path
+
+
+def test_renaming_an_imported_dataset_borrows_no_rights(ws, serve):
+    ws.write(
+        "flows/d.yaml", json.dumps({"nodes": {"src": values({"n": 1})}, "dataset": {"from": "src", "import": True}})
+    )
+    assert serve().user("ana").post("/flows/d/rename", name="payroll")["owner"] == "ana"

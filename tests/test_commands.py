@@ -248,3 +248,9 @@ def test_help(ws):
     assert all("Example: millrace" in ws.call(command, "--help") for command in commands)
     ws.call("chekc", status=2)
     assert "Did you mean 'check'?" in ws.said
+
+
+def test_a_parameter_is_not_known_by_its_start(ws):
+    ws.flow(src=values({"n": 1}), it=node("filter", input="src", where="n > $least"))
+    ws.call("preview", "f", "it", "--param", "least=0", "--param", "leas=0", status=2)
+    assert "'leas'" in ws.said

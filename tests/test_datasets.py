@@ -125,3 +125,19 @@ def test_a_group_stops_behind_a_failure_and_goes_on_beside_it(ws):
     ws.write("z.csv", "n\n7\n")
     ws.call("run", "--group", "g")
     assert ws.preview(of("a")) == [(7,)]
+
+
+def test_sync_keeps_the_fields_when_the_source_is_blank(ws):
+    dataset(ws, "d", {}, src=node("file", path=ws.write("a.csv", "a,b\n1,2\n")))
+    ws.call("dataset", "sync", "d")
+    ws.write("a.csv", "")
+    ws.call("dataset", "sync", "d", status=1)
+    assert [field["name"] for field in ws.json("dataset", "show", "d")["fields"]] == ["a", "b"]
+
+
+def test_sync_says_when_a_copy_needs_a_full_refresh(ws, sqlite):
+    sqlite("create table t (id integer, a text)")
+    dataset(ws, "d", {"import": True}, src=read(sqlite, incremental={"columns": ["id"]}))
+    assert not ws.json("dataset", "sync", "d")["needs_refresh"]
+    sqlite("alter table t add b text")
+    assert "--full-refresh" in ws.call("dataset", "sync", "d")

@@ -30,6 +30,9 @@ std::string SyncSummary(const SyncResult& result, bool is_first) {
   std::string text;
   for (const std::string& name : is_first ? std::vector<std::string>() : changes.added)
     text += fmt::format("Added {}, hidden.\n", Excerpt(name));
+  if (result.needs_refresh)
+    text +=
+        "The rows that are already in the copy get their values for new fields only from a run with --full-refresh.\n";
   for (const std::string& name : changes.removed) text += fmt::format("Removed {}.\n", Excerpt(name));
   for (const auto& [name, from, to] : changes.retyped)
     text += fmt::format("The source of {} has changed from {} to {}.\n", Excerpt(name), Printable(from), Printable(to));

@@ -46,9 +46,13 @@ void CollectInputs(const Document& value, const Shape& shape, std::vector<NodeNa
   for (const Document& item : value.items) CollectInputs(item, shape.parts[0], inputs);
 }
 
+// Other than as the start of a longer name.
 bool Contains(const Document& value, const std::string& text) {
-  return value.text.find(text) != std::string::npos ||
-         std::ranges::any_of(value.items, [&](const Document& item) { return Contains(item, text); });
+  for (std::size_t i = value.text.find(text); i != std::string::npos; i = value.text.find(text, i + 1)) {
+    const unsigned char next = value.text[i + text.size()];
+    if (text.ends_with('}') || (std::isalnum(next) == 0 && next != '_')) return true;
+  }
+  return std::ranges::any_of(value.items, [&](const Document& item) { return Contains(item, text); });
 }
 
 Path FindFlowFile(const std::string& name, const Path& workspace) {

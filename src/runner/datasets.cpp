@@ -72,7 +72,12 @@ SyncResult SyncDataset(const Flow& flow, const Workspace& workspace, const Regis
   ThrowIfAny(flow.problems());
   Meter meter;
   Evaluation evaluation(flow, workspace, registry, invocation, meter);
-  SyncResult result{SyncFields(dataset, SchemaOf(evaluation, dataset.from.text))};
+  const Schema schema = SchemaOf(evaluation, dataset.from.text);
+  if (schema.size() == 1 && schema[0].type.kind == Kind::kNull)
+    throw Error(ErrorKind::kFailed, "The source is empty, so its columns are not known. Sync when it has rows.");
+  SyncResult result{SyncFields(dataset, schema), saves};
+  result.needs_refresh = dataset.is_imported && dataset.fields && !result.changes.added.empty() &&
+                         !evaluation.flow().IncrementalInputs(dataset.from.text).empty();
   if (saves && dataset.fields != result.changes.fields)
     SaveFields(flow.name(), flow.file(), flow.digest(), workspace, result.changes.fields);
   if (result.changes.removed.empty() && result.changes.retyped.empty()) return result;
@@ -104,13 +109,14 @@ std::string SyncJson(const SyncResult& result) {
   for (const auto& [flow, problems] : result.affected) {
     std::vector<std::string> lines;
     for (const Problem& problem : problems) lines.push_back(problem.Describe());
-    affected.push_back({{"flow", flow}, {"problems", lines}});
+    affected.push_back({{"flow", flow}, {"problems", result.has_checked ? DatasetObject(lines) : DatasetObject()}});
   }
   return TextOfObject({{"fields", FieldsObject(result.changes.fields)},
                        {"added", result.changes.added},
                        {"removed", result.changes.removed},
                        {"retyped", retyped},
-                       {"affected", affected}});
+                       {"affected", affected},
+                       {"needs_refresh", result.needs_refresh}});
 }
 
 }  // namespace millrace

@@ -14,6 +14,8 @@ struct SyncResult {
   };
 
   FieldChanges changes;
+  bool has_checked = false;        // The affected flows, which needs the fields to be saved.
+  bool needs_refresh = false;      // An incremental copy lacks the earlier values of a new field.
   std::vector<Affected> affected;  // The flows that read the dataset, if a field is gone or has changed its type.
 };
 

@@ -121,10 +121,12 @@ class Aftermath {
            leader->dataset->group == follower.dataset->group && follower.dataset->updates_with_group;
   }
 
-  // Unless a run that is queued, or has started since, sees what `leader` wrote.
+  // Unless a run of all outputs that is queued, or has started since, sees what `leader` wrote.
   void Follow(const std::string& name, Cause cause, const RunRecord& leader) {
     for (const RunRecord& own : store_.Find({.flow = name, .count = 1, .has_details = false})) {
-      if (own.status == Status::kQueued || (own.has_started && own.started > leader.finished.value_or(0))) return;
+      const bool is_later =
+          own.status == Status::kQueued || (own.has_started && own.started > leader.finished.value_or(0));
+      if (is_later && own.ticket.output.empty()) return;
     }
     queue_.Enqueue(name,
                    {.cause = cause, .priority = static_cast<std::int64_t>(ScheduleOf(name).priority), .queued = now_});

@@ -2,8 +2,10 @@
 
 #include <charconv>
 
+#include <algorithm>
 #include "base/text.h"
 #include "runner/access.h"
+#include "server/views.h"
 
 namespace millrace::server {
 
@@ -24,6 +26,19 @@ RunStore& Call::runs() {
 }
 
 Person Call::Caller() { return PersonOf(team(), workspace(), user); }
+
+bool Call::MaySeeData(const RunRecord& run) {
+  if (user.IsAdministrator() || run.ticket.user == user.name) return true;
+  const Person caller = Caller();
+  return run.sources && std::ranges::all_of(*run.sources, [&](const auto& source) {
+           return caller.On(source.first, source.second) >= Permission::kRead;
+         });
+}
+
+RunRecord Call::Visible(const RunRecord& run) {
+  const bool has_texts = run.has_started && (run.error || !run.warnings.empty());
+  return !has_texts || MaySeeData(run) ? run : WithoutData(run);
+}
 
 std::string Call::Text(const char* key) const {
   return body.contains(key) && body[key].is_string() ? body[key].get<std::string>() : "";

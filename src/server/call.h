@@ -96,6 +96,9 @@ struct Call {
   RunStore& runs();
   // The user, with every grant.
   Person Caller();
+  // A run's log, rejected rows, warnings and error may hold its sources' data.
+  bool MaySeeData(const RunRecord& run);
+  RunRecord Visible(const RunRecord& run);
   bool IsTrusted() const { return user.is_trusted || user.IsAdministrator(); }
 
   // The body's, or empty.

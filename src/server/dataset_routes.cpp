@@ -42,7 +42,8 @@ std::optional<Micros> NextOfGroup(const Call& call, const std::string& group) {
 
 Json DatasetView(Call& call, const Outline& flow, CopySizes& sizes) {
   const FlowState state = call.runs().StateOf(flow.name);
-  const auto last = call.runs().Get(state.last_run, false);
+  auto last = call.runs().Get(state.last_run, false);
+  if (last) last = call.Visible(*last);
   auto next = call.contents->NextTick(flow.schedule, Now());
   const auto with_group =
       flow.IsImported() && flow.dataset->updates_with_group ? NextOfGroup(call, flow.dataset->group) : std::nullopt;
@@ -137,7 +138,9 @@ Json UpdateView(Call& call, std::int64_t update) {
     if (std::ranges::any_of(latest, [&](const auto& entry) { return entry.second == status; })) overall = status;
   }
   if (overall == Status::kQueued && std::ranges::any_of(runs, &RunRecord::has_started)) overall = Status::kRunning;
-  return {{"update", update}, {"status", StatusName(overall)}, {"runs", ListOf(runs, RunSummaryJson)}};
+  return {{"update", update},
+          {"status", StatusName(overall)},
+          {"runs", ListOf(runs, [&](const RunRecord& run) { return RunSummaryJson(call.Visible(run)); })}};
 }
 
 Json GroupView(Call& call, const std::string& name, const std::vector<const Outline*>& members, CopySizes& sizes) {

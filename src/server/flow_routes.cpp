@@ -20,7 +20,7 @@ Json FlowJson(Call& call, const Outline& flow) {
           {"is_dataset", flow.dataset != nullptr},
           {"is_scheduled", flow.schedule && flow.schedule->is_enabled &&
                                (!flow.schedule->entries.empty() || !flow.schedule->after.empty())},
-          {"last_run", RunSummaryJson(last)},
+          {"last_run", last ? RunSummaryJson(call.Visible(*last)) : Json()},
           {"last_success", TimeJson(state.last_success)},
           {"next_run", TimeJson(call.contents->NextTick(flow.schedule, Now()))},
           {"problems", ProblemsJson(call.contents->ProblemsOf(flow))}};
@@ -157,7 +157,9 @@ Json RenameFlow(Call& call) {
     throw Refusal(Code::kConflict, "There is already a flow {}. Choose another name.", Excerpt(name));
   const Path file = call.workspace().root / flow.file;
   TeamStore& team = call.team();
-  team.SetOwner(Owned::kFlow, name, team.Owner(Owned::kFlow, flow.name));
+  // The name of an imported dataset is also that of the table that it writes, so this is an edit.
+  const bool takes_over = flow.IsImported() && !call.user.IsAdministrator();
+  team.SetOwner(Owned::kFlow, name, takes_over ? call.user.name : team.Owner(Owned::kFlow, flow.name));
   if (const std::string digest = DigestOfFile(file); team.WasSaved(flow.name, digest)) team.NoteSaved(name, digest);
   std::filesystem::rename(file, file.parent_path() / (name + ".yaml"));
   SyncPath(file.parent_path());

@@ -96,7 +96,8 @@ void SendEvents(std::int64_t run, const Path& state_folder, bool has_log, const 
     for (const std::string& line : progress.Take()) add("progress", line);
     for (const std::string& line : has_log ? log.Take() : std::vector<std::string>())
       add("log", Dump(ScriptLine(line, Now())));
-    if (std::exchange(told, record->status) != record->status) add("status", Dump(RunReportJson(*record)));
+    if (std::exchange(told, record->status) != record->status)
+      add("status", Dump(RunReportJson(has_log ? *record : WithoutData(*record))));
     if (!send(text) || record->HasEnded()) return;
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
   }

@@ -19,18 +19,9 @@ RunRecord RunInPath(Call& call) {
                 call.Number("run"));
 }
 
-// Logs and rejected rows hold the sources' data.
-bool MaySeeData(Call& call, const RunRecord& run) {
-  if (call.user.IsAdministrator() || run.ticket.user == call.user.name) return true;
-  const Person caller = call.Caller();
-  return run.sources && std::ranges::all_of(*run.sources, [&](const auto& source) {
-           return caller.On(source.first, source.second) >= Permission::kRead;
-         });
-}
-
 RunRecord RunWithData(Call& call) {
   RunRecord run = RunInPath(call);
-  if (!run.has_started || MaySeeData(call, run)) return run;
+  if (!run.has_started || call.MaySeeData(run)) return run;
   throw Refusal(Code::kForbidden,
                 "A run's log and rejected rows hold its data. You need a 'read' grant on all that it read.");
 }
@@ -40,7 +31,8 @@ Json ListRuns(Call& call) {
                    .before = call.query.value("before", std::int64_t{0}),
                    .count = call.Limit()};
   if (call.query.contains("status")) filter.status = StatusNamed(call.query.value("status", ""));
-  return {{"runs", ListOf(call.runs().Find(filter), RunReportJson)}};
+  return {{"runs",
+           ListOf(call.runs().Find(filter), [&](const RunRecord& run) { return RunReportJson(call.Visible(run)); })}};
 }
 
 Json CancelRun(Call& call) {
@@ -50,7 +42,7 @@ Json CancelRun(Call& call) {
   if (!RunQueue(call.runs()).CallOff(run.id, Now()))
     throw Refusal(Code::kConflict, "Run {} has already ended.", run.id);
   call.shared.scheduler.Wake();
-  return RunReportJson(RunInPath(call));
+  return RunReportJson(call.Visible(RunInPath(call)));
 }
 
 Json ListRejects(Call& call) {
@@ -90,7 +82,7 @@ Json ListWritten(Call& call) {
 Json StreamEvents(Call& call) {
   constexpr std::int64_t kMostStreams = 100;
   const RunRecord run = RunInPath(call);
-  const bool has_log = MaySeeData(call, run);
+  const bool has_log = call.MaySeeData(run);
   call.response.headers["X-Accel-Buffering"] = "no";
   call.response.stream = [id = run.id, has_log, state = call.workspace().StateFolder(), stop = call.shared.stop,
                           slot = std::make_shared<Slot>(call.shared.streams, kMostStreams, "event streams")](
@@ -160,8 +152,8 @@ Routes RunRoutes() {
       {"GET /runs", Need::kViewer, "Runs, newest first. For the next page, give the last one's number as 'before'.",
        ListRuns, "{runs: [RunReport]}", "",
        "{flow?: string, status?: (queued|running|success|failed|cancelled), before?: integer, limit?: integer}"},
-      {"GET /runs/{run}", Need::kViewer, "One run.", [](Call& call) { return RunReportJson(RunInPath(call)); },
-       "RunReport"},
+      {"GET /runs/{run}", Need::kViewer, "One run.",
+       [](Call& call) { return RunReportJson(call.Visible(RunInPath(call))); }, "RunReport"},
       {"POST /runs/{run}/cancel", Need::kEditor, "Takes a run out of the queue, or has it roll back.", CancelRun,
        "RunReport", "", "{}", 202},
       {"GET /runs/{run}/log", Need::kViewer, "Its log.",

@@ -56,7 +56,7 @@ std::map<std::string, std::string> NamedTypes() {
       {"Field", "{name: string, type: string?, source_type: string, description: string, hidden: boolean}"},
       {"Sync",
        R"({fields: [Field], added: [string], removed: [string], retyped: [{name: string, from: string, to: string}],
-          affected: [{flow: string, problems: [string]}]})"},
+          affected: [{flow: string, problems: [string]?}], needs_refresh: boolean})"},
       {"Dataset", "{" + dataset + "}"},
       {"Update", "{update: integer, status: FlowStatus, runs: [Run]}"},
       {"Group", "{" + group + "}"},
@@ -106,6 +106,14 @@ Json ColumnsJson(const Schema& schema) {
   return ListOf(schema, [](const Column& column) {
     return Json{{"name", column.name}, {"type", TypeName(column.type)}, {"description", column.comment}};
   });
+}
+
+RunRecord WithoutData(RunRecord run) {
+  constexpr const char* kHidden =
+      "The message may hold data. To see it, you need a 'read' grant on all that the run read.";
+  for (Remark& warning : run.warnings) warning.message = kHidden;
+  if (run.error && run.has_started) run.error->message = kHidden;
+  return run;
 }
 
 Json RunSummaryJson(const std::optional<RunRecord>& run) {

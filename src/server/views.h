@@ -23,6 +23,8 @@ Json TimeJson(std::optional<Micros> instant);
 Json RemarksJson(const std::vector<Remark>& remarks);
 Json ProblemsJson(const std::vector<Problem>& problems);
 Json ColumnsJson(const Schema& schema);
+// With a stand-in for each message.
+RunRecord WithoutData(RunRecord run);
 // A Run, or null.
 Json RunSummaryJson(const std::optional<RunRecord>& run);
 // A RunReport.

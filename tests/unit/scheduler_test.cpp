@@ -186,6 +186,18 @@ TEST_F(Scheduling, AfterWaitsThenFails) {
   EXPECT_EQ(Last("b").status, Status::kFailed);
 }
 
+TEST_F(Scheduling, ARunOfOneOutputDoesNotStandForAFollower) {
+  Write("millrace.yaml", "server: {concurrent_runs: 1}");
+  Plan("a", kHourly);
+  Plan("b", "after: a");
+  At(1);
+  EXPECT_EQ(At(60), "a ");
+  RunQueue(Store()).Enqueue("b", {.cause = Cause::kManual, .output = "out", .queued = now});
+  End("a", Status::kSuccess);
+  At(61);
+  EXPECT_EQ(Last("b").ticket.cause, Cause::kAfter);
+}
+
 TEST_F(Scheduling, ABrokenFlowStillComesDueAndStopsNoOther) {
   Plan("a", kHourly);
   Plan("b", kHourly);
