@@ -7,7 +7,7 @@ import sqlite3
 
 import pytest
 
-from harness import PROGRAM, load, node, unordered
+from harness import PROGRAM, load, node, unordered, wait_for
 
 # What marks the calls of each target's writing.
 SCOPES = {
@@ -62,9 +62,17 @@ def sweep(ws, name, action, source, held, edits=False):
     assert True in outcomes or action == "fail", "No step came after the commit."
 
 
+def settled(mongodb):
+    """The server finishes a command whose sender has been killed, and a rename would end a read."""
+    wait_for(lambda: not mongodb.client.admin.command({"currentOp": 1, "$all": True, "appName": "millrace"})["inprog"])
+    return mongodb
+
+
 def rows_of(ws, target):
     if target.name == "mart":
         return lambda: ws.rows("query", "from t")
+    if target.name == "mongodb":
+        return lambda: settled(target).rows("t")
     return lambda: target.rows("t")
 
 
