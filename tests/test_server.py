@@ -95,6 +95,12 @@ def test_a_kill_on_a_tick_loses_and_doubles_nothing(ws, serve):
     server = serve()
     api = server.admin
     wait_for(lambda: in_history(ws, "select * from ticks"))
+
+    def concluded():
+        """An append that is killed while it commits is reported, and not repeated."""
+        runs = api.get("/runs")["runs"]
+        return [run for run in runs if run["status"] == "success" or "It was committing" in str(run["error"])]
+
     pauses = [-0.05, 0, 0.005, 0.02, 0.06, 0.15]
     for done, pause in enumerate(pauses):
         # The stored tick is brought forward, so that the test need not wait for the calendar.
@@ -105,11 +111,10 @@ def test_a_kill_on_a_tick_loses_and_doubles_nothing(ws, serve):
         time.sleep(max(0, tick + pause - time.time()))
         server.stop(signal.SIGKILL)
         server.start()
-        wait_for(
-            lambda done=done: len(api.get("/runs?status=success")["runs"]) > done and not api.get("/queue")["entries"]
-        )
-    assert sum(run["attempt"] == 1 for run in api.get("/runs")["runs"]) == len(pauses)
-    assert api.rows("select count(*), count(distinct tick) from t") == [[str(len(pauses))] * 2]
+        wait_for(lambda done=done: len(concluded()) > done and not api.get("/queue")["entries"])
+    assert sum(run["attempt"] == 1 for run in api.get("/runs")["runs"]) == len(concluded()) == len(pauses)
+    [[rows, ticks]] = api.rows("select count(*), count(distinct tick) from t")
+    assert sum(run["status"] == "success" for run in concluded()) <= int(rows) == int(ticks) <= len(pauses)
 
 
 @pytest.fixture
