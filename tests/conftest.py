@@ -10,6 +10,11 @@ from harness import Workspace
 database_numbers = itertools.count()
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Packed bytes hold the time, and every worker must arrive at the same names."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture
 def ws(tmp_path):
     return Workspace(tmp_path)
