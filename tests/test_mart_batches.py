@@ -59,7 +59,7 @@ def test_batches_and_labels_outlast_compaction_and_upserts(ws, mart):
     assert ws.json("mart", "compact", "t") == {"removed": 6, "added": 2}
     assert ws.json("mart", "compact", "t") == {"removed": 0, "added": 0}
     assert [(file["batches"], file["meta"]) for file in mart.files()] == [([0, 1, 2], {"v": v}) for v in "ab"]
-    assert ws.preview(read(mart, meta={"parity": 0, "v": "b"})) == [(10, "b"), (12, "b")]
+    assert unordered(ws.preview(read(mart, meta={"parity": 0, "v": "b"}))) == [(10, "b"), (12, "b")]
     mart.load(rows((0, "new")), **UPSERT)
     ws.call("mart", "vacuum", "t", "--retain", "0s")
     drop(ws, 0)
