@@ -168,7 +168,7 @@ def test_history(ws):
     assert [run["flow"] for run in ws.json("runs", "good")] == ["good"]
     assert "K9" in ws.call("runs", "--limit", 1)
     with contextlib.closing(sqlite3.connect(ws.path / ".millrace/state.db")) as state:
-        assert state.execute("pragma user_version").fetchone() == (5,)
+        assert state.execute("pragma user_version").fetchone() == (6,)
         state.execute("pragma user_version = 99")
     assert "Upgrade Millrace" in ws.failure("good")
 

@@ -45,6 +45,17 @@ bool RunQueue::CallOff(std::int64_t run, Micros now) {
 
 void RunQueue::Close(std::int64_t run) { database_.Prepare("UPDATE runs SET is_open = 0 WHERE id = ?", run).Run(); }
 
+std::optional<KeyedRequest> RunQueue::FindRequest(const std::string& user, const std::string& key) const {
+  sqlite::Statement row =
+      database_.Prepare("SELECT digest, id FROM run_requests WHERE user = ? AND key = ?", user, key);
+  return row.Step() ? std::optional(KeyedRequest{TextIn(row, 0), row.Integer(1)}) : std::nullopt;
+}
+
+void RunQueue::AddRequest(const std::string& user, const std::string& key, const KeyedRequest& request, Micros now) {
+  database_.Prepare("INSERT INTO run_requests VALUES (?, ?, ?, ?, ?)", user, key, request.digest, request.id, now)
+      .Run();
+}
+
 std::int64_t RunQueue::AddGroupRun(const std::string& group, Micros now) {
   sqlite::Statement insert =
       database_.Prepare("INSERT INTO group_runs (name, queued) VALUES (?, ?) RETURNING id", group, now);

@@ -34,6 +34,12 @@ struct Alert {
   std::string error;          // Of the last attempt.
 };
 
+// A request with an idempotency key, which has queued a run or a group's update.
+struct KeyedRequest {
+  std::string digest;  // A hash of what it asked for.
+  std::int64_t id = 0;
+};
+
 // The scheduler's part of the history. The caller says what belongs in one transaction.
 class RunQueue {
  public:
@@ -48,6 +54,10 @@ class RunQueue {
   bool CallOff(std::int64_t run, Micros now);
   // Its end has been dealt with.
   void Close(std::int64_t run);
+
+  // Each user has keys of their own, which are kept as long as runs are.
+  std::optional<KeyedRequest> FindRequest(const std::string& user, const std::string& key) const;
+  void AddRequest(const std::string& user, const std::string& key, const KeyedRequest& request, Micros now);
 
   std::int64_t AddGroupRun(const std::string& group, Micros now);
   // Newest first.

@@ -6,7 +6,8 @@
 namespace millrace {
 namespace {
 
-constexpr std::array<std::string_view, 6> kNames{"running", "success", "skipped", "failed", "cancelled", "queued"};
+constexpr std::array<std::string_view, 7> kNames{"running",   "success", "skipped", "failed",
+                                                 "cancelled", "queued",  "undone"};
 constexpr std::array<std::string_view, 7> kCauses{"command", "manual",   "schedule", "catch_up",
                                                   "after",   "upstream", "follow"};
 

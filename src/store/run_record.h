@@ -11,7 +11,8 @@
 
 namespace millrace {
 
-enum class Status : std::uint8_t { kRunning, kSuccess, kSkipped, kFailed, kCancelled, kQueued };
+// No run is stored as kUndone: see RunRecord::Outcome.
+enum class Status : std::uint8_t { kRunning, kSuccess, kSkipped, kFailed, kCancelled, kQueued, kUndone };
 std::string StatusName(Status status);
 Status StatusNamed(std::string_view name);
 
@@ -21,8 +22,10 @@ struct NodeRecord {
   std::optional<std::int64_t> row_count;  // Of inputs and outputs.
   bool is_output = false;
   std::int64_t rejected = 0;
-  std::optional<Micros> time;  // Of its own work, where that can be told from the others'.
-  std::string mart_table;      // That it has written.
+  std::optional<Micros> time;      // Of its own work, where that can be told from the others'.
+  std::string mart_table;          // That it has written.
+  std::string file;                // The local file that it has exported, as a flow names it.
+  std::int64_t file_modified = 0;  // That file's File::ModifiedTime, which tells it from a later one of its name.
 };
 
 enum class Cause : std::uint8_t { kCommand, kManual, kSchedule, kCatchUp, kAfter, kUpstream, kFollow };
@@ -43,6 +46,9 @@ struct Ticket {
   std::int64_t missed = 0;  // Earlier ticks that it stands for.
   Micros missed_from = 0;
   std::int64_t group_run = 0;
+  // When the work came due: the run's first tick, or else when it was queued, for which 0 stands. A retry keeps this
+  // time, and so does a run that another run's success starts.
+  Micros due = 0;
 };
 
 // What happened in one run of a flow.
@@ -66,6 +72,8 @@ struct RunRecord {
   bool is_final = false;        // It must not be retried.
 
   bool HasEnded() const { return status != Status::kQueued && status != Status::kRunning; }
+  // The status that users are shown, in which an undo takes the place of the success.
+  Status Outcome() const { return undone ? Status::kUndone : status; }
   std::int64_t RowsWritten() const;
 };
 

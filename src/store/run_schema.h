@@ -4,6 +4,27 @@
 
 namespace millrace {
 
+inline constexpr const char* kRunStep6 = R"(
+  ALTER TABLE runs ADD COLUMN due INTEGER NOT NULL DEFAULT 0;
+  UPDATE runs SET due = iif(cause IN ('schedule', 'catch_up'), iif(missed > 0, missed_from, logical_time),
+                            coalesce(queued, started));
+  ALTER TABLE run_nodes ADD COLUMN file TEXT NOT NULL DEFAULT '';
+  ALTER TABLE run_nodes ADD COLUMN file_modified INTEGER NOT NULL DEFAULT 0;
+  UPDATE run_nodes SET status = 'cancelled'
+    WHERE status = 'failed' AND run IN (SELECT id FROM runs WHERE status = 'cancelled');
+  UPDATE flow_states SET last_success = (
+      SELECT max(finished) FROM runs WHERE flow = flow_states.flow AND status = 'success' AND output = '' AND undone IS NULL)
+    WHERE flow IN (SELECT flow FROM runs WHERE undone IS NOT NULL);
+  CREATE TABLE run_requests (
+    user TEXT NOT NULL,
+    key TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    id INTEGER NOT NULL,
+    time INTEGER NOT NULL,
+    PRIMARY KEY (user, key)) WITHOUT ROWID;
+  CREATE TABLE flow_renames (old_name TEXT PRIMARY KEY, flow TEXT NOT NULL) WITHOUT ROWID;
+)";
+
 // Released steps never change: a new version is a new step. Times are microseconds since 1970.
 inline constexpr std::array kRunMigrations{R"(
   CREATE TABLE runs (
@@ -31,8 +52,7 @@ inline constexpr std::array kRunMigrations{R"(
     node TEXT NOT NULL,
     message TEXT NOT NULL,
     PRIMARY KEY (run, position)) WITHOUT ROWID;
-)",
-                                           "ALTER TABLE run_nodes ADD COLUMN rejected INTEGER NOT NULL DEFAULT 0",
+)",      "ALTER TABLE run_nodes ADD COLUMN rejected INTEGER NOT NULL DEFAULT 0",
                                            R"(
   ALTER TABLE runs ADD COLUMN cause TEXT NOT NULL DEFAULT 'command';
   ALTER TABLE runs ADD COLUMN user TEXT NOT NULL DEFAULT '';
@@ -116,7 +136,7 @@ CREATE TABLE follow_samples (
   retained_bytes INTEGER,
   PRIMARY KEY (flow, time)) WITHOUT ROWID;
 CREATE TABLE follow_alerts (flow TEXT NOT NULL, occasion TEXT NOT NULL, PRIMARY KEY (flow, occasion)) WITHOUT ROWID;
-)",
-                                           "ALTER TABLE runs ADD COLUMN undone INTEGER"};
+)",      "ALTER TABLE runs ADD COLUMN undone INTEGER",
+                                           kRunStep6};
 
 }  // namespace millrace

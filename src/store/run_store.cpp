@@ -11,10 +11,13 @@ namespace {
 
 constexpr const char* kName = "The run history (.millrace/state.db)";
 
+constexpr const char* kCommittingNote =
+    " It was committing, so it is not retried: look at the targets before you run it again.";
+
 constexpr const char* kSelectRuns =
     "SELECT id, flow, status, logical_time, started, finished, error_node, error_message, cause, user, output, "
     "parameters, refreshes, priority, coalesce(queued, started), not_before, attempt, missed, missed_from, group_run, "
-    "has_started, is_called_off, is_interrupted, is_final, sources, undone FROM runs WHERE ";
+    "has_started, is_called_off, is_interrupted, is_final, sources, undone, due FROM runs WHERE ";
 
 std::string JsonListOf(const std::vector<std::string>& texts) {
   std::vector<std::string> items;
@@ -56,7 +59,7 @@ std::optional<File> RunStore::TryLockFlow(const std::string& flow) {
             "iif(is_final, ?3, '')" +
                 unfinished,
             flow, "The process ended before the run did. Each target holds either all of the load or none of it.",
-            " It was committing, so it is not retried: look at the targets before you run it again.")
+            kCommittingNote)
         .Run();
   }
   return lock;
@@ -66,11 +69,12 @@ void RunStore::Add(RunRecord& run) {
   const Ticket& ticket = run.ticket;
   sqlite::Statement insert = database_.Prepare(
       "INSERT INTO runs (flow, status, logical_time, started, cause, user, output, parameters, refreshes, priority, "
-      "queued, not_before, attempt, missed, missed_from, group_run, has_started, is_open, sources) "
-      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?4, ?, ?, ?, ?, ?, ?2 = 'running', 1, ?) RETURNING id",
+      "queued, not_before, attempt, missed, missed_from, group_run, has_started, is_open, sources, due) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?4, ?, ?, ?, ?, ?, ?2 = 'running', 1, ?, ?) RETURNING id",
       run.flow, StatusName(run.status), run.logical_time, run.started, CauseName(ticket.cause), ticket.user,
       ticket.output, JsonListOf(ticket.parameters), Flag(ticket.refreshes), ticket.priority, ticket.not_before,
-      ticket.attempt, ticket.missed, ticket.missed_from, ticket.group_run, SourcesText(run));
+      ticket.attempt, ticket.missed, ticket.missed_from, ticket.group_run, SourcesText(run),
+      ticket.due == 0 ? run.started : ticket.due);
   run.id = NewId(insert);
 }
 
@@ -103,11 +107,12 @@ void RunStore::Finish(const RunRecord& run) {
         .Run();
     std::int64_t position = 0;
     for (const NodeRecord& node : run.nodes) {
-      sqlite::Statement insert = database_.Prepare("INSERT INTO run_nodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", run.id,
-                                                   position++, node.id, StatusName(node.status), Flag(node.is_output));
+      sqlite::Statement insert =
+          database_.Prepare("INSERT INTO run_nodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", run.id, position++,
+                            node.id, StatusName(node.status), Flag(node.is_output));
       if (node.row_count) insert.Bind(6, *node.row_count);
       if (node.time) insert.Bind(8, *node.time);
-      insert.Bind(7, node.rejected).Bind(9, node.mart_table).Run();
+      insert.Bind(7, node.rejected).Bind(9, node.mart_table).Bind(10, node.file).Bind(11, node.file_modified).Run();
     }
     for (const Remark& warning : run.warnings) {
       database_
@@ -117,8 +122,25 @@ void RunStore::Finish(const RunRecord& run) {
   });
 }
 
+void RunStore::FailKilled(std::int64_t run, const std::string& reason, Micros now) {
+  database_
+      .Prepare(
+          "UPDATE runs SET status = 'failed', is_interrupted = 0, finished = ?3, error_node = '', "
+          "error_message = ?2 || iif(is_final, ?4, '') WHERE id = ?1 AND (status = 'running' OR is_interrupted)",
+          run, reason, now, kCommittingNote)
+      .Run();
+}
+
 void RunStore::MarkUndone(std::int64_t run, Micros time) {
-  database_.Prepare("UPDATE runs SET undone = ?2 WHERE id = ?1", run, time).Run();
+  Atomically(database_, [&] {
+    database_.Prepare("UPDATE runs SET undone = ?2 WHERE id = ?1", run, time).Run();
+    database_
+        .Prepare(
+            "UPDATE flow_states SET last_success = (SELECT max(finished) FROM runs WHERE flow = flow_states.flow AND "
+            "status = 'success' AND output = '' AND undone IS NULL) WHERE flow = (SELECT flow FROM runs WHERE id = ?)",
+            run)
+        .Run();
+  });
 }
 
 RunRecord RunStore::RecordIn(const sqlite::Statement& row, bool with_details) const {
@@ -134,6 +156,7 @@ RunRecord RunStore::RecordIn(const sqlite::Statement& row, bool with_details) co
     for (std::size_t i = 0; i + 1 < texts.size(); i += 2) sources.emplace(texts[i], texts[i + 1]);
   }
   run.undone = IntegerIfAny(row, 25);
+  run.ticket.due = row.Integer(26);
   run.has_started = row.Integer(20) != 0;
   run.is_called_off = row.Integer(21) != 0;
   run.is_interrupted = row.Integer(22) != 0;
@@ -150,7 +173,8 @@ std::optional<RunRecord> RunStore::Get(std::int64_t run, bool with_details) cons
 std::vector<RunRecord> RunStore::Find(const RunFilter& filter) const {
   std::string sql = std::string(kSelectRuns) + "id < ?1";
   if (!filter.flow.empty()) sql += " AND flow = ?2";
-  if (filter.status) sql += " AND status = ?3";
+  if (filter.status)
+    sql += filter.status == Status::kUndone ? " AND undone IS NOT NULL" : " AND status = ?3 AND undone IS NULL";
   if (filter.group_run != 0) sql += " AND group_run = ?4 AND group_run <> 0";
   if (filter.is_open) sql += " AND is_open";
   std::vector<RunRecord> runs;
@@ -175,23 +199,33 @@ FlowState RunStore::StateOf(const std::string& flow) const {
 
 std::map<std::string, Status> RunStore::Statuses() const {
   std::map<std::string, Status> statuses;
-  for (auto row = database_.Prepare("SELECT flow, status FROM flow_states"); row.Step();)
+  for (auto row = database_.Prepare("SELECT s.flow, iif(undone IS NULL, s.status, 'undone') FROM flow_states AS s LEFT "
+                                    "JOIN runs ON id = last_run");
+       row.Step();)
     statuses.emplace_hint(statuses.end(), row.Text(0), StatusNamed(row.Text(1)));
   return statuses;
 }
 
 void RunStore::RenameFlow(const std::string& from, const std::string& to) {
   Atomically(database_, [&] {
-    for (const char* table :
-         {"runs", "flow_states", "watches", "follow_wishes", "follow_reports", "follow_samples", "follow_alerts"})
+    for (const char* table : {"runs", "flow_states", "flow_renames", "alerts", "watches", "follow_wishes",
+                              "follow_reports", "follow_samples", "follow_alerts"})
       database_.Prepare(fmt::format("UPDATE OR REPLACE {} SET flow = ?2 WHERE flow = ?1", table), from, to).Run();
     database_.Prepare("UPDATE OR REPLACE ticks SET name = ?2 WHERE name = ?1", from, to).Run();
+    database_.Prepare("DELETE FROM flow_renames WHERE old_name = ?", to).Run();
+    database_.Prepare("REPLACE INTO flow_renames VALUES (?, ?)", from, to).Run();
   });
+}
+
+std::string RunStore::NewNameOf(const std::string& old_name) const {
+  sqlite::Statement row = database_.Prepare("SELECT flow FROM flow_renames WHERE old_name = ?", old_name);
+  return row.Step() ? TextIn(row, 0) : "";
 }
 
 void RunStore::ForgetFlow(const std::string& flow) {
   for (const char* table : {"flow_states", "follow_wishes", "follow_reports", "follow_samples", "follow_alerts"})
     database_.Prepare(fmt::format("DELETE FROM {} WHERE flow = ?", table), flow).Run();
+  database_.Prepare("DELETE FROM flow_renames WHERE ? IN (old_name, flow)", flow).Run();
 }
 
 std::int64_t RunStore::Purge(Micros horizon) {
@@ -213,6 +247,7 @@ std::int64_t RunStore::Purge(Micros horizon) {
       for (const std::int64_t run : runs) erase.Bind(1, run).Run();
     }
     database_.Prepare("DELETE FROM alerts WHERE raised < ? AND due IS NULL", horizon).Run();
+    database_.Prepare("DELETE FROM run_requests WHERE time < ?", horizon).Run();
     database_.Execute(
         "DELETE FROM group_runs WHERE id NOT IN (SELECT group_run FROM runs WHERE group_run <> 0) "
         "AND id < (SELECT max(id) FROM group_runs)");
@@ -221,12 +256,13 @@ std::int64_t RunStore::Purge(Micros horizon) {
 }
 
 void RunStore::ReadDetails(RunRecord& run) const {
-  for (auto row = database_.Prepare("SELECT node, status, row_count, is_output, rejected, micros, mart_table "
-                                    "FROM run_nodes WHERE run = ? ORDER BY position",
-                                    run.id);
+  for (auto row = database_.Prepare(
+           "SELECT node, status, row_count, is_output, rejected, micros, mart_table, file, file_modified "
+           "FROM run_nodes WHERE run = ? ORDER BY position",
+           run.id);
        row.Step();) {
     run.nodes.push_back({TextIn(row, 0), StatusNamed(row.Text(1)), IntegerIfAny(row, 2), row.Integer(3) != 0,
-                         row.Integer(4), IntegerIfAny(row, 5), TextIn(row, 6)});
+                         row.Integer(4), IntegerIfAny(row, 5), TextIn(row, 6), TextIn(row, 7), row.Integer(8)});
   }
   for (auto row = database_.Prepare("SELECT node, message FROM run_warnings WHERE run = ? ORDER BY position", run.id);
        row.Step();) {

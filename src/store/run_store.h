@@ -13,7 +13,7 @@ namespace millrace {
 // Each part that is set must match.
 struct RunFilter {
   std::string flow;
-  std::optional<Status> status;
+  std::optional<Status> status;  // Compared with RunRecord::Outcome.
   std::int64_t group_run = 0;
   std::int64_t before = 0;  // A run's id.
   bool is_open = false;     // The scheduler has not dealt with its end.
@@ -24,7 +24,7 @@ struct RunFilter {
 // How a flow stands, at a cost that does not grow with the history.
 struct FlowState {
   std::int64_t last_run = 0;           // The one that is running, if one is.
-  std::optional<Micros> last_success;  // When a run of all outputs ended.
+  std::optional<Micros> last_success;  // The end of the latest run of all outputs that is not undone.
 };
 
 // The run history of a workspace. Several processes may have it open.
@@ -47,6 +47,8 @@ class RunStore {
   // From here on, a retry might load rows twice.
   void ForbidRetries(std::int64_t run);
   void Finish(const RunRecord& run);
+  // Ends a running run whose process was killed for a reason that another attempt would meet again.
+  void FailKilled(std::int64_t run, const std::string& reason, Micros now);
   void MarkUndone(std::int64_t run, Micros time);
 
   std::optional<RunRecord> Get(std::int64_t run, bool with_details = true) const;
@@ -56,10 +58,12 @@ class RunStore {
   std::vector<RunRecord> Latest(const std::string& flow, std::int64_t count);
 
   FlowState StateOf(const std::string& flow) const;
-  // Of each flow's last run.
+  // The outcome of each flow's last run.
   std::map<std::string, Status> Statuses() const;
 
   void RenameFlow(const std::string& from, const std::string& to);
+  // The present name of the flow that last had this one. Empty if no such flow was renamed.
+  std::string NewNameOf(const std::string& old_name) const;
   // Its runs stay, and a new flow of that name starts afresh.
   void ForgetFlow(const std::string& flow);
   // Deletes up to a thousand runs from before `horizon` with their files, but no flow's last. Returns how many.

@@ -1,0 +1,61 @@
+#include <gtest/gtest.h>
+
+#include <span>
+
+#include "store/migrations.h"
+#include "store/run_schema.h"
+#include "store/run_store.h"
+
+namespace millrace {
+namespace {
+
+// A history as version 5 of the format left it.
+class HistoryOfVersion5 : public testing::Test {
+ public:
+  HistoryOfVersion5() {
+    std::filesystem::create_directory(folder);
+    sqlite::Database old(folder / "state.db", sqlite::Database::Access::kWrite, "Test");
+    Migrate(old, std::span(kRunMigrations).first(5), "Test");
+    old.Execute(R"(
+      INSERT INTO runs (id, flow, status, logical_time, started, queued, cause, user, missed, missed_from) VALUES
+        (1, 'a', 'running', 10, 12, 11, 'schedule', '', 0, 0),
+        (2, 'b', 'running', 20, 22, 21, 'manual', 'ana', 0, 0),
+        (3, 'c', 'queued', 30, 31, 31, 'catch_up', '', 2, 25);
+      UPDATE runs SET status = 'success', finished = 13 WHERE id = 1;
+      UPDATE runs SET status = 'cancelled', finished = 23 WHERE id = 2;
+      INSERT INTO runs (id, flow, status, logical_time, started) VALUES (4, 'a', 'running', 40, 40);
+      UPDATE runs SET status = 'success', finished = 43, undone = 44 WHERE id = 4;
+      INSERT INTO run_nodes VALUES (1, 0, 'out', 'success', 1, 42, 3, 7, 't'), (2, 0, 'out', 'failed', 1, 0, 0, 0, ''))");
+  }
+  ~HistoryOfVersion5() override {
+    std::error_code error;
+    std::filesystem::remove_all(folder, error);
+  }
+
+  RunRecord Get(std::int64_t run) const { return RunStore(folder).Get(run).value_or(RunRecord()); }
+
+  Path folder = std::filesystem::temp_directory_path() / RandomName();
+};
+
+TEST_F(HistoryOfVersion5, KeepsItsRuns) {
+  EXPECT_EQ(RunStore(folder).Find({}).size(), 4U);
+  EXPECT_EQ(Get(1).RowsWritten(), 42);
+  EXPECT_EQ(Get(1).nodes.at(0).mart_table, "t");
+  EXPECT_EQ(Get(2).ticket.user, "ana");
+  EXPECT_EQ(Get(3).status, Status::kQueued);
+}
+
+TEST_F(HistoryOfVersion5, LearnsWhenEachRunCameDue) {
+  EXPECT_EQ(Get(1).ticket.due, 10);
+  EXPECT_EQ(Get(2).ticket.due, 21);
+  EXPECT_EQ(Get(3).ticket.due, 25);
+}
+
+TEST_F(HistoryOfVersion5, TellsCancelledAndUndoneRunsApart) {
+  EXPECT_EQ(Get(2).nodes.at(0).status, Status::kCancelled);
+  EXPECT_EQ(RunStore(folder).Statuses().at("a"), Status::kUndone);
+  EXPECT_EQ(RunStore(folder).StateOf("a").last_success, 13);
+}
+
+}  // namespace
+}  // namespace millrace
