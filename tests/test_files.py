@@ -263,12 +263,8 @@ def test_an_export_that_cannot_be_finished_leaves_the_old_file(ws, name):
     assert ws.files() == before
 
 
-def test_an_export_may_replace_its_input_and_keeps_its_permissions(ws):
-    ws.flow(
-        src=file(ws, "n\n1\n2\n"),
-        big=node("filter", input="src", where="n > 1"),
-        out=node("export", input="big", path="a.csv"),
-    )
+def test_an_export_keeps_the_permissions_of_the_file_that_it_replaces(ws):
+    export(ws, values({"n": 2}), ws.write("a.csv", "old"))
     (ws.path / "a.csv").chmod(0o600)
     ws.run()
     assert ((ws.path / "a.csv").read_text(), (ws.path / "a.csv").stat().st_mode & 0o777) == ("n\n2\n", 0o600)

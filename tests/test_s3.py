@@ -87,6 +87,14 @@ def test_a_path_that_leads_nowhere(ws, bucket, key, words):
     assert words in ws.said
 
 
+@pytest.mark.parametrize("read", ["in/a.csv", "in/*.csv"])
+def test_an_export_does_not_replace_an_object_that_its_flow_reads(ws, bucket, s3_server, read):
+    put(s3_server, f"{bucket}/in/a.csv", "n\n1\n")
+    out = node("export", input="src", path=f"s3://{bucket}/in/a.csv")
+    ws.flow(src=node("file", path=f"s3://{bucket}/{read}"), out=out)
+    assert f"Node 'src' of this flow reads 's3://{bucket}/in/a.csv'" in ws.failure(status=2)
+
+
 def test_a_wrong_key_is_named_and_not_shown(ws, far_mart, s3_server):
     ws.environment["KEY"] = "hunter2"
     ws.configure(s3=s3_server.settings | {"secret_key": "${KEY}"})

@@ -4,6 +4,7 @@
 #include <cassert>
 
 #include "base/text.h"
+#include "flow/export_clashes.h"
 #include "flow/other_writers.h"
 #include "sdk/columns.h"
 #include "sdk/s3_files.h"
@@ -167,20 +168,26 @@ Path Lowering::Resolve(const PathText& path) {
       (node_.table->name.find('/') != std::string::npos || node_.table->name == ".."))
     Refuse(path.place, fmt::format("The table {} cannot give a file its name.", Excerpt(node_.table->name)));
   const std::string expanded = Expand(path.text, path.place);
+  const auto unless_clashing = [&](const Path& file) {
+    if (!node_.Is(Role::kOutput)) return file;
+    const std::string clash = ExportClash(pass_.flow, node_, file, pass_.resources.parameters, environment().workspace);
+    if (!clash.empty()) Refuse(path.place, clash);
+    return file;
+  };
   if (net::S3Address::IsOne(expanded)) {
     return At(path.place, [&] {
       node_.rights->RequireS3(path.text);
       pass_.resources.workspace.MakeStateFolder();
-      return CopyOfObject(environment().workspace, expanded);
+      return unless_clashing(CopyOfObject(environment().workspace, expanded));
     });
   }
-  Path resolved = (environment().workspace / expanded).lexically_normal();
+  const Path resolved = (environment().workspace / expanded).lexically_normal();
   At(path.place, [&] { node_.rights->RequireReach(environment().workspace, resolved, path.text); });
   plan_.folders.insert(resolved.parent_path());
   std::error_code error;
   if (const Path target = std::filesystem::canonical(resolved, error); !error)
     plan_.folders.insert(target.parent_path());
-  return resolved;
+  return unless_clashing(resolved);
 }
 
 std::string Lowering::Expand(const std::string& text, const Place& place) {

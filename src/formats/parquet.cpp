@@ -6,6 +6,7 @@
 #include "formats/file_sink.h"
 #include "formats/input_file.h"
 #include "sdk/intake.h"
+#include "sdk/path_columns.h"
 #include "sdk/table_fit.h"
 
 namespace millrace {
@@ -46,7 +47,8 @@ Rel InRange(const Rel& rows, RowRange range) {
 
 class ParquetSource final : public Source {
  public:
-  ParquetSource(InputFiles files, const Settings& settings) : files_(std::move(files)), settings_(settings) {
+  ParquetSource(InputFiles files, const NodeContext& node)
+      : files_(std::move(files)), settings_(node), paths_(node, files_) {
     for (const FileLocation& location : files_.files) {
       const InputFile file(location);
       if (const Content content = ContentOf(file); content != Content::kParquet)
@@ -64,14 +66,16 @@ class ParquetSource final : public Source {
     for (const FileLocation& file : files_.files)
       parts.push_back(InRange(Open(file, evaluator), RowRange::Of(settings_)));
     Schema schema = Unite(parts);
-    auto declared = DeclaredTypes(settings_, schema);
-    AddFileColumn(settings_, schema);
+    const std::size_t own_count = schema.size();
+    auto declared = paths_.AppendTo(schema);
     declared.resize(schema.size());
     std::vector<Intake> intakes(schema.size());
     for (std::size_t i = 0; i < schema.size(); ++i) intakes[i].type = declared[i].value_or(schema[i].type);
     for (std::size_t i = 0; i < parts.size(); ++i) {
       std::vector<NamedExpr> columns = Arrange(parts[i], schema);
-      if (settings_.Has(kFileColumn)) columns.back().value = Literal(Value::Text(files_.NameOf(files_.files[i])));
+      paths_.RequireNoneLost(i, ColumnNames(parts[i].schema()));
+      for (std::size_t place = own_count; place < columns.size(); ++place)
+        columns[place].value = Literal(paths_.At(i, place - own_count));
       parts[i] = Admit(parts[i].Select(columns), intakes, reading.bad_rows, evaluator, std::string(kTypes.key));
     }
     return parts.size() == 1 ? parts[0] : Rel::Union(parts);
@@ -94,6 +98,7 @@ class ParquetSource final : public Source {
 
   InputFiles files_;
   Settings settings_;
+  PathColumns paths_;
   std::vector<std::string> warnings_;
 };
 

@@ -6,6 +6,7 @@
 #include "sdk/columns.h"
 #include "sdk/format.h"
 #include "sdk/incremental.h"
+#include "sdk/path_columns.h"
 #include "sdk/s3_files.h"
 
 namespace millrace::file_node {
@@ -77,7 +78,7 @@ Rel Lower(NodeContext& node) {
 NodeType Declare(const Registry& registry) {
   std::vector<Field> settings = FormatSettings(registry, Role::kInput);
   settings.insert(settings.begin(), kPath);
-  settings.insert(settings.end(), {kRowRange, kPickedColumns, kTypes, kAllText, kFileColumn});
+  settings.insert(settings.end(), {kRowRange, kPickedColumns, kTypes, kAllText, kFileColumn, kFolderColumns});
   return {.name = "file",
           .role = Role::kInput,
           .summary = "Reads a file, or all that match a glob. A column's type holds for every row.",

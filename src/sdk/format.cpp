@@ -63,16 +63,6 @@ Schema ColumnsOfEmptyInput(const Settings& settings) {
   return schema;
 }
 
-void AddFileColumn(const Settings& settings, Schema& schema) {
-  if (!settings.Has(kFileColumn)) return;
-  const std::string name = settings.Get(kFileColumn).text;
-  if (FindColumn(schema, name)) {
-    RefuseSetting(std::string(kFileColumn.key),
-                  fmt::format("The file already has a column {}. Choose another name.", Excerpt(name)));
-  }
-  schema.push_back({name});
-}
-
 std::vector<std::optional<Type>> DeclaredTypes(const Settings& settings, const Schema& schema) {
   std::vector<std::optional<Type>> types(schema.size(), settings.Get(kAllText) ? std::optional(Type{}) : std::nullopt);
   std::vector<std::string> mistakes;

@@ -43,9 +43,6 @@ struct RowRange {
 // The columns of files that name none: those that the settings do.
 Schema ColumnsOfEmptyInput(const Settings& settings);
 
-// Appends the column of `file_column`, if that is set. Throws if its name is taken.
-void AddFileColumn(const Settings& settings, Schema& schema);
-
 // For each column of `schema`, the type that `types` and `all_text` ask for. Throws for a name that is no column.
 std::vector<std::optional<Type>> DeclaredTypes(const Settings& settings, const Schema& schema);
 

@@ -24,7 +24,7 @@ class RecordReader final : public Reader {
         values_(set.schema.size()),
         columns_(places.size()) {
     for (std::size_t i = 0; i < places.size(); ++i) {
-      if (places[i] == set.verdicts.size()) continue;
+      if (places[i] >= set.verdicts.size()) continue;
       if (const auto& verdict = set.verdicts[places[i]])
         columns_[i].emplace(*verdict, set.is_settled, set.notation, zone);
     }
@@ -58,8 +58,8 @@ class RecordReader final : public Reader {
     Locate(*record);
     if (!set_.is_settled) survey_.Add(*record);
     for (std::size_t i = 0; i < places_.size(); ++i) {
-      if (places_[i] == set_.verdicts.size()) {
-        batch.columns[i].LendText(row, cursor_.table().name);
+      if (places_[i] >= set_.verdicts.size()) {
+        set_.paths.Set(cursor_.table().index, places_[i] - set_.verdicts.size(), batch.columns[i], row);
       } else {
         SetValue(values_[places_[i]], batch, i, row);
       }

@@ -9,6 +9,7 @@
 #include "formats/json/parser.h"
 #include "formats/table/column_guess.h"
 #include "formats/table/rows.h"
+#include "sdk/path_columns.h"
 #include "sdk/records.h"
 
 namespace millrace::json {
@@ -26,7 +27,8 @@ struct RecordSet {
   Notation notation;
   std::optional<bool> has_objects;  // By the first record. Others have one column, `value`.
   RecordSurvey survey;
-  Schema schema;  // The survey's fields under their final names and types, then the column of the files' names.
+  Schema schema;  // The survey's fields under their final names and types, then those of `paths`.
+  PathColumns paths;
   std::unordered_map<std::string, std::size_t> places;
   std::vector<std::optional<Verdict>> verdicts;  // For each field that is declared a number or a date.
   bool is_settled = false;

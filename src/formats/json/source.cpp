@@ -21,10 +21,11 @@ class RecordSource final : public ScannedSource {
         has_path_(!hints.path.empty()) {
     set_.null_values = NullValuesOf(node);
     set_.notation = Notation::Of(node);
+    set_.paths = PathColumns(node, files);
     for (const FileLocation& file : files.files) {
       ThrowIfStopped(environment_.stop);
       set_.tables.push_back({.grid = OpenGrid(InputFile(file), hints),
-                             .name = files.NameOf(file),
+                             .index = set_.tables.size(),
                              .range = RowRange::Of(node),
                              .keeps_empty_rows = true});
     }
@@ -117,9 +118,7 @@ class RecordSource final : public ScannedSource {
   // Whether the settings depend on records that have not been seen.
   bool IsOpen() const {
     const std::vector<std::string>& keys = set_.survey.keys();
-    const auto is_missing = [&](const std::string& name) {
-      return !FindName(keys, name) && name != settings_.Get(kFileColumn).text;
-    };
+    const auto is_missing = [&](const std::string& name) { return !FindName(keys, name) && !set_.paths.Has(name); };
     return keys.empty() || std::ranges::any_of(settings_.Get(kTypes), is_missing, &Entry<Type>::key) ||
            std::ranges::any_of(settings_.Get(kPickedColumns), is_missing, &ColumnName::text) ||
            std::ranges::any_of(guesses_, [](const ColumnGuess& guess) { return guess.Judge(true).is_open; });
@@ -137,15 +136,15 @@ class RecordSource final : public ScannedSource {
     names = MakeDistinct(std::move(names));
     for (std::size_t i = 0; i < names.size(); ++i) schema[i].name = names[i];
     if (schema.empty()) schema = ColumnsOfEmptyInput(settings_);
-    const auto types = DeclaredTypes(settings_, schema);
-    for (std::size_t i = 0; i < schema.size(); ++i) {
+    const auto types = set_.paths.AppendTo(schema);
+    for (std::size_t i = 0; i < types.size(); ++i) {
       if (const auto& type = types[i]) schema[i] = {schema[i].name, *type};
     }
-    set_.verdicts.assign(schema.size(), std::nullopt);
+    set_.verdicts.assign(types.size(), std::nullopt);
     for (std::size_t i = 0; i < spelt_.size(); ++i) {
-      if (const auto place = FindColumn(schema, spelt_[i].key)) set_.verdicts[*place] = guesses_[i].Judge(true);
+      const auto place = FindColumn(schema, spelt_[i].key);
+      if (place && *place < types.size()) set_.verdicts[*place] = guesses_[i].Judge(true);
     }
-    AddFileColumn(settings_, schema);
     set_.schema = std::move(schema);
   }
 

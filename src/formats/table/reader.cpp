@@ -60,7 +60,8 @@ class TableReader final : public Reader {
     for (std::size_t i = 0; i < cells_.size(); ++i) {
       Vector& out = batch.columns[i];
       if (cells_[i] >= source.cells.size()) {
-        places_[i] == set_.verdicts.size() ? out.LendText(row, table_->name) : out.SetNull(row);
+        const std::size_t own_count = set_.verdicts.size();
+        places_[i] >= own_count ? set_.paths.Set(table_->index, places_[i] - own_count, out, row) : out.SetNull(row);
         continue;
       }
       const Cell& cell = source.cells[cells_[i]];

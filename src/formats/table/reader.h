@@ -8,6 +8,7 @@
 
 #include "formats/table/column_guess.h"
 #include "formats/table/rows.h"
+#include "sdk/path_columns.h"
 
 namespace millrace {
 
@@ -22,7 +23,8 @@ struct TableSet {
   std::vector<std::string> null_values;
   Notation notation;
   Schema schema;
-  std::vector<Verdict> verdicts;  // One for each column, but for that of the files' names, which is last.
+  std::vector<Verdict> verdicts;  // One for each column, but for those of `paths`, which are last.
+  PathColumns paths;
   bool is_settled = false;
 };
 

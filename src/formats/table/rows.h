@@ -18,7 +18,7 @@ namespace millrace {
 struct FileTable {
   std::unique_ptr<Grid> grid;
   Layout layout;
-  std::string name;  // For `file_column`.
+  std::size_t index = 0;  // Its place among the input's files.
   RowRange range;
   bool keeps_empty_rows = false;
   std::vector<std::size_t> columns;  // For each of its names, the place among those of all the files.

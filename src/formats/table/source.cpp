@@ -56,10 +56,11 @@ class TableSource final : public ScannedSource {
         spool_(environment_) {
     set_.null_values = NullValuesOf(node);
     set_.notation = Notation::Of(node);
+    set_.paths = PathColumns(node, files);
     for (const FileLocation& file : files.files) {
       ThrowIfStopped(environment_.stop);
       set_.tables.push_back(FindTable(open(InputFile(file), spool_), node, spool_));
-      set_.tables.back().name = files.NameOf(file);
+      set_.tables.back().index = set_.tables.size() - 1;
     }
     UniteColumns(node);
     GuessFromStart();
@@ -124,16 +125,17 @@ class TableSource final : public ScannedSource {
         throw Error(ErrorKind::kBadValue, "{}: {}", description_, TooManyColumns());
     }
     if (set_.schema.empty()) set_.schema = ColumnsOfEmptyInput(settings);
-    const auto types = DeclaredTypes(settings, set_.schema);
+    const auto types = set_.paths.AppendTo(set_.schema);
+    for (const FileTable& table : set_.tables) set_.paths.RequireNoneLost(table.index, table.layout.names);
     for (std::size_t i = 0; i < types.size(); ++i) {
       set_.schema[i].inferred = !types[i];
       no_guesses_.emplace_back(set_.notation, types[i]);
     }
     is_picked_.resize(types.size(), !settings.Has(kPickedColumns));
     for (const ColumnName& name : settings.Get(kPickedColumns)) {
-      if (const auto place = FindColumn(set_.schema, name.text)) is_picked_[*place] = true;
+      if (const auto place = FindColumn(set_.schema, name.text); place && *place < types.size())
+        is_picked_[*place] = true;
     }
-    AddFileColumn(settings, set_.schema);
   }
 
   // Returns the count of rows in the cursor's run.
