@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 4.2)
-project(millrace VERSION 0.1.0 LANGUAGES CXX)
+project(millrace VERSION 0.2.0 LANGUAGES CXX)
 
 option(MILLRACE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(MILLRACE_FUZZ "Link the libFuzzer targets, which needs Clang and MILLRACE_SANITIZE" OFF)

@@ -114,3 +114,11 @@ def test_a_warehouse(ws, clickhouse):
     ws.call("verify", "f")
     load(ws, clickhouse, NEW, mode="upsert", keys=["id"])
     assert counts(ws.run("f", "--dry-run")["nodes"]["out"]) == [1, 1, 0, 1]
+
+
+def test_an_export_shows_its_count_and_first_rows(ws):
+    ws.flow(src=values({"id": 1}, {"id": 2}), file=node("export", input="src", path="out.csv"))
+    file = ws.json("run", "f", "--dry-run")["nodes"]["file"]
+    assert (file["rows"], file["examples"]) == (2, [{"id": "1"}, {"id": "2"}])
+    assert "the file 'out.csv':\n  2 rows written" in ws.call("run", "f", "--dry-run")
+    assert not (ws.path / "out.csv").exists()

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import pytest
 
-from harness import loaded, node, read, table_of, unordered, values
+from harness import load, loaded, node, read, table_of, unordered, values, wait_for
 from test_dry_run import NEW, OLD, WINDOW
 
 LAST = table_of("id v day more", (2, None, "2026-02-07", 1), (5, "it's", "2026-02-08", 2), day="date")
@@ -142,3 +142,44 @@ def test_mistakes(ws, mongodb):
     for run, words in [(1, "wrote nothing"), (99, "There is no run 99")]:
         ws.call("undo", run, status=2)
         assert words in ws.said
+
+
+@pytest.mark.parametrize("change", ["another table", "another node", "deleted", "broken"])
+def test_it_reverses_what_the_run_wrote_whatever_the_flow_says_now(ws, store, change):
+    loaded(ws, store, values({"id": 1}), table="kept", undo=True)
+    run = loaded(ws, store, values({"id": 2}), undo=True)["run"]
+    if change == "another table":
+        load(ws, store, values({"id": 3}), table="kept", undo=True)
+    elif change == "another node":
+        ws.flow(src=values({"id": 3}), file=node("export", input="src", path="a.csv"))
+    elif change == "deleted":
+        (ws.path / "flows/f.yaml").unlink()
+    else:
+        ws.write("flows/f.yaml", "nodes: [")
+    ws.call("undo", run)
+    assert (store.rows("t"), store.rows("kept")) == ([], [(1,)])
+
+
+def test_a_parameter_that_named_the_table_is_not_needed_again(ws, store):
+    load(ws, store, values({"id": 1}), table="t_${name}", undo=True)
+    ws.call("undo", ws.run("f", "--param", "name=a")["run"])
+    assert store.rows("t_a") == []
+
+
+def test_the_api_says_which_runs_can_be_undone_also_of_a_renamed_flow(ws, mart, sqlite, serve):
+    admin = serve().admin
+
+    def run(target, **settings):
+        load(ws, target, values({"id": 1}), **settings)
+        return ws.run()["run"]
+
+    def can_undo(*runs):
+        return [admin.get(f"/runs/{run}")["can_undo"] for run in runs]
+
+    assert can_undo(run(sqlite), run(sqlite, table="u", undo=True, undo_for="1ms")) == [False, False]
+    first, second = run(mart), run(mart)
+    assert can_undo(first, second) == [False, True]
+    wait_for(lambda: admin.get("/flows")["flows"])
+    admin.post("/flows/f/rename", name="g")
+    admin.post(f"/runs/{second}/undo")
+    assert (can_undo(first, second), mart.rows("t")) == ([True, False], [(1,)])

@@ -1,5 +1,7 @@
 """Comparing a table with what its flow would produce, and putting it right."""
 
+import pytest
+
 from harness import load, loaded, node, read, table_of, unordered, values
 from test_dry_run import NEW, OLD, WINDOW
 
@@ -50,9 +52,9 @@ def test_rows_with_no_key_count_as_wholes_and_repeats_count(ws, db):
     loaded(ws, db, table_of("id", (1,), (1,), (None,)))
     assert found(ws, status=0) == [[], [], []]
     db("insert into t values (1)")
-    assert found(ws) == [[], [], ["1"]]
+    assert ws.json("verify", "f", status=1)["writes"][0]["repeated"]["keys"] == [{"id": "1"}]
     ws.call("verify", "f", "--repair", status=2)
-    assert "goes by keys" in ws.said
+    assert "goes by 'keys'" in ws.said
     load(ws, db, values({"id": 1}), keys=["id"])
     db("delete from t where id is null")
     ws.call("verify", "f", "--repair")
@@ -87,3 +89,17 @@ def test_a_guard_and_empty_inputs_hold_a_repair_back(ws, postgres, mart):
         postgres(f"delete from s where {condition}")
         ws.call("verify", "f", "--repair", status=1)
         assert (words in ws.said, len(mart.rows("t"))) == (True, 4)
+
+
+@pytest.mark.parametrize("keys", [[], ["id"]])
+def test_a_doubled_table_has_repeats_and_both_counts(ws, db, keys):
+    db("create table t (id integer)")
+    for _ in range(2):
+        loaded(ws, db, table_of("id", (1,), (2,)), keys=keys)
+    verdict = ws.json("verify", "f", status=1)
+    write = verdict["writes"][0]
+    counts = [write[kind]["count"] for kind in ["missing", "extra", "different", "repeated"]]
+    assert (write["rows"], write["table_rows"], counts) == (2, 4, [0, 0, 0, 2])
+    assert (verdict["repair_obstacle"] is None) == bool(keys)
+    ws.call("verify", "f", "--repair", status=0 if keys else 2)
+    assert len(db.rows("t")) == (2 if keys else 4)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness import node, read, table_of
+from harness import node, read, table_of, values
 
 ORDERS = table_of("id shop amount tags", (1, "web", 5, ["a", "b"]), (2, "app", 7, []), (3, "web", 5, ["c"]))
 SHOPS = table_of("shop city", ("web", "Oslo"), ("web", "Rome"))
@@ -92,3 +92,17 @@ def test_lineage_across_datasets(ws, is_imported):
     ws.run("d")
     ws.flow(d=node("dataset", name="d"), out=node("write", input="d", table="t"))
     assert sources(ws) == {"price": ["d/src.amount"]}
+
+
+def test_a_mistake_is_put_down_to_the_input_that_has_the_column(ws):
+    both = node("join", left="orders", right="shops", keys=["id"])
+    ws.flow(orders=values({"id": 1, "amount": 5}), shops=values({"id": 1}), both=both)
+    ws.call("why", "f", "--where", "amount + 1", status=2)
+    assert ("'orders'" in ws.said, "shops" in ws.said) == (True, False)
+
+
+def test_comparisons_are_told_in_words(ws):
+    either = {"any": [{"column": "n", "op": "between", "value": [5, 6]}, {"column": "s", "op": "is_null"}]}
+    where = {"all": [{"column": "s", "op": "not_in", "value": ["it's"]}, either]}
+    ws.flow(src=values({"n": 1, "s": "a"}), kept=node("filter", input="src", where=where))
+    assert "where: s not in ('it''s') and (n between 5 and 6 or s is null)" in ws.call("why", "f", "--where", "n = 1")

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -14,11 +15,15 @@ namespace millrace::audit {
 struct DryRunResult {
   RunRecord record;  // It has failed if the run would.
   Json writes = Json::object();
+  Json exports = Json::object();
   Json bad_rows = Json::array();
 };
 
 // Changes nothing, and is not entered in the history.
 DryRunResult DryRun(Evaluation& evaluation, const std::string& only_output, bool refreshes, bool forces);
+
+// The ways in which a key may differ, as the keys of a write's findings.
+inline constexpr std::array kDifferenceKinds{"missing", "extra", "different", "repeated"};
 
 struct VerifyRequest {
   std::string only_output;
@@ -36,6 +41,7 @@ Json Why(Evaluation& evaluation, const std::string& condition, const std::string
 // Of `node`, or else of each output.
 Json Lineage(Evaluation& evaluation, const std::string& node);
 
-Json Undo(const Workspace& workspace, const Registry& registry, Invocation invocation, std::int64_t run);
+// Reverses the loads that the history records of that run.
+Json Undo(const Workspace& workspace, const Registry& registry, const Invocation& invocation, std::int64_t run);
 
 }  // namespace millrace::audit

@@ -62,6 +62,17 @@ std::int64_t RehearseWrite(Evaluation& evaluation, const std::string& node, Tabl
   return forecast.rows;
 }
 
+// Returns the count of rows that the file would hold.
+std::int64_t RehearseExport(Engine& engine, const Rel& rows, Json& findings) {
+  constexpr std::int64_t kMostExamples = 5;
+  engine.Stage(rows);
+  for (const auto& row : FetchAll(engine, rows.First(kMostExamples)))
+    findings["examples"].push_back(RowJson(rows.schema(), row));
+  const std::int64_t count = CountRows(engine, rows);
+  findings["rows"] = count;
+  return count;
+}
+
 Json NoChange(const Sink& sink) {
   Json json{{"target", sink.Describe()}, {"rows_before", nullptr}};
   for (const char* count : {"inserted", "updated", "deleted", "unchanged"}) json[count] = 0;
@@ -77,7 +88,7 @@ DryRunResult DryRun(Evaluation& evaluation, const std::string& only_output, bool
                 "A dry run cannot read a log without moving on in it. 'millrace verify' shows how the targets differ "
                 "from their sources.");
   }
-  const PlanRequest request{.targets = OutputsToRun(evaluation.flow(), only_output),
+  const PlanRequest request{.targets = TargetsToRun(evaluation.flow(), only_output),
                             .writes = true,
                             .refreshes = refreshes,
                             .forces = forces};
@@ -91,15 +102,23 @@ DryRunResult DryRun(Evaluation& evaluation, const std::string& only_output, bool
     record.nodes = NodesToRun(evaluation.flow(), request.targets);
     record.error.reset();
     for (const Plan::Output& output : plan.outputs) {
-      if (output.Table() != nullptr) result.writes[output.node] = NoChange(*output.sink);
+      if (output.Table() != nullptr) {
+        result.writes[output.node] = NoChange(*output.sink);
+      } else {
+        result.exports[output.node] = {
+            {"target", output.sink->Describe()}, {"rows", nullptr}, {"examples", Json::array()}};
+      }
     }
     loader.Rehearse(plan, [&](const Plan::Output& output, const Rel& rows) {
-      return output.Table() == nullptr ? CountRows(evaluation.engine(), rows)
+      return output.Table() == nullptr ? RehearseExport(evaluation.engine(), rows, result.exports[output.node])
                                        : RehearseWrite(evaluation, output.node, *output.Table(), rows, forces, result);
     });
   });
   evaluation.environment().rejects = nullptr;
   record.warnings = evaluation.plan().AllWarnings();
+  if (const auto strict = evaluation.StrictProblems(record.warnings, ErrorKind::kFailed);
+      !strict.empty() && !record.error)
+    record.error = RemarkOn(Problems(strict));
   loader.Conclude(true);
   record.status = record.error ? Status::kFailed : Status::kSuccess;
   for (NodeRecord& node : record.nodes) {

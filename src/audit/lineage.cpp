@@ -3,6 +3,7 @@
 #include <set>
 
 #include "audit/audit.h"
+#include "audit/has_word.h"
 #include "base/text.h"
 #include "runner/inspect.h"
 
@@ -91,16 +92,6 @@ class Genealogy {
       if (same ? i == *same : HasWord(text, input.schema()[i].name)) descent.Add(Of(input, i));
     }
     return descent;
-  }
-
-  static bool HasWord(const std::string& text, const std::string& word) {
-    const auto is_letter = [&](std::size_t at) {
-      return at < text.size() && (std::isalnum(static_cast<unsigned char>(text[at])) != 0 || text[at] == '_');
-    };
-    for (auto at = text.find(word); at != std::string::npos; at = text.find(word, at + 1)) {
-      if (!is_letter(at - 1) && !is_letter(at + word.size())) return true;
-    }
-    return false;
   }
 
   Descent ThroughScript(const FlowNode& node, const std::string& column) {

@@ -4,65 +4,104 @@
 #include "audit/audit.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "flow/flow_files.h"
 #include "store/run_log.h"
 #include "store/run_store.h"
 
 namespace millrace::audit {
 namespace {
 
-std::vector<std::string> OutputsWritten(const RunRecord& run, const Flow& flow) {
-  std::vector<std::string> outputs;
+// The history of the first release names the tables of the mart alone, so the flow has to tell the others.
+std::vector<LoadRecord> UnrecordedLoads(const RunRecord& run, const Workspace& workspace, const Registry& registry,
+                                        Invocation invocation) {
+  std::vector<LoadRecord> loads;
+  std::vector<std::string> others;
   for (const NodeRecord& node : run.nodes) {
     if (!node.is_output || node.status != Status::kSuccess) continue;
-    if (!flow.HasNode(node.id)) {
-      throw Error(ErrorKind::kInvalid, "Run {} wrote through node {}, which the flow no longer has. Put it back first.",
-                  run.id, Excerpt(node.id));
+    if (node.mart_table.empty()) {
+      others.push_back(node.id);
+    } else {
+      loads.push_back(
+          {.flow = run.flow, .connection = kMartName, .target = node.mart_table, .undo = UndoSupport::kPossible});
     }
-    outputs.push_back(node.id);
   }
-  if (outputs.empty()) throw Error(ErrorKind::kInvalid, "Run {} wrote nothing, so there is nothing to undo.", run.id);
-  return outputs;
+  if (others.empty() && !FlowFileNamed(workspace.root, run.flow)) return loads;
+  const Flow flow = Flow::Load(run.flow, workspace.root, registry);
+  if (flow.has_changes()) return {{.flow = run.flow, .connection = kMartName, .undo = UndoSupport::kCaptured}};
+  if (others.empty()) return loads;
+  if (invocation.parameters.empty()) invocation.parameters = run.ticket.parameters;
+  invocation.now = InstantText(run.logical_time);
+  Meter meter;
+  Evaluation evaluation(flow, workspace, registry, invocation, meter);
+  for (const std::string& node : others) {
+    if (evaluation.flow().HasNode(node)) continue;
+    throw Error(ErrorKind::kInvalid, "Run {} wrote through node {}, which the flow no longer has. Put it back first.",
+                run.id, Excerpt(node));
+  }
+  const Plan& plan = evaluation.Check({.targets = others, .writes = true, .reads_all = true});
+  if (plan.outputs.size() < others.size()) ThrowIfAny(plan.problems);
+  for (const Plan::Output& output : plan.outputs) {
+    const TableSink* table = output.Table();
+    loads.push_back({.flow = run.flow,
+                     .connection = output.connection,
+                     .target = table == nullptr ? output.sink->Describe() : table->request().table,
+                     .rebuilds = table != nullptr && table->request().existing == Existing::kRebuild});
+  }
+  return loads;
 }
 
 // One for each table, the last written first, since it may refer to the others.
-std::vector<TableSink*> TablesToUndo(const Plan& plan, const std::vector<std::string>& outputs, Json& warnings) {
-  if (plan.outputs.size() < outputs.size()) ThrowIfAny(plan.problems);
-  std::vector<TableSink*> tables;
-  for (const Plan::Output& output : plan.outputs | std::views::reverse) {
-    if (output.Table() == nullptr) {
-      warnings.push_back(fmt::format("An export cannot be undone, so {} stays as it is.", output.sink->Describe()));
-    } else if (std::ranges::count(tables, output.sink->Describe(), &Sink::Describe) == 0) {
-      tables.push_back(output.Table());
+std::vector<LoadRecord> TablesToUndo(const std::vector<LoadRecord>& loads, std::int64_t run, Json& warnings) {
+  if (loads.empty()) throw Error(ErrorKind::kInvalid, "Run {} wrote nothing, so there is nothing to undo.", run);
+  std::vector<LoadRecord> tables;
+  for (const LoadRecord& load : loads | std::views::reverse) {
+    if (load.undo == UndoSupport::kCaptured)
+      throw Error(ErrorKind::kInvalid, "Captured changes cannot be undone, since their source's log has moved on.");
+    if (load.undo == UndoSupport::kManyBatches) {
+      throw Error(ErrorKind::kInvalid,
+                  "Run {} was followed, and loaded table {} of the mart in many batches. Drop those one by one, the "
+                  "latest first.",
+                  run, Excerpt(load.target));
+    }
+    const auto is_same = [&](const LoadRecord& other) {
+      return other.connection == load.connection && other.target == load.target;
+    };
+    if (load.IsExport()) {
+      warnings.push_back(fmt::format("An export cannot be undone, so {} stays as it is.", load.target));
+    } else if (std::ranges::none_of(tables, is_same)) {
+      tables.push_back(load);
     }
   }
   if (tables.empty()) throw Error(ErrorKind::kInvalid, "That run only exported files, which cannot be undone.");
   // In MySQL, making a table commits what came before.
-  std::ranges::stable_partition(tables,
-                                [](TableSink* table) { return table->request().existing == Existing::kRebuild; });
+  std::ranges::stable_partition(tables, &LoadRecord::rebuilds);
   return tables;
 }
 
 }  // namespace
 
-Json Undo(const Workspace& workspace, const Registry& registry, Invocation invocation, std::int64_t run) {
+Json Undo(const Workspace& workspace, const Registry& registry, const Invocation& invocation, std::int64_t run) {
   RunStore store(workspace.MakeStateFolder());
   const auto record = store.Get(run);
   if (!record) throw Error(ErrorKind::kInvalid, "There is no run {}. 'millrace runs' lists them.", run);
-  const Flow flow = Flow::Load(record->flow, workspace.root, registry);
-  if (flow.has_changes())
-    throw Error(ErrorKind::kInvalid, "Captured changes cannot be undone, since their source's log has moved on.");
-  const File lock = LockFlow(store, flow.name());
-  if (invocation.parameters.empty()) invocation.parameters = record->ticket.parameters;
-  invocation.now = InstantText(record->logical_time);
-  Meter meter;
-  Evaluation evaluation(flow, workspace, registry, invocation, meter);
-  const std::vector<std::string> outputs = OutputsWritten(*record, evaluation.flow());
-  const Plan& plan = evaluation.Check({.targets = outputs, .writes = true, .reads_all = true});
+  const File lock = LockFlow(store, record->flow);
+  Json findings{{"run", run}, {"flow", record->flow}, {"tables", Json::array()}, {"warnings", Json::array()}};
+  const std::vector<LoadRecord> tables =
+      TablesToUndo(record->loads.empty() ? UnrecordedLoads(*record, workspace, registry, invocation) : record->loads,
+                   run, findings["warnings"]);
 
-  Json findings{{"run", run}, {"flow", flow.name()}, {"tables", Json::array()}, {"warnings", Json::array()}};
+  // A flow with no nodes supplies the engine, under the name that the targets know the loads by.
+  const Flow bare = Flow::Parse(tables[0].flow, "", "nodes: {}", registry);
+  Meter meter;
+  Evaluation evaluation(bare, workspace, registry, {.stop = invocation.stop}, meter);
+  const Rights rights = workspace.RightsOf(record->flow, bare.digest(), false);
+  Connections connections(workspace, registry, evaluation.environment());
+  std::vector<std::unique_ptr<TableSink>> sinks;
   std::vector<std::pair<std::string, std::shared_ptr<Transaction>>> undone;
-  for (TableSink* table : TablesToUndo(plan, outputs, findings["warnings"]))
-    undone.emplace_back(table->Describe(), table->Undo(run));
+  for (const LoadRecord& load : tables) {
+    TableSink& table = *sinks.emplace_back(connections.ToWrite(load.connection, rights).Write({.table = load.target}));
+    undone.emplace_back(table.Describe(), table.Undo(run));
+  }
   for (const auto& entry : undone) entry.second->Prepare();
   ThrowIfStopped(invocation.stop);
   std::set<const Transaction*> committed;

@@ -2,11 +2,14 @@
 
 #include "audit/audit.h"
 #include "base/text.h"
+#include "flow/loose_checks.h"
 #include "runner/round.h"
 #include "sdk/keyed_rows.h"
 
 namespace millrace::audit {
 namespace {
+
+constexpr const char* kChangesNeedRefresh = "Captured changes cannot be repaired by key. Run a full refresh.";
 
 const Type& IntegerType() {
   static const Type type{Kind::kInteger};
@@ -40,6 +43,7 @@ class Differences {
     if (const auto& window = sink.columns().window) held = comparison.InWindow(*window, false);
     const Rel both = Rel::Union({Summed(comparison.incoming(), 1), Summed(held, 0)});
     evaluator.Stage(both);
+    held_count_ = CountRows(evaluator, both.Where(Compare(both.At(keys_.size()), "=", IntegerLiteral(0))));
     // Ranges with equal checksums are done with, so only the other keys need to be grouped.
     const Rel ranges = Unequal(both, {keys_.size() + 2});
     const Rel doubtful = JoinByKey(evaluator, both, {keys_.size() + 2}, ranges, {0}, JoinKind::kInner);
@@ -54,11 +58,16 @@ class Differences {
     Json json{{"node", node},
               {"target", sink_.Describe()},
               {"rows", CountRows(evaluator_, comparison_.incoming())},
+              {"table_rows", held_count_},
               {"keys", has_key_ ? ColumnNames(names) : std::vector<std::string>()}};
     const Expr is_missing = Compare(Held(), "=", IntegerLiteral(0));
     const Expr is_extra = Compare(Wanted(), "=", IntegerLiteral(0));
-    for (const auto& [kind, test] : {std::pair("missing", is_missing), std::pair("extra", is_extra),
-                                     std::pair("different", Not(AnyOf({is_missing, is_extra})))}) {
+    const Expr is_repeated = AllOf({Not(is_extra), Compare(Held(), ">", Wanted())});
+    // Without a key the rows themselves are compared, so a row that the table has too few times is missing.
+    const Expr is_short = has_key_ ? is_missing : Compare(Held(), "<", Wanted());
+    for (const auto& [kind, test] :
+         {std::pair("missing", is_short), std::pair("extra", is_extra),
+          std::pair("different", Not(AnyOf({is_short, is_extra, is_repeated}))), std::pair("repeated", is_repeated)}) {
       const Rel keys = FirstColumns(rows_.Where(test), keys_.size());
       Json listed = Json::array();
       for (const auto& row : FetchAll(evaluator_, keys.Sorted().First(most_keys)))
@@ -68,9 +77,10 @@ class Differences {
     return json;
   }
 
+  bool has_key() const { return has_key_; }
+
   // Makes the write one that puts right just these keys, and returns its rows.
   Rel Mend(TableSink& sink) const {
-    if (!has_key_) RefuseSetting("keys", "A repair goes by keys, and neither the write nor its table has any.");
     const Rel& admitted = comparison_.admitted();
     const std::size_t width = admitted.schema().size();
     const auto places = PlacesFrom(0, keys_.size());
@@ -122,6 +132,7 @@ class Differences {
   std::vector<std::size_t> keys_;
   std::vector<std::size_t> compared_;
   bool has_key_ = false;
+  std::int64_t held_count_ = 0;
   Rel rows_;
 };
 
@@ -132,44 +143,55 @@ std::vector<std::string> WritesToVerify(const Flow& flow, const std::string& onl
   return writes;
 }
 
-void RequireRepairable(const Plan& plan, const Plan::Output& output) {
+// Why a repair of that write would be refused, or the empty text.
+std::string RepairObstacle(const Flow& flow, const Plan& plan, const Plan::Output& output,
+                           const Differences& differences) {
   const WriteRequest& request = output.Table()->request();
   const auto is_same = [&](const Plan::Output& other) { return other.sink->Describe() == output.sink->Describe(); };
-  const auto refuse_if = [&](bool applies, const char* reason) {
-    if (applies)
-      throw Error(Error(ErrorKind::kInvalid, "This write cannot be repaired: {}", reason).InNode(output.node));
-  };
-  refuse_if(!output.Table()->TakesChanges(), "single rows cannot be deleted there. Run with --full-refresh.");
-  refuse_if(request.mode == Mode::kWindow, "each run replaces its window. Run the flow.");
-  refuse_if(!request.pre_sql.empty() || !request.post_sql.empty(), "its own SQL also decides what the table holds.");
-  refuse_if(std::ranges::count_if(plan.outputs, is_same) > 1,
-            "another node writes the same table, whose rows would count as extra.");
+  if (flow.has_changes()) return kChangesNeedRefresh;
+  const char* reason = nullptr;
+  if (!output.Table()->TakesChanges()) {
+    reason = "single rows cannot be deleted there. Run a full refresh.";
+  } else if (request.mode == Mode::kWindow) {
+    reason = "each run replaces its window. Run the flow.";
+  } else if (!request.pre_sql.empty() || !request.post_sql.empty()) {
+    reason = "its own SQL also decides what the table holds.";
+  } else if (std::ranges::count_if(plan.outputs, is_same) > 1) {
+    reason = "another node writes the same table, whose rows would count as extra.";
+  } else if (!differences.has_key()) {
+    reason = "a repair goes by 'keys', and neither the write nor its table has any.";
+  }
+  return reason == nullptr ? "" : fmt::format("This write cannot be repaired: {}", reason);
 }
 
 Json CompareAll(Evaluation& evaluation, const Plan& plan, const VerifyRequest& request, bool repairs) {
   Json writes = Json::array();
   bool is_equal = true;
   std::vector<std::string> known;
+  std::string obstacle;
   for (const Plan::Output& output : plan.outputs) {
     const auto rows = plan.rows.find(output.node);
     if (rows == plan.rows.end()) {
       throw Error(Error(ErrorKind::kFailed, "Its inputs are empty, so its columns are not known.").InNode(output.node));
     }
-    if (repairs) RequireRepairable(plan, output);
     TableSink& sink = *output.Table();
     std::ranges::copy(ColumnNames(rows->second.schema()), std::back_inserter(known));
     const Comparison comparison(sink, rows->second, sink.request().bad_rows, evaluation.environment(),
                                 evaluation.engine());
     const Differences differences(sink, comparison, request, evaluation.engine());
+    if (const std::string own = RepairObstacle(evaluation.flow(), plan, output, differences); !own.empty()) {
+      if (repairs) throw Error(Error(ErrorKind::kInvalid, own).InNode(output.node));
+      if (obstacle.empty()) obstacle = fmt::format("Node '{}': {}", output.node, own);
+    }
     writes.push_back(differences.Report(output.node, request.most_keys));
-    for (const char* kind : {"missing", "extra", "different"}) is_equal = is_equal && writes.back()[kind]["count"] == 0;
+    for (const char* kind : kDifferenceKinds) is_equal = is_equal && writes.back()[kind]["count"] == 0;
     if (repairs) evaluation.Replace(output.node, differences.Mend(sink));
   }
   for (const std::string& name : request.ignored) {
     if (!FindName(known, name))
       throw Error(ErrorKind::kInvalid, "No write has a column {} to ignore.{}", Excerpt(name), Suggest(name, known));
   }
-  return {{"equal", is_equal}, {"writes", writes}};
+  return {{"equal", is_equal}, {"writes", writes}, {"repair_obstacle", TextOrNull(obstacle)}};
 }
 
 }  // namespace
@@ -186,13 +208,14 @@ Json Verify(Evaluation& evaluation, const VerifyRequest& request) {
 RunOutcome Repair(RunRequest run, const VerifyRequest& request, const Registry& registry, Meter& meter,
                   Json& findings) {
   run.adapt = [&](Evaluation& evaluation, Round& round) {
-    if (evaluation.flow().has_changes())
-      throw Error(ErrorKind::kInvalid, "Captured changes cannot be repaired by key. Run with --full-refresh.");
+    if (evaluation.flow().has_changes()) throw Error(ErrorKind::kInvalid, kChangesNeedRefresh);
     // Each cursor moves to the end of what was compared, or the next run would load the missing rows again.
-    round.request = {.targets = WritesToVerify(evaluation.flow(), request.only_output),
-                     .writes = true,
-                     .refreshes = true,
-                     .mends = true};
+    round.request = {
+        .targets = WithLooseChecks(evaluation.flow(), WritesToVerify(evaluation.flow(), request.only_output),
+                                   request.only_output.empty()),
+        .writes = true,
+        .refreshes = true,
+        .mends = true};
     round.check = round.request;
     round.before_write = [&](const Plan& plan) { findings = CompareAll(evaluation, plan, request, true); };
   };

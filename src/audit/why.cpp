@@ -2,8 +2,10 @@
 #include <map>
 
 #include "audit/audit.h"
+#include "audit/has_word.h"
 #include "base/text.h"
 #include "sdk/keyed_rows.h"
+#include "sql/statements.h"
 
 namespace millrace::audit {
 namespace {
@@ -68,11 +70,46 @@ class Tagger {
   std::map<const Rel::Node*, std::optional<Rel>> known_;
 };
 
-Json SettingJson(const Document& value) {
+std::string SettingText(const Document& value, bool is_nested);
+
+std::vector<std::string> TextsOf(const Document& list) {
+  std::vector<std::string> texts;
+  for (const Document& item : list.items) texts.push_back(SettingText(item, list.items.size() > 1));
+  return texts;
+}
+
+// A comparison as SQL would spell it, such as `region in ('EU', 'US')`.
+std::string ComparisonText(const Document& comparison) {
+  std::string op = comparison.TextAt("op");
+  std::ranges::replace(op, '_', ' ');
+  const std::string start = comparison.TextAt("column") + " " + (op == "not null" ? "is not null" : op);
+  const Document* value = comparison.Find("value");
+  if (value == nullptr) return start;
+  const auto spelled = [](const Document& one) {
+    return one.form == Document::Form::kText && !one.text.starts_with('$') ? QuoteText(one.text) : one.text;
+  };
+  if (value->IsScalar()) return start + " " + spelled(*value);
+  std::vector<std::string> values;
+  for (const Document& item : value->items) values.push_back(spelled(item));
+  return start + " " + (op == "between" ? Join(values, " and ") : "(" + Join(values) + ")");
+}
+
+// A setting in words. A condition with several parts is put in brackets where it `is_nested` in another.
+std::string SettingText(const Document& value, bool is_nested) {
   if (value.IsScalar()) return value.text;
-  Json json = value.form == Document::Form::kList ? Json::array() : Json::object();
-  for (const Document& item : value.items) (json.is_array() ? json.emplace_back() : json[item.key]) = SettingJson(item);
-  return json;
+  if (value.form == Document::Form::kList) return Join(TextsOf(value));
+  if (value.Find("op") != nullptr) return ComparisonText(value);
+  if (value.Find("left") != nullptr && value.Find("right") != nullptr)
+    return value.TextAt("left") + " = " + value.TextAt("right");
+  for (const auto& [key, word] : {std::pair("all", " and "), std::pair("any", " or ")}) {
+    const Document* parts = value.Find(key);
+    if (parts == nullptr || parts->form != Document::Form::kList) continue;
+    const std::string text = Join(TextsOf(*parts), word);
+    return is_nested && parts->items.size() > 1 ? "(" + text + ")" : text;
+  }
+  std::vector<std::string> entries;
+  for (const Document& item : value.items) entries.push_back(item.key + ": " + SettingText(item, true));
+  return Join(entries);
 }
 
 // The settings by which a node chooses or repeats rows.
@@ -81,8 +118,7 @@ std::string ConditionOf(const FlowNode& node) {
   for (const char* key :
        {"where", "action", "how", "keys", "latest_by", "condition", "rules", "limit", "column", "window", "on_error"}) {
     const Document* setting = node.settings->Find(key);
-    if (setting != nullptr)
-      parts.push_back(fmt::format("{}: {}", key, setting->IsScalar() ? setting->text : SettingJson(*setting).dump()));
+    if (setting != nullptr) parts.push_back(fmt::format("{}: {}", key, SettingText(*setting, false)));
   }
   return Join(parts, "; ");
 }
@@ -192,7 +228,9 @@ class Trail {
 
 Json FollowInputs(Evaluation& evaluation, const Plan& plan, const std::string& condition, const std::string& only) {
   Json inputs = Json::array();
+  // An input that has the columns that the condition names is the one whose mistake is worth telling.
   std::string mistake = "There is no such input.";
+  std::ptrdiff_t most_named = -1;
   for (const Plan::Input& input : plan.inputs) {
     const FlowNode& node = evaluation.flow().Node(input.node);
     if (!only.empty() && node.origin != only && node.id != only) continue;
@@ -201,7 +239,11 @@ Json FollowInputs(Evaluation& evaluation, const Plan& plan, const std::string& c
       test = Matching(evaluation.engine(), input.unfiltered, condition);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kInvalid) throw;
-      mistake = fmt::format("For node '{}': {}", input.node, error.what());
+      const std::ptrdiff_t named = std::ranges::count_if(input.unfiltered.schema(), [&](const Column& column) {
+        return HasWord(FoldCase(condition), FoldCase(column.name));
+      });
+      if (named > most_named) mistake = fmt::format("For node '{}': {}", input.node, error.what());
+      most_named = std::max(most_named, named);
     }
     if (test) inputs.push_back(Trail(evaluation, input, *test).Follow());
   }

@@ -69,6 +69,8 @@ class PendingFile {
 
   const Path& path() const { return path_; }
 
+  // Gives it another name in the same folder, before it is written.
+  void SetName(const std::string& name) { path_.replace_filename(name); }
   // Writes and syncs it.
   void Fill(std::string_view bytes) const;
   // It stays where it is.

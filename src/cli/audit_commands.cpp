@@ -47,6 +47,12 @@ std::string DryRunText(const audit::DryRunResult& result) {
     for (const Json& example : write["examples"])
       text += fmt::format("  {}: {}\n", Shown(example["change"]), RowText(example["row"], example["before"]));
   }
+  for (const auto& [node, file] : result.exports.items()) {
+    text += fmt::format(
+        "Node '{}', {}:\n  {}\n", node, Shown(file["target"]),
+        file["rows"].is_null() ? "skipped, since its inputs are empty" : Counted(file["rows"], "row") + " written");
+    for (const Json& example : file["examples"]) text += fmt::format("  {}\n", RowText(example));
+  }
   for (const Json& row : result.bad_rows)
     text += fmt::format("Bad row at node '{}': {}\n", Shown(row["node"]), Shown(row["reason"]));
   return text + "This was a dry run: nothing was changed.\n";
@@ -55,10 +61,12 @@ std::string DryRunText(const audit::DryRunResult& result) {
 std::string VerifyText(const Json& findings) {
   std::string text;
   for (const Json& write : findings["writes"]) {
-    text += fmt::format("Node '{}', {}: of {}, {} missing, {} extra, {} different.\n", Shown(write["node"]),
-                        Shown(write["target"]), Counted(write["rows"], "row"), Shown(write["missing"]["count"]),
-                        Shown(write["extra"]["count"]), Shown(write["different"]["count"]));
-    for (const char* kind : {"missing", "extra", "different"}) {
+    text += fmt::format(
+        "Node '{}', {}: the flow gives {} and the table has {}; {} missing, {} extra, {} different, {} repeated.\n",
+        Shown(write["node"]), Shown(write["target"]), Counted(write["rows"], "row"), Shown(write["table_rows"]),
+        Shown(write["missing"]["count"]), Shown(write["extra"]["count"]), Shown(write["different"]["count"]),
+        Shown(write["repeated"]["count"]));
+    for (const char* kind : audit::kDifferenceKinds) {
       const Json& keys = write[kind]["keys"];
       for (const Json& key : keys) text += fmt::format("  {}: {}\n", kind, RowText(key));
       if (write[kind]["count"] > keys.size()) text += fmt::format("  {}: and more, which --limit shows\n", kind);
@@ -122,6 +130,8 @@ int DryRunCommand(const Arguments& arguments) {
   }
   Json json = Json::parse(RunJson(result.record));
   for (const auto& [node, write] : result.writes.items()) json["nodes"][node].update(write);
+  for (const auto& [node, file] : result.exports.items())
+    json["nodes"][node].update({{"target", file["target"]}, {"examples", file["examples"]}});
   json.update({{"dry_run", true}, {"bad_rows", result.bad_rows}});
   Report(arguments, json, DryRunText(result));
   SayWarnings(result.record.warnings);

@@ -105,8 +105,9 @@ class CommandLine {
   void DeclareInspecting() {
     Add("init", InitCommand, "Make a workspace; files that exist are left alone", "-C shop init --demo")
         .add_flag("--demo", arguments_.demo, "Add example flows and data");
-    WithEngine(WithJson(WithFlow(
-        Add("check", CheckCommand, "List every mistake in a flow, without writing anything", "check revenue"))));
+    WithEngine(WithJson(WithFlow(Add("check", CheckCommand, "List every mistake in a flow, without writing anything",
+                                     "check revenue"))))
+        .add_flag("--strict", arguments_.strict, "Count each warning as a mistake");
     CLI::App& preview = WithFormat(WithNode(Add("preview", PreviewCommand, "Show a node's rows, from sampled inputs",
                                                 "preview revenue totals --sample all")));
     WithEngine(preview, false)
@@ -137,6 +138,7 @@ class CommandLine {
     run.add_flag("--force", arguments_.force,
                  "Pass a guard, refresh a table that another cursor feeds, or keep a cursor whose source has moved");
 
+    run.add_flag("--strict", arguments_.strict, "Fail on a warning, before anything commits");
     run.add_flag("--follow", arguments_.follow, "Go on applying changes, or polling incremental inputs, until stopped")
         ->excludes("--group");
 

@@ -102,10 +102,10 @@ int CheckCommand(const Arguments& arguments) {
   std::vector<std::string> unchecked;
   try {
     Subject subject(arguments);
-    const Plan& plan = CheckFlow(subject.evaluation);
-    warnings = plan.AllWarnings();
-    unchecked = plan.awaiting_data;
-    ThrowIfAny(plan.problems);
+    Findings findings = FindMistakes(subject.evaluation);
+    warnings = std::move(findings.warnings);
+    unchecked = subject.evaluation.plan().awaiting_data;
+    ThrowIfAny(std::move(findings.problems));
   } catch (const Problems& found) {
     problems = found.list();
   }

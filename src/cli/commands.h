@@ -43,6 +43,7 @@ struct Arguments {
   bool full_refresh = false;
   bool force = false;
   bool follow = false;
+  bool strict = false;
   bool json = false;
   bool demo = false;
   std::stop_token stop;

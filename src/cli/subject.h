@@ -11,8 +11,8 @@
 namespace millrace::cli {
 
 inline Invocation InvocationOf(const Arguments& arguments) {
-  return {arguments.parameters, arguments.now, arguments.stop, [](const std::string& line) { Say("log", line); },
-          arguments.engine};
+  return {arguments.parameters, arguments.now,   arguments.stop, [](const std::string& line) { Say("log", line); },
+          arguments.engine,     arguments.strict};
 }
 
 // A flow, and all that it takes to look at it.

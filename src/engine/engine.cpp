@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/error.h"
+#include "base/scratch.h"
 #include "base/text.h"
 #include "engine/direct_stream.h"
 #include "engine/expression.h"
@@ -52,7 +53,10 @@ class ResultStream final : public RowStream {
 class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
  public:
   DuckEngine(const Environment& environment, const std::string& memory_limit, Meter& meter)
-      : environment_(environment), meter_(meter), session_(Options(environment, memory_limit), environment.stop) {
+      : environment_(environment),
+        meter_(meter),
+        spill_(environment.ScratchFolder(), ScratchKind::kSpill),
+        session_(Options(environment, memory_limit, spill_.path()), environment.stop) {
     session_.Execute("SET GLOBAL TimeZone = " + QuoteText(environment.zone.name()));
     session_.Execute("SET GLOBAL Calendar = 'gregorian'");           // Otherwise it follows the machine's locale.
     session_.Execute("SET GLOBAL ieee_floating_point_ops = false");  // Division by zero gives NULL.
@@ -229,12 +233,11 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
   };
 
   static std::vector<std::pair<std::string, std::string>> Options(const Environment& environment,
-                                                                  const std::string& memory_limit) {
-    const Path spill = environment.ScratchFolder();  // DuckDB makes its folder there if it spills, and removes it.
+                                                                  const std::string& memory_limit, const Path& spill) {
     std::vector<std::pair<std::string, std::string>> options{
         {"autoinstall_known_extensions", "false"},        {"autoload_known_extensions", "false"},
         {"threads", std::to_string(environment.threads)}, {"partitioned_write_max_open_files", "256"},
-        {"partitioned_write_flush_threshold", "262144"},  {"temp_directory", spill / ("spill-" + RandomName())}};
+        {"partitioned_write_flush_threshold", "262144"},  {"temp_directory", spill}};
     if (!memory_limit.empty()) options.emplace_back("memory_limit", memory_limit);
     if (environment.HasMartOnS3()) {
       options.emplace_back("allow_unsigned_extensions", "true");  // Only DuckDB's own builds are signed.
@@ -303,6 +306,7 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
 
   const Environment& environment_;
   Meter& meter_;
+  ScratchName spill_;  // DuckDB makes a folder of that name if it spills, and removes it.
   std::vector<std::unique_ptr<ScannedSource>> own_sources_;
   std::map<std::string, duck::ScanFunction> scans_;  // DuckDB cannot forget a function, so these outlive the session.
   duck::Session session_;

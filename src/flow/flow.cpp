@@ -25,6 +25,8 @@ constexpr Setting<ConnectionName> kEngine{
     .key = "engine",
     .help = "A Trino connection, to run it on that cluster. See [Scaling out](scaling.md).",
     .fallback = kLocalEngine};
+constexpr Setting<bool> kStrictFlow{
+    .key = "strict", .help = "Whether a warning fails the run before it commits. By default as the workspace says."};
 constexpr Setting<Map<Value>> kParams{.key = "params", .help = "The parameters' defaults."};
 constexpr Setting<Map<Anything>> kNodes{.key = "nodes", .help = "The nodes, by id.", .required = true};
 constexpr Setting<Map<std::vector<Value>>> kLayout{.key = "layout",
@@ -33,7 +35,8 @@ constexpr Setting<Schedule> kScheduleBlock{.key = "schedule",
                                            .help = "When the server runs it. See [Schedules](schedules.md)."};
 constexpr Setting<Dataset> kDatasetBlock{
     .key = "dataset", .help = "Publishes a node under the flow's name. See [Datasets](datasets.md)."};
-using FlowFile = Record<kVersion, kDefaultOutput, kEngine, kParams, kNodes, kLayout, kScheduleBlock, kDatasetBlock>;
+using FlowFile =
+    Record<kVersion, kDefaultOutput, kEngine, kStrictFlow, kParams, kNodes, kLayout, kScheduleBlock, kDatasetBlock>;
 
 constexpr Setting<std::string> kType{.key = "type", .help = "The kind of node.", .required = true};
 constexpr Setting<std::string> kLabel{.key = "label", .help = "A title for people."};
@@ -90,6 +93,7 @@ Flow::Flow(std::string name, std::string file, Document document, const Registry
   if (const Document* block = top.Find(kScheduleBlock.key)) schedule_ = Schedule::Read(*block, complain);
   if (const Document* block = top.Find(kDatasetBlock.key))
     dataset_ = std::make_shared<const Dataset>(Dataset::Read(name_, *block, complain));
+  if (top.Has(kStrictFlow)) is_strict_ = top.Get(kStrictFlow);
   if (top.Has(kEngine)) engine_ = top.Get(kEngine);
   if (top.Has(kDefaultOutput)) default_output_ = top.Get(kDefaultOutput);
   const auto entries = top.Get(kNodes);

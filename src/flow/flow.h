@@ -76,6 +76,8 @@ class Flow {
   bool has_changes() const { return has_changes_; }
   const ConnectionName& default_output() const { return default_output_; }
   const ConnectionName& engine() const { return engine_; }
+  // Nothing if the flow leaves that to the workspace.
+  std::optional<bool> is_strict() const { return is_strict_; }
 
   bool HasNode(const std::string& id) const { return Find(id) != nullptr; }
   // Throws an error with a suggestion if there is none.
@@ -140,6 +142,7 @@ class Flow {
   Map<Value> parameters_;
   ConnectionName default_output_{kMartName};
   ConnectionName engine_{kLocalEngine};
+  std::optional<bool> is_strict_;
 };
 
 }  // namespace millrace

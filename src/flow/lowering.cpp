@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "flow/export_clashes.h"
+#include "flow/loose_checks.h"
 #include "flow/other_writers.h"
 #include "sdk/columns.h"
 #include "sdk/s3_files.h"
@@ -46,6 +47,7 @@ void Lowering::Lower(int consumer_count) {
       if (consumer_count > 1) Stage(rows, "several nodes read it");
       if (!pass_.request.writes) return;
       if (node_.Is(Role::kOutput)) FinishOutput(rows.schema());
+      if (IsLooseCheck(pass_.flow, node_)) AddLooseCheck();
       if (node_.Is(Role::kInput) && Get(kOnError) != OnError::kFail && !plan_.inputs.back().staged) {
         Stage(rows, "its bad rows are counted once");
         plan_.inputs.back().staged = rows;
@@ -54,6 +56,14 @@ void Lowering::Lower(int consumer_count) {
   } catch (const Abandoned&) {
     return;
   }
+}
+
+void Lowering::AddLooseCheck() {
+  if (pass_.flow.ChangingInputs(node_.id).size() > 1) {
+    Report(place(),
+           "This feeds no write, so it can check the changes of one input only. Put it on the way to a write.");
+  }
+  plan_.checks.push_back(node_.id);
 }
 
 void Lowering::CheckRights() {
@@ -202,6 +212,7 @@ Connection& Lowering::ConnectToWrite(const ConnectionName& name) {
   const bool is_default = name.text.empty();
   const std::string& chosen = is_default ? pass_.flow.default_output().text : name.text;
   const Place where = is_default ? Place{place().line, place().path + ".default_output"} : name.place;
+  written_connection_ = chosen;
   Connections& connections = pass_.resources.connections;
   return *At(where, [&] {
     return pass_.request.writes ? &connections.ToWrite(chosen, *node_.rights)
@@ -233,7 +244,7 @@ void Lowering::WriteTo(const Place& place, std::unique_ptr<Sink> sink, OnEmpty o
                      earlier.node, sink->Describe()));
   }
   sink_place_ = place;
-  plan_.outputs.push_back({node_.id, std::move(sink), on_empty});
+  plan_.outputs.push_back({node_.id, std::move(sink), on_empty, {}, written_connection_});
 }
 
 void Lowering::PlanJoin(const Rel& join) {

@@ -112,6 +112,7 @@ class Lowering final : public NodeContext {
   void CheckCursor(const Source& source, const Schema& schema);
 
   void CheckRights();
+  void AddLooseCheck();
   bool IsStaged(const Rel& rows) const;
   void FinishOutput(const Schema& schema);
   void WarnOfPartialTotals(const TableSink& sink);
@@ -157,6 +158,7 @@ class Lowering final : public NodeContext {
   const FlowNode& node_;
   const FlowNode& target_;
   Place sink_place_;
+  std::string written_connection_;
   std::optional<std::vector<Path>> new_files_;
   std::unique_ptr<Tracker> tracker_;
 };

@@ -62,6 +62,7 @@ struct Plan {
     std::unique_ptr<Sink> sink;
     OnEmpty on_empty = OnEmpty::kSkip;
     std::vector<std::size_t> inputs;  // The places of those that feed it.
+    std::string connection;           // Empty for an export.
 
     // Null for an export.
     TableSink* Table() const { return dynamic_cast<TableSink*>(sink.get()); }
@@ -76,6 +77,7 @@ struct Plan {
   std::vector<Input> inputs;
   std::vector<Stage> stages;               // In the order in which they are computed.
   std::vector<Output> outputs;             // In the order of the targets.
+  std::vector<std::string> checks;         // Targets that check rows and feed no output.
   bool depends_on_data = false;            // Some node looks at rows to decide its columns or types.
   std::vector<std::string> awaiting_data;  // Nodes whose columns a check cannot know, nor a run that has no file yet.
   std::vector<std::string> computing;      // Nodes, inputs first, that a failure in the engine may come from.

@@ -50,6 +50,10 @@ constexpr Setting<bool> kPushDown{
     .key = "push_down",
     .help = "Whether filters, cursors and limits are sent to the source, where that gives the same rows.",
     .fallback = true};
+constexpr Setting<bool> kStrictWorkspace{
+    .key = "strict",
+    .help = "Whether a warning fails a run before it commits, unless its flow says otherwise.",
+    .fallback = false};
 constexpr Setting<std::vector<std::string>> kHosts{
     .key = "hosts",
     .help = "What `rest` calls may reach, each as `host`, `host:port` or `*.domain`. By default nothing."};
@@ -78,9 +82,9 @@ constexpr Setting<std::string> kS3Authority{.key = "ca_file",
                                             .help = "Certificates to trust in place of the system's."};
 constexpr Setting<Record<kS3Endpoint, kS3Region, kS3AccessKey, kS3SecretKey, kS3Authority>> kS3{
     .key = "s3", .help = "How `s3://` paths are reached. See [S3](s3.md)."};
-using WorkspaceFile =
-    Record<kWorkspaceVersion, kTimezone, kWorkspaceParams, kSchedules, kConnections, kMemoryLimit, kThreads,
-           kDefaultPageSize, kPushDown, kScripts, kOwner, kDefaultAlert, kSmtp, kGroups, kServer, kMartAddress, kS3>;
+using WorkspaceFile = Record<kWorkspaceVersion, kTimezone, kWorkspaceParams, kSchedules, kConnections, kMemoryLimit,
+                             kThreads, kDefaultPageSize, kPushDown, kStrictWorkspace, kScripts, kOwner, kDefaultAlert,
+                             kSmtp, kGroups, kServer, kMartAddress, kS3>;
 
 Shape WorkspaceShape() {
   Shape shape = Codec<WorkspaceFile>::Describe();
@@ -181,6 +185,7 @@ void ReadSettings(const WorkspaceFile& file, Workspace& workspace, const Complai
     complain(file.PlaceOf(kMemoryLimit), "Expected a size such as 512MB or 4GB.");
   workspace.page_size = file.Get(kDefaultPageSize);
   workspace.pushes_down = file.Get(kPushDown);
+  workspace.is_strict = file.Get(kStrictWorkspace);
   workspace.scripts = ReadScriptOptions(file.Get(kScripts), complain);
   if (file.Has(kThreads)) workspace.threads = std::min(file.Get(kThreads), kMostThreads);
   for (const auto& [name, entry, place] : file.Get(kConnections)) {

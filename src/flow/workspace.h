@@ -34,6 +34,7 @@ struct Workspace {
   std::size_t threads = 1;
   std::int64_t page_size = 0;
   bool pushes_down = true;
+  bool is_strict = false;
   bool fires_schedules = true;
   std::string owner;               // Of the flows and connections that have no other.
   std::optional<AlertPlan> alert;  // Its webhook is as written.

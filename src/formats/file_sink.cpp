@@ -1,6 +1,7 @@
 #include "formats/file_sink.h"
 
 #include "base/error.h"
+#include "base/scratch.h"
 #include "base/text.h"
 #include "formats/encoding.h"
 #include "formats/gzip.h"
@@ -10,15 +11,14 @@ namespace {
 
 class Replacement final : public Transaction {
  public:
-  explicit Replacement(const Path& target)
-      : target_(target), pending_(target.parent_path() / (".millrace-" + RandomName() + ".tmp")) {}
+  explicit Replacement(const Path& target) : target_(target), scratch_(target.parent_path(), ScratchKind::kExport) {}
 
-  const Path& path() const { return pending_.path(); }
-  void Commit() override { pending_.Replace(target_); }
+  const Path& path() { return scratch_.file().path(); }
+  void Commit() override { scratch_.file().Replace(target_); }
 
  private:
   Path target_;
-  PendingFile pending_;
+  ScratchFile scratch_;
 };
 
 // Text on its way into a file.

@@ -50,7 +50,8 @@ NodeType Declare(const Registry& /*registry*/) {
           .summary = "Treats a row that does not match every rule as a bad row.",
           .settings = {kInput, kRules, kOnError, kMaxRejects},
           .example = R"({type: validate, input: orders, rules: {positive: "amount > 0"}, on_error: reject})",
-          .lower = Lower};
+          .lower = Lower,
+          .checks_rows = true};
 }
 
 }  // namespace millrace::validate_node

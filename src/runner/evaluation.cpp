@@ -78,6 +78,17 @@ void Evaluation::Review() {
   }
 }
 
+std::vector<Problem> Evaluation::StrictProblems(const std::vector<Remark>& warnings, ErrorKind kind) const {
+  std::vector<Problem> problems;
+  if (!invocation_.is_strict && !flow().is_strict().value_or(workspace_.is_strict)) return problems;
+  const char* cause = invocation_.is_strict ? "--strict" : "'strict: true'";
+  for (const Remark& warning : warnings) {
+    Error error(kind, "{} This warning is a failure under {}.", warning.message, cause);
+    problems.push_back(flow().Locate(error.InNode(warning.node)));
+  }
+  return problems;
+}
+
 void Evaluation::MoveClock() {
   environment_.now = LogicalTime(invocation_, workspace_.zone);
   planner_.SetParameters(ResolveParameters(flow(), workspace_, invocation_.parameters, environment_.now));

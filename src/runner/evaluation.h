@@ -19,6 +19,7 @@ struct Invocation {
   std::function<void(const std::string& line)> log;  // Shows what scripts log.
   // A connection or `local`, or empty for the flow's own. With none, all is computed here.
   std::optional<std::string> engine;
+  bool is_strict = false;  // --strict
 };
 
 // Throws if the invocation's is no time.
@@ -38,6 +39,9 @@ class Evaluation {
   Engine& engine() { return *engine_; }
   // The latest, which may be partial after a failure.
   const Plan& plan() const { return plan_; }
+
+  // The warnings as problems of that kind if the command, the flow or the workspace is strict, and otherwise none.
+  std::vector<Problem> StrictProblems(const std::vector<Remark>& warnings, ErrorKind kind) const;
 
   changes::Capture& capture() { return planner_.capture(); }
   // Makes the logical time the present, unless the command has set it.

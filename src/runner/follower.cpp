@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "flow/loose_checks.h"
 #include "runner/gauge.h"
 #include "runner/slots.h"
 
@@ -53,7 +54,7 @@ class Follower {
         refreshes_changes_(request.refreshes) {}
 
   void Run() {
-    record_.nodes = NodesToRun(first_.flow(), OutputsToRun(first_.flow(), request_.only_output));
+    record_.nodes = NodesToRun(first_.flow(), TargetsToRun(first_.flow(), request_.only_output));
     if (request_.follows)
       gauge_.emplace(first_.environment().workspace / ".millrace", flow_.name(), record_.id, request_.watch);
     constexpr int kMostReopenings = 10;
@@ -121,7 +122,14 @@ class Follower {
       if (!node.mart_table.empty()) total.mart_table = node.mart_table;
       total.rejected += node.rejected;
     }
+    for (const LoadRecord& load : round.loads) record_.AddBatch(load);
     Warn(round.warnings);
+  }
+
+  void HeedWarnings(const Evaluation& evaluation, changes::Capture& capture) {
+    const std::vector<Remark> warnings = capture.TakeWarnings();
+    ThrowIfAny(evaluation.StrictProblems(warnings, ErrorKind::kFailed));
+    Warn(warnings);
   }
 
   // `capture` is null for outputs that take no changes.
@@ -158,7 +166,7 @@ class Follower {
     Opened opened(*this);
     const Flow& flow = opened.evaluation.flow();
     ThrowIfAny(request_.only_output.empty() ? flow.problems() : std::vector<Problem>());
-    std::vector<std::string> outputs = OutputsToRun(flow, request_.only_output);
+    std::vector<std::string> outputs = TargetsToRun(flow, request_.only_output);
     std::erase_if(outputs, [&](const std::string& id) {
       return !flow.ChangingInputs(id).empty() || (has_loaded_plain_ && flow.IncrementalInputs(id).empty());
     });
@@ -177,6 +185,7 @@ class Follower {
         capture.Stamp(output.node, dynamic_cast<TableSink&>(*output.sink));
     };
     if (!round.request.targets.empty()) {
+      round.request.targets = WithLooseChecks(evaluation.flow(), round.request.targets, false);
       evaluation.MoveClock();
       Load(evaluation, round, &capture);
       ++batch_count_;
@@ -186,7 +195,7 @@ class Follower {
 
   void Snapshot(Evaluation& evaluation, changes::Capture& capture) {
     if (gauge_) gauge_->Enter(FollowPhase::kSnapshot);
-    Warn(capture.TakeWarnings());
+    HeedWarnings(evaluation, capture);
     try {
       capture.BeginSnapshot();
       LoadChanges(evaluation, capture);
@@ -204,7 +213,7 @@ class Follower {
     const Flow& flow = evaluation.flow();
     const std::vector<std::string> outputs = OutputsToRun(flow, request_.only_output);
     const PlanRequest all{
-        .targets = request_.only_output.empty() ? flow.Ids() : outputs,
+        .targets = request_.only_output.empty() ? flow.Ids() : TargetsToRun(flow, request_.only_output),
         .writes = true,
         .refreshes = CapturesChanges(flow, outputs) ? refreshes_changes_ : request_.refreshes && !has_loaded_plain_,
         .forces = request_.forces};
@@ -249,7 +258,7 @@ class Follower {
       node.status = node.is_output && node.status != Status::kSuccess ? Status::kSkipped : Status::kSuccess;
     const auto is_plain = [&](const std::string& id) { return opened.evaluation.flow().ChangingInputs(id).empty(); };
     if (!has_loaded_plain_ &&
-        std::ranges::any_of(OutputsToRun(opened.evaluation.flow(), request_.only_output), is_plain))
+        std::ranges::any_of(TargetsToRun(opened.evaluation.flow(), request_.only_output), is_plain))
       polls_.DoIfDue([&] { LoadPlainOutputs(); });
   }
 
@@ -310,7 +319,7 @@ class Follower {
   // Applies one batch, if there is any. Returns whether a full one is waiting behind it.
   bool Step(Evaluation& evaluation, changes::Capture& capture) {
     capture.TakeBatch();
-    Warn(capture.TakeWarnings());
+    HeedWarnings(evaluation, capture);
     if (gauge_) gauge_->Enter(FollowPhase::kFollowing);
     if (gauge_) gauge_->SetBehindSince(capture.Oldest());
     has_loaded_ = !capture.DueWrites().empty();

@@ -43,6 +43,15 @@ const Plan& CheckFlow(Evaluation& evaluation) {
   return evaluation.Check({.targets = evaluation.flow().Ids(), .writes = true, .advises = true});
 }
 
+Findings FindMistakes(Evaluation& evaluation) {
+  const Plan& plan = CheckFlow(evaluation);
+  Findings findings{plan.problems, plan.AllWarnings()};
+  const std::vector<Problem> strict = evaluation.StrictProblems(findings.warnings, ErrorKind::kInvalid);
+  if (!strict.empty()) findings.warnings.clear();
+  findings.problems.insert(findings.problems.end(), strict.begin(), strict.end());
+  return findings;
+}
+
 Schema SchemaOf(Evaluation& evaluation, const std::string& id) {
   const std::string node = evaluation.flow().Copies(id)[0];
   const PlanRequest request{.targets = {node}};
@@ -88,7 +97,8 @@ PreviewResult Preview(Evaluation& evaluation, const std::string& id, const Sampl
 
 std::string Explain(Evaluation& evaluation) {
   ThrowIfAny(CheckFlow(evaluation).problems);
-  const std::vector<std::string> ends = Ends(evaluation.flow());
+  const bool has_outputs = !OutputsToRun(evaluation.flow(), "").empty();
+  const std::vector<std::string> ends = has_outputs ? TargetsToRun(evaluation.flow(), "") : Ends(evaluation.flow());
   const Plan& plan = evaluation.Check({.targets = ends, .writes = true});
   Engine& engine = evaluation.engine();
   const std::string delegated = Delegate(evaluation, plan).sql;
@@ -116,7 +126,9 @@ std::string Explain(Evaluation& evaluation) {
     const auto output = std::ranges::find(plan.outputs, node, &Plan::Output::node);
     const auto rows = plan.rows.find(node);
     const std::string place = rows == plan.rows.end() ? "the engine" : engine.NameFor(rows->second);
-    if (output == plan.outputs.end()) {
+    if (std::ranges::count(plan.checks, node) > 0) {
+      text += fmt::format("\nNode '{}' is checked by {} before anything is written:\n", node, place);
+    } else if (output == plan.outputs.end()) {
       text += fmt::format("\nNode '{}' is not written anywhere. It would be computed by {}:\n", node, place);
     } else {
       text += fmt::format("\nOutput '{}' is computed by {} and {} {}:\n", node, place,

@@ -17,6 +17,13 @@ const Rel& RowsOf(const Plan& plan, const std::string& node);
 // Plans every node, and checks each output against its target.
 const Plan& CheckFlow(Evaluation& evaluation);
 
+struct Findings {
+  std::vector<Problem> problems;
+  std::vector<Remark> warnings;
+};
+// What that check finds, for a user. Where the evaluation is strict, each warning is a problem instead.
+Findings FindMistakes(Evaluation& evaluation);
+
 // The node's columns, in types that hold for all of the data.
 Schema SchemaOf(Evaluation& evaluation, const std::string& id);
 

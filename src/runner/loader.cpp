@@ -20,9 +20,28 @@ std::string MartTableOf(const Plan::Output& output) {
   return table != nullptr && table->LaysOutFiles() ? table->request().table : "";
 }
 
+LoadRecord RecordOf(const Plan& plan, const Plan::Output& output, const Load& load, const std::string& flow) {
+  const TableSink* table = output.Table();
+  if (table == nullptr) return {.flow = flow, .target = output.sink->Describe()};
+  const WriteRequest& request = table->request();
+  LoadRecord record{.flow = flow,
+                    .connection = output.connection,
+                    .target = request.table,
+                    .has_changed = load.row_count > 0 || table->Empties(),
+                    .rebuilds = request.existing == Existing::kRebuild};
+  if (plan.captures) {
+    record.undo = UndoSupport::kCaptured;
+  } else if (table->RecordsUndo() || table->LaysOutFiles()) {
+    record.undo = UndoSupport::kPossible;
+    if (!table->LaysOutFiles()) record.undo_until = Now() + request.undo_for;
+  }
+  return record;
+}
+
 }  // namespace
 
 bool CanStream(const Plan& plan) {
+  if (!plan.checks.empty()) return false;
   if (plan.outputs.size() != 1 || !ReadsRowsOnce(plan.outputs[0]) || !plan.awaiting_data.empty()) return false;
   const std::vector<std::string> written = plan.outputs[0].sink->Locks();
   return std::ranges::none_of(plan.inputs, [&](const Plan::Input& input) {
@@ -30,6 +49,18 @@ bool CanStream(const Plan& plan) {
     const std::vector<std::string> read = input.source->Locks();
     return std::ranges::find_first_of(read, written) != read.end();
   });
+}
+
+void Loader::RunChecks(const Plan& plan) {
+  for (const std::string& node : plan.checks) AsOutput(node, [&] { CountRows(engine_, plan.rows.at(node)); });
+}
+
+void Loader::HeedWarnings() const {
+  std::vector<Remark> warnings = evaluation_.plan().AllWarnings();
+  for (const Written& each : written_) {
+    for (const std::string& message : each.load.warnings) warnings.push_back({each.node, message});
+  }
+  ThrowIfAny(evaluation_.StrictProblems(warnings, ErrorKind::kFailed));
 }
 
 void Loader::StageOutputs(const Plan& plan) {
@@ -52,6 +83,7 @@ void Loader::HeedGuard(const Plan::Output& output, const Rel& rows) {
 void Loader::Rehearse(const Plan& plan,
                       const std::function<std::int64_t(const Plan::Output&, const Rel& rows)>& count) {
   counts_.clear();
+  RunChecks(plan);
   StageOutputs(plan);
   CountInputs(plan);
   for (const Plan::Output& output : plan.outputs) {
@@ -64,6 +96,7 @@ void Loader::Rehearse(const Plan& plan,
 
 void Loader::Write(const Plan& plan, bool forces) {
   counts_.clear();
+  RunChecks(plan);
   const bool streams = CanStream(plan);
   // A sole output whose inputs are all staged reads no source, and need not be staged again.
   const bool reads_stages =
@@ -81,6 +114,9 @@ void Loader::Write(const Plan& plan, bool forces) {
   for (const Plan::Output* output : due) {
     if (!forces) AsNode(output->node, [&] { HeedGuard(*output, plan.rows.at(output->node)); });
   }
+  HeedWarnings();  // Before any change that a store cannot take back.
+  if (std::ranges::any_of(due, [](const Plan::Output* output) { return output->Table() == nullptr; }))
+    export_folders_.emplace(evaluation_.workspace().StateFolder(), plan.folders);
   for (const Plan::Output* output : due)
     AsNode(output->node, [&] { output->sink->Arrange(plan.rows.at(output->node), engine_); });
   std::vector<Written> written;
@@ -91,8 +127,10 @@ void Loader::Write(const Plan& plan, bool forces) {
       evaluation_.meter().SetWriter("");
       // Only now is it known whether the inputs were empty. Dropping the load undoes it.
       if (streams) CountInputs(plan);
-      if (!streams || !IsSkipped(plan, *output))
-        written.push_back({output->node, output->sink->Describe(), std::move(load), MartTableOf(*output)});
+      if (streams && IsSkipped(plan, *output)) return;
+      LoadRecord record = RecordOf(plan, *output, load, evaluation_.flow().name());
+      written.push_back(
+          {output->node, output->sink->Describe(), std::move(load), MartTableOf(*output), std::move(record)});
     });
   }
   for (const Written& each : written) AsNode(each.node, [&] { each.load.transaction->Prepare(); });
@@ -107,6 +145,7 @@ void Loader::AsOutput(const std::string& node, const std::function<void()>& work
 
 void Loader::Commit(const std::function<void()>& before) {
   ThrowIfStopped(evaluation_.environment().stop);
+  HeedWarnings();
   before();
   std::vector<std::string> published;
   for (const Written& first : written_) {
@@ -124,6 +163,7 @@ void Loader::Commit(const std::function<void()>& before) {
       if (each.load.transaction != first.load.transaction) continue;
       Record(each.node) = {each.node, Status::kSuccess, each.load.row_count, true, 0, {}, each.mart_table};
       for (const std::string& message : each.load.warnings) record_.warnings.push_back({each.node, message});
+      record_.loads.push_back(each.record);
       published.push_back(each.target);
     }
   }

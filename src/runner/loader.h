@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/scratch.h"
 #include "runner/delegation.h"
 #include "runner/evaluation.h"
 #include "store/run_record.h"
@@ -35,6 +36,7 @@ class Loader {
     std::string target;
     Load load;
     std::string mart_table;
+    LoadRecord record;
   };
   struct InputCount {
     std::string node;
@@ -46,6 +48,9 @@ class Loader {
   std::optional<std::int64_t> RowCount(const std::string& input) const;
   InputCount Count(const Plan::Input& input);
   const Delegation::Input* DelegatedInput(const std::string& node) const;
+  void RunChecks(const Plan& plan);
+  // Fails a strict run that has had a warning so far.
+  void HeedWarnings() const;
   void StageOutputs(const Plan& plan);
   void HeedGuard(const Plan::Output& output, const Rel& rows);
   void CountInputs(const Plan& plan);
@@ -60,6 +65,7 @@ class Loader {
   RunRecord& record_;
   std::shared_ptr<Delegation> delegation_;
   std::vector<InputCount> counts_;  // In the order of the plan's inputs.
+  std::optional<ScratchFolders> export_folders_;
   std::vector<Written> written_;
 };
 

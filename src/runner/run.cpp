@@ -6,7 +6,9 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "flow/loose_checks.h"
 #include "runner/follower.h"
+#include "runner/housekeeping.h"
 #include "runner/slots.h"
 #include "store/reject_file.h"
 #include "store/run_log.h"
@@ -57,8 +59,11 @@ void Enter(RunStore& store, const RunRequest& request, RunRecord& record) {
 
 void RunOnce(Evaluation& evaluation, const RunRequest& request, RunStore& store, RunRejects& rejects,
              RunRecord& record) {
-  const std::vector<std::string> outputs = OutputsToRun(evaluation.flow(), request.only_output);
-  Round round{{.targets = outputs, .writes = true, .refreshes = request.refreshes, .forces = request.forces}};
+  const std::vector<std::string> targets = TargetsToRun(evaluation.flow(), request.only_output);
+  const std::vector<Remark> idle{{"", "The flow has no write or export node, so there was nothing to run."}};
+  if (targets.empty() && evaluation.flow().problems().empty())
+    ThrowIfAny(evaluation.StrictProblems(idle, ErrorKind::kFailed));
+  Round round{{.targets = targets, .writes = true, .refreshes = request.refreshes, .forces = request.forces}};
   round.check = round.request;
   if (request.only_output.empty()) round.check->targets = evaluation.flow().Ids();
   round.before_commit = [&] {
@@ -67,8 +72,7 @@ void RunOnce(Evaluation& evaluation, const RunRequest& request, RunStore& store,
   };
   if (request.adapt) request.adapt(evaluation, round);
   Play(evaluation, round, record);
-  if (outputs.empty())
-    record.warnings.push_back({"", "The flow has no write or export node, so there was nothing to run."});
+  if (targets.empty()) record.warnings.push_back(idle[0]);
 }
 
 }  // namespace
@@ -92,6 +96,10 @@ std::vector<std::string> OutputsToRun(const Flow& flow, const std::string& only_
                 Suggest("", outputs));
   }
   return copies;
+}
+
+std::vector<std::string> TargetsToRun(const Flow& flow, const std::string& only_output) {
+  return WithLooseChecks(flow, OutputsToRun(flow, only_output), only_output.empty());
 }
 
 Workspace OpenWorkspace(const RunRequest& request) {
@@ -123,6 +131,7 @@ RunOutcome RunFlow(const RunRequest& request, const Registry& registry, Meter& m
     evaluation.environment().rejects = &rejects.emplace(workspace.StateFolder(), record.id);
     evaluation.environment().log = RunLog(workspace.StateFolder(), record.id, request.invocation.log);
     try {
+      TidyBeforeRun(workspace, *store);
       const bool captures = CapturesChanges(evaluation.flow(), OutputsToRun(evaluation.flow(), request.only_output));
       if (request.follows || (captures && !request.adapt)) {
         RunInRounds(request, flow, registry, evaluation, *rejects, record);

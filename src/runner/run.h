@@ -46,5 +46,7 @@ RunOutcome RunFlow(const RunRequest& request, const Registry& registry, Meter& m
 
 // The flow's outputs, in the file's order, or just that one.
 std::vector<std::string> OutputsToRun(const Flow& flow, const std::string& only_output);
+// Those, and then the nodes that check their rows and feed no output.
+std::vector<std::string> TargetsToRun(const Flow& flow, const std::string& only_output);
 
 }  // namespace millrace

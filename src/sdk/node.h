@@ -157,6 +157,7 @@ struct NodeType {
   std::function<std::optional<Preparation>(const std::string& id, const Document& settings, const Environment&)>
       prepare;
   std::string instead_of_changes;  // What to do instead, if it cannot follow changes.
+  bool checks_rows = false;        // It can fail a run, so it is computed even if it feeds no output.
 };
 
 }  // namespace millrace

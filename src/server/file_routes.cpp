@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "base/scratch.h"
 #include "base/text.h"
 #include "server/workers.h"
 
@@ -75,7 +76,9 @@ Json Upload(Call& call) {
   if (std::filesystem::is_directory(path, error) || error == std::errc::not_a_directory)
     throw Refusal(Code::kConflict, "{} is a folder, or lies under a file. Choose another path.",
                   Excerpt(call.path.at("path")));
-  PendingFile pending(path.parent_path() / (".upload-" + RandomName()));
+  const ScratchFolders noted(call.workspace().StateFolder(), {path.parent_path()});
+  ScratchFile scratch(path.parent_path(), ScratchKind::kUpload);
+  PendingFile& pending = scratch.file();
   {
     File file = File::Create(pending.path());
     call.ReadBody(call.workspace().server.upload_limit, ", which 'server.upload_limit' sets",

@@ -123,6 +123,7 @@ Routes InspectionRoutes() {
        R"({writes: <{target: string, rows_before: integer?, inserted: integer, updated: integer, deleted: integer,
            unchanged: integer, examples: [{change: (inserted|updated|deleted), row: <string?>, before: <string?>?}],
            ddl: [string], pre_sql: [string], post_sql: [string]}>,
+           exports: <{target: string, rows: integer?, examples: [<string?>]}>,
            bad_rows: [{node: string, reason: string, row: string}], warnings: [Remark], error: string?})",
        "{node?: string, full_refresh?: boolean, " + common + "}", "{}", 200, false},
       {"POST /flows/{flow}/verify", Need::kEditor, "Compares its tables with what it would produce in full.",

@@ -51,12 +51,13 @@ class Question {
     if (task == "tables") return Tables(evaluation.environment());
     if (task == "functions")
       return ListOf(evaluation.engine().Functions(), [](const std::string& json) { return Json::parse(json); });
-    const Plan& plan = CheckFlow(evaluation);
+    const Findings findings = FindMistakes(evaluation);
+    const Plan& plan = evaluation.plan();
     Json columns = Json::object();
     for (const auto& [node, rows] : plan.rows)
       columns.emplace(evaluation.flow().Node(node).origin, ColumnsJson(rows.schema()));
-    return {{"problems", ProblemsJson(plan.problems)},
-            {"warnings", RemarksJson(plan.AllWarnings())},
+    return {{"problems", ProblemsJson(findings.problems)},
+            {"warnings", RemarksJson(findings.warnings)},
             {"unchecked", plan.awaiting_data},
             {"columns", std::move(columns)}};
   }
@@ -72,6 +73,7 @@ class Question {
     const audit::DryRunResult result =
         audit::DryRun(evaluation, Text("node"), asked_.value("full_refresh", false), false);
     return {{"writes", result.writes},
+            {"exports", result.exports},
             {"bad_rows", result.bad_rows},
             {"warnings", RemarksJson(result.record.warnings)},
             {"error", result.record.error ? Json(result.record.error->message) : Json()}};

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "runner/housekeeping.h"
 #include "server/api.h"
 #include "server/workers.h"
 #include "store/secrets.h"
@@ -13,6 +14,7 @@ void Serve(const ServeRequest& request, const Registry& registry) {
   const Path state = workspace.MakeStateFolder();
   const std::optional<File> lock = File::TryLock(state / "server.lock");
   if (!lock) throw Error(ErrorKind::kUnavailable, "Another server is running on this workspace. Stop that one first.");
+  TidyWorkspace(workspace);
   // With a write-ahead log, no request waits for a run that is writing.
   RunStore runs(state);
   TeamStore team(state);

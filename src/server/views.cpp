@@ -1,5 +1,6 @@
 #include "server/views.h"
 
+#include "base/clock.h"
 #include "flow/schedule.h"
 
 namespace millrace::server {
@@ -39,8 +40,9 @@ std::map<std::string, std::string> NamedTypes() {
       {"Error", "{error: {message: string, problems?: [Problem], log?: [string]}}"},
       {"KeyList", "{count: integer, keys: [<string?>]}"},
       {"Verdict",
-       R"({equal: boolean, run?: integer, writes: [{node: string, target: string, rows: integer, keys: [string],
-          missing: KeyList, extra: KeyList, different: KeyList}]})"},
+       R"({equal: boolean, run?: integer, writes: [{node: string, target: string, rows: integer,
+          table_rows: integer, keys: [string], missing: KeyList, extra: KeyList, different: KeyList, repeated: KeyList}],
+          repair_obstacle?: string?})"},
       {"Remark", "{node: string?, message: string}"},
       {"Problem", "{file: string?, line: integer?, node: string?, setting: string?, message: string}"},
       {"Column", "{name: string, type: string, description: string}"},
@@ -49,7 +51,8 @@ std::map<std::string, std::string> NamedTypes() {
        "[string]}"},
       {"Run", "{" + run + "}"},
       {"RunReport",
-       "{" + run + R"(, rows_written: integer, warnings: [Remark], nodes: <{status: (success|skipped|failed),
+       "{" + run +
+           R"(, rows_written: integer, can_undo: boolean, warnings: [Remark], nodes: <{status: (success|skipped|failed),
           rows: integer?, rejected: integer, seconds: number?, rows_per_second: number?, mart_table: string?}>})"},
       {"LogLine", "{time: time, message: string}"},
       {"Progress", "{time: time, read: integer, written: integer, expected: integer, nodes: <integer>}"},
@@ -134,7 +137,10 @@ Json RunReportJson(const RunRecord& run) {
   Json nodes = Json::object();
   for (const NodeRecord& node : run.nodes) nodes[node.id] = NodeJson(node);
   Json json = RunSummaryJson(run);
-  json.update({{"rows_written", run.RowsWritten()}, {"warnings", RemarksJson(run.warnings)}, {"nodes", nodes}});
+  json.update({{"rows_written", run.RowsWritten()},
+               {"can_undo", run.CanBeUndone(Now())},
+               {"warnings", RemarksJson(run.warnings)},
+               {"nodes", nodes}});
   return json;
 }
 

@@ -33,4 +33,27 @@ std::int64_t RunRecord::RowsWritten() const {
   return total;
 }
 
+void RunRecord::AddBatch(const LoadRecord& load) {
+  const auto known = std::ranges::find_if(loads, [&](const LoadRecord& other) {
+    return other.connection == load.connection && other.target == load.target;
+  });
+  if (known == loads.end()) return loads.push_back(load);
+  // A database undoes all of a run's loads at once, and the mart only its latest batch.
+  const bool is_mart = load.undo == UndoSupport::kPossible && load.undo_until == 0;
+  if (is_mart && known->has_changed && load.has_changed) known->undo = UndoSupport::kManyBatches;
+  known->has_changed = known->has_changed || load.has_changed;
+}
+
+bool RunRecord::CanBeUndone(Micros now) const {
+  if (undone || !HasEnded()) return false;
+  if (loads.empty())
+    return std::ranges::any_of(
+        nodes, [](const NodeRecord& node) { return node.is_output && node.status == Status::kSuccess; });
+  const auto is_no_obstacle = [&](const LoadRecord& load) {
+    const bool is_kept = load.undo == UndoSupport::kPossible && (load.undo_until == 0 || now < load.undo_until);
+    return load.IsExport() || (is_kept && !load.is_superseded);
+  };
+  return !std::ranges::all_of(loads, &LoadRecord::IsExport) && std::ranges::all_of(loads, is_no_obstacle);
+}
+
 }  // namespace millrace

@@ -28,6 +28,23 @@ struct NodeRecord {
   std::int64_t file_modified = 0;  // That file's File::ModifiedTime, which tells it from a later one of its name.
 };
 
+// Whether a load can be undone, or why not. The numbers are stored.
+enum class UndoSupport : std::uint8_t { kPossible = 0, kNotKept = 1, kCaptured = 2, kManyBatches = 3 };
+
+// One table or file that a run has committed to. An undo goes by these, whatever the flow says by then.
+struct LoadRecord {
+  std::string flow;          // Its name at the time, which the target knows the load by.
+  std::string connection;    // Empty for an export.
+  std::string target;        // The table's name, or a description of the export's file.
+  bool has_changed = false;  // The load wrote or removed rows.
+  bool rebuilds = false;
+  UndoSupport undo = UndoSupport::kNotKept;
+  Micros undo_until = 0;       // 0 for as long as the target keeps what it replaced.
+  bool is_superseded = false;  // A later run has changed the table, and is not undone.
+
+  bool IsExport() const { return connection.empty(); }
+};
+
 enum class Cause : std::uint8_t { kCommand, kManual, kSchedule, kCatchUp, kAfter, kUpstream, kFollow };
 std::string CauseName(Cause cause);
 Cause CauseNamed(std::string_view name);
@@ -60,6 +77,7 @@ struct RunRecord {
   Micros started = 0;
   std::optional<Micros> finished;
   std::vector<NodeRecord> nodes;
+  std::vector<LoadRecord> loads;  // In the order of their commits. Empty for a run from before they were recorded.
   std::vector<Remark> warnings;
   std::optional<Remark> error;
   Ticket ticket;
@@ -75,6 +93,10 @@ struct RunRecord {
   // The status that users are shown, in which an undo takes the place of the success.
   Status Outcome() const { return undone ? Status::kUndone : status; }
   std::int64_t RowsWritten() const;
+  // Enters a load of a run that loads in many rounds, where each table keeps one entry.
+  void AddBatch(const LoadRecord& load);
+  // Whether an undo may succeed at `now`, as far as the history tells.
+  bool CanBeUndone(Micros now) const;
 };
 
 }  // namespace millrace

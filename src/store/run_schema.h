@@ -23,6 +23,18 @@ inline constexpr const char* kRunStep6 = R"(
     time INTEGER NOT NULL,
     PRIMARY KEY (user, key)) WITHOUT ROWID;
   CREATE TABLE flow_renames (old_name TEXT PRIMARY KEY, flow TEXT NOT NULL) WITHOUT ROWID;
+  CREATE TABLE run_loads (
+    run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+    position INTEGER NOT NULL,
+    flow TEXT NOT NULL,
+    connection TEXT NOT NULL,
+    target TEXT NOT NULL,
+    has_changed INTEGER NOT NULL,
+    rebuilds INTEGER NOT NULL,
+    undo INTEGER NOT NULL,
+    undo_until INTEGER NOT NULL,
+    PRIMARY KEY (run, position)) WITHOUT ROWID;
+  CREATE INDEX run_loads_by_target ON run_loads (connection, target, run) WHERE has_changed;
 )";
 
 // Released steps never change: a new version is a new step. Times are microseconds since 1970.

@@ -114,6 +114,13 @@ void RunStore::Finish(const RunRecord& run) {
       if (node.time) insert.Bind(8, *node.time);
       insert.Bind(7, node.rejected).Bind(9, node.mart_table).Bind(10, node.file).Bind(11, node.file_modified).Run();
     }
+    for (const LoadRecord& load : run.loads) {
+      database_
+          .Prepare("INSERT INTO run_loads VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", run.id, position++, load.flow,
+                   load.connection, load.target, Flag(load.has_changed), Flag(load.rebuilds),
+                   static_cast<std::int64_t>(load.undo), load.undo_until)
+          .Run();
+    }
     for (const Remark& warning : run.warnings) {
       database_
           .Prepare("INSERT INTO run_warnings VALUES (?, ?, ?, ?)", run.id, position++, warning.node, warning.message)
@@ -230,9 +237,12 @@ void RunStore::ForgetFlow(const std::string& flow) {
 
 std::int64_t RunStore::Purge(Micros horizon) {
   std::vector<std::int64_t> runs;
-  for (auto row = database_.Prepare("SELECT id FROM runs WHERE started < ? AND NOT is_open AND id NOT IN (SELECT "
-                                    "last_run FROM flow_states) LIMIT 1000",
-                                    horizon);
+  // Where no server runs, no scheduler ever closes a run.
+  for (auto row =
+           database_.Prepare("SELECT id FROM runs WHERE started < ?1 AND (NOT is_open OR (status NOT IN ('queued', "
+                             "'running') AND coalesce(finished, started) < ?1)) AND id NOT IN (SELECT "
+                             "last_run FROM flow_states) LIMIT 1000",
+                             horizon);
        row.Step();) {
     runs.push_back(row.Integer(0));
   }
@@ -242,7 +252,7 @@ std::int64_t RunStore::Purge(Micros horizon) {
       std::filesystem::remove(folder_ / fmt::format(fmt::runtime(pattern), run), error);
   }
   Atomically(database_, [&] {
-    for (const char* rows : {"run_nodes WHERE run", "run_warnings WHERE run", "runs WHERE id"}) {
+    for (const char* rows : {"run_nodes WHERE run", "run_loads WHERE run", "run_warnings WHERE run", "runs WHERE id"}) {
       sqlite::Statement erase = database_.Prepare(fmt::format("DELETE FROM {} = ?", rows));
       for (const std::int64_t run : runs) erase.Bind(1, run).Run();
     }
@@ -263,6 +273,17 @@ void RunStore::ReadDetails(RunRecord& run) const {
        row.Step();) {
     run.nodes.push_back({TextIn(row, 0), StatusNamed(row.Text(1)), IntegerIfAny(row, 2), row.Integer(3) != 0,
                          row.Integer(4), IntegerIfAny(row, 5), TextIn(row, 6), TextIn(row, 7), row.Integer(8)});
+  }
+  for (auto row = database_.Prepare(
+           "SELECT flow, connection, target, has_changed, rebuilds, undo, undo_until, EXISTS (SELECT 1 FROM run_loads "
+           "AS later "
+           "JOIN runs ON id = later.run WHERE later.connection = own.connection AND later.target = own.target AND "
+           "later.run > own.run "
+           "AND later.has_changed AND undone IS NULL) FROM run_loads AS own WHERE run = ? ORDER BY position",
+           run.id);
+       row.Step();) {
+    run.loads.push_back({TextIn(row, 0), TextIn(row, 1), TextIn(row, 2), row.Integer(3) != 0, row.Integer(4) != 0,
+                         static_cast<UndoSupport>(row.Integer(5)), row.Integer(6), row.Integer(7) != 0});
   }
   for (auto row = database_.Prepare("SELECT node, message FROM run_warnings WHERE run = ? ORDER BY position", run.id);
        row.Step();) {

@@ -72,7 +72,7 @@ class WorkbookSink final : public FileSink {
  protected:
   Load WriteFile(const Rel& rows, Evaluator& evaluator, const Path& path) override {
     // A part of unknown size would be written in a form of ZIP that some spreadsheets refuse.
-    const PendingFile cells(Path(path).replace_extension(".sheet"));
+    const PendingFile cells(path.native() + ".sheet");
     File file = File::Create(cells.path());
     file.Write(Opening("worksheet", kMain));
     Load load = Encode(rows, evaluator, *SheetEncoder(has_header_, environment_.zone),

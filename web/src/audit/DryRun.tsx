@@ -11,9 +11,22 @@ type Write = Report["writes"][string];
 
 const COLORS = { inserted: "teal", updated: "blue", deleted: "red" };
 
+const Skipped = () => <Text c="dimmed">{t("It would be skipped, since its inputs are empty.")}</Text>;
+
+function ExportForecast({ file }: { file: Report["exports"][string] }) {
+  if (file.rows === null) return <Skipped />;
+  return (
+    <>
+      <Counts counts={[[t("Rows"), file.rows]]} />
+      {file.examples.map((row, index) => (
+        <RowText key={index} row={row} />
+      ))}
+    </>
+  );
+}
+
 function WriteForecast({ write }: { write: Write }) {
-  if (write.rows_before === null)
-    return <Text c="dimmed">{t("It would be skipped, since its inputs are empty.")}</Text>;
+  if (write.rows_before === null) return <Skipped />;
   const titles = { inserted: t("Inserted"), updated: t("Updated"), deleted: t("Deleted") };
   const statements = [...write.pre_sql, ...write.ddl, ...write.post_sql];
   return (
@@ -65,6 +78,11 @@ export function DryRun({ report }: { report: Report }) {
       {Object.entries(report.writes).map(([node, write]) => (
         <Section key={node} title={node} actions={<span className="dimmed">{write.target}</span>}>
           <WriteForecast write={write} />
+        </Section>
+      ))}
+      {Object.entries(report.exports).map(([node, file]) => (
+        <Section key={node} title={node} actions={<span className="dimmed">{file.target}</span>}>
+          <ExportForecast file={file} />
         </Section>
       ))}
     </Stack>

@@ -7,10 +7,10 @@ import { DataTable } from "../ui/DataTable";
 import { Section } from "../ui/Page";
 import { Counts, RowText } from "./parts";
 
-const KINDS = ["missing", "extra", "different"] as const;
+const KINDS = ["missing", "extra", "different", "repeated"] as const;
 
 export function Verdict({ verdict, repair }: { verdict: Answer<"POST /flows/{flow}/verify">; repair: Act }) {
-  const titles = { missing: t("Missing"), extra: t("Extra"), different: t("Different") };
+  const titles = { missing: t("Missing"), extra: t("Extra"), different: t("Different"), repeated: t("Repeated") };
   return (
     <Stack>
       {verdict.equal && <Alert color="teal">{t("Each table holds just what the flow would produce.")}</Alert>}
@@ -20,7 +20,8 @@ export function Verdict({ verdict, repair }: { verdict: Answer<"POST /flows/{flo
           <Section key={write.node} title={write.node} actions={<span className="dimmed">{write.target}</span>}>
             <Counts
               counts={[
-                [t("Rows"), write.rows],
+                [t("Rows of the flow"), write.rows],
+                [t("Rows of the table"), write.table_rows],
                 ...KINDS.map((kind): [string, number] => [titles[kind], write[kind].count]),
               ]}
             />
@@ -38,7 +39,8 @@ export function Verdict({ verdict, repair }: { verdict: Answer<"POST /flows/{flo
           </Section>
         );
       })}
-      {!verdict.equal && (
+      {!verdict.equal && verdict.repair_obstacle && <Alert color="yellow">{verdict.repair_obstacle}</Alert>}
+      {!verdict.equal && !verdict.repair_obstacle && (
         <Group justify="flex-end">
           <ActionButton icon={IconTool} act={repair}>
             {t("Repair")}

@@ -41,9 +41,10 @@ export function Why({ flow, text }: { flow: string; text: string }) {
             onChange={(event) => set({ where: event.currentTarget.value })}
           />
         )}
-        submit={async ({ where }) =>
-          setTrails((await call("POST /flows/{flow}/why", { flow, body: { where, text } })).inputs)
-        }
+        submit={async ({ where }) => {
+          setTrails([]);
+          setTrails((await call("POST /flows/{flow}/why", { flow, body: { where, text } })).inputs);
+        }}
       />
       {trails.map((trail) => (
         <Section

@@ -32,7 +32,7 @@ export function showDryRun(flow: string, text: string): void {
 export function showVerdict(flow: string, text: string, save: () => Promise<boolean>): void {
   const ask = (signal: AbortSignal) => call("POST /flows/{flow}/verify", { flow, body: { text } }, { signal });
   const repair = async (close: () => void) => {
-    const warning = t("The missing and different rows are written, and the extra ones deleted.");
+    const warning = t("The missing and different rows are written, and the extra and repeated ones deleted.");
     if (!(await confirm(t("Repair the tables?"), warning, t("Repair"))) || !(await save())) return undefined;
     const { run = 0 } = await call("POST /flows/{flow}/repair", { flow, body: {} });
     close();

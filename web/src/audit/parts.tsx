@@ -5,7 +5,7 @@ type Row = Record<string, string | null>;
 
 export function Counts({ counts }: { counts: [title: string, count: number][] }) {
   return (
-    <Group grow gap="xs">
+    <Group grow preventGrowOverflow={false} gap="xs">
       {counts.map(([title, count]) => (
         <div key={title} className="panel padded" role="group" aria-label={title}>
           <Text size="xs" c="dimmed">

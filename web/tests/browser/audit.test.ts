@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { PASSWORD, postgres, serve } from "../server";
-import { box, choose, dialog, group, node, pick, press, row, see, signIn, type } from "./browser";
+import { box, button, choose, dialog, group, node, pick, press, row, see, signIn, type } from "./browser";
 
 const FLOW = `nodes:
   source: {type: table, connection: shop, table: s}
@@ -64,6 +64,45 @@ test("a load is rehearsed, run, undone and repaired, and its rows and columns ar
   await page.getByRole("link", { name: "#1" }).click();
   await page.getByRole("button", { name: "Run again" }).waitFor();
   await page.getByRole("button", { name: "Undo run" }).waitFor({ state: "detached" });
+});
+
+test("a doubled table says so, and what cannot work is not offered", async () => {
+  const { url, sql } = await postgres();
+  const server = await serve({
+    "millrace.yaml": `connections: {shop: {url: '${url}', output: true}}`,
+    "flows/load.yaml": `nodes:
+  source: {type: values, rows: [{id: 1}, {id: 2}]}
+  kept: {type: filter, input: source, where: {column: id, op: in, value: [1, 3]}}
+  out: {type: write, input: source, connection: shop, table: t}
+  file: {type: export, input: kept, path: files/kept.csv}
+`,
+  });
+  server.millrace("run", "load");
+  const page = await signIn(server, "flows/load");
+  const open = (item: string) => choose(page, "More ways to run", item);
+  await press(page, "Run");
+  await expect.poll(() => sql("select count(*) from t")).toBe("4");
+  await see(page.getByRole("status", { name: "Last run" }), "Success");
+  expect(await button(page, "Undo run").count()).toBe(0);
+
+  await open("Verify");
+  const counts = { "Rows of the flow": "2", "Rows of the table": "4", Repeated: "2", Different: "0" };
+  for (const [title, count] of Object.entries(counts)) await see(group(dialog(page), title), count);
+  await see(dialog(page), /cannot be repaired/);
+  expect(await button(dialog(page), "Repair").count()).toBe(0);
+  await page.keyboard.press("Escape");
+
+  await open("Dry run");
+  await see(dialog(page), "files/kept.csv");
+  await see(group(dialog(page), "Rows"), "1");
+  await page.keyboard.press("Escape");
+
+  await open("Why is a row missing or repeated?");
+  await type(box(dialog(page), "Input rows where"), "id = 2", "Enter");
+  await see(row(dialog(page), "kept"), "where: id in (1, 3)");
+  await type(box(dialog(page), "Input rows where"), "nope = 2", "Enter");
+  await see(dialog(page), /fits no input/);
+  expect(await row(dialog(page), "kept").count()).toBe(0);
 });
 
 test("a viewer follows rows and columns", async () => {
