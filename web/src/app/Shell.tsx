@@ -16,6 +16,7 @@ import { call } from "../api/client";
 import { useApi, useUser } from "../api/queries";
 import { t } from "../i18n";
 import { MenuItems } from "../ui/actions";
+import { IsOnScreen } from "../ui/DataTable";
 import logo from "../ui/logo.svg";
 import { Preferences } from "./Preferences";
 
@@ -52,17 +53,19 @@ export function Shell() {
     <div className="shell">
       <nav>
         <Brand />
-        {places.map(([place, title, Symbol]) => (
-          <NavLink
-            key={place}
-            component={Link}
-            to={"/" + place}
-            label={title}
-            aria-current={place === here ? "page" : undefined}
-            leftSection={<Symbol size={18} stroke={1.7} />}
-          />
-        ))}
-        <Group mt="auto" gap={2} wrap="nowrap">
+        <div className="places">
+          {places.map(([place, title, Symbol]) => (
+            <NavLink
+              key={place}
+              component={Link}
+              to={"/" + place}
+              label={title}
+              aria-current={place === here ? "page" : undefined}
+              leftSection={<Symbol size={18} stroke={1.7} />}
+            />
+          ))}
+        </div>
+        <Group className="personal" gap={2} wrap="nowrap">
           <Menu position="top-start">
             <Menu.Target>
               <UnstyledButton className="account">
@@ -88,7 +91,9 @@ export function Shell() {
             <div className="message">{problem}</div>
           </Alert>
         )}
-        <Outlet />
+        <IsOnScreen value={true}>
+          <Outlet />
+        </IsOnScreen>
       </main>
     </div>
   );

@@ -25,7 +25,7 @@ export const THEME = createTheme({
     ],
   },
   components: {
-    Badge: { defaultProps: { variant: "light", radius: "sm", tt: "none", fw: 600, flex: "none" } },
+    Badge: { defaultProps: { variant: "light", radius: "sm", tt: "none", fw: 600, flex: "none", miw: "max-content" } },
     InputWrapper: { styles: { description: { fontSize: 11.5, lineHeight: 1.4 } } },
     Switch: { styles: { description: { fontSize: 11.5, lineHeight: 1.4 } } },
     Menu: { defaultProps: { shadow: "md", ...AT_ONCE } },

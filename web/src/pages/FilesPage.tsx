@@ -8,7 +8,7 @@ import { IconButton, perform } from "../ui/actions";
 import { DataTable, PAGE_SIZE, Pages } from "../ui/DataTable";
 import { confirm } from "../ui/dialogs";
 import { Time } from "../ui/marks";
-import { Page, TextLink, useParameter } from "../ui/Page";
+import { Page, TextLink, usePageNumber, useParameter } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
 import { amongUploads, upload } from "../ui/upload";
 import { UploadButton } from "../ui/UploadButton";
@@ -24,8 +24,8 @@ async function remove(path: string): Promise<void> {
 export function FilesPage() {
   const { canEdit } = useUser();
   const [folder] = useParameter("folder");
-  const [page, setPage] = useParameter("page", "1");
-  const query = useApi("GET /files", { query: { folder, offset: (Number(page) - 1) * PAGE_SIZE, limit: PAGE_SIZE } });
+  const [page, setPage] = usePageNumber();
+  const query = useApi("GET /files", { query: { folder, offset: (page - 1) * PAGE_SIZE, limit: PAGE_SIZE } });
   const take = async (files: File[]) => {
     for (const file of files) await upload(file, folder);
   };
@@ -88,7 +88,7 @@ export function FilesPage() {
                 },
               ]}
             />
-            <Pages total={total} page={Number(page)} onChange={(next) => setPage(String(next))} />
+            <Pages total={total} page={page} onChange={setPage} />
           </>
         )}
       </Loaded>

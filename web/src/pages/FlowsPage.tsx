@@ -11,7 +11,6 @@ import {
   IconTrash,
 } from "@tabler/icons-react";
 import { keepPreviousData } from "@tanstack/react-query";
-import { useState } from "react";
 import { useNavigate } from "react-router";
 import { call } from "../api/client";
 import { useApi, useUser, WATCHED } from "../api/queries";
@@ -25,7 +24,7 @@ import { IconButton, MoreMenu, perform } from "../ui/actions";
 import { DataTable, PAGE_SIZE, Pages } from "../ui/DataTable";
 import { NameInput, openForm } from "../ui/dialogs";
 import { isGoing, StatusBadge, Time } from "../ui/marks";
-import { Page, SearchBox, TextLink, to } from "../ui/Page";
+import { Page, SearchBox, TextLink, to, usePageNumber, useParameter } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
 import { deleteFlow, insisting } from "./flowCommands";
 
@@ -105,12 +104,12 @@ function FlowActions({ summary: { name: flow, status, last_run, is_scheduled } }
 export function FlowsPage() {
   const { canEdit } = useUser();
   const navigate = useNavigate();
-  const [view, setView] = useState<{ search: string; status?: (typeof STATUSES)[number]; page: number }>({
-    search: "",
-    page: 1,
-  });
-  const [search] = useDebouncedValue(view.search.trim(), 150);
-  const request = { query: { search, status: view.status, offset: (view.page - 1) * PAGE_SIZE, limit: PAGE_SIZE } };
+  const [typed, setTyped] = useParameter("search");
+  const [filter, setFilter] = useParameter("status");
+  const [page, setPage] = usePageNumber();
+  const [search] = useDebouncedValue(typed.trim(), 150);
+  const status = STATUSES.find((it) => it === filter);
+  const request = { query: { search, status, offset: (page - 1) * PAGE_SIZE, limit: PAGE_SIZE } };
   const query = useApi("GET /flows", request, { ...WATCHED, placeholderData: keepPreviousData });
   const create = () =>
     openForm({
@@ -133,24 +132,19 @@ export function FlowsPage() {
       {t("New flow")}
     </Button>
   );
-  const isFiltered = search !== "" || view.status !== undefined;
+  const isFiltered = search !== "" || status !== undefined;
   return (
     <Page title={t("Flows")} actions={button}>
       <Group gap="xs">
-        <SearchBox
-          w={280}
-          label={t("Search flows")}
-          value={view.search}
-          onSearch={(text) => setView({ ...view, search: text, page: 1 })}
-        />
+        <SearchBox w={280} label={t("Search flows")} value={typed} onSearch={setTyped} />
         <Select
           w={180}
           clearable
           aria-label={t("Status")}
           placeholder={t("Any status")}
           data={titled("status", STATUSES)}
-          value={view.status ?? null}
-          onChange={(next) => setView({ ...view, status: STATUSES.find((it) => it === next), page: 1 })}
+          value={status ?? null}
+          onChange={setFilter}
         />
       </Group>
       <Loaded query={query}>
@@ -212,7 +206,7 @@ export function FlowsPage() {
                 canEdit && { cell: (it) => <FlowActions summary={it} /> },
               ]}
             />
-            <Pages total={total} page={view.page} onChange={(page) => setView({ ...view, page })} />
+            <Pages total={total} page={page} onChange={setPage} />
           </>
         )}
       </Loaded>

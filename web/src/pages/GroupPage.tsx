@@ -3,7 +3,7 @@ import { IconDeviceFloppy, IconHistory, IconRefresh } from "@tabler/icons-react"
 import { useState } from "react";
 import { useParams } from "react-router";
 import { call } from "../api/client";
-import { useApi, useUser, WATCHED } from "../api/queries";
+import { refresh, useApi, useUser, WATCHED } from "../api/queries";
 import type { DatasetGroup } from "../api/types";
 import { FlowContext, useFlowScope } from "../flow/scope";
 import { fromJson, same, toJson, type Value } from "../flow/value";
@@ -15,28 +15,39 @@ import { DataTable } from "../ui/DataTable";
 import { StatusBadge, Time } from "../ui/marks";
 import { Page, PageTabs, TextLink, to } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
+import { useLeaveGuard } from "../ui/useLeaveGuard";
 import { DatasetTable, updateGroup } from "./DatasetsPage";
 
-function Plan({ group }: { group: DatasetGroup }) {
-  const { canEdit } = useUser();
-  const scope = useFlowScope();
+/** The plan as the user has changed it. It belongs to the page, so that it lasts through a change of tab. */
+function usePlan(group: DatasetGroup) {
   const saved = fromJson(group.schedule) ?? undefined;
   const [changed, setChanged] = useState<{ value?: Value }>();
   const value = changed ? changed.value : saved;
-  if (!group.is_editable) return <Alert>{t("This group's schedule is in millrace.yaml. Change it there.")}</Alert>;
+  const isDirty = () => !same(value, saved);
   const save = async () => {
     await call("PUT /groups/{group}/schedule", {
       group: group.name,
       body: { schedule: toJson(value ?? null) as Record<string, unknown> | null },
     });
-    return t("Saved");
+    await refresh();
+    setChanged((latest) => (latest === changed ? undefined : latest));
+    return true;
   };
+  useLeaveGuard({ isDirty, save });
+  return { value, set: (next?: Value) => setChanged({ value: next }), isDirty, save };
+}
+
+function Plan({ group, plan }: { group: DatasetGroup; plan: ReturnType<typeof usePlan> }) {
+  const { canEdit } = useUser();
+  const scope = useFlowScope();
+  if (!group.is_editable) return <Alert>{t("This group's schedule is in millrace.yaml. Change it there.")}</Alert>;
+  const save = () => plan.save().then(() => t("Saved"));
   return (
     <FlowContext value={{ ...scope, readOnly: !canEdit }}>
-      <ScheduleForm isOfGroup value={value} onChange={(next) => setChanged({ value: next })} />
+      <ScheduleForm isOfGroup value={plan.value} onChange={plan.set} />
       {canEdit && (
         <Group>
-          <ActionButton variant="filled" icon={IconDeviceFloppy} disabled={same(value, saved)} act={save}>
+          <ActionButton variant="filled" icon={IconDeviceFloppy} disabled={!plan.isDirty()} act={save}>
             {t("Save")}
           </ActionButton>
         </Group>
@@ -78,6 +89,19 @@ function Updates({ group }: { group: string }) {
   );
 }
 
+function GroupTabs({ group }: { group: DatasetGroup }) {
+  const plan = usePlan(group);
+  return (
+    <PageTabs
+      tabs={[
+        { id: "datasets", title: t("Datasets"), content: <DatasetTable group={group.name} /> },
+        { id: "plan", title: t("Update plan"), content: <Plan group={group} plan={plan} /> },
+        { id: "history", title: t("History"), content: <Updates group={group.name} /> },
+      ]}
+    />
+  );
+}
+
 export function GroupPage() {
   const { group = "" } = useParams();
   const query = useApi("GET /groups/{group}", { group }, WATCHED);
@@ -93,17 +117,7 @@ export function GroupPage() {
       badge={query.data && <StatusBadge status={query.data.status} />}
       actions={useUser().canEdit && update}
     >
-      <Loaded query={query}>
-        {(data) => (
-          <PageTabs
-            tabs={[
-              { id: "datasets", title: t("Datasets"), content: <DatasetTable group={group} /> },
-              { id: "plan", title: t("Update plan"), content: <Plan key={group} group={data} /> },
-              { id: "history", title: t("History"), content: <Updates group={group} /> },
-            ]}
-          />
-        )}
-      </Loaded>
+      <Loaded query={query}>{(data) => <GroupTabs key={data.name} group={data} />}</Loaded>
     </Page>
   );
 }

@@ -1,6 +1,5 @@
 import { Badge, Group } from "@mantine/core";
 import { IconBuildingWarehouse } from "@tabler/icons-react";
-import { useState } from "react";
 import { useApi } from "../api/queries";
 import type { Answer } from "../api/types";
 import { t } from "../i18n";
@@ -10,7 +9,7 @@ import { SqlBox } from "../preview/SqlBox";
 import { Clamped } from "../runs/RunHistory";
 import { DataTable } from "../ui/DataTable";
 import { Time } from "../ui/marks";
-import { matches, Page, PageTabs, SearchBox, TextLink, to } from "../ui/Page";
+import { matches, Page, PageTabs, SearchBox, TextLink, to, useParameter } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
 
 export function TableTraits({ table }: { table: Answer<"GET /mart/tables">["tables"][number] }) {
@@ -31,7 +30,7 @@ export function TableTraits({ table }: { table: Answer<"GET /mart/tables">["tabl
 }
 
 function Tables() {
-  const [search, setSearch] = useState("");
+  const [search, setSearch] = useParameter("search");
   return (
     <>
       <SearchBox w={280} label={t("Search tables")} value={search} onSearch={setSearch} />

@@ -1,6 +1,5 @@
 import { Button, Group, Select, Text } from "@mantine/core";
 import { IconHistory } from "@tabler/icons-react";
-import { useState } from "react";
 import { useApi, WATCHED } from "../api/queries";
 import type { Run } from "../api/types";
 import { t } from "../i18n";
@@ -43,7 +42,10 @@ export function ClampedRemark({ remark }: { remark: Remark | null | undefined })
 /** Of one flow, or of all. */
 export function RunHistory({ flow }: { flow?: string }) {
   const [filter, setFilter] = useParameter("status");
-  const [starts, setStarts] = useState<number[]>([]);
+  // The page is kept as the run before which each page so far has started.
+  const [page, setPage] = useParameter("page");
+  const starts = page.match(/\d+/g)?.map(Number) ?? [];
+  const setStarts = (runs: number[]) => setPage(runs.join("-"));
   const status = RUN_STATUSES.find((it) => it === filter);
   const query = useApi("GET /runs", { query: { flow, status, before: starts.at(-1), limit: PAGE_SIZE } }, WATCHED);
   const runs = query.data?.runs ?? [];
@@ -56,10 +58,7 @@ export function RunHistory({ flow }: { flow?: string }) {
         placeholder={t("Any status")}
         data={titled("status", RUN_STATUSES)}
         value={status ?? null}
-        onChange={(next) => {
-          setFilter(next);
-          setStarts([]);
-        }}
+        onChange={setFilter}
       />
       <Loaded query={query}>
         {() => (

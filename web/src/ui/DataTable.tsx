@@ -1,6 +1,7 @@
 import { Group, Pagination, Table, VisuallyHidden } from "@mantine/core";
-import { useState, type ReactNode } from "react";
+import { createContext, use, useState, type ReactNode } from "react";
 import { t } from "../i18n";
+import { usePageNumber } from "./Page";
 
 export interface TableColumn<T> {
   /** None for a column of controls. */
@@ -34,15 +35,19 @@ interface Props<T> {
   isDimmed?: (row: T) => boolean;
 }
 
+/** Whether a table is part of a screen, whose address then keeps its page. One in a dialog is not. */
+export const IsOnScreen = createContext(false);
+
 export function DataTable<T>({ rows, keyOf, columns, empty, isDimmed }: Props<T>) {
-  const [wanted, setPage] = useState(1);
+  const [inAddress, own] = [usePageNumber(), useState(1)];
+  const [wanted, setPage] = use(IsOnScreen) ? inAddress : own;
   if (rows.length === 0 && empty) return <div className="panel">{empty}</div>;
   const page = Math.max(1, Math.min(wanted, Math.ceil(rows.length / PAGE_SIZE)));
   const shown = columns.filter((column) => column !== false);
   return (
     <>
       <div className="panel">
-        <Table highlightOnHover tabularNums horizontalSpacing="md" verticalSpacing={7}>
+        <Table className="list-table" highlightOnHover tabularNums horizontalSpacing="md" verticalSpacing={7}>
           <Table.Thead>
             <Table.Tr>
               {shown.map(({ title, isNumber, width }, index) => (
@@ -56,7 +61,12 @@ export function DataTable<T>({ rows, keyOf, columns, empty, isDimmed }: Props<T>
             {rows.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE).map((row, at) => (
               <Table.Tr key={keyOf(row, at)} c={isDimmed?.(row) ? "dimmed" : undefined}>
                 {shown.map(({ title, cell, isNumber }, index) => (
-                  <Table.Td key={index} className={isNumber ? "number" : undefined} py={title ? undefined : 0}>
+                  <Table.Td
+                    key={index}
+                    data-title={title}
+                    className={isNumber ? "number" : undefined}
+                    py={title ? undefined : 0}
+                  >
                     {title ? (
                       cell(row)
                     ) : (
