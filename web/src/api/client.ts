@@ -16,6 +16,8 @@ export class ApiError extends Error {
     readonly problems: Problem[] = [],
     /** What scripts logged before a preview failed. */
     readonly log: string[] = [],
+    /** The present name of a flow that was asked for by a former one. */
+    readonly renamedTo?: string,
   ) {
     super(message);
   }

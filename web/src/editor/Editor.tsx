@@ -31,9 +31,10 @@ import { RunHistory } from "../runs/RunHistory";
 import { useLiveRun } from "../runs/useLiveRun";
 import { ActionButton, IconButton, MenuItems, MoreMenu, perform } from "../ui/actions";
 import { openDialog } from "../ui/dialogs";
-import { useParameter } from "../ui/Page";
+import { backTo, useParameter } from "../ui/Page";
 import { CanvasTab } from "./CanvasTab";
 import { CommandsContext, useCommands } from "./commands";
+import { FileNotice } from "./FileNotice";
 import type { Finding } from "./Findings";
 import { FlowSchedule, FlowSettings } from "./flowForms";
 import { SaveButton } from "./SaveButton";
@@ -131,7 +132,13 @@ export function Editor({ file, corner }: { file: FlowFile; corner: ReactNode }) 
           <header>
             <Group gap="xs" wrap="nowrap" miw={0}>
               <Tooltip label={t("All flows")}>
-                <ActionIcon component={Link} to="/flows" variant="subtle" color="gray" aria-label={t("All flows")}>
+                <ActionIcon
+                  component={Link}
+                  to={backTo("/flows")}
+                  variant="subtle"
+                  color="gray"
+                  aria-label={t("All flows")}
+                >
                   <IconArrowLeft size={18} />
                 </ActionIcon>
               </Tooltip>
@@ -170,7 +177,7 @@ export function Editor({ file, corner }: { file: FlowFile; corner: ReactNode }) 
                   <IconButton
                     label={t("Undo")}
                     icon={IconArrowBackUp}
-                    disabled={state.past.length === 0}
+                    disabled={state.past.length === 0 && !state.abandoned}
                     onClick={open.undo}
                   />
                   <IconButton
@@ -227,6 +234,7 @@ export function Editor({ file, corner }: { file: FlowFile; corner: ReactNode }) 
               )}
             </Group>
           </header>
+          <FileNotice editing={editing} />
           <Tabs.Panel component="main" value={active.id}>
             {active.content}
           </Tabs.Panel>

@@ -37,7 +37,8 @@ function NodeInspector({ id, editing, preview, run }: Props & { id: string }) {
   const type = typeOf(useCatalog(), node);
   const choices = useNodeChoices(id, type?.role === "output");
   // A preview finds what only rows can show, such as a script's exception.
-  const found: Problem[] = hasStatus(preview.query.error, 422) ? preview.query.error.problems : [];
+  const { error } = preview.query;
+  const found: Problem[] = hasStatus(error, 422) && !preview.isStale ? error.problems : [];
   const checked = editing.problems.filter((it) => it.node === id).map(atItsField);
   const problems = checked.length > 0 ? checked : found.filter((it) => it.node === id && it.setting);
   const unplaced = problems.filter((it) => !type || !fieldsOf(type, node).some(({ key }) => isAbout(it, key)));

@@ -6,13 +6,14 @@ import { useApi, useCatalog, useUser } from "../api/queries";
 import type { FlowFile } from "../api/types";
 import { nodesOf, typeOf } from "../flow/graph";
 import type { Editing } from "../flow/useOpenFlow";
-import { asDict, dict, put, type Value } from "../flow/value";
+import { asDict, dict, keys, put, type Value } from "../flow/value";
 import { DatasetForm } from "../forms/DatasetForm";
 import { Fields } from "../forms/Fields";
 import { ScheduleForm } from "../forms/ScheduleForm";
 import { SettingsForm } from "../forms/SettingsForm";
 import { t } from "../i18n";
 import { perform } from "../ui/actions";
+import { confirm } from "../ui/dialogs";
 import { Section, TextLink, to } from "../ui/Page";
 
 const setter =
@@ -66,6 +67,12 @@ export function FlowSettings({ editing, file }: { editing: Editing; file: FlowFi
   const { flow, readOnly } = editing.scope;
   const isDataset = flow.get("dataset") !== undefined;
   const last = nodesOf(flow).findLast(([, node]) => typeOf(catalog, node)?.role !== "output")?.[0];
+  const togglePublishing = async () => {
+    const hasSettings = keys(flow.get("dataset")).some((key) => key !== "from");
+    const loss = t("The dataset's fields, their descriptions and its update settings are removed from the flow.");
+    if (hasSettings && !(await confirm(t("Stop publishing the dataset?"), loss, t("Remove")))) return;
+    setter(editing, "dataset")(isDataset ? undefined : dict({ from: last }));
+  };
   return (
     <>
       <div className="columns">
@@ -91,7 +98,7 @@ export function FlowSettings({ editing, file }: { editing: Editing; file: FlowFi
               description={t("Other flows can then read one of this flow's nodes by the flow's name.")}
               disabled={readOnly}
               checked={isDataset}
-              onChange={() => setter(editing, "dataset")(isDataset ? undefined : dict({ from: last }))}
+              onChange={() => void togglePublishing()}
             />
             {file.is_dataset && (
               <TextLink to={to("datasets", file.name)}>{t("Open the dataset's fields and history")}</TextLink>

@@ -1,14 +1,20 @@
 import { call, hasStatus } from "../api/client";
+import { queries } from "../api/queries";
 import type { FlowFile } from "../api/types";
 import { t } from "../i18n";
 import { tell } from "../ui/actions";
 import { choose } from "../ui/dialogs";
-import { advance, draftOf, edited, redone, undone, type History } from "./history";
+import { advance, combined, draftOf, edited, rebased, redone, undone, type Draft, type History } from "./history";
+import { saveAs } from "./saveAs";
 import type { Dict } from "./value";
 
 export interface FlowState extends History {
   /** The file as it was last read or written. */
-  saved: { text: string; version: string };
+  saved: { name: string; text: string; version: string };
+  /** A change that was made elsewhere is `shown` here, or is `waiting` behind unsaved changes. */
+  elsewhere?: "shown" | "waiting";
+  /** The state before the user gave up unsaved changes for another's version. Undo returns to it, conflict and all. */
+  abandoned?: FlowState;
 }
 
 /** A flow that is being edited. Its methods act on the latest state, also when they are called after a wait. */
@@ -16,8 +22,9 @@ export class OpenFlow {
   private current: FlowState;
   private readonly listeners = new Set<() => void>();
   private saving: Promise<unknown> = Promise.resolve();
+  private isSaving = false;
 
-  constructor(private readonly file: FlowFile) {
+  constructor(file: FlowFile) {
     this.current = { past: [], present: draftOf(file.text), future: [], saved: file };
   }
 
@@ -30,8 +37,8 @@ export class OpenFlow {
 
   isDirty = (): boolean => this.current.present.text !== this.current.saved.text;
 
-  private set(history: History, saved = this.current.saved): void {
-    this.current = { ...history, saved };
+  private set(change: Partial<FlowState>): void {
+    this.current = { ...this.current, last: undefined, ...change };
     this.listeners.forEach((listener) => listener());
   }
 
@@ -42,21 +49,43 @@ export class OpenFlow {
   };
 
   write = (text: string): void => this.set(advance(this.current, draftOf(text), "text"));
-  undo = (): void => this.set(undone(this.current));
   redo = (): void => this.set(redone(this.current));
+  undo = (): void => {
+    const { past, abandoned } = this.current;
+    this.set(past.length === 0 && abandoned ? { abandoned: undefined, ...abandoned } : undone(this.current));
+  };
 
-  /** Takes over a change that was made elsewhere, unless there are changes here. */
-  notice(file: FlowFile): void {
-    if (file.version !== this.current.saved.version && !this.isDirty()) this.load(file);
+  dismiss = (): void => this.set({ elsewhere: undefined });
+
+  /** Takes over a change that was made elsewhere, as the file was last read, unless there are changes here. */
+  notice(): void {
+    const { saved, elsewhere } = this.current;
+    const file = queries.getQueryData<FlowFile>(queryKeyOf(saved.name));
+    if (!file || this.isSaving) return;
+    if (file.version === saved.version) {
+      if (elsewhere === "waiting") this.dismiss();
+    } else if (this.isDirty()) {
+      this.set({ elsewhere: "waiting" });
+    } else {
+      this.takeOver(file);
+    }
   }
 
-  private load(file: FlowFile): void {
-    this.set(advance(this.current, draftOf(file.text)), file);
+  private takeOver(file: FlowFile, present?: Draft): void {
+    const history = rebased(this.current, draftOf(this.current.saved.text), draftOf(file.text), present);
+    this.set({ ...history, saved: file, elsewhere: "shown", abandoned: undefined });
   }
 
   /** Whether the file now holds what was here. */
   save = (): Promise<boolean> => {
-    const next = () => !this.isDirty() || this.send(this.current.saved.version);
+    const next = async () => {
+      this.isSaving = true;
+      try {
+        return !this.isDirty() || (await this.send(this.current.saved.version));
+      } finally {
+        this.isSaving = false;
+      }
+    };
     const done = this.saving.then(next, next);
     this.saving = done;
     return done;
@@ -64,23 +93,49 @@ export class OpenFlow {
 
   private async send(version: string): Promise<boolean> {
     const { text } = this.current.present;
-    const flow = this.file.name;
+    const flow = this.current.saved.name;
     try {
-      const file = await call("PUT /flows/{flow}", { flow, body: { text, version } });
-      // A dataset comes back with its fields.
-      const present = this.current.present.text === text ? draftOf(file.text) : this.current.present;
-      this.set({ ...this.current, present, last: undefined }, file);
-      if (file.sync_error)
-        tell(`${t("Saved, but the dataset's fields could not be updated.")} ${file.sync_error}`, "red");
+      await this.noteSaved(await call("PUT /flows/{flow}", { flow, body: { text, version } }), text);
       return true;
     } catch (error) {
-      if (!hasStatus(error, 409)) throw error;
+      if (hasStatus(error, 409)) return this.resolveConflict(await call("GET /flows/{flow}", { flow }));
+      if (!hasStatus(error, 404)) throw error;
+      const file = await saveAs(error.renamedTo ?? flow, text, version);
+      if (file) await this.noteSaved(file, text);
+      return file?.name === flow;
     }
-    const theirs = await call("GET /flows/{flow}", { flow });
-    const [load, overwrite] = [t("Load their version"), t("Overwrite it")];
-    const question = t("The file has changed since you opened it. If you load that version, Undo brings yours back.");
-    const answer = await choose(t("Someone else has changed this flow"), question, [load, overwrite]);
-    if (answer === load) this.load(theirs);
-    return answer === overwrite && this.send(theirs.version);
   }
+
+  private async noteSaved(file: FlowFile, text: string): Promise<void> {
+    await remember(file);
+    // A dataset comes back with its fields.
+    const present = this.current.present.text === text ? draftOf(file.text) : this.current.present;
+    this.set({ present, saved: file, elsewhere: undefined, abandoned: undefined });
+    if (file.sync_error)
+      tell(`${t("Saved, but the dataset's fields could not be updated.")} ${file.sync_error}`, "red");
+  }
+
+  private async resolveConflict(theirs: FlowFile): Promise<boolean> {
+    const both = combined(draftOf(this.current.saved.text), this.current.present, draftOf(theirs.text));
+    const [keep, load, overwrite] = [t("Keep both changes"), t("Load their version"), t("Overwrite it")];
+    const question = t("The file has changed since you opened it. If you load that version, Undo brings yours back.");
+    const verbs = both ? [keep, load, overwrite] : [load, overwrite];
+    const answer = await choose(t("Someone else has changed this flow"), question, verbs);
+    await remember(theirs);
+    if (answer === keep) this.takeOver(theirs, both);
+    if (answer === load) {
+      const abandoned: FlowState = { ...this.current, elsewhere: "waiting" };
+      this.set({ past: [], present: draftOf(theirs.text), future: [], saved: theirs, elsewhere: undefined, abandoned });
+    }
+    return (answer === keep || answer === overwrite) && this.send(theirs.version);
+  }
+}
+
+const queryKeyOf = (flow: string) => ["GET /flows/{flow}", { flow }];
+
+/** An answer that is still on its way holds an older text, which would pass for a change made elsewhere. */
+async function remember(file: FlowFile): Promise<void> {
+  const queryKey = queryKeyOf(file.name);
+  await queries.cancelQueries({ queryKey });
+  queries.setQueryData(queryKey, file);
 }

@@ -3,6 +3,7 @@
 import type { Catalog } from "../api/types";
 import { hasNode, linksOf, nodeOf, nodesOf, portsOf, reach, socketsOf, typeOf, type Link, type Port } from "./graph";
 import { freePlace, placesOf, withPlaces, type Point } from "./layout";
+import { renameTable } from "./queryTables";
 import {
   asDict,
   asList,
@@ -63,10 +64,20 @@ export function connect(catalog: Catalog, flow: Dict, source: string, target: st
   return set(sockets.find(isOpen) ?? [port.key, step, ...(shape?.parts?.[0]?.meaning === "node" ? [] : ["input"])]);
 }
 
+/** A query names its inputs in its text too. */
+function renameInQuery(flow: Dict, { source, target, path }: Link, next: string | undefined): Dict {
+  const query = nodeOf(flow, target).get("query");
+  if (next === undefined || path[0] !== "inputs" || typeof query !== "string") return flow;
+  return setIn(flow, ["nodes", target, "query"], renameTable(query, source, next));
+}
+
 /** Has each link come from another node, or from none. */
 export function redirect(flow: Dict, links: Link[], sourceFor: (link: Link) => string | undefined): Dict {
   // From the end, so that removing an item of a list leaves the places of the others.
-  return links.reduceRight((next, link) => setIn(next, ["nodes", link.target, ...link.path], sourceFor(link)), flow);
+  return links.reduceRight((next, link) => {
+    const source = sourceFor(link);
+    return setIn(renameInQuery(next, link, source), ["nodes", link.target, ...link.path], source);
+  }, flow);
 }
 
 /** Also cuts the `cut` links. A removed node with one input hands that on to the nodes that it fed. */

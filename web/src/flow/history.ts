@@ -1,5 +1,6 @@
 // The text being edited, with what undo and redo bring back.
 
+import { merge } from "./merge";
 import { parse, YamlMistake } from "./parse";
 import { rewrite } from "./rewrite";
 import { EMPTY, isDict, type Dict } from "./value";
@@ -22,6 +23,8 @@ export interface History {
 }
 
 const MOST_STEPS = 200;
+/** Each of these is written anew when a change from elsewhere arrives, which takes time in a large flow. */
+const MOST_REBASED_STEPS = 30;
 const PAUSE_MILLISECONDS = 1500;
 
 export function draftOf(text: string): Draft {
@@ -46,6 +49,25 @@ export function advance(history: History, present: Draft, topic?: string, time =
   const goesOn = topic !== undefined && history.last?.topic === topic && time - history.last.time < PAUSE_MILLISECONDS;
   const past = goesOn ? history.past : [...history.past, history.present].slice(-MOST_STEPS);
   return { past, present, future: [], last: topic === undefined ? undefined : { topic, time } };
+}
+
+/**
+ * The history with `present` in the place of its own, once the file has gone from `was` to `theirs` by another's edit.
+ * Every earlier step gets that edit too, so that no undo takes it back.
+ */
+export function rebased(history: History, was: Draft, theirs: Draft, present = theirs): History {
+  const steps = was.mistake ? [] : history.past.slice(-MOST_REBASED_STEPS).filter((step) => !step.mistake);
+  const past = steps.flatMap((step) => edited(theirs, merge(was.flow, step.flow, theirs.flow).flow) ?? []);
+  return { past: past.filter(({ text }, index) => text !== (past[index + 1] ?? present).text), present, future: [] };
+}
+
+/** A draft with the changes of both, which stem from `was`. Undefined if a setting or a comment would be lost. */
+export function combined(was: Draft, mine: Draft, theirs: Draft): Draft | undefined {
+  const { flow, hasConflict } = merge(was.flow, mine.flow, theirs.flow);
+  if (hasConflict || mine.mistake || theirs.mistake) return undefined;
+  const hasOnlySettings = (draft: Draft) => edited(was, draft.flow)?.text === draft.text;
+  if (hasOnlySettings(mine)) return edited(theirs, flow);
+  return hasOnlySettings(theirs) ? edited(draftOf(mine.text), flow) : undefined;
 }
 
 export function undone(history: History): History {

@@ -1,6 +1,6 @@
 // Changes a YAML text no more than a new value requires. The library's own printer would restyle all of it.
 
-import { isAlias, isCollection, isPair, isScalar, visit, type CST, type Pair, type ParsedNode } from "yaml";
+import { isAlias, isCollection, isPair, isScalar, Parser, visit, type CST, type Pair, type ParsedNode } from "yaml";
 import { keyOf, parseTree, tryParse, type Parsed } from "./parse";
 import { hasLines, itemsOf, print, printInLine, printItem, printScalar, printSlot, quoted } from "./print";
 import { children, isDict, isList, same, type Dict, type Path, type Value } from "./value";
@@ -42,8 +42,16 @@ function matchItems(old: Value, next: Value): number[] {
   return places;
 }
 
+/** The comments in any part of the parser's concrete syntax tree. */
+function commentsOf(part: unknown): CST.SourceToken[] {
+  if (typeof part !== "object" || part === null) return [];
+  const token = part as CST.SourceToken;
+  return token.type === "comment" ? [token] : Object.values(part).flatMap(commentsOf);
+}
+
 class Patcher {
   private readonly tree: Parsed;
+  private comments?: CST.SourceToken[];
 
   constructor(
     private readonly text: string,
@@ -65,6 +73,11 @@ class Patcher {
     let hasAlias = false;
     if (!this.keepsAliases) visit(node, (_, part) => void (hasAlias ||= isAlias(part)));
     return !hasAlias && same(this.tree.valueOf(node), next);
+  }
+
+  private commentsIn(start: number, end: number): string[] {
+    this.comments ??= commentsOf([...new Parser().parse(this.text)]).sort((a, b) => a.offset - b.offset);
+    return this.comments.filter(({ offset }) => offset >= start && offset < end).map((it) => it.source);
   }
 
   private lineEnd(offset: number): number {
@@ -97,11 +110,15 @@ class Patcher {
     return printScalar(String(step), isInBrackets) + this.text.slice(key.range[1], slot);
   }
 
-  /** Each item of `next` after what stood before it. The comments before an item that has gone stay. */
+  /**
+   * Each item of `next` after what stood before it. The comments before an item that has gone stay. So do those on its
+   * own lines, unless it `isNode`: deleting a node deletes all of its text.
+   */
   private join(
     collection: Collection,
     next: Value,
     separator: string,
+    isNode: boolean,
     write: (step: string | number, value: Value, item?: Item) => string,
   ): string {
     const items = this.items(collection);
@@ -112,8 +129,10 @@ class Patcher {
     const usual = kind === undefined || others.length > 0 ? separator : kind;
     let left = "";
     const leads = gaps.map((gap, place) => {
-      const lead = left + (gap || usual);
       const isKept = places.includes(place);
+      const { start = 0, end = 0 } = items[place] ?? {};
+      const own = isKept || isNode ? [] : this.commentsIn(start, end);
+      const lead = left + (gap || usual) + own.join("\n" + " ".repeat(this.columnOf(items[place])));
       left =
         isKept || !lead.includes("#")
           ? ""
@@ -130,14 +149,14 @@ class Patcher {
     return pieces.join("") + left;
   }
 
-  private columnOf(item: Item | undefined): number {
+  private columnOf(item: Pick<Item, "start"> | undefined): number {
     const start = item?.start ?? 0;
     return start - this.text.slice(0, start).lastIndexOf("\n") - 1;
   }
 
   private block(collection: Collection, next: Value, path: Path): string {
     const indent = " ".repeat(this.columnOf(this.items(collection)[0]));
-    return this.join(collection, next, "\n" + indent, (step, value, item) =>
+    return this.join(collection, next, "\n" + indent, path.join() === "nodes", (step, value, item) =>
       item
         ? this.head(item, step, false) + this.slot(item, value, indent, [...path, step])
         : printItem(value, indent, [...path, step]),
@@ -157,9 +176,15 @@ class Patcher {
     }
     const fresh = printSlot(next, indent, path);
     const isInLine = isCollection(node) ? node.flow : start < stop && !/^[|>]/.test(text.slice(start));
-    if (isInLine && !fresh.includes("\n")) return around(this.requoted(node, next) ?? fresh.trimStart());
-    const comment = /\s+#.*/.exec(isInLine ? text.slice(stop, end) : text.slice(slot, this.lineEnd(slot)))?.[0] ?? "";
-    return fresh.replace(/$/m, () => comment);
+    const onLines = (comments: string[]) => comments.map((it) => "\n" + indent + it).join("");
+    if (isInLine && !fresh.includes("\n"))
+      return around(this.requoted(node, next) ?? fresh.trimStart()) + onLines(this.commentsIn(start, stop));
+    // The comment beside the old value stays beside the new one, and those inside it go below.
+    const [from, to] = isInLine ? [stop, end] : [slot, this.lineEnd(slot)];
+    const [beside] = this.commentsIn(from, to);
+    const comment =
+      beside === undefined ? "" : (/\s+$/.exec(text.slice(from, to - beside.length))?.[0] ?? " ") + beside;
+    return fresh.replace(/$/m, () => comment) + onLines([...this.commentsIn(slot, from), ...this.commentsIn(to, end)]);
   }
 
   private requoted(node: ParsedNode | null, next: Value): string | undefined {
@@ -170,10 +195,13 @@ class Patcher {
   private inLine(node: ParsedNode, next: Value): string {
     const { text } = this;
     if (this.isUnchanged(node, next)) return text.slice(node.range[0], node.range[1]);
-    if (!isCollection(node) || node.items.length === 0 || !isKind(this.tree.valueOf(node), next))
-      return this.requoted(node, next) ?? printInLine(next);
+    if (!isCollection(node) || node.items.length === 0 || !isKind(this.tree.valueOf(node), next)) {
+      const [start, end] = node.range;
+      const comments = this.commentsIn(start, end).map((it) => ` ${it}\n${" ".repeat(this.columnOf({ start }))}`);
+      return (this.requoted(node, next) ?? printInLine(next)) + comments.join("");
+    }
     const items = this.items(node);
-    const body = this.join(node, next, ", ", (step, value, item) => {
+    const body = this.join(node, next, ", ", false, (step, value, item) => {
       if (!item?.node || item.end === item.slot)
         return (typeof step === "string" ? printScalar(step, true) + ": " : "") + printInLine(value);
       const gap = text.slice(item.slot, item.node.range[0]) || (item.key ? " " : "");

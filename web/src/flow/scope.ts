@@ -32,10 +32,11 @@ export const useFlowScope = (): FlowScope => use(FlowContext);
 /** Answers about users' data may be large, and are asked for anew with each change. */
 export const BRIEFLY = { staleTime: 20_000, gcTime: 20_000 };
 
-export function useCheck(name: string, { text, base, flow }: Draft) {
+/** Of the saved file if `isReadOnly`, since a viewer may ask about no other text. */
+export function useCheck(name: string, { text, base, flow }: Draft, isReadOnly: boolean) {
   const identity = [name, base, print(put(flow, "layout", undefined))];
   const options = { ...BRIEFLY, identity, placeholderData: keepPreviousData };
-  return useApi("POST /flows/{flow}/check", { flow: name, body: { text } }, options);
+  return useApi("POST /flows/{flow}/check", { flow: name, body: isReadOnly ? {} : { text } }, options);
 }
 
 /** All of a flow that bears on a node's rows. */

@@ -1,56 +1,42 @@
-import { useDebouncedValue, useWindowEvent } from "@mantine/hooks";
+import { useDebouncedValue } from "@mantine/hooks";
 import { useEffect, useState, useSyncExternalStore } from "react";
-import { useBlocker } from "react-router";
-import { useUser } from "../api/queries";
+import { useLocation, useNavigate } from "react-router";
+import { hasStatus } from "../api/client";
+import { useApi, useUser } from "../api/queries";
 import type { FlowFile } from "../api/types";
-import { t } from "../i18n";
-import { perform } from "../ui/actions";
-import { choose } from "../ui/dialogs";
+import { to } from "../ui/Page";
+import { useLeaveGuard } from "../ui/useLeaveGuard";
 import { OpenFlow } from "./OpenFlow";
 import { useCheck, type FlowScope } from "./scope";
 
 const PAUSE_MILLISECONDS = 300;
 
-function useLeaveGuard(open: OpenFlow): void {
-  useWindowEvent("beforeunload", (event) => open.isDirty() && event.preventDefault());
-  const blocker = useBlocker(
-    ({ currentLocation: from, nextLocation: to }) => from.pathname !== to.pathname && open.isDirty(),
-  );
+/** Moves the screen to the flow's new name, once it has been saved under one. */
+function useAddressOf(name: string, opened: string): void {
+  const navigate = useNavigate();
+  const { pathname, search } = useLocation();
+  const screen = pathname.split("/")[1] ?? "flows";
   useEffect(() => {
-    if (blocker.state !== "blocked") return;
-    void perform(async () => {
-      const [save, discard] = [t("Save and leave"), t("Discard the changes")];
-      let leaves = false;
-      try {
-        const answer = await choose(t("Leave without saving?"), t("This flow has changes that are not saved."), [
-          save,
-          discard,
-        ]);
-        leaves = answer === discard || (answer === save && (await open.save()));
-      } finally {
-        (leaves ? blocker.proceed : blocker.reset)();
-      }
-    });
-  }, [blocker, open]);
+    if (name !== opened) void navigate(to(screen, name) + search, { replace: true });
+  }, [name, opened, navigate, screen, search]);
 }
 
 /** Edits a flow, has the server check it at each pause, and asks before unsaved changes are left behind. */
 export function useOpenFlow(file: FlowFile) {
   const [open] = useState(() => new OpenFlow(file));
   const state = useSyncExternalStore(open.subscribe, open.state);
-  useEffect(() => open.notice(file), [open, file]);
+  const isDirty = state.present.text !== state.saved.text;
+  const { error, dataUpdatedAt } = useApi("GET /flows/{flow}", { flow: file.name }, { enabled: false, gcTime: 0 });
+  useEffect(() => open.notice(), [open, file, dataUpdatedAt, isDirty]);
   useLeaveGuard(open);
+  useAddressOf(state.saved.name, file.name);
+  const readOnly = !useUser().canEdit;
   const [settled] = useDebouncedValue(state.present, PAUSE_MILLISECONDS);
-  const check = useCheck(file.name, settled);
-  const scope: FlowScope = {
-    name: file.name,
-    flow: state.present.flow,
-    settled,
-    check: check.data,
-    readOnly: !useUser().canEdit,
-  };
+  const check = useCheck(file.name, settled, readOnly);
+  const scope: FlowScope = { name: file.name, flow: state.present.flow, settled, check: check.data, readOnly };
   const isChecking = check.isFetching || settled !== state.present;
-  return { open, state, scope, isChecking, checkError: check.error, problems: check.data?.problems ?? [] };
+  const gone = hasStatus(error, 404) ? error : undefined;
+  return { open, state, scope, gone, isChecking, checkError: check.error, problems: check.data?.problems ?? [] };
 }
 
 export type Editing = ReturnType<typeof useOpenFlow>;

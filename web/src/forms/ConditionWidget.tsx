@@ -1,7 +1,21 @@
 import { SegmentedControl, Select } from "@mantine/core";
+import { useState } from "react";
 import { resolve } from "../flow/graph";
 import { useCatalog } from "../api/queries";
-import { asDict, asList, asText, dict, isDict, isList, put, unlessEmpty, type Dict, type Value } from "../flow/value";
+import {
+  asDict,
+  asList,
+  asText,
+  dict,
+  isDict,
+  isList,
+  put,
+  same,
+  unlessEmpty,
+  type Dict,
+  type List,
+  type Value,
+} from "../flow/value";
 import { t } from "../i18n";
 import { titled } from "../i18n/titles";
 import { Picker } from "../ui/Picker";
@@ -63,9 +77,14 @@ function Comparison({ of, term, set }: { of: WidgetProps; term: Dict; set: (term
   const sided = (side: string, all: typeof columns) => all.map((it) => ({ ...it, name: `${side}.${it.name}` }));
   const offered = of.place === "join.condition" ? [...sided("l", parent), ...sided("r", columns)] : columns;
   const [column, op, value] = [asText(term.get("column")), asText(term.get("op")), term.get("value")];
+  // Values that an operator has no room for come back with one that has.
+  const [trimmed, setTrimmed] = useState<{ all: List; to: Dict }>();
   const changeOperator = (next: string) => {
-    const values = asList(value).slice(0, arity(next));
-    set(put(put(term, "op", next), "value", arity(next) > 1 ? unlessEmpty(values) : values[0]));
+    const all = trimmed && same(trimmed.to, term) ? trimmed.all : asList(value);
+    const values = all.slice(0, arity(next));
+    const changed = put(put(term, "op", next), "value", arity(next) > 1 ? unlessEmpty(values) : values[0]);
+    setTrimmed({ all, to: changed });
+    set(changed);
   };
   const operand = {
     ...of,

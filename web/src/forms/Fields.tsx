@@ -1,6 +1,6 @@
 // The settings of one map: a node, a schedule, or an item of a list.
 
-import { Text } from "@mantine/core";
+import { Button, Group, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import type { Problem, Setting } from "../api/types";
 import { useColumns, useFlowScope } from "../flow/scope";
@@ -32,6 +32,28 @@ export function isShown(place: string, key: string, value: Dict, flow: Dict): bo
   return value.get(key) !== undefined || applies(joined(place, key), value, flow);
 }
 
+/** Whether a setting has a value, though the others leave it no meaning. It stays until the user removes it. */
+export function isLeftOver(place: string, key: string, value: Dict, flow: Dict): boolean {
+  return value.get(key) !== undefined && !applies(joined(place, key), value, flow);
+}
+
+function LeftOver({ label, remove }: { label: string; remove: () => void }) {
+  return (
+    <Group className="left-over" gap="xs" wrap="nowrap" justify="space-between">
+      {t("This does not apply with the other settings.")}
+      <Button
+        size="compact-xs"
+        variant="default"
+        flex="none"
+        aria-label={t("Remove {{name}}", { name: label })}
+        onClick={remove}
+      >
+        {t("Remove")}
+      </Button>
+    </Group>
+  );
+}
+
 export function Mistakes({ problems }: { problems: Problem[] }) {
   return problems.map(({ message }, index) => (
     <Text key={index} size="xs" c="var(--mistake)" className="message" role="alert">
@@ -43,15 +65,7 @@ export function Mistakes({ problems }: { problems: Problem[] }) {
 export function Fields({ fields, only, value, onChange, place, setting, layout = "form" }: FieldsProps) {
   const { flow } = useFlowScope();
   const { problems } = useForm();
-  const change = (key: string, next: Value | undefined) => {
-    let all = put(value, key, next);
-    // What applied only to the former choice goes with it.
-    for (const other of keys(all)) {
-      const at = joined(place, other);
-      if (other !== key && applies(at, value, flow) && !applies(at, all, flow)) all = put(all, other, undefined);
-    }
-    onChange(all, key);
-  };
+  const change = (key: string, next: Value | undefined) => onChange(put(value, key, next), key);
   const shown = fields.filter(({ key }) => (only?.includes(key) ?? true) && isShown(place, key, value, flow));
   return (
     <div className="fields" data-layout={layout}>
@@ -76,6 +90,7 @@ export function Fields({ fields, only, value, onChange, place, setting, layout =
                 {label}
               </div>
             )}
+            {isLeftOver(place, key, value, flow) && <LeftOver label={label} remove={() => change(key, undefined)} />}
             {shape.form !== "boolean" && words && (
               <div className="help">
                 <Prose text={t(words)} />

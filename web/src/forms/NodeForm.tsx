@@ -5,7 +5,7 @@ import { useColumns, useFlowScope } from "../flow/scope";
 import { asText, keys, type Dict } from "../flow/value";
 import { lookUp } from "../i18n/words";
 import type { Preview } from "../preview/NodePreview";
-import { Fields, isAbout, isShown, type FieldsProps } from "./Fields";
+import { Fields, isAbout, isLeftOver, isShown, type FieldsProps } from "./Fields";
 import { sections } from "./rules";
 import { SettingsForm } from "./SettingsForm";
 import { useForm } from "./widget";
@@ -23,9 +23,9 @@ export function FoldedFields(props: FieldsProps) {
   const sectionOf = (key: string) => lookUp(table, `${place}.${key}`) ?? "";
   const grouped = Map.groupBy(shown, sectionOf);
   const [open, setOpen] = useState(() => keys(value).map(sectionOf));
-  const troubled = shown
-    .filter((key) => problems.some((it) => isAbout(it, (props.setting ? props.setting + "." : "") + key)))
-    .map(sectionOf);
+  const hasProblem = (key: string) =>
+    problems.some((it) => isAbout(it, (props.setting ? props.setting + "." : "") + key));
+  const troubled = shown.filter((key) => hasProblem(key) || isLeftOver(place, key, value, flow)).map(sectionOf);
   const opened = [...new Set([...open, ...troubled])];
   return (
     <>

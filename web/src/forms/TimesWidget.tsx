@@ -1,6 +1,7 @@
 import { MultiSelect, Select, TextInput } from "@mantine/core";
+import { useState } from "react";
 import { partOf } from "../flow/graph";
-import { asDict, asList, asText, dict, put, unlessEmpty, type Dict, type Value } from "../flow/value";
+import { asDict, asList, asText, dict, put, same, unlessEmpty, type Dict, type Value } from "../flow/value";
 import { language, t } from "../i18n";
 import { Entries } from "./Entries";
 import { IntegerWidget, Shortcuts } from "./simple";
@@ -19,6 +20,14 @@ function startFor(every: string, time: Value = "08:00"): Dict {
 function Entry({ of, entry, set }: { of: WidgetProps; entry: Dict; set: (entry: Dict) => void }) {
   const every = asText(entry.get("every")) || "cron";
   const change = (key: string) => (value: Value | undefined) => set(put(entry, key, value));
+  // Trying another kind of repeat and coming back brings back the days or the cron line.
+  const [tried, setTried] = useState<{ earlier: Record<string, Dict>; shown: Dict }>();
+  const changeRepeat = (next: string) => {
+    const earlier = { ...(same(tried?.shown, entry) ? tried?.earlier : {}), [every]: entry };
+    const shown = earlier[next] ?? startFor(next, entry.get("time"));
+    setTried({ earlier, shown });
+    set(shown);
+  };
   const repeats = {
     hour: t("Every hour"),
     day: t("Every day"),
@@ -41,7 +50,7 @@ function Entry({ of, entry, set }: { of: WidgetProps; entry: Dict; set: (entry: 
         aria-label={t("Repeat")}
         data={Object.entries(repeats).map(([value, label]) => ({ value, label }))}
         value={every}
-        onChange={(next) => set(startFor(next ?? "day", entry.get("time")))}
+        onChange={(next) => changeRepeat(next ?? "day")}
       />
       {(every === "week" || every === "month") && (
         <MultiSelect

@@ -35,6 +35,7 @@ function either(holder: string, a: string, b: string): Record<string, Rule> {
 
 const APPLIES: Record<string, Rule> = {
   ...all("delimiter quote keep_empty_rows bom escape_formulas export.decimal_mark", formatIn(CSV)),
+  ...all("escape short_rows trailing_delimiter", formatIn(CSV)),
   ...all("header skip_rows skip_footer transpose", formatIn(CSV, EXCEL)),
   ...all("sheet fill_merged", formatIn(EXCEL)),
   ...all("write.track write.surrogate_key", modeIn("history")),
@@ -49,6 +50,7 @@ const APPLIES: Record<string, Rule> = {
   ...either("js", "script", "file"),
   ...either("python", "script", "file"),
   encoding: formatIn(CSV, JSON_),
+  header_rows: (get, flow) => formatIn(CSV, EXCEL)(get, flow) && get("header") !== "false",
   records: formatIn(JSON_),
   array_keys: (get) => get("as") === "array",
   joiner: (get) => get("flatten") === "true",
@@ -87,7 +89,8 @@ export function sections(): [title: string, places: string][] {
     [t("Bad values"), "on_error max_rejects"],
     [
       t("More settings"),
-      "file.format file.quote keep_empty_rows skip_footer fill_merged file_column tables page_size page_key as_of " +
+      "file.escape short_rows trailing_delimiter folder_columns " +
+        "file.format file.quote keep_empty_rows skip_footer fill_merged file_column tables page_size page_key as_of " +
         "table.meta join.suffix declare timeout enhanced caches js.file python.file validate_schema write.where " +
         "on_empty write.script export.quote bom escape_formulas export.decimal_mark",
     ],

@@ -12,6 +12,7 @@ import {
   Textarea,
   TextInput,
 } from "@mantine/core";
+import { useState } from "react";
 import { partOf } from "../flow/graph";
 import { useFlowScope } from "../flow/scope";
 import { asList, asText, isList, numeral, Numeral, unlessEmpty, type Value } from "../flow/value";
@@ -67,25 +68,29 @@ export function IntegerWidget({ label, value, onChange, fallback, shape }: Widge
   );
 }
 
-export function BooleanWidget({ label, value, onChange, fallback }: WidgetProps) {
+/** Sets a choice. The default is left out of the file, unless the file had the setting when its form was opened. */
+function useChoice({ value, onChange, fallback }: WidgetProps): (choice: string | boolean | null) => void {
+  const [wasWritten] = useState(value !== undefined);
+  return (choice) => onChange(choice === null || (String(choice) === fallback && !wasWritten) ? undefined : choice);
+}
+
+export function BooleanWidget(props: WidgetProps) {
+  const { label, value, fallback } = props;
+  const choose = useChoice(props);
   return (
     <Switch
       size="xs"
       label={label}
       checked={value == null ? fallback === "true" : value === true}
-      onChange={({ currentTarget: { checked } }) => onChange(String(checked) === fallback ? undefined : checked)}
+      onChange={(event) => choose(event.currentTarget.checked)}
     />
   );
 }
 
-export function ChoiceWidget({ label, value, onChange, fallback, shape, place, isRequired }: WidgetProps) {
+export function ChoiceWidget(props: WidgetProps) {
+  const { label, value, fallback, shape, place, isRequired } = props;
   const data = titled(place, shape.choices ?? []);
-  const shared = {
-    size: "xs",
-    "aria-label": label,
-    data,
-    onChange: (choice: string | null) => onChange(choice === null || choice === fallback ? undefined : choice),
-  };
+  const shared = { size: "xs", "aria-label": label, data, onChange: useChoice(props) };
   const chosen = asText(value) || fallback;
   if (chosen && fallback && data.length <= 4) return <SegmentedControl fullWidth {...shared} value={chosen} />;
   return <Select {...shared} clearable={!isRequired && !fallback} value={chosen ?? null} />;

@@ -6,6 +6,7 @@ import { hasNode, nodeOf } from "../flow/graph";
 import type { Draft } from "../flow/history";
 import { print } from "../flow/print";
 import { BRIEFLY, upTo, useFlowScope } from "../flow/scope";
+import { same } from "../flow/value";
 import { t } from "../i18n";
 import { formatRows } from "../i18n/format";
 import { titled } from "../i18n/titles";
@@ -23,7 +24,7 @@ interface Sampling {
 
 /** Follows the node's settings, unless it is a script that could do harm half-written. That waits for a trial run. */
 export function usePreview(id: string | undefined, latest: Draft) {
-  const { name, settled } = useFlowScope();
+  const { name, settled, readOnly } = useFlowScope();
   const catalog = useCatalog();
   const [sampling, setSampling] = useState<Sampling>({});
   const [trial, setTrial] = useState<{ id?: string; draft: Draft; time: number }>();
@@ -33,7 +34,7 @@ export function usePreview(id: string | undefined, latest: Draft) {
   const isAsked = id !== undefined && draft !== undefined && hasNode(draft.flow, id);
   const query = useApi(
     "POST /flows/{flow}/preview",
-    isAsked && { flow: name, body: { node: id, text: draft.text, ...sampling } },
+    isAsked && { flow: name, body: { node: id, text: readOnly ? undefined : draft.text, ...sampling } },
     {
       ...BRIEFLY,
       identity: isAsked && [name, id, print(upTo(catalog, draft.flow, id)), sampling, trial?.time],
@@ -42,13 +43,14 @@ export function usePreview(id: string | undefined, latest: Draft) {
     },
   );
   const run = () => setTrial({ id, draft: latest, time: Date.now() });
-  return { query, waits, run, sampling, setSampling };
+  const isStale = waits && isAsked && !same(upTo(catalog, draft.flow, id), upTo(catalog, latest.flow, id));
+  return { query, waits, isStale, run, sampling, setSampling };
 }
 
 export type Preview = ReturnType<typeof usePreview>;
 
 export function NodePreview({ preview, isTrial }: { preview: Preview; isTrial?: boolean }) {
-  const { query, waits, run, sampling, setSampling } = preview;
+  const { query, waits, isStale, run, sampling, setSampling } = preview;
   const tools = (
     <>
       <Select
@@ -86,6 +88,7 @@ export function NodePreview({ preview, isTrial }: { preview: Preview; isTrial?: 
     <Result
       query={query}
       tools={tools}
+      staleness={isStale ? t("The flow has changed since this trial run. Start another to see its effect.") : undefined}
       idle={waits && <Empty icon={IconFlask} title={t("Ready to try")} text={text} />}
     />
   );

@@ -1,5 +1,5 @@
 import { Alert, Badge, Box, Group, Loader, Table, Tabs, Text } from "@mantine/core";
-import { IconAlertTriangle, IconForms } from "@tabler/icons-react";
+import { IconAlertTriangle, IconForms, IconHistory } from "@tabler/icons-react";
 import type { UseQueryResult } from "@tanstack/react-query";
 import { lazy, Suspense, useState, type ReactNode } from "react";
 import { ApiError } from "../api/client";
@@ -54,10 +54,12 @@ interface Props {
   /** Shown while nothing has been asked. */
   idle?: ReactNode;
   tools?: ReactNode;
+  /** Says why the answer is out of date, if it is. */
+  staleness?: string;
 }
 
 /** Rows from the server, with their schema and what scripts logged. It fills its parent. */
-export function Result({ query, idle, tools }: Props) {
+export function Result({ query, idle, tools, staleness }: Props) {
   const [wanted, setTab] = useState<string | null>("rows");
   const { error, isFetching } = query;
   const data = error ? undefined : query.data;
@@ -106,12 +108,21 @@ export function Result({ query, idle, tools }: Props) {
           {tools}
         </Group>
       </Group>
+      {staleness && (
+        <Alert color="gray" role="status" className="warnings" icon={<IconHistory size={16} />}>
+          <div className="message">{staleness}</div>
+        </Alert>
+      )}
       {data && data.warnings.length > 0 && (
         <Alert color="yellow" role="note" className="warnings" icon={<IconAlertTriangle size={16} />}>
           <div className="message">{data.warnings.map(describe).join("\n")}</div>
         </Alert>
       )}
-      <Tabs.Panel value={tab} className="content">
+      <Tabs.Panel
+        value={tab}
+        className="content"
+        data-stale={staleness !== undefined || query.isPlaceholderData || undefined}
+      >
         {content()}
       </Tabs.Panel>
     </Tabs>

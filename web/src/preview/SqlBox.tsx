@@ -44,6 +44,11 @@ export function SqlBox({ connection }: { connection: string }) {
       <div className="panel tall">
         <Result
           query={query}
+          staleness={
+            asked && asked.query.trim() !== text.trim()
+              ? t("The query has changed since this result. Run it again to see its effect.")
+              : undefined
+          }
           idle={
             <Empty icon={IconSql} title={t("No query yet")} text={t("A query can read, and cannot change anything.")} />
           }

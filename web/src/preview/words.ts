@@ -5,18 +5,12 @@ import { useQueries } from "@tanstack/react-query";
 import { call } from "../api/client";
 import { UNCHANGING, useApi } from "../api/queries";
 import type { Column } from "../api/types";
+import { sqlName } from "../flow/queryTables";
 import type { Language } from "../ui/CodeEditor";
 
 const PYTHON = "json yaml requests time datetime random uuid math hashlib base64 Decimal log.info log.warn log.error";
 const DECLARATIONS = "addField updateField upsertField removeField setPk unsetPk addIndex removeIndex";
-const RESERVED =
-  /^(all|and|as|asc|by|case|check|column|default|desc|end|from|group|in|is|left|limit|not|null|on|or|order|right|select|table|to|user|when|where)$/;
 const MOST_TABLES = 5;
-
-function sqlName(name: string, quote = '"'): string {
-  const isPlain = /^[a-z_][a-z\d_]*$/.test(name) && !RESERVED.test(name);
-  return isPlain ? name : quote + name.replaceAll(quote, quote + quote) + quote;
-}
 
 /** `holder` is the table, the side of a join or the variable that has the columns. */
 export function columnWords(columns: Column[], language: Language, holder = "", quote?: string): Completion[] {

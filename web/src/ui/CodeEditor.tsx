@@ -44,8 +44,18 @@ export interface CodeProps {
 const GRAMMARS = { sql: () => PostgreSQL.language, javascript, python, yaml };
 const fromOutside = Annotation.define<boolean>();
 const options = new Compartment();
+const undoHistory = new Compartment();
 
 const lineOf = (text: Text, number: number) => text.line(Math.min(Math.max(number, 1), text.lines));
+
+/** The one span in which two texts differ. A cursor outside it stays where it is. */
+function difference(old: string, next: string) {
+  const shorter = Math.min(old.length, next.length);
+  let [from, tail] = [0, 0];
+  while (from < shorter && old[from] === next[from]) from++;
+  while (from + tail < shorter && old.at(-1 - tail) === next.at(-1 - tail)) tail++;
+  return { from, to: old.length - tail, insert: next.slice(from, next.length - tail) };
+}
 
 function diagnosticOf(text: Text, { line, message }: Mark): Diagnostic {
   const { from, to, text: content } = line ? lineOf(text, line) : { from: 0, to: text.length, text: "" };
@@ -72,11 +82,12 @@ export function CodeEditor({ ref, ...props }: CodeProps) {
       doc: latest().value,
       extensions: [
         options.of([]),
-        history(),
+        undoHistory.of(history()),
         indentOnInput(),
         bracketMatching(),
         syntaxHighlighting(classHighlighter),
-        autocompletion({ override: [complete] }),
+        // With no entry selected at first, Enter and Tab take only one that the user has chosen.
+        autocompletion({ override: [complete], selectOnOpen: false }),
         tooltips({ parent: document.getElementById("code-tips") ?? undefined }),
         keymap.of([
           { key: "Mod-Enter", run: submit },
@@ -107,12 +118,16 @@ export function CodeEditor({ ref, ...props }: CodeProps) {
   }, [label, language, placeholder, readOnly, size]);
 
   useEffect(() => {
-    const state = view.current?.state;
-    if (state && !state.doc.eq(state.toText(value)))
-      view.current?.dispatch({
-        changes: { from: 0, to: state.doc.length, insert: value },
-        annotations: fromOutside.of(true),
-      });
+    const editor = view.current;
+    const next = editor?.state.toText(value);
+    if (!editor || !next || editor.state.doc.eq(next)) return;
+    // The editor's own undo starts afresh, or it would take back a change that someone else has made.
+    editor.dispatch({
+      changes: difference(editor.state.doc.toString(), next.toString()),
+      effects: undoHistory.reconfigure([]),
+      annotations: fromOutside.of(true),
+    });
+    editor.dispatch({ effects: undoHistory.reconfigure(history()) });
   }, [value]);
 
   const marks = JSON.stringify(props.marks ?? []);

@@ -25,7 +25,9 @@ const MOST_SHOWN = 200;
 
 /** A text with suggestions. Any text may be typed, since it may hold a parameter or name what is yet to be made. */
 export function Picker({ label, value, options, onChange, placeholder, error, creates, size = "xs" }: Props) {
-  const [typed, setTyped] = useState<string>();
+  const [entry, setEntry] = useState<{ text: string; value: string }>();
+  // What was typed gives way to a value that has changed by other means, such as an undo.
+  const typed = entry?.value === (value ?? "") ? entry.text : undefined;
   const combobox = useCombobox({ onDropdownClose: () => combobox.resetSelectedOption() });
   const titleOf = (option: Option) => option.label ?? option.value;
   const rank = (option: Option) => (titleOf(option) === typed ? 0 : titleOf(option).startsWith(typed ?? "") ? 1 : 2);
@@ -34,7 +36,7 @@ export function Picker({ label, value, options, onChange, placeholder, error, cr
     .sort((a, b) => rank(a) - rank(b))
     .slice(0, MOST_SHOWN);
   const finish = () => {
-    setTyped(undefined);
+    setEntry(undefined);
     combobox.closeDropdown();
   };
   const pick = (option: Option | undefined) => {
@@ -54,8 +56,9 @@ export function Picker({ label, value, options, onChange, placeholder, error, cr
           rightSectionPointerEvents="none"
           value={typed ?? options.find((option) => option.value === value)?.label ?? value ?? ""}
           onChange={({ currentTarget: { value: text } }) => {
-            setTyped(text);
-            onChange(options.find((option) => option.label === text)?.value ?? (text || undefined));
+            const next = options.find((option) => option.label === text)?.value ?? (text || undefined);
+            setEntry({ text, value: next ?? "" });
+            onChange(next);
             combobox.openDropdown();
             combobox.resetSelectedOption();
           }}

@@ -65,13 +65,23 @@ export function NameInput({ value, set }: { value: string; set: (change: { name:
   );
 }
 
-export function openDialog(title: string, content: (close: () => void) => ReactNode, size = "md"): void {
+export function openDialog(
+  title: string,
+  content: (close: () => void) => ReactNode,
+  size = "md",
+  onClose?: () => void,
+): void {
   const modalId = String(Math.random());
-  modals.open({ modalId, title, size, children: content(() => modals.close(modalId)) });
+  modals.open({ modalId, title, size, onClose, children: content(() => modals.close(modalId)) });
 }
 
-export function openForm<T>({ title, size, ...form }: FormProps<T> & { title: string; size?: string }): void {
-  openDialog(title, (close) => <Form {...form} close={close} />, size);
+export function openForm<T>({
+  title,
+  size,
+  onClose,
+  ...form
+}: FormProps<T> & { title: string; size?: string; onClose?: () => void }): void {
+  openDialog(title, (close) => <Form {...form} close={close} />, size, onClose);
 }
 
 /** The verb that the user picks, if any. The last is the one that does harm. */

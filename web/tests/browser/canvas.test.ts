@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
+import zh from "../../src/i18n/zh.json";
 import { serve, temporaryFolder } from "../server";
 import {
   addNode,
@@ -308,6 +309,7 @@ test("no change is lost to another writer, a session's end or a change of langua
   await press(page, "深色主题");
   await see(page, "要匹配的行。");
   await press(page, "保存");
+  await press(dialog(page), zh["Overwrite it"]);
   await button(page, "已保存").waitFor();
   expect(server.read("flows/f.yaml")).toBe(FLOW.replace("10.50", "12"));
   await page.reload();

@@ -260,6 +260,7 @@ const CASES: Record<string, Case> = {
       await flip(form, "History");
       await type(box(form, "Surrogate key"), "version");
       await flip(form, "Window");
+      await press(form, "Remove Surrogate key");
       await pick(group(form, "Window"), "Column", "day");
       await pick(form, "Period", "Month");
       await pick(form, "From", "last_month");

@@ -11,6 +11,7 @@ import {
   getIn,
   isDict,
   isList,
+  keys,
   numeral,
   renameKey,
   same,
@@ -92,6 +93,25 @@ describe("one change touches its own text and no other", () => {
     expect(change("\ufeff" + FLOW.replaceAll("\n", "\r\n"), path, value)).toBe(
       "\ufeff" + FLOW.replace(before, after).replaceAll("\n", "\r\n"),
     );
+  });
+});
+
+describe("a comment outlives the setting beside it", () => {
+  test.each<[string, string, Path, Value | undefined, string]>([
+    ["on its line", "a: 1\nb: 2  # why\nc: 3\n", ["b"], undefined, "a: 1\n# why\nc: 3\n"],
+    ["on the first line", "n:\n  a: 1 # why\n  b: 2\n", ["n", "a"], undefined, "n:\n  # why\n  b: 2\n"],
+    ["inside it", "a: 1\nw: # x\n  # y\n  b: 2 # z\n", ["w"], undefined, "a: 1\n# x\n# y\n# z\n"],
+    ["inside a map that becomes a name", "w: # x\n  b: c # z\n", ["w"], "c", "w: c # x\n# z\n"],
+    [
+      "but not a text that looks like one",
+      "a: 1\ns: |\n  # code\nt: 'x # y'\n",
+      ["s"],
+      undefined,
+      "a: 1\nt: 'x # y'\n",
+    ],
+    ["but not a deleted node", "nodes:\n  a: {}\n  b: {} # gone\n", ["nodes", "b"], undefined, "nodes:\n  a: {}\n"],
+  ])("%s", (_, text, path, value, expected) => {
+    expect(change(text, path, value)).toBe(expected);
   });
 });
 
@@ -213,6 +233,9 @@ test("random edits always give a text that means them", () => {
       flow = asDict(edit(edit(flow, 0), 0));
       const next = rewrite(text, flow);
       expect(next, `${text}\n${print(flow)}`).toMatch(/^# Revenue\.\n.*# The end\.\n$/s);
+      const keepsNodes = keys(getIn(parse(text), ["nodes"])).every((id) => keys(flow.get("nodes")).includes(id));
+      const comments = (of: string) => of.match(/# [A-Za-z][\w .]+$/gm)?.sort();
+      if (keepsNodes) expect(comments(next!), `${text}\n${next}`).toEqual(comments(text));
       text = next!;
     }
   }
