@@ -61,6 +61,16 @@ constexpr Setting<OnEmpty> kOnEmpty{.key = "on_empty",
                                         "`skip` leaves the table alone, unless the mode is `window`.",
                                     .fallback = OnEmpty::kSkip};
 
+constexpr Setting<Heirs> kHeirs{
+    .key = "heirs",
+    .help =
+        "For a PostgreSQL table that others inherit from. `keep` deletes and matches only its own rows, and `include` "
+        "those of its heirs too. By default `keep`, unless a trigger or rule could send new rows to the heirs."};
+constexpr Setting<OnDroppedRows> kOnDroppedRows{
+    .key = "on_dropped_rows",
+    .help = "What to do when a trigger or rule of the table keeps some of the new rows out of it.",
+    .fallback = OnDroppedRows::kFail};
+
 constexpr Setting<bool> kUndo{
     .key = "undo",
     .help = "Keep what `millrace undo` needs, in PostgreSQL, MySQL or SQLite. The mart always does.",
@@ -130,6 +140,8 @@ WriteRequest RequestOf(NodeContext& node) {
   for (const QuerySql& sql : node.Get(kPostSql)) request.post_sql.push_back(sql.text);
   request.bad_rows = node.bad_rows();
   request.guard = ReadGuard(node);
+  if (node.Has(kHeirs)) request.heirs = node.Get(kHeirs);
+  request.on_dropped_rows = node.Get(kOnDroppedRows);
   request.keeps_undo = node.Get(kUndo);
   request.undo_for = node.Has(kUndoFor) ? node.Get(kUndoFor).Longest() : 7 * kMicrosPerDay;
   return request;
@@ -266,7 +278,7 @@ NodeType Declare(const Registry& /*registry*/) {
                    kMode,         kKeys,       kLatestBy,        kWindow,         kTrack,
                    kSurrogateKey, kWhere,      kTableProperties, kPreSql,         kPostSql,
                    kOnEmpty,      kOnError,    kMaxRejects,      kGuard,          kUndo,
-                   kUndoFor},
+                   kUndoFor,      kHeirs,      kOnDroppedRows},
       .example = "{type: write, input: orders, connection: warehouse, table: orders, mode: upsert, keys: [id]}",
       .lower = Lower,
       .loads_table = true,

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "sdk/executor.h"
 #include "sdk/read_options.h"
 #include "sdk/site.h"
@@ -19,13 +21,22 @@ class ChangeLog;
 
 struct BaseTable {
   TableName name;
-  bool is_visible = true;  // Without its schema.
+  bool is_visible = true;         // Without its schema.
+  bool is_later_on_path = false;  // It is visible by a search path, and its schema is not the default one.
+  std::vector<TableName> heirs;   // The tables that inherit from it at any depth, whose rows a read of it includes.
 };
 
 // A part of a table that is kept in batches.
 struct BatchChoice {
   Labels labels;
   std::optional<std::int64_t> as_of;
+};
+
+// How a store groups its tables.
+enum class Schemas : std::uint8_t {
+  kNone,
+  kBeside,  // The URL names one schema, and `schema.name` reaches the others.
+  kInside,  // The URL names a database, to which all of its schemas belong.
 };
 
 // One named connection. It outlives its sources and sinks, and connects only when they need to.
@@ -35,6 +46,9 @@ class Connection {
 
   // The users' tables that hold rows of their own.
   virtual std::vector<BaseTable> BaseTables() = 0;
+  virtual Schemas schemas() const { return Schemas::kNone; }
+  // Equal for two names that mean one table, whether or not it exists.
+  virtual std::string TableKey(const std::string& table) { return FoldCase(table); }
   virtual std::unique_ptr<Source> ReadTable(const std::string& table, const Paging& paging) = 0;
   virtual std::unique_ptr<Source> ReadBatches(const std::string& /*table*/, const BatchChoice& choice) {
     RefuseSetting(choice.as_of ? "as_of" : "meta", "Only the mart has batches and labels. Choose rows with 'where'.");

@@ -66,7 +66,8 @@ struct Environment {
   std::size_t threads = 1;
   std::stop_token stop;
   bool pushes_down = true;
-  bool commits_often = false;    // So a session is worth keeping, and small files worth merging.
+  bool commits_often = false;  // So a session is worth keeping, and small files worth merging.
+  bool is_copy = false;        // `millrace copy`: a table is read whole or not at all, and a missing schema is created.
   RejectLog* rejects = nullptr;  // Null outside a run.
   ScriptOptions scripts;
   std::function<void(const std::string& line)> log;  // Safe from any thread. May be null.

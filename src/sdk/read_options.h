@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "sdk/setting.h"
+#include "sql/statements.h"
 
 namespace millrace {
 
@@ -30,6 +31,7 @@ struct Paging {
   std::vector<std::string> key;
   std::vector<std::string> fallback_key;  // After the primary key, if there are such columns.
   std::vector<std::string> cursor;
+  std::vector<TableName> heirs_read_apart;  // Their rows are left out, since the flow reads them as tables too.
 };
 
 }  // namespace millrace

@@ -28,6 +28,7 @@ struct Load {
   std::shared_ptr<Transaction> transaction;  // The same one for all the writes that commit together.
   std::int64_t row_count = 0;
   std::vector<std::string> warnings;
+  std::int64_t dropped_count = 0;  // Rows that were sent, and that a trigger or rule kept out of the table.
 };
 
 // Where an output node's rows go.

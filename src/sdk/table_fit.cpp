@@ -124,7 +124,8 @@ void RefuseFoldedNames(const Schema& schema, const std::string& system) {
 }
 
 void WarnOfRowsNotTaken(std::int64_t sent, Load& load) {
-  if (load.row_count == sent) return;
+  if (load.row_count >= sent) return;
+  load.dropped_count = sent - load.row_count;
   load.warnings.push_back(
       fmt::format("The table took {} of {}: a trigger or rule of its own sent the rest elsewhere or dropped them.",
                   WithThousands(load.row_count), Counted(sent, "row")));

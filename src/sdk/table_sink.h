@@ -22,6 +22,12 @@ inline std::vector<std::string> Choices(Existing /*tag*/) { return {"keep", "tru
 enum class Mode : std::uint8_t { kInsert, kUpsert, kWindow, kHistory };
 inline std::vector<std::string> Choices(Mode /*tag*/) { return {"insert", "upsert", "window", "history"}; }
 
+enum class Heirs : std::uint8_t { kKeep, kInclude };
+inline std::vector<std::string> Choices(Heirs /*tag*/) { return {"keep", "include"}; }
+
+enum class OnDroppedRows : std::uint8_t { kFail, kAllow };
+inline std::vector<std::string> Choices(OnDroppedRows /*tag*/) { return {"fail", "allow"}; }
+
 // The columns that `mode: history` adds. The write node puts them last, with the surrogate key after them.
 inline constexpr const char* kValidFrom = "valid_from";
 inline constexpr const char* kValidTo = "valid_to";
@@ -39,6 +45,8 @@ struct WriteRequest {
   Guard guard;
   bool keeps_undo = false;
   Micros undo_for = 0;
+  std::optional<Heirs> heirs;
+  OnDroppedRows on_dropped_rows = OnDroppedRows::kFail;
 
   bool MatchesByKey() const { return mode == Mode::kUpsert || mode == Mode::kHistory; }
 };
