@@ -1,5 +1,6 @@
 """What a killed process leaves behind is cleared by the next run or start, and nothing else is."""
 
+import signal
 import socket
 import sqlite3
 import time
@@ -64,8 +65,8 @@ def test_an_upload_whose_server_was_killed(ws, serve):
         start = f"PUT /api/v1/files/deep/a.csv HTTP/1.1\r\nHost: x\r\n{headers}Content-Length: 9000000\r\n\r\n"
         client.sendall(start.encode() + b"n\n" * 1000)
         wait_for(lambda: names(ws.path / "files/deep", "*.tmp"))
-        server.process.kill()
-        server.process.wait()
+        server.stop(signal.SIGKILL)
+        server.start()
     small_run(ws)
     assert names(ws.path / "files/deep") == []
 
