@@ -7,6 +7,29 @@
 
 namespace millrace::changes {
 
+namespace {
+
+// Takes out of an earlier shape the lost columns that every write has a setting for. Returns whether there are any.
+bool ExcuseLostColumns(TableShape& before, const Input& input, const std::list<Lane>& lanes) {
+  const auto is_excused = [&](const TableShape::Part& column) {
+    const auto has_setting = [&](const Lane& lane) {
+      const WriteRequest& write = lane.target->request();
+      return (write.allows_missing_columns && input.on_schema_change == OnSchemaChange::kFail) ||
+             std::ranges::count(write.renamed, column.name, &ColumnRename::from) > 0;
+    };
+    return std::ranges::count(input.table.shape.columns, column.name, &TableShape::Part::name) == 0 &&
+           std::ranges::all_of(lanes, has_setting);
+  };
+  if (std::erase_if(before.columns, is_excused) == 0) return false;
+  for (const ColumnRename& rename : lanes.front().target->request().renamed) {
+    if (std::ranges::count(input.table.shape.key, rename.from) == 0)
+      std::ranges::replace(before.key, rename.from, rename.to);
+  }
+  return true;
+}
+
+}  // namespace
+
 bool Lane::IsNew() const {
   return std::ranges::all_of(cursors, [](const auto& entry) { return entry.second.is_new; });
 }
@@ -27,8 +50,8 @@ void Group::Meet(const Input& input, const Alteration& alteration) {
       fmt::format("The source, {}, has changed: {}", input.table.whole->Describe(), alteration.cause);
   if (breaks && input.on_schema_change == OnSchemaChange::kFail) {
     Error error(ErrorKind::kFailed,
-                "{}. Alter or drop the target to match, and run with --full-refresh to resnapshot. Or set "
-                "'on_schema_change: rebuild'.",
+                "{}. For a renamed or dropped column, set 'renamed' or 'on_missing_column: default' on the write. "
+                "Otherwise run with --full-refresh to resnapshot, or set 'on_schema_change: rebuild'.",
                 news);
     throw Error(error.InNode(input.node).About("changes"));
   }
@@ -62,8 +85,11 @@ void Group::Resume(const std::vector<std::pair<Input*, Bookmark>>& bookmarks) {
   if (first.logic == logic) memory = first.memory;
   due = is_behind ? Due::kChanges : Due::kNothing;
   reads_plain_inputs = true;
-  for (const auto& [input, bookmark] : bookmarks)
-    Meet(*input, CompareShapes(bookmark.shape, input->table, input->used));
+  for (const auto& [input, bookmark] : bookmarks) {
+    TableShape before = bookmark.shape;
+    if (ExcuseLostColumns(before, *input, lanes)) cause = "A column of the source has been renamed or dropped";
+    Meet(*input, CompareShapes(before, input->table, input->used));
+  }
   if (cause.empty() || due == Due::kSnapshot) return;
   warnings.push_back({inputs[0]->node, cause + ", so it takes a new one."});
   StartOver(Due::kSnapshot);

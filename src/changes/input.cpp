@@ -14,6 +14,7 @@ class InputSource final : public ScannedSource {
   std::string Describe() const override { return whole_.Describe() + ": a snapshot, and then its log"; }
   const Schema& schema() const override { return input_.reads_snapshot ? whole_.schema() : input_.schema; }
   bool IsSettled() const override { return !input_.reads_snapshot || whole_.IsSettled(); }
+  bool IsSparse() const override { return whole_.IsSparse(); }
   bool Settle() override { return input_.reads_snapshot && whole_.Settle(); }
   std::vector<std::string> Locks() const override { return whole_.Locks(); }
   std::vector<std::string> Warnings() const override {

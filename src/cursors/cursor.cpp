@@ -59,6 +59,7 @@ std::string SignatureOf(const Cursor& cursor) {
   if (cursor.adopts) return cursor.id;
   State state = cursor.state;
   state.owner = {};
+  state.column_record.clear();
   return Digest(fmt::format("{} {} {}", cursor.is_new, !cursor.is_new && cursor.Upserts(), state.Json()));
 }
 
@@ -95,6 +96,7 @@ void Claim(const std::vector<Cursor*>& cursors, const TargetState& table, const 
           free, [&](const Stored& stored) { return matches(cursor->state.owner, stored.state.owner); });
       if (!cursor->id.empty() || found == free.end()) continue;
       cursor->id = found->id;
+      cursor->state.column_record = found->state.column_record;
       if (!rules.refreshes) Resume(*cursor, std::move(*found), rules.forces);
       free.erase(found);
     }

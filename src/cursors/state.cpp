@@ -66,6 +66,7 @@ State FromTree(const Tree& tree) {
   for (const Tree& file : tree.at("files"))
     state.files[file.at("name")] = {file.at("sha256"), file.at("size"), file.at("modified")};
   if (tree.contains("log")) state.log = tree.at("log").dump();
+  if (tree.contains("column_record")) state.column_record = tree.at("column_record").dump();
   return state;
 }
 
@@ -104,6 +105,7 @@ std::string State::Json() const {
     tree["memory"].push_back({{"ceiling", ToTree(group.ceiling)}, {"hashes", digits}});
   }
   if (!log.empty()) tree["log"] = Tree::parse(log);
+  if (!column_record.empty()) tree["column_record"] = Tree::parse(column_record);
   return tree.dump(-1, ' ', true, Tree::error_handler_t::replace);
 }
 

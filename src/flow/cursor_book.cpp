@@ -80,6 +80,14 @@ std::vector<Cursor*> CursorBook::OfInput(const std::string& input) {
   return found;
 }
 
+std::vector<Cursor*> CursorBook::OfWrite(const std::string& write) {
+  std::vector<Cursor*> found;
+  for (Cursor& cursor : cursors_) {
+    if (cursor.state.owner.write == write) found.push_back(&cursor);
+  }
+  return found;
+}
+
 CursorUpdate CursorBook::UpdateFor(const std::string& write, bool refreshes) const {
   CursorUpdate update;
   for (const Cursor& cursor : cursors_) {

@@ -30,6 +30,7 @@ class CursorBook {
   cursors::Cursor* Find(const std::string& input, const std::string& write);
   cursors::Cursor* GuideOf(const std::string& input, const std::string& target) const;
   std::vector<cursors::Cursor*> OfInput(const std::string& input);
+  std::vector<cursors::Cursor*> OfWrite(const std::string& write);
 
   // What must commit with the write's rows, once its inputs have been read.
   CursorUpdate UpdateFor(const std::string& write, bool refreshes) const;

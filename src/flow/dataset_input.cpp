@@ -28,7 +28,6 @@ class DatasetSource final : public Source {
 
   std::string Describe() const override { return "the dataset " + Excerpt(name_); }
   Rel Rows(Evaluator& /*evaluator*/, const Reading& /*reading*/) override { return rows_; }
-  bool NeedsLookback() const override { return !is_in_mart_; }
   bool IsComputed() const override { return !is_in_mart_ && !is_incremental_; }
 
  private:

@@ -240,8 +240,9 @@ bool Lowering::IsIncremental(const NodeName& name) const { return !pass_.flow.In
 void Lowering::WriteTo(const Place& place, std::unique_ptr<Sink> sink, OnEmpty on_empty) {
   for (const Plan::Output& earlier : plan_.outputs) {
     if (!sink->Replaces() || earlier.sink->Describe() != sink->Describe()) continue;
-    Warn(fmt::format("This replaces what node '{}' writes to {}. To keep both, put a union before one output.",
-                     earlier.node, sink->Describe()));
+    Report(place, fmt::format("This would replace what node '{}' writes to {}. To keep both, put a union before one "
+                              "output, or let only the first write have 'existing'.",
+                              earlier.node, sink->Describe()));
   }
   sink_place_ = place;
   plan_.outputs.push_back({node_.id, std::move(sink), on_empty, {}, written_connection_});
@@ -314,16 +315,7 @@ void Lowering::FinishOutput(const Schema& schema) {
     if (node->Is(Role::kInput) && node->scope.empty())
       output.inputs.push_back(pass_.inputs.at(pass_.VariantOf(node->id, target_)));
   }
-  if (auto* table = output.Table()) {
-    const bool refreshes = pass_.request.refreshes && !pass_.request.mends;
-    CursorUpdate update = pass_.cursors.UpdateFor(node_.id, refreshes);
-    if (refreshes && update.after.empty() && !table->Replaces() && group() == nullptr)
-      Warn("No incremental input feeds this write, so --full-refresh does not replace its table's rows.");
-    table->Follow(std::move(update));
-    if (IsCheckedAlready(*table, schema)) return;
-    WarnOfPartialTotals(*table);
-    if (table->LaysOutFiles()) WarnOfOtherWriters(*table);
-  }
+  if (output.Table() != nullptr && !At(sink_place_, [&] { return FinishWrite(output, schema); })) return;
   At(sink_place_, [&] {
     output.sink->Check(schema);
     for (const std::string& message : output.sink->Warnings(pass_.request.advises)) Warn(message);

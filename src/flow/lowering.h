@@ -8,6 +8,7 @@
 #include "changes/capture.h"
 #include "cursors/column_read.h"
 #include "cursors/file_read.h"
+#include "flow/column_record.h"
 #include "flow/connections.h"
 #include "flow/cursor_book.h"
 #include "flow/plan.h"
@@ -57,7 +58,8 @@ struct Pass {
 // Opens a node's source or sink, and plans nothing but its mistakes.
 Plan Probe(Pass& pass, const FlowNode& node);
 
-// One node being lowered on the way to `target`. What concerns inputs is in reading.cpp, and changes in capturing.cpp.
+// One node being lowered on the way to `target`. What concerns inputs is in reading.cpp, the tables of writes in
+// writing.cpp, and changes in capturing.cpp.
 class Lowering final : public NodeContext {
  public:
   Lowering(Pass& pass, const FlowNode& node, const FlowNode& target);
@@ -109,12 +111,17 @@ class Lowering final : public NodeContext {
  private:
   bool IsRunning() const { return pass_.purpose == Purpose::kRun && plan_.problems.empty(); }
   const std::string& IdOf(const NodeName& input) const;
-  void CheckCursor(const Source& source, const Schema& schema);
 
   void CheckRights();
   void AddLooseCheck();
   bool IsStaged(const Rel& rows) const;
   void FinishOutput(const Schema& schema);
+  // False if nothing is left to check.
+  bool FinishWrite(Plan::Output& output, const Schema& schema);
+  void FollowColumns(Plan::Output& output, const Schema& schema, bool refreshes);
+  ColumnRecord ColumnsNow(const Schema& schema) const;
+  void TakeNewTypes(TableSink& sink, const Schema& schema, const Schema& table, bool refreshes);
+  void RefuseRepeatedRows(TableSink& sink);
   void WarnOfPartialTotals(const TableSink& sink);
   void WarnOfOtherWriters(const TableSink& sink);
   // Makes a problem at `place` of an error, and ends the lowering, unless that is a failure of a run.

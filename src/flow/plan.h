@@ -61,8 +61,9 @@ struct Plan {
     std::string node;
     std::unique_ptr<Sink> sink;
     OnEmpty on_empty = OnEmpty::kSkip;
-    std::vector<std::size_t> inputs;  // The places of those that feed it.
-    std::string connection;           // Empty for an export.
+    std::vector<std::size_t> inputs;     // The places of those that feed it.
+    std::string connection;              // Empty for an export.
+    std::function<void()> after_commit;  // May be null.
 
     // Null for an export.
     TableSink* Table() const { return dynamic_cast<TableSink*>(sink.get()); }

@@ -191,14 +191,6 @@ Rel Lowering::Enter(Plan::Input input) {
   return plan_.inputs.emplace_back(std::move(input)).filtered;
 }
 
-void Lowering::CheckCursor(const Source& source, const Schema& schema) {
-  CursorPlaces(schema);
-  if (!pass_.request.advises || !source.NeedsLookback() || Get(kIncremental).Has(kLookback)) return;
-  Warn(
-      "This source cannot tell of transactions that commit late, so a row that appears behind the cursor would be "
-      "missed. Set 'lookback' to cover the longest one.");
-}
-
 Reading Lowering::ReadingOf(std::optional<std::int64_t> limit) {
   Reading reading{bad_rows(), limit};
   if (const Document* table = Find("table"); (table != nullptr || node_.table) && Has(kSourceConnection)) {
@@ -236,7 +228,7 @@ Rel Lowering::Read(const Place& place, const std::function<std::unique_ptr<Sourc
   if (is_filtered) input.filtered = unfiltered.Where(Match(*this, Get(*where), {unfiltered}));
   Rel rows = input.filtered;
 
-  if (has_cursor_columns) CheckCursor(*source, rows.schema());
+  if (has_cursor_columns) CursorPlaces(rows.schema());
   if (Cursor* guide = pass_.cursors.GuideOf(node_.id, target_.id)) {
     rows = At(place, [&] { return has_cursor_columns ? ReadNewRows(input, *guide) : ReadNewFiles(rows, *guide); });
     input.staged = input.filtered = rows;

@@ -9,6 +9,7 @@
 #include "mart/source.h"
 #include "mart/table_load.h"
 #include "mart/transaction.h"
+#include "sdk/column_changes.h"
 #include "sdk/table_fit.h"
 
 namespace millrace {
@@ -41,14 +42,17 @@ class MartSink final : public TableSink {
 
   bool LaysOutFiles() const override { return true; }
   TargetState ReadState(bool /*refreshes*/) override { return ReadCursors(tables_.Open(request().table)); }
+  bool RetypesInPlace() const override { return true; }
+  Schema ReadColumns() override { return tables_.Open(request().table).schema(); }
   std::unique_ptr<Source> ReadBack() override { return TableSource(tables_, request().table, {}); }
 
   void Check(const Schema& schema) override {
     CheckNames(schema);
     const Snapshot snapshot = tables_.Open(request().table);
     snapshot.RequireWritable();
-    if (request().validates_schema && snapshot.Exists()) ValidateSchema(schema, snapshot.schema(), Describe());
-    if (request().existing != Existing::kRebuild) FitTable(schema, snapshot.schema(), Describe());
+    const Schema table = ColumnsToFit(snapshot.schema(), schema, request());
+    if (request().validates_schema && snapshot.Exists()) ValidateSchema(schema, table, Describe());
+    if (request().existing != Existing::kRebuild) FitTable(schema, table, Describe());
   }
 
   std::vector<std::string> Warnings(bool advises) override {
@@ -84,7 +88,7 @@ class MartSink final : public TableSink {
 
   Rehearsal Rehearse(const Rel& rows, Evaluator& /*evaluator*/) override {
     const Schema held = request().existing == Existing::kRebuild ? Schema() : tables_.Open(request().table).schema();
-    const TableFit fit = FitTable(rows.schema(), held, Describe());
+    const TableFit fit = FitTable(rows.schema(), ColumnsToFit(held, rows.schema(), request()), Describe());
     const std::string table = QuoteName(request().table);
     const auto defined = [](const Column& column) { return QuoteName(column.name) + " " + DescribeType(column.type); };
     Rehearsal rehearsal{IntakesFor(Pick(fit.table, fit.places))};
@@ -96,6 +100,9 @@ class MartSink final : public TableSink {
     for (std::string& column : rehearsal.ddl) column = fmt::format("ALTER TABLE {} ADD COLUMN {}", table, column);
     for (const Column& column : Pick(fit.table, fit.widened))
       rehearsal.ddl.push_back(fmt::format("ALTER TABLE {} ALTER COLUMN {}", table, defined(column)));
+    for (const auto& [from, to] : PendingRenames(held, request()))
+      rehearsal.ddl.push_back(
+          fmt::format("ALTER TABLE {} RENAME COLUMN {} TO {}", table, QuoteName(from), QuoteName(to)));
     return rehearsal;
   }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sdk/column_changes.h"
+
 namespace millrace::mart {
 
 std::vector<DataFile> Draft::Files() const {
@@ -49,6 +51,30 @@ void Draft::Reshape(Schema schema, Properties properties) {
   for (const auto& [file, rows] : rewritten) {
     Contents contents = Contents::Of(file);
     if (reshards) contents.placement.shard.reset();
+    Remove(file);
+    Add(Write(rows, contents));
+  }
+}
+
+void Draft::Rename(const std::vector<ColumnRename>& renames) {
+  if (renames.empty()) return;
+  const auto renamed = [&](const std::string& name) { return Renamed({{.name = name}}, renames)[0].name; };
+  std::vector<std::pair<DataFile, Rel>> rewritten;
+  for (const DataFile& file : Files()) {
+    const Rel rows = RowsOf(file);
+    std::vector<NamedExpr> columns = rows.Columns();
+    for (NamedExpr& column : columns) column.name = renamed(column.name);
+    rewritten.emplace_back(file, rows.Select(columns));
+  }
+  table_.schema = Renamed(table_.schema, renames);
+  for (auto* names : {&table_.properties.shard_key, &table_.properties.dictionary})
+    std::ranges::transform(*names, names->begin(), renamed);
+  for (const auto& [file, rows] : rewritten) {
+    Contents contents = Contents::Of(file);
+    Labels groups;
+    for (const auto& [name, value] : contents.placement.groups) groups[renamed(name)] = value;
+    contents.placement.groups = std::move(groups);
+    contents.placement.period.reset();  // It may go by an old name. A window then looks at the file's values.
     Remove(file);
     Add(Write(rows, contents));
   }

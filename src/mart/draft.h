@@ -38,6 +38,8 @@ class Draft {
   void Clear(bool keeps_table);
   // Gives it more columns, wider ones or other properties. Files are written again where those demand it.
   void Reshape(Schema schema, Properties properties);
+  // Files are written again, since Delta readers find a column in them by its name.
+  void Rename(const std::vector<ColumnRename>& renames);
   // Makes it as it was then, but for the cursors.
   void Restore(const Snapshot& earlier);
 

@@ -9,6 +9,7 @@
 #include "mart/merge.h"
 #include "mart/ranges.h"
 #include "mart/window.h"
+#include "sdk/column_changes.h"
 #include "sdk/intake.h"
 #include "sdk/table_fit.h"
 
@@ -113,7 +114,15 @@ void FollowCursors(Draft& draft, const CursorUpdate& cursors) {
 
 void TableLoad::Reshape(Draft& draft) {
   const Metadata& table = draft.table();
-  TableFit fit = FitTable(input_.schema(), table.schema, job_.target);
+  draft.Rename(PendingRenames(table.schema, job_.request));
+  Schema held = table.schema;
+  if (job_.request.retypes && !draft.HasRows()) {
+    const Schema retyped = ColumnsToFit(held, input_.schema(), job_.request);
+    for (std::size_t i = 0; i < held.size(); ++i) {
+      if (retyped[i] != held[i]) held[i] = ColumnToCreate(retyped[i]);
+    }
+  }
+  TableFit fit = FitTable(input_.schema(), held, job_.target);
   for (const auto* places : {&fit.added, &fit.widened}) {
     for (const std::size_t place : *places) fit.table[place] = ColumnToCreate(fit.table[place]);
   }

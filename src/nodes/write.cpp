@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "scripts/task_script.h"
 #include "sdk/bad_rows.h"
+#include "sdk/column_changes.h"
 #include "sdk/columns.h"
 #include "sdk/condition.h"
 #include "sdk/mart_settings.h"
@@ -55,11 +56,27 @@ constexpr Setting<OneOrMore<QuerySql>> kPreSql{
     .key = "pre_sql", .help = "Statements that run first, in the load's transaction. `$name` is a parameter."};
 constexpr Setting<OneOrMore<QuerySql>> kPostSql{.key = "post_sql",
                                                 .help = "Statements that run last, in the same way."};
-constexpr Setting<OnEmpty> kOnEmpty{.key = "on_empty",
-                                    .help =
-                                        "What to do when every input upstream has no rows at all, before any filter. "
-                                        "`skip` leaves the table alone, unless the mode is `window`.",
-                                    .fallback = OnEmpty::kSkip};
+constexpr Setting<OnEmpty> kOnEmpty{
+    .key = "on_empty",
+    .help =
+        "What to do when every input upstream has no rows at all, before any filter. "
+        "`skip` leaves the table alone, unless the mode is `window`. By default the write is "
+        "skipped too, but fails if it would have replaced a table that has rows."};
+
+enum class OnMissingColumn : std::uint8_t { kFail, kDefault };
+std::vector<std::string> Choices(OnMissingColumn /*tag*/) { return {"fail", "default"}; }
+
+constexpr Setting<Map<NewName>> kRenamed{
+    .key = "renamed",
+    .help =
+        "Old names of the table's columns, and the name that the input now has for each. The table's column is "
+        "renamed, once."};
+constexpr Setting<OnMissingColumn> kOnMissingColumn{
+    .key = "on_missing_column",
+    .help =
+        "What to do when the source has lost a column that the last run filled. With `default`, new rows get the "
+        "column's default and updated rows keep their value.",
+    .fallback = OnMissingColumn::kFail};
 
 constexpr Setting<Heirs> kHeirs{
     .key = "heirs",
@@ -144,7 +161,23 @@ WriteRequest RequestOf(NodeContext& node) {
   request.on_dropped_rows = node.Get(kOnDroppedRows);
   request.keeps_undo = node.Get(kUndo);
   request.undo_for = node.Has(kUndoFor) ? node.Get(kUndoFor).Longest() : 7 * kMicrosPerDay;
+  for (const ColumnName& key : node.Get(kKeys)) request.key_names.push_back(key.text);
+  for (const Entry<NewName>& entry : node.Get(kRenamed)) request.renamed.push_back({entry.key, entry.value.text});
+  request.allows_missing_columns = node.Get(kOnMissingColumn) == OnMissingColumn::kDefault;
+  request.may_stay_stale = node.Has(kOnEmpty);
   return request;
+}
+
+// A new name that the input lacks is a mistake only while the table still waits for it.
+void CheckRenames(NodeContext& node, TableSink& sink, const Schema& input) {
+  const auto is_known = [&](const ColumnRename& rename) {
+    return FindColumn(input, rename.to) ||
+           std::ranges::count(sink.request().renamed, rename.to, &ColumnRename::from) > 0;
+  };
+  if (!node.neighbours().writes || IsBlank(input) || std::ranges::all_of(sink.request().renamed, is_known)) return;
+  for (const ColumnRename& rename : PendingRenames(sink.ReadColumns(), sink.request())) {
+    if (!is_known(rename)) node.Report(node.PlaceOf(kRenamed), NoSuchColumn(input, rename.to));
+  }
 }
 
 std::vector<std::size_t> PlacesOf(NodeContext& node, const Rel& rows, const std::vector<ColumnName>& names) {
@@ -240,6 +273,7 @@ Rel Lower(NodeContext& node) {
   node.WriteTo(node.PlaceOf(kTable), std::move(owned), always_runs ? OnEmpty::kRun : node.Get(kOnEmpty));
 
   Rel rows = node.Input();
+  if (node.Has(kRenamed)) CheckRenames(node, sink, rows.schema());
   if (request.mode == Mode::kWindow && request.existing == Existing::kKeep) rows = TypedLikeTable(node, sink, rows);
   rows = KeepMatching(node, kWhere, rows);
   // A row whose date changes is loaded beside its former self.
@@ -278,7 +312,7 @@ NodeType Declare(const Registry& /*registry*/) {
                    kMode,         kKeys,       kLatestBy,        kWindow,         kTrack,
                    kSurrogateKey, kWhere,      kTableProperties, kPreSql,         kPostSql,
                    kOnEmpty,      kOnError,    kMaxRejects,      kGuard,          kUndo,
-                   kUndoFor,      kHeirs,      kOnDroppedRows},
+                   kUndoFor,      kHeirs,      kOnDroppedRows,   kRenamed,        kOnMissingColumn},
       .example = "{type: write, input: orders, connection: warehouse, table: orders, mode: upsert, keys: [id]}",
       .lower = Lower,
       .loads_table = true,

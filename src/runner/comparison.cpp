@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "base/packed.h"
 #include "base/spelling.h"
+#include "sdk/column_changes.h"
 #include "sdk/intake.h"
 #include "sdk/keyed_rows.h"
 #include "sdk/table_fit.h"
@@ -89,7 +90,13 @@ Rel Comparison::ReadTable() {
   if (!sink_.ReadState(true).has_rows) return Rel({.schema = rows_.schema()});
   source_ = sink_.ReadBack();
   source_->Settle();
-  return source_->Rows(evaluator_, {std::make_shared<BadRows>("", OnError::kSetNull)});
+  Rel rows = source_->Rows(evaluator_, {std::make_shared<BadRows>("", OnError::kSetNull)});
+  const std::vector<ColumnRename> renames = PendingRenames(rows.schema(), sink_.request());
+  if (renames.empty()) return rows;
+  const Schema renamed = Renamed(rows.schema(), renames);
+  std::vector<NamedExpr> columns = rows.Columns();
+  for (std::size_t i = 0; i < columns.size(); ++i) columns[i].name = renamed[i].name;
+  return rows.Select(columns);
 }
 
 Rel Comparison::Admitted(const std::shared_ptr<BadRows>& bad_rows) {

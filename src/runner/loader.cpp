@@ -1,6 +1,7 @@
 #include "runner/loader.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -36,6 +37,18 @@ LoadRecord RecordOf(const Plan& plan, const Plan::Output& output, const Load& lo
     if (!table->LaysOutFiles()) record.undo_until = Now() + request.undo_for;
   }
   return record;
+}
+
+// For a write that is skipped.
+void RefuseStaleTable(const Plan::Output& output) {
+  TableSink* table = output.Table();
+  if (table == nullptr || !table->Empties() || table->request().may_stay_stale || !table->ReadState(true).has_rows)
+    return;
+  Error error(ErrorKind::kFailed,
+              "Every input upstream is empty, and {} still has the rows that this write was to replace. Set "
+              "'on_empty: run' to empty it, or 'on_empty: skip' to keep them.",
+              table->Describe());
+  throw Error(error.InNode(output.node).About("on_empty"));
 }
 
 }  // namespace
@@ -87,7 +100,10 @@ void Loader::Rehearse(const Plan& plan,
   StageOutputs(plan);
   CountInputs(plan);
   for (const Plan::Output& output : plan.outputs) {
-    if (IsSkipped(plan, output)) continue;
+    if (IsSkipped(plan, output)) {
+      AsNode(output.node, [&] { RefuseStaleTable(output); });
+      continue;
+    }
     AsOutput(output.node, [&] {
       Record(output.node) = {output.node, Status::kSuccess, count(output, plan.rows.at(output.node)), true};
     });
@@ -109,7 +125,11 @@ void Loader::Write(const Plan& plan, bool forces) {
 
   std::vector<const Plan::Output*> due;
   for (const Plan::Output& output : plan.outputs) {
-    if (streams || !IsSkipped(plan, output)) due.push_back(&output);
+    if (streams || !IsSkipped(plan, output)) {
+      due.push_back(&output);
+    } else {
+      AsNode(output.node, [&] { RefuseStaleTable(output); });
+    }
   }
   for (const Plan::Output* output : due) {
     if (!forces) AsNode(output->node, [&] { HeedGuard(*output, plan.rows.at(output->node)); });
@@ -129,12 +149,23 @@ void Loader::Write(const Plan& plan, bool forces) {
       if (streams) CountInputs(plan);
       if (streams && IsSkipped(plan, *output)) return;
       LoadRecord record = RecordOf(plan, *output, load, evaluation_.flow().name());
-      written.push_back(
-          {output->node, output->sink->Describe(), std::move(load), MartTableOf(*output), std::move(record)});
+      written.push_back({output->node, output->sink->Describe(), std::move(load), MartTableOf(*output),
+                         std::move(record), output->after_commit});
     });
   }
+  if (streams && written.empty()) AsNode(plan.outputs[0].node, [&] { RefuseStaleTable(plan.outputs[0]); });
+  MoveIdleCursors(plan, written);
   for (const Written& each : written) AsNode(each.node, [&] { each.load.transaction->Prepare(); });
   written_ = std::move(written);
+}
+
+void Loader::MoveIdleCursors(const Plan& plan, std::vector<Written>& written) const {
+  for (const Plan::Output& output : plan.outputs) {
+    TableSink* table = output.Table();
+    if (table == nullptr || !table->MovesCursorsWhenSkipped() || !IsSkipped(plan, output)) continue;
+    AsNode(output.node,
+           [&] { written.push_back({.node = output.node, .load = {table->MoveCursors()}, .is_skipped = true}); });
+  }
 }
 
 void Loader::AsOutput(const std::string& node, const std::function<void()>& work) {
@@ -148,8 +179,9 @@ void Loader::Commit(const std::function<void()>& before) {
   HeedWarnings();
   before();
   std::vector<std::string> published;
+  std::set<const Transaction*> committed;
   for (const Written& first : written_) {
-    if (Record(first.node).status == Status::kSuccess) continue;
+    if (!committed.insert(first.load.transaction.get()).second) continue;
     try {
       AsOutput(first.node, [&] { first.load.transaction->Commit(); });
     } catch (const std::exception& error) {
@@ -160,12 +192,22 @@ void Loader::Commit(const std::function<void()>& before) {
     for (const std::string& message : first.load.transaction->Warnings())
       record_.warnings.push_back({first.node, message});
     for (const Written& each : written_) {
-      if (each.load.transaction != first.load.transaction) continue;
+      if (each.load.transaction != first.load.transaction || each.is_skipped) continue;
       Record(each.node) = {each.node, Status::kSuccess, each.load.row_count, true, 0, {}, each.mart_table};
       for (const std::string& message : each.load.warnings) record_.warnings.push_back({each.node, message});
       record_.loads.push_back(each.record);
       published.push_back(each.target);
+      AfterCommit(each);
     }
+  }
+}
+
+void Loader::AfterCommit(const Written& written) {
+  try {
+    if (written.after_commit) written.after_commit();
+  } catch (const Error& error) {
+    record_.warnings.push_back(
+        {written.node, fmt::format("The load is committed, and its columns could not be recorded. {}", error.what())});
   }
 }
 

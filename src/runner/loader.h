@@ -37,6 +37,8 @@ class Loader {
     Load load;
     std::string mart_table;
     LoadRecord record;
+    std::function<void()> after_commit;  // May be null.
+    bool is_skipped = false;             // Only its cursors move.
   };
   struct InputCount {
     std::string node;
@@ -55,6 +57,9 @@ class Loader {
   void HeedGuard(const Plan::Output& output, const Rel& rows);
   void CountInputs(const Plan& plan);
   bool IsSkipped(const Plan& plan, const Plan::Output& output) const;
+  // Adds a transaction for each skipped write whose cursors have moved all the same.
+  void MoveIdleCursors(const Plan& plan, std::vector<Written>& written) const;
+  void AfterCommit(const Written& written);
   // Counts the time that `work` takes as the output's, and puts its failure down to it.
   void AsOutput(const std::string& node, const std::function<void()>& work);
   void AddTimes();

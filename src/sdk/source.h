@@ -38,11 +38,14 @@ class CommitWatch {
  public:
   virtual ~CommitWatch() = default;
   // Names of the other sessions' open transactions. `*` stands for some that may have had any name before.
+  // `?` alone says that they cannot be seen at the moment.
   virtual std::vector<std::string> OpenTransactions() = 0;
   // The greatest values of these columns among the rows that match, if every transaction that was open when they
   // were found ends within `patience`. Otherwise empty.
   virtual std::vector<std::string> SettledMaximum(const std::vector<std::size_t>& columns, const Predicate& filter,
                                                   Micros patience) = 0;
+  // False if a statement may take a cursor's value a moment before its transaction shows.
+  virtual bool IsExact() const { return true; }
 };
 
 // Where an input node's rows come from. One object serves every attempt of a run, and holds no lock between reads.
@@ -57,9 +60,9 @@ class Source {
   virtual Rel Rows(Evaluator& evaluator, const Reading& reading) = 0;
   // What a cursor records of it: the same for any user and password. Empty to go by the node's setting as written.
   virtual std::string Identity() const { return ""; }
-  // Whether a row may become visible after one with a later cursor, unnoticed.
-  virtual bool NeedsLookback() const { return false; }
-  // May be null.
+  // Whether its columns are the fields that today's records happen to have, so that one may be absent on another day.
+  virtual bool IsSparse() const { return false; }
+  // Null if the source cannot tell of open transactions.
   virtual CommitWatch* commit_watch() { return nullptr; }
 
   // Whether the types hold for every row, and are not a guess from some.

@@ -66,6 +66,7 @@ TableDesign DesignTable(const WriteRequest& request, const WriteColumns& columns
   // Text keys compare exactly, whichever index they get.
   int part = 0;
   for (const std::size_t place : columns.keys.empty() ? key : columns.keys) design.columns[place].key_part = ++part;
+  design.columns.insert(design.columns.end(), columns.unfilled.begin(), columns.unfilled.end());
   if (SetsItsOwnKey(design.properties)) return design;
   for (const std::size_t place : key) design.columns[place].not_null = true;
   design.primary_key = Pick(names, key);

@@ -70,7 +70,8 @@ TableFit FitTable(const Schema& input, const Schema& table, const std::string& t
   }
   if (!misfits.empty()) {
     throw Error(ErrorKind::kInvalid,
-                "The rows do not fit {}: {}. Convert with 'types' or a select node, or set 'existing: rebuild'.",
+                "The rows do not fit {}: {}. Convert with 'types' or a select node, or set 'existing: rebuild'. "
+                "If the source's types have changed, --full-refresh gives them to a table that Millrace created.",
                 target, Join(misfits, "; "));
   }
   return fit;

@@ -41,6 +41,19 @@ void TableSink::Mend(std::vector<std::size_t> keys, std::optional<Rel> gone) {
   erasure_ = {std::move(gone)};
 }
 
+void TableSink::TakeNewTypes(Schema unfilled) {
+  request_.retypes = true;
+  if (RetypesInPlace()) return;
+  request_.existing = Existing::kRebuild;
+  columns_.unfilled = std::move(unfilled);
+}
+
+void TableSink::KeepTypes(Existing existing) {
+  request_.retypes = false;
+  request_.existing = existing;
+  columns_.unfilled.clear();
+}
+
 std::shared_ptr<Transaction> TableSink::Undo(std::int64_t run) {
   throw Error(ErrorKind::kInvalid, "Run {} wrote {}, and only the mart, PostgreSQL, MySQL and SQLite can undo a load.",
               run, Describe());

@@ -32,6 +32,11 @@ inline std::vector<std::string> Choices(OnDroppedRows /*tag*/) { return {"fail",
 inline constexpr const char* kValidFrom = "valid_from";
 inline constexpr const char* kValidTo = "valid_to";
 
+struct ColumnRename {
+  std::string from;
+  std::string to;
+};
+
 // What a write node asks for, whatever its input.
 struct WriteRequest {
   std::string table;
@@ -47,6 +52,11 @@ struct WriteRequest {
   Micros undo_for = 0;
   std::optional<Heirs> heirs;
   OnDroppedRows on_dropped_rows = OnDroppedRows::kFail;
+  std::vector<std::string> key_names;  // The setting `keys`, as written.
+  std::vector<ColumnRename> renamed;
+  bool allows_missing_columns = false;  // A column that the source has lost gets its default.
+  bool may_stay_stale = false;          // The user has chosen to skip the write when its inputs are empty.
+  bool retypes = false;                 // See TableSink::TakeNewTypes.
 
   bool MatchesByKey() const { return mode == Mode::kUpsert || mode == Mode::kHistory; }
 };
@@ -96,6 +106,7 @@ struct WriteColumns {
   bool has_surrogate_key = false;
   std::optional<Window> window;
   FileLayout layout;
+  Schema unfilled;  // Columns that the input lacks, and that a new table gets all the same.
 
   std::size_t ValidFromPlace(const Schema& input) const { return input.size() - (has_surrogate_key ? 3 : 2); }
 };
@@ -132,6 +143,7 @@ struct CursorUpdate {
   std::vector<StoredCursor> after;   // The write's own.
   std::vector<std::string> run_ids;  // Of every cursor of this run.
   bool refreshes = false;            // The table's rows and cursors go first.
+  bool is_due_without_rows = false;  // They are worth storing even if the write is skipped.
 
   // Throws CursorMoved unless the rows were chosen by what is stored `now`.
   void Verify(const std::vector<StoredCursor>& now) const;
@@ -175,6 +187,15 @@ class TableSink : public Sink {
   const Erasure& erasure() const { return erasure_; }
   // Makes the write an upsert by `keys` that first deletes `gone`. A history stays one.
   void Mend(std::vector<std::size_t> keys, std::optional<Rel> gone);
+  // Makes a write that removes every row also give the table's columns the input's types. A store that cannot do so in
+  // place rebuilds the table, with the columns `unfilled` after the input's.
+  void TakeNewTypes(Schema unfilled);
+  // Takes back TakeNewTypes, for a write that had asked for `existing`.
+  void KeepTypes(Existing existing);
+  // Whether every table of this store can take new types without being rebuilt.
+  virtual bool RetypesInPlace() const { return false; }
+  // Whether a skipped write should call MoveCursors.
+  bool MovesCursorsWhenSkipped() const { return cursors_.is_due_without_rows; }
   // Changes nothing.
   virtual Rehearsal Rehearse(const Rel& /*rows*/, Evaluator& /*evaluator*/) { return {}; }
   // Whether it heeds `keeps_undo`, or needs no such request.
@@ -194,6 +215,8 @@ class TableSink : public Sink {
   virtual bool TakesChanges() const { return true; }
   // From one snapshot. With `refreshes`, cursors that are in doubt do not matter.
   virtual TargetState ReadState(bool refreshes) = 0;
+  // The table's columns as they are now, or none if there is no table.
+  virtual Schema ReadColumns() = 0;
   // The table's rows as they are now.
   virtual std::unique_ptr<Source> ReadBack() = 0;
 

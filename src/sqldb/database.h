@@ -32,6 +32,10 @@ class SqlTable {
   // What would add and widen columns, and what does.
   virtual std::vector<std::string> AlterSql(const TableFit& fit) = 0;
   virtual void Alter(const TableFit& fit) = 0;
+  // After that statement, the table must be found again.
+  virtual std::string RenameSql(const ColumnRename& rename) {
+    return "ALTER TABLE " + Sql() + " RENAME COLUMN " + QuoteName(rename.from) + " TO " + QuoteName(rename.to);
+  }
   virtual void Empty() = 0;
   // Inserts each column of `rows`, which has its intake's type, into the column at the same place in `places`. The
   // load has no transaction.

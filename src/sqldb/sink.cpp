@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "sdk/column_changes.h"
 #include "sdk/delegation.h"
 #include "sdk/keyed_rows.h"
 #include "sqldb/database.h"
@@ -34,6 +35,12 @@ class SqlSink final : public TableSink {
     return database ? Ledger(*database, database->Resolve(request().table)).Read() : TargetState();
   }
 
+  Schema ReadColumns() override {
+    const auto database = connection_.OpenToLook();
+    const auto table = database ? database->Find(database->Resolve(request().table)) : nullptr;
+    return table ? table->Columns({}) : Schema();
+  }
+
   std::unique_ptr<Source> ReadBack() override { return connection_.ReadTable(request().table, {}); }
 
   void Check(const Schema& schema) override {
@@ -46,7 +53,8 @@ class SqlSink final : public TableSink {
     const auto table = database->Find(name);
     if (!table) return;
     Validate(*table, schema);
-    alters_ = request().existing != Existing::kRebuild && !Fit(*table, schema).Changes().empty();
+    alters_ = request().existing != Existing::kRebuild &&
+              (!Fit(*table, schema).Changes().empty() || !Renames(*table).empty());
   }
 
   std::vector<std::string> Warnings(bool /*advises*/) override {
@@ -64,6 +72,7 @@ class SqlSink final : public TableSink {
     if (!database) return "";
     const auto table =
         request().existing == Existing::kRebuild ? nullptr : database->Find(database->Resolve(request().table));
+    if (table && !Renames(*table).empty()) return "";
     std::string sql = table ? table->DelegatedSql(*delegation, Fit(*table, delegation->rows.schema()).places)
                             : database->DelegatedSql(*delegation);
     if (!sql.empty()) delegation_ = delegation;
@@ -91,7 +100,7 @@ class SqlSink final : public TableSink {
     if (pre_sql_.may_define()) name = database->Resolve(request().table);
     const std::unique_ptr<SqlTable> table = std::move(table_ ? table_ : Shape(*database, rows, evaluator));
     Ledger ledger(*database, name);
-    if (Replaces() || (cursors().refreshes && database->StartRefresh(name))) {
+    if ((cursors().refreshes && database->StartRefresh(name)) || Replaces()) {
       if (!is_new_) table->Empty();
       ledger.Clear();
     }
@@ -119,6 +128,7 @@ class SqlSink final : public TableSink {
     Ledger ledger(*database, name);
     VerifyCursors(ledger);
     ledger.Store(cursors().after);
+    if (request().keeps_undo) UndoBook(*database, name).FollowCursors(cursors());
     return database;
   }
 
@@ -134,7 +144,8 @@ class SqlSink final : public TableSink {
       return rehearsal;
     }
     const TableFit fit = Fit(*table, rows.schema());
-    rehearsal.ddl = table->AlterSql(fit);
+    for (const ColumnRename& rename : Renames(*table)) rehearsal.ddl.push_back(table->RenameSql(rename));
+    std::ranges::copy(table->AlterSql(fit), std::back_inserter(rehearsal.ddl));
     for (std::size_t i = 0; i < fit.places.size(); ++i) {
       const std::size_t place = fit.places[i];
       const bool is_new = std::ranges::count(fit.added, place) + std::ranges::count(fit.widened, place) > 0;
@@ -166,7 +177,7 @@ class SqlSink final : public TableSink {
     const auto is_never_null = [&](std::size_t key) {
       return request().MatchesByKey() || table->IntakeOf(fit.places[key], rows.schema()[key].type).not_null;
     };
-    if (!table || !fit.Changes().empty() || !std::ranges::all_of(scope.keys, is_never_null))
+    if (!table || !fit.Changes().empty() || !Renames(*table).empty() || !std::ranges::all_of(scope.keys, is_never_null))
       return std::make_unique<UndoRecorder>(database, name, nullptr, std::vector<std::string>());
     const Rel keys = rows.Select(Pick(rows.Columns(), scope.keys));
     return std::make_unique<UndoRecorder>(
@@ -177,7 +188,7 @@ class SqlSink final : public TableSink {
   // A full refresh empties the table as `truncate` does.
   WriteRequest Effective() const {
     WriteRequest effective = request();
-    if (cursors().refreshes) effective.existing = Existing::kTruncate;
+    if (cursors().refreshes && !Replaces()) effective.existing = Existing::kTruncate;
     return effective;
   }
 
@@ -187,12 +198,21 @@ class SqlSink final : public TableSink {
     if (state.was_emptied) ledger.Clear();
   }
 
+  std::vector<ColumnRename> Renames(const SqlTable& table) const {
+    return request().renamed.empty() ? request().renamed : PendingRenames(table.Columns({}), request());
+  }
+
+  Schema RenamedColumns(const SqlTable& table, const Schema& input) const {
+    const std::vector<ColumnRename> renames = Renames(table);
+    return Renamed(table.Columns(BeforeRenames(input, renames)), renames);
+  }
+
   void Validate(const SqlTable& table, const Schema& input) const {
-    if (request().validates_schema) ValidateSchema(input, table.Columns(input), Describe());
+    if (request().validates_schema) ValidateSchema(input, RenamedColumns(table, input), Describe());
   }
 
   TableFit Fit(const SqlTable& table, const Schema& input) const {
-    return FitTable(input, table.Columns(input), Describe());
+    return FitTable(input, RenamedColumns(table, input), Describe());
   }
 
   // Makes the table that the rows will go into, or changes it to take them.
@@ -209,6 +229,10 @@ class SqlSink final : public TableSink {
     is_new_ = !table_ || rebuilds;
     if (is_new_) table_ = database.Create(name, DesignTable(request(), columns(), rows, evaluator, warnings_));
     const TableFit fit = Fit(*table_, rows.schema());
+    if (const std::vector<ColumnRename> renames = Renames(*table_); !is_new_ && !renames.empty()) {
+      for (const ColumnRename& rename : renames) database.Execute(table_->RenameSql(rename));
+      table_ = database.Find(name);
+    }
     table_->Alter(fit);
     places_ = fit.places;
     std::ranges::copy(fit.Changes(), std::back_inserter(warnings_));

@@ -92,6 +92,18 @@ std::optional<UndoEntry> UndoBook::Latest() {
   return entries.empty() ? std::nullopt : std::optional(entries[0]);
 }
 
+void UndoBook::FollowCursors(const CursorUpdate& update) {
+  std::optional<UndoEntry> entry = Latest();
+  if (!entry) return;
+  for (StoredCursor& own : entry->cursors_after) {
+    const auto moved = std::ranges::find(update.after, own.id, &StoredCursor::id);
+    if (moved != update.after.end() && std::ranges::count(update.before, own) > 0) own = *moved;
+  }
+  database_.Execute(fmt::format("UPDATE {} SET entry = {} WHERE target = {} AND load_id = {}", Table(kEntriesName),
+                                dialect_.Text(nlohmann::json(*entry).dump()), dialect_.Text(target_.name),
+                                dialect_.Text(entry->id)));
+}
+
 void UndoBook::Forget(const UndoEntry& entry) {
   const std::string id = dialect_.Text(entry.id);
   database_.Execute(fmt::format("DELETE {} AND load_id = {}", own_rows_, id));

@@ -46,6 +46,8 @@ class UndoBook {
   std::string CreateImage(const StoredColumns& columns);
   void Add(const UndoEntry& entry);
   std::optional<UndoEntry> Latest();
+  // For cursors that move with no row loaded, after which the latest load can still be undone.
+  void FollowCursors(const CursorUpdate& update);
   void Forget(const UndoEntry& entry);
   void ForgetBefore(Micros time);
 

@@ -4,6 +4,7 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "sdk/bad_rows.h"
+#include "sdk/column_changes.h"
 #include "sdk/keyed_rows.h"
 #include "warehouse/journal.h"
 #include "warehouse/staged_load.h"
@@ -42,11 +43,10 @@ class WarehouseSink final : public TableSink {
   }
 
   TargetState ReadState(bool refreshes) override { return Journal(warehouse_, *Open(), name_).Read(refreshes); }
+  Schema ReadColumns() override { return SchemaOf(Open()->Find(name_)); }
   std::unique_ptr<Source> ReadBack() override { return warehouse_.ReadTable(request().table, {}); }
   bool TakesChanges() const override { return false; }
-  std::shared_ptr<Transaction> MoveCursors() override {
-    throw Error(ErrorKind::kInvalid, "{} takes no captured changes.", warehouse_.Product());
-  }
+  std::shared_ptr<Transaction> MoveCursors() override { return CursorMove(warehouse_, name_, cursors()); }
 
   void Check(const Schema& schema) override {
     warehouse_.CheckNames(name_, schema);
@@ -54,7 +54,7 @@ class WarehouseSink final : public TableSink {
       RefuseSetting("window", fmt::format("In {} a window goes by a 'column' of dates. Compute one before the write.",
                                           warehouse_.Product()));
     }
-    const Schema table = SchemaOf(Open()->Find(name_));
+    const Schema table = ColumnsToFit(ReadColumns(), schema, request());
     if (table.empty()) return;
     if (request().validates_schema) ValidateSchema(schema, table, Describe());
     if (request().existing != Existing::kRebuild) FitTable(schema, table, Describe());
@@ -62,8 +62,8 @@ class WarehouseSink final : public TableSink {
 
   Load Write(const Rel& rows, Evaluator& evaluator) override {
     const auto link = Open();
-    const RemoteColumns table = link->Find(name_);
     const bool rebuilds = request().existing == Existing::kRebuild;
+    const RemoteColumns table = rebuilds ? link->Find(name_) : RenameColumns(*link);
     const auto staged = std::make_shared<StagedLoad>(
         warehouse_, *link,
         StagedLoad::Job{name_, cursors(), pre_sql_, post_sql_, rebuilds, rebuilds || table.empty(), rows.schema()});
@@ -101,16 +101,28 @@ class WarehouseSink final : public TableSink {
   Rehearsal Rehearse(const Rel& rows, Evaluator& evaluator) override {
     Rehearsal rehearsal{.pre_sql = pre_sql_.statements(), .post_sql = post_sql_.statements()};
     const RemoteColumns table = request().existing == Existing::kRebuild ? RemoteColumns() : Open()->Find(name_);
+    const Schema held = ColumnsToFit(SchemaOf(table), rows.schema(), request());
     std::vector<std::string> warnings;
     rehearsal.ddl = table.empty()
                         ? warehouse_.CreateSql(name_, DesignTable(request(), columns(), rows, evaluator, warnings),
                                                request().MatchesByKey())
-                        : AdditionsSql(warehouse_, name_, FitTable(rows.schema(), SchemaOf(table), Describe()));
+                        : AdditionsSql(warehouse_, name_, FitTable(rows.schema(), held, Describe()));
+    for (const ColumnRename& rename : PendingRenames(SchemaOf(table), request()))
+      rehearsal.ddl.push_back(warehouse_.RenameColumnSql(name_, rename));
     return rehearsal;
   }
 
  private:
   std::unique_ptr<Link> Open() const { return warehouse_.Open(site().environment.stop); }
+
+  // Gives the table's columns after that. The stage takes its types from them, so this cannot wait for the commit.
+  RemoteColumns RenameColumns(Link& link) const {
+    RemoteColumns table = link.Find(name_);
+    const std::vector<ColumnRename> renames = PendingRenames(SchemaOf(table), request());
+    if (renames.empty()) return table;
+    for (const ColumnRename& rename : renames) link.Execute(warehouse_.RenameColumnSql(name_, rename));
+    return link.Find(name_);
+  }
 
   // Both give the stage's column for each of the input's.
   RemoteColumns StageAsNew(Link& link, const TableName& stage, const Rel& rows, Evaluator& evaluator,

@@ -81,7 +81,6 @@ class RemoteRows final : public ScannedSource {
 
   std::string Describe() const override { return origin_.described; }
   std::string Identity() const override { return origin_.identity + " at " + warehouse_.Address(); }
-  bool NeedsLookback() const override { return true; }
   const Schema& schema() const override { return schema_; }
   std::int64_t EstimateRowCount() const override { return 0; }
 

@@ -16,7 +16,37 @@ std::vector<StoredCursor> Moved(std::vector<StoredCursor> all, const std::vector
   return all;
 }
 
+class JournalUpdate final : public Transaction {
+ public:
+  JournalUpdate(Warehouse& warehouse, TableName table, CursorUpdate cursors)
+      : warehouse_(warehouse), table_(std::move(table)), cursors_(std::move(cursors)) {}
+
+  void Commit() override {
+    const auto link = warehouse_.Open({});
+    Journal journal(warehouse_, *link, table_);
+    const std::vector<StoredCursor> stored = journal.Read().cursors;
+    try {
+      cursors_.Verify(stored);
+    } catch (const CursorMoved&) {
+      return;
+    }
+    link->Begin(false);
+    journal.Settle(Moved(stored, cursors_.after));
+    link->Commit();
+    journal.Prune();
+  }
+
+ private:
+  Warehouse& warehouse_;
+  TableName table_;
+  CursorUpdate cursors_;
+};
+
 }  // namespace
+
+std::shared_ptr<Transaction> CursorMove(Warehouse& warehouse, const TableName& table, const CursorUpdate& cursors) {
+  return std::make_shared<JournalUpdate>(warehouse, table, cursors);
+}
 
 StagedLoad::StagedLoad(Warehouse& warehouse, Link& link, Job job) : warehouse_(warehouse), job_(std::move(job)) {
   const Environment& environment = warehouse.site().environment;

@@ -48,6 +48,9 @@ class StagedLoad final : public Transaction {
   std::vector<std::string> warnings_;
 };
 
+// Stores the cursors at its commit, with no rows. It leaves alone those that another run has moved meanwhile.
+std::shared_ptr<Transaction> CursorMove(Warehouse& warehouse, const TableName& table, const CursorUpdate& cursors);
+
 // The statements that give a table the added columns of `fit`.
 Statements AdditionsSql(Warehouse& warehouse, const TableName& table, const TableFit& fit);
 

@@ -83,6 +83,10 @@ std::string Warehouse::AddColumnSql(const TableName& table, const Column& column
   return fmt::format("ALTER TABLE {} ADD COLUMN {} {}", Table(table), Name(column.name), Declaration(column));
 }
 
+std::string Warehouse::RenameColumnSql(const TableName& table, const ColumnRename& rename) const {
+  return fmt::format("ALTER TABLE {} RENAME COLUMN {} TO {}", Table(table), Name(rename.from), Name(rename.to));
+}
+
 std::string Warehouse::RenameSql(const TableName& from, const TableName& to) const {
   return fmt::format("ALTER TABLE {} RENAME TO {}", Table(from), Name(to.name));
 }

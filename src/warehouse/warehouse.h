@@ -75,6 +75,7 @@ class Warehouse : public Connection, public sqldb::Dialect {
   // Gives the publication's table these columns' types. Only those that are marked as inferred ever are.
   virtual Statements WidenSql(const Publication& /*publication*/, const Schema& /*columns*/) { return {}; }
   virtual std::string RenameSql(const TableName& from, const TableName& to) const;
+  virtual std::string RenameColumnSql(const TableName& table, const ColumnRename& rename) const;
   virtual std::string DropSql(const TableName& table) const { return "DROP TABLE " + Table(table); }
   // `stage` takes the place of `table`, which is dropped by way of the name `former`.
   virtual Statements SwapSql(const TableName& stage, const TableName& table, const TableName& former) const;

@@ -2,8 +2,10 @@
 
 #include "base/text.h"
 #include "connectors/mongodb/publish.h"
+#include "connectors/mongodb/rename.h"
 #include "connectors/mongodb/source.h"
 #include "connectors/mongodb/stage.h"
+#include "sdk/column_changes.h"
 #include "sdk/keyed_rows.h"
 #include "sdk/table_design.h"
 #include "sdk/table_fit.h"
@@ -50,6 +52,23 @@ class CollectionSink final : public TableSink {
     return StateOf(client, name_, Ledger(client, name_).ContentsOf(client.Find(name_), true));
   }
 
+  bool RetypesInPlace() const override { return true; }
+
+  Schema ReadColumns() override {
+    Client client(site(), site().environment.stop);
+    const std::optional<Collection> target = client.Find(name_);
+    if (!target) return {};
+    Schema fields = ReadCollection(site(), name_, {})->schema();
+    if (request().renamed.empty()) return fields;
+    // A rename that was cut off has left both names, and must be finished.
+    const std::vector<std::string> written = Ledger(client, name_).ContentsOf(target, false).written.names;
+    for (const ColumnRename& rename : request().renamed) {
+      if (FindColumn(fields, rename.from) && FindName(written, rename.from) && !FindName(written, rename.to))
+        std::erase_if(fields, [&](const Column& field) { return field.name == rename.to; });
+    }
+    return fields;
+  }
+
   std::unique_ptr<Source> ReadBack() override { return ReadCollection(site(), name_, {}); }
 
   void Check(const Schema& schema) override {
@@ -85,7 +104,8 @@ class CollectionSink final : public TableSink {
     std::vector<std::string> warnings;
     std::vector<Bson> indexes;
     if (is_new) indexes = Designed(DesignTable(request(), columns(), rows, evaluator, warnings));
-    if (is_whole && !is_new) indexes = IndexesOf(client, name_);
+    const auto renames = request().renamed.empty() ? request().renamed : PendingRenames(ReadColumns(), request());
+    if (is_whole && !is_new) indexes = WithRenamedFields(IndexesOf(client, name_), renames);
 
     Load load = InsertRows(client, staged->stage(), names, *evaluator.Stream(Admitted(rows, fit, is_new, evaluator)));
     const std::vector<std::string> keys =
@@ -95,6 +115,8 @@ class CollectionSink final : public TableSink {
 
     const std::optional<Rel> erased = is_whole ? std::nullopt : erasure().keys;
     if (erased) StageErased(client, staged->ClaimErased(), *erased, fit, evaluator);
+
+    if (!is_whole) RenameFields(client, name_, renames);
 
     staged->Follow({name_, replaces, keys, Written(fit.table, names), std::ranges::count(names, "_id") > 0,
                     load.row_count, cursors(), erased.has_value()});
@@ -138,8 +160,8 @@ class CollectionSink final : public TableSink {
   }
 
   // The collection's columns are those that a read of it starts from.
-  TableFit Fit(const Schema& input, const std::optional<Collection>& target) const {
-    Schema table = target ? ReadCollection(site(), name_, {})->schema() : Schema();
+  TableFit Fit(const Schema& input, const std::optional<Collection>& target) {
+    Schema table = target ? ColumnsToFit(ReadColumns(), input, request()) : Schema();
     if (std::ranges::count(input, "_id", &Column::name) == 0)
       std::erase_if(table, [](const Column& column) { return column.name == "_id"; });
     if (request().validates_schema && !table.empty()) ValidateSchema(input, table, Describe());

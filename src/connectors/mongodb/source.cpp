@@ -148,7 +148,7 @@ class SurveyedSource final : public DocumentSource {
 
   std::string Describe() const override { return description_; }
   std::string Identity() const override { return identity_; }
-  bool NeedsLookback() const override { return true; }
+  bool IsSparse() const override { return true; }
   const Schema& schema() const override { return schema_; }
   std::int64_t EstimateRowCount() const override { return estimate_; }
   bool IsSettled() const override { return is_settled_; }

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "connectors/mysql/commit_watch.h"
 #include "connectors/mysql/dialect.h"
 #include "connectors/mysql/row_reader.h"
 #include "sqldb/pager.h"
@@ -26,7 +27,7 @@ struct Subject {
 };
 
 // A TIME may be a duration of up to 838 hours. The type is a guess that none is.
-class MysqlSource final : public ScannedSource {
+class MysqlSource final : public ScannedSource, private CommitWatch {
  public:
   MysqlSource(const Site& site, Subject subject, const Paging& paging, Session& session)
       : site_(site),
@@ -49,9 +50,14 @@ class MysqlSource final : public ScannedSource {
 
   std::string Describe() const override { return subject_.description; }
   std::string Identity() const override { return subject_.identity + " on " + server_; }
-  bool NeedsLookback() const override { return true; }
   const Schema& schema() const override { return schema_; }
   std::int64_t EstimateRowCount() const override { return subject_.table ? subject_.table->row_estimate : 0; }
+
+  CommitWatch* commit_watch() override {
+    if (subject_.table && !subject_.table->engine.empty() && subject_.table->engine != "InnoDB") return nullptr;
+    Session session(site_, Session::Access::kRead, site_.environment.stop);
+    return CanSeeTransactions(session) ? this : nullptr;
+  }
 
   // A query or a view may read any of the server's tables.
   std::vector<std::string> Locks() const override {
@@ -96,6 +102,33 @@ class MysqlSource final : public ScannedSource {
   }
 
  private:
+  bool IsExact() const override { return false; }
+
+  std::vector<std::string> OpenTransactions() override {
+    Session session(site_, Session::Access::kRead, site_.environment.stop);
+    return mysql::OpenTransactions(session);
+  }
+
+  std::vector<std::string> SettledMaximum(const std::vector<std::size_t>& columns, const Predicate& filter,
+                                          Micros patience) override {
+    const sqldb::Select select = SelectFor({.columns = columns, .filter = filter});
+    std::vector<std::string> order;
+    order.reserve(columns.size());
+    for (const std::size_t column : columns) order.push_back(NameInSql(column) + " DESC");
+    Session session(site_, Session::Access::kRead, site_.environment.stop);
+    TextRows greatest;
+    // A paged read may stay under a statement timeout that this does not, and can do without it.
+    try {
+      greatest =
+          session.Query(fmt::format("{}SELECT {} FROM {} WHERE {} ORDER BY {} LIMIT 1", select.with, select.items,
+                                    select.from, select.condition.empty() ? "1" : select.condition, Join(order)));
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kCancelled) throw;
+    }
+    if (greatest.empty() || !AwaitOpenTransactions(session, patience, site_.environment.stop)) return {};
+    return greatest[0];
+  }
+
   std::string NameInSql(std::size_t column) const {
     return subject_.table ? Dialect().Name(described_[column].name) : fmt::format("c{}", column);
   }

@@ -85,6 +85,20 @@ class MysqlTable final : public sqldb::SqlTable {
     }
   }
 
+  // Servers without RENAME COLUMN need the column's whole definition again.
+  std::string RenameSql(const ColumnRename& rename) override {
+    const std::string from = Dialect().Name(rename.from);
+    const std::string names = from + " " + Dialect().Name(rename.to);
+    if (session_.version() >= (session_.is_mariadb() ? 100502UL : 80003UL))
+      return fmt::format("ALTER TABLE {} RENAME COLUMN {} TO {}", Sql(), from, Dialect().Name(rename.to));
+    const std::string created = session_.Query("SHOW CREATE TABLE " + Sql()).at(0).at(1);
+    const std::string start = "\n  " + from + " ";
+    std::string definition = created.substr(created.find(start) + start.size());
+    definition.resize(definition.find('\n'));
+    if (definition.ends_with(',')) definition.pop_back();
+    return fmt::format("ALTER TABLE {} CHANGE COLUMN {} {}", Sql(), names, definition);
+  }
+
   // TRUNCATE would commit.
   void Empty() override { session_.Execute("DELETE FROM " + Sql()); }
 

@@ -126,6 +126,11 @@ class OdbcConnection final : public warehouse::Warehouse {
   std::string AddColumnSql(const TableName& table, const Column& column) override {
     return Filled(profile_.add_column, Table(table), Name(column.name) + " " + Declaration(column));
   }
+  std::string RenameColumnSql(const TableName& table, const ColumnRename& rename) const override {
+    return Filled(profile_.rename_column, Table(table), Name(rename.from), Name(rename.to),
+                  Text(Table(table) + "." + Name(rename.from)), Text(rename.to));
+  }
+
   std::string RenameSql(const TableName& from, const TableName& to) const override {
     return Filled(profile_.rename, Table(from), Name(to.name), Text(Table(from)), Text(to.name));
   }

@@ -143,6 +143,7 @@ Profile SqlServer() {
           .add_column = "ALTER TABLE {} ADD {}",
           .stage = "SELECT {1} INTO {0} FROM {2} WHERE 1 = 0 UNION ALL SELECT {1} FROM {2} WHERE 1 = 0",
           .rename = "EXEC sp_rename {2}, {3}",
+          .rename_column = "EXEC sp_rename {3}, {4}, 'COLUMN'",
           .schema_query = "SELECT SCHEMA_NAME()",
           .set_up = {"SET DATEFORMAT ymd", "SET XACT_ABORT ON"}};
 }

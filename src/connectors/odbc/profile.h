@@ -53,6 +53,8 @@ struct Profile {
   std::string stage = "CREATE TABLE {0} AS SELECT {1} FROM {2} WHERE 1 = 0";
   // From the table, its new name, and the same two as texts.
   std::string rename = "ALTER TABLE {0} RENAME TO {1}";
+  // The table, the column and its new name; then, as texts, the column with its table and the new name.
+  std::string rename_column = "ALTER TABLE {0} RENAME COLUMN {1} TO {2}";
   // Both are for inferred types, from a table, a column, and a comment or a type.
   std::string comment;
   std::string widen;

@@ -6,6 +6,13 @@
 
 namespace millrace::postgres {
 
+bool HasLockedReplicas(Session& session) {
+  const char* sql = R"(
+    SELECT 1 FROM pg_locks l JOIN pg_class c ON c.oid = l.relation
+    WHERE l.pid = pg_backend_pid() AND (c.relkind IN ('f', 'm') OR c.oid IN (SELECT srrelid FROM pg_subscription_rel)))";
+  return !session.Query(sql).empty();
+}
+
 std::vector<std::string> OpenTransactions(Session& session) {
   session.Query("SELECT pg_stat_clear_snapshot()");
   // A session that has begun since the list of sessions was taken has no row in it, and counts. A transaction that is

@@ -77,12 +77,12 @@ class PostgresSource final : public ScannedSource, private CommitWatch {
     const std::string system =
         server[2] == "t" ? session.Column("SELECT system_identifier FROM pg_control_system()").at(0) : "";
     identity_ = fmt::format("{} in database {} of PostgreSQL system {}", subject, server[0], system);
-    is_standby_ = server[1] == "t";
     const std::string plan = session.Column("EXPLAIN " + SelectSql({"*"})).at(0);
     if (const std::size_t rows = plan.rfind(" rows="); rows != std::string::npos)
       estimate_ = std::strtoll(&plan[rows + 6], nullptr, 10);
     // Planning has locked every table that the query reads, also through views.
     locks_ = session.LockNames("SELECT relation FROM pg_locks WHERE pid = pg_backend_pid() AND locktype = 'relation'");
+    is_written_elsewhere_ = server[1] == "t" || HasLockedReplicas(session);
   }
 
   // Its query is all of that table.
@@ -105,8 +105,7 @@ class PostgresSource final : public ScannedSource, private CommitWatch {
   std::vector<std::string> Locks() const override { return locks_; }
 
   std::string Identity() const override { return identity_; }
-  bool NeedsLookback() const override { return is_standby_; }
-  CommitWatch* commit_watch() override { return is_standby_ ? nullptr : this; }
+  CommitWatch* commit_watch() override { return is_written_elsewhere_ ? nullptr : this; }
 
   std::string DescribeFilter(const Predicate& filter) const override {
     return Condition(filter, false, [&](std::size_t column) { return QuoteName(schema_[column].name); });
@@ -278,7 +277,7 @@ class PostgresSource final : public ScannedSource, private CommitWatch {
   std::int64_t page_size_;
   std::vector<std::size_t> page_key_;
   std::string identity_;
-  bool is_standby_ = false;
+  bool is_written_elsewhere_ = false;  // So the open transactions here say nothing of late commits.
   std::vector<Selection> selections_;
   Schema schema_;
   std::int64_t estimate_ = 0;

@@ -163,7 +163,6 @@ class SqliteSource final : public ScannedSource {
   bool IsSettled() const override { return is_settled_; }
 
   std::string Identity() const override { return identity_; }
-  bool NeedsLookback() const override { return true; }
   std::string DescribeFilter(const Predicate& filter) const override {
     return Condition(filter, false, [&](std::size_t column) { return QuoteName(schema_[column].name); });
   }

@@ -41,6 +41,7 @@ class RecordSource final : public ScannedSource {
   const Schema& schema() const override { return set_.schema; }
   std::int64_t EstimateRowCount() const override { return estimated_rows_; }
   bool IsSettled() const override { return set_.is_settled; }
+  bool IsSparse() const override { return true; }
 
   std::unique_ptr<Scan> StartScan(const ScanRequest& request) override {
     return ScanTables(set_.tables, is_small_ ? 1 : environment_.threads,

@@ -1,0 +1,208 @@
+// The part of a lowering that concerns the table of a write: its cursors, and what has become of its columns.
+
+#include <algorithm>
+
+#include "base/digest.h"
+#include "base/text.h"
+#include "flow/fingerprint.h"
+#include "flow/lowering.h"
+#include "sdk/column_changes.h"
+#include "sdk/incremental.h"
+
+namespace millrace {
+namespace {
+
+std::string TextIfPresent(const Path& file) {
+  std::error_code error;
+  return std::filesystem::exists(file, error) ? ReadFile(file) : "";
+}
+
+void RefuseLostColumns(TableSink& sink, const ColumnRecord& before, const ColumnRecord& now) {
+  const WriteRequest& request = sink.request();
+  std::vector<std::string> lost = now.LostSince(before);
+  if (lost.empty() || request.allows_missing_columns || request.existing == Existing::kRebuild) return;
+  const Schema table = ColumnsToFit(sink.ReadColumns(), {}, request);
+  std::erase_if(lost, [&](const std::string& name) { return !FindColumn(table, name); });
+  if (lost.empty()) return;
+
+  const auto fresh =
+      std::ranges::find_if(now.filled, [&](const std::string& name) { return !FindColumn(table, name); });
+  const std::string rename = fmt::format("'renamed: {{{}: {}}}'", Printable(lost[0]),
+                                         fresh == now.filled.end() ? "NEW_NAME" : Printable(*fresh));
+  const auto taken = std::ranges::find(request.renamed, lost[0], &ColumnRename::from);
+  const std::string advice =
+      taken != request.renamed.end()
+          ? fmt::format("It cannot be renamed, since the table has a column {} already; drop one of the two there.",
+                        Excerpt(taken->to))
+          : fmt::format("If it was renamed, set {} on the write.", rename);
+  for (std::string& name : lost) name = Excerpt(name);
+  Error error(
+      ErrorKind::kFailed,
+      "The source no longer has the column{} {}, which the last run loaded into {}. {} To go on without it, set "
+      "'on_missing_column: default'.",
+      lost.size() == 1 ? "" : "s", Join(lost), sink.Describe(), advice);
+  throw Error(error.About("on_missing_column"));
+}
+
+// The table's columns that the input lacks, as a new table can declare them.
+Schema UnfilledColumns(TableSink& sink, const Schema& input, const Schema& table, Evaluator& evaluator) {
+  const auto is_filled = [&](const Column& column) { return FindColumn(input, column.name).has_value(); };
+  if (std::ranges::all_of(table, is_filled)) return {};
+  const std::unique_ptr<Source> source = sink.ReadBack();
+  Schema columns = ColumnsToFit(source->Rows(evaluator, {std::make_shared<BadRows>("")}).schema(), {}, sink.request());
+  std::erase_if(columns, is_filled);
+  for (Column& column : columns) column = {.name = column.name, .type = column.type, .native = column.native};
+  return columns;
+}
+
+// Whether two rows with equal keys could come in different runs.
+bool SpansRuns(const FlowNode& dedupe, const std::vector<const FlowNode*>& inputs) {
+  const Document* keys = dedupe.settings->Find("keys");
+  return keys != nullptr && std::ranges::any_of(inputs, [&](const FlowNode* input) {
+           const auto cursor = Settings(*input->settings).Get(kIncremental).Get(kCursorColumns);
+           return cursor.empty() || std::ranges::any_of(cursor, [&](const ColumnName& column) {
+                    return std::ranges::none_of(
+                        keys->items, [&](const Document& key) { return EqualsIgnoringCase(key.text, column.text); });
+                  });
+         });
+}
+
+}  // namespace
+
+ColumnRecord Lowering::ColumnsNow(const Schema& schema) const {
+  std::vector<std::string> feeders;
+  for (const NodeName& input : node_.inputs) feeders.push_back(input.text);
+  // Without the parameters' values, which may name another day's file in each run.
+  ColumnRecord record{.logic = LogicOf(pass_.flow, feeders, Parameters()),
+                      .filled = ColumnNames(schema),
+                      .has_sparse_columns = plan_.depends_on_data};
+  for (const FlowNode* node : pass_.flow.Upstream(feeders)) {
+    record.has_union = record.has_union || node->type->name == "union";
+    if (node->dataset && node->dataset->fields) {
+      for (const DatasetField& field : *node->dataset->fields)
+        record.logic = Digest(record.logic + field.name + (field.is_hidden ? "-" : "+"));
+    }
+    if (!node->Is(Role::kInput) || node->dataset) continue;
+    const Variant variant = pass_.VariantOf(node->id, target_);
+    const Source* source = plan_.inputs[pass_.inputs.at(variant)].source;
+    const Schema& columns = pass_.rows.at(variant).schema();
+    const bool is_sparse = source == nullptr || source->IsSparse() || IsBlank(columns);
+    record.has_sparse_columns = record.has_sparse_columns || is_sparse;
+    record.inputs.push_back(is_sparse ? std::vector<std::string>() : ColumnNames(columns));
+  }
+  return record;
+}
+
+// A table that cannot be rebuilt keeps its types, if they hold the rows.
+void Lowering::TakeNewTypes(TableSink& sink, const Schema& schema, const Schema& table, bool refreshes) {
+  const Existing existing = sink.request().existing;
+  sink.Follow({.refreshes = refreshes});
+  sink.TakeNewTypes(UnfilledColumns(sink, schema, table, pass_.evaluator));
+  try {
+    sink.Check(schema);
+  } catch (const Error& obstacle) {
+    if (obstacle.kind() != ErrorKind::kInvalid) throw;
+    sink.KeepTypes(existing);
+    try {
+      sink.Check(schema);
+    } catch (const Error& misfit) {
+      throw Error(misfit.kind(), "The source's new types need a new table. {}", obstacle.what());
+    }
+    Warn(fmt::format("The table keeps its types, and a value that they do not hold is bad. {}", obstacle.what()));
+  }
+}
+
+void Lowering::FollowColumns(Plan::Output& output, const Schema& schema, bool refreshes) {
+  TableSink& sink = *output.Table();
+  const Path file =
+      ColumnRecordPath(pass_.resources.workspace.StateFolder(), pass_.flow.name(), node_.id, sink.Describe());
+  const std::vector<cursors::Cursor*> cursors = pass_.cursors.OfWrite(node_.id);
+  const std::string saved = TextIfPresent(file);
+  // The copy in a cursor outlasts the workspace's state, and goes back with an undo.
+  const auto local = ColumnRecord::Parse(saved);
+  const auto stored = cursors.empty() ? std::nullopt : ColumnRecord::Parse(cursors[0]->state.column_record);
+  const ColumnRecord before = stored.value_or(local.value_or(ColumnRecord()));
+  ColumnRecord now = IsBlank(schema) ? before : ColumnsNow(schema);
+  for (std::size_t i = 0; now.logic == before.logic && i < std::min(now.inputs.size(), before.inputs.size()); ++i) {
+    if (now.inputs[i].empty()) now.inputs[i] = before.inputs[i];  // No file has come this time.
+  }
+  RefuseLostColumns(sink, before, now);
+
+  const auto is_earlier = [&](const Plan::Output& other) { return other.sink->Describe() == sink.Describe(); };
+  const bool is_first = std::none_of(plan_.outputs.begin(), plan_.outputs.end() - 1, is_earlier);
+  const bool is_asked = pass_.request.refreshes && !pass_.request.mends;
+  const bool may_retype =
+      is_first && (refreshes || (is_asked && sink.Replaces())) && sink.request().existing != Existing::kRebuild;
+  if (sink.RetypesInPlace()) {
+    if (may_retype) sink.TakeNewTypes({});
+  } else if (may_retype || IsRunning()) {
+    now.created = local.value_or(before).created;
+    const Schema held = sink.ReadColumns();
+    for (const ColumnRename& rename : PendingRenames(held, sink.request())) {
+      if (const auto entry = now.created.extract(rename.from)) now.created[rename.to] = entry.mapped();
+    }
+    const Schema table = ColumnsToFit(held, {}, sink.request());
+    if (may_retype && now.NeedsNewTypes(schema, table)) TakeNewTypes(sink, schema, table, refreshes);
+    now.NoteCreated(schema, sink.request().existing == Existing::kRebuild ? Schema() : table);
+  }
+  if (!IsRunning()) return;
+
+  for (cursors::Cursor* cursor : cursors) cursor->state.column_record = now.Json();
+  output.after_commit = [&sink, now, file, saved]() mutable {
+    if (now.LacksTableTypes()) now.NoteTableTypes(sink.ReadColumns());
+    if (now.Json() == saved) return;
+    std::error_code error;
+    std::filesystem::create_directories(file.parent_path(), error);
+    ReplaceFile(file, now.Json());
+  };
+}
+
+// An insert has no key by which to tell that a row has come before.
+void Lowering::RefuseRepeatedRows(TableSink& sink) {
+  if (sink.request().mode != Mode::kInsert || sink.Replaces()) return;
+  const Flow& flow = pass_.flow;
+  const auto is_whole = [&](const NodeName& input) { return flow.IncrementalInputs(input.text).empty(); };
+  for (const FlowNode* node : flow.Upstream({node_.id})) {
+    const std::vector<const FlowNode*> inputs = flow.IncrementalInputs(node->id);
+    if (inputs.empty()) continue;
+    const auto whole = std::ranges::find_if(node->inputs, is_whole);
+    if (node->type->name == "union" && whole != node->inputs.end()) {
+      RefuseSetting("mode",
+                    fmt::format("In union '{}', {} is not incremental, so each run would insert all of its rows "
+                                "again. Use 'mode: upsert', or load it with a write of its own.",
+                                node->origin, Excerpt(whole->text)));
+    }
+    if (node->type->name == "dedupe" && SpansRuns(*node, inputs)) {
+      RefuseSetting("mode",
+                    fmt::format("Dedupe '{}' sees only the new rows of an incremental input, so a key that comes "
+                                "in two runs would be inserted twice. Use 'mode: upsert' with the same 'keys'.",
+                                node->origin));
+    }
+  }
+  if (pass_.request.refreshes && !pass_.request.mends && !flow.CanBeFollowed() && sink.ReadState(true).has_rows) {
+    RefuseSetting("existing",
+                  "The flow has no incremental input, so --full-refresh would add the rows once more. Set "
+                  "'existing: truncate' to replace the table's rows.");
+  }
+}
+
+bool Lowering::FinishWrite(Plan::Output& output, const Schema& schema) {
+  TableSink& sink = *output.Table();
+  if (IsCheckedAlready(sink, schema)) return false;
+  const bool is_asked = pass_.request.refreshes && !pass_.request.mends;
+  const bool has_cursors = !pass_.cursors.OfWrite(node_.id).empty();
+  if (!pass_.request.reads_all) {
+    RefuseRepeatedRows(sink);
+    FollowColumns(output, schema, group() != nullptr ? group()->refreshes : is_asked && has_cursors);
+  }
+  if (group() == nullptr) {
+    if (is_asked && !has_cursors && !sink.Replaces())
+      Warn("No incremental input feeds this write, so --full-refresh does not replace its table's rows.");
+    sink.Follow(pass_.cursors.UpdateFor(node_.id, is_asked));
+  }
+  WarnOfPartialTotals(sink);
+  if (sink.LaysOutFiles()) WarnOfOtherWriters(sink);
+  return true;
+}
+
+}  // namespace millrace
