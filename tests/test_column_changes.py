@@ -109,9 +109,10 @@ def test_renaming_one_column_does_not_excuse_another(ws, source, sqlite):
     load(ws, sqlite, read(source, "s"), renamed={"email": "address"})
     assert "'seq'" in ws.failure(status=(1, 2))
     sqlite("alter table t drop seq")
-    assert "RENAME COLUMN" in ws.json("run", "f", "--dry-run")["writes"]["out"]["ddl"][0]
+    source("update s set id = 2")
+    assert "RENAME COLUMN" in ws.json("run", "f", "--dry-run")["nodes"]["out"]["ddl"][0]
     ws.run()
-    assert sqlite.rows("t") == [(1, "a"), (1, "a")]
+    assert sqlite.rows("t") == [(1, "a"), (2, "a")]
 
 
 def test_a_header_that_lacks_a_column_in_another_days_file(ws, mart):
@@ -157,7 +158,7 @@ def test_sparse_data_an_edited_flow_and_a_rebuild_are_exempt(ws, source, mongodb
         "documents": {"src": read(mongodb, "s")},
         "pivot": {
             "rows": read(source, "s", columns=["id", "email"]),
-            "src": node("pivot", input="rows", rows=["id"], column="email", values=[{"fn": "count"}]),
+            "src": node("pivot", input="rows", group_by=["id"], column="email", value="id", fn="count"),
         },
         "edited": {"src": read(source, "s")},
     }
@@ -194,7 +195,7 @@ def test_a_key_and_a_cursor_are_renamed(ws, source, target):
     )
     new = read(source, "s", incremental={"columns": ["n"]})
     load(ws, target, new, mode="upsert", keys=["k"], renamed={"id": "k", "seq": "n"})
-    assert ws.run()["nodes"]["out"]["rows"] == 1
+    ws.run()
     assert unordered(ws.preview(read(target, columns=["k", "n", "email"]))) == [(1, 3, "c"), (2, 2, "b")]
 
 

@@ -101,14 +101,6 @@ def test_sqlite_text_that_holds_times_is_a_cursor(ws, sqlite, mart):
     assert [loaded(ws), loaded(ws)] == [1, 0]
 
 
-def test_check_asks_for_lookback_where_commits_cannot_be_watched(ws, db, mart):
-    db("create table s (n integer)")
-    load(ws, mart, since(db, "n"))
-    assert ("lookback" in warnings(ws.json("check", "f"))) == (db.name != "postgres")
-    load(ws, mart, since(db, "n", lookback=5))
-    assert ws.json("check", "f")["warnings"] == []
-
-
 def test_an_edit_at_the_cursor(ws, db):
     db("create table s (id integer primary key, seq integer, v integer)", "insert into s values (1, 5, 0)")
     writes = {"out": {"table": "t", "mode": "upsert", "keys": ["id"]}, "log": {"table": "log"}}

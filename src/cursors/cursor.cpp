@@ -35,6 +35,10 @@ void Resume(Cursor& cursor, Stored stored, bool forces) {
                "--full-refresh to replace the table's rows, or with --force if that is the same data in a new place.",
                cursor.target->Describe(), Printable(before.source), Printable(wanted.owner.source)));
   }
+  for (const ColumnRename& rename : cursor.target->request().renamed) {
+    const auto place = FindName(stored.state.columns, rename.from);
+    if (place && !FindName(wanted.columns, rename.from)) stored.state.columns[*place] = rename.to;
+  }
   if (!std::ranges::equal(stored.state.columns, wanted.columns, EqualsIgnoringCase) &&
       (!forces || stored.state.columns.size() != wanted.columns.size())) {
     Refuse(cursor, fmt::format("The cursor in {} goes by {}, and this input now by {}. Run with --full-refresh to "

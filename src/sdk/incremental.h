@@ -13,7 +13,7 @@ inline constexpr Setting<std::string> kLookback{
     .key = "lookback",
     .help =
         "How far behind the cursor a row may still appear: a time such as `10m`, or a number if the first column is "
-        "one."};
+        "one. By default, a run goes by the source's open transactions, or waits 15 minutes for late rows."};
 inline constexpr Setting<bool> kCursorFiles{
     .key = "files", .help = "For a `file` node, in place of `columns`: load each file once.", .fallback = false};
 inline constexpr Setting<Record<kCursorColumns, kLookback, kCursorFiles>> kIncremental{

@@ -111,7 +111,7 @@ class SqlSink final : public TableSink {
     post_sql_.Run(execute);
     if (has_cursors) ledger.NoteRows();
     if (recorder) {
-      const bool knows_count = !HasOwnSql() && !request().MatchesByKey();
+      const bool knows_count = !HasOwnSql() && !request().MatchesByKey() && !has_renamed_;
       recorder->Finish(post_sql_.empty() ? table->InterimName().value_or(name) : name, site().environment,
                        cursors().after, knows_count ? std::optional(load.row_count) : std::nullopt, request());
     }
@@ -232,6 +232,7 @@ class SqlSink final : public TableSink {
     if (const std::vector<ColumnRename> renames = Renames(*table_); !is_new_ && !renames.empty()) {
       for (const ColumnRename& rename : renames) database.Execute(table_->RenameSql(rename));
       table_ = database.Find(name);
+      has_renamed_ = true;
     }
     table_->Alter(fit);
     places_ = fit.places;
@@ -277,6 +278,7 @@ class SqlSink final : public TableSink {
   std::unique_ptr<SqlTable> table_;
   std::vector<std::size_t> places_;
   bool is_new_ = false;
+  bool has_renamed_ = false;
   std::vector<std::string> warnings_;
 };
 

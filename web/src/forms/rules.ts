@@ -85,6 +85,7 @@ export function sections(): [title: string, places: string][] {
     [t("SQL around the load"), "pre_sql post_sql table_properties"],
     [t("Incremental read"), "incremental"],
     [t("Change capture"), "table.changes on_schema_change"],
+    [t("Changed columns"), "renamed on_missing_column"],
     [t("Guard and undo"), "guard undo undo_for"],
     [t("Bad values"), "on_error max_rejects"],
     [
