@@ -27,7 +27,7 @@ unexport CFLAGS CXXFLAGS CPPFLAGS LDFLAGS PKG_CONFIG_PATH
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 # The scripts of bench/.
-BENCH ?= run peers scale changes upsert mart files scripts server preview
+BENCH ?= run peers scale changes upsert mart files scripts server connections preview
 FUZZ_SECONDS ?= 300
 FUZZ_TARGETS ?= $(basename $(notdir $(wildcard tests/fuzz/*.cpp)))
 # Each worker starts its own servers. Tests often wait, so there is one more than there are cores.

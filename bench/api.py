@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import json
 import os
+import ssl
 import subprocess
 import sys
 import time
@@ -14,8 +15,12 @@ from urllib.parse import urlsplit
 
 
 class Api:
-    def __init__(self, link: str) -> None:
-        self.connection = http.client.HTTPConnection("127.0.0.1", urlsplit(link).port)
+    def __init__(self, link: str, tls: ssl.SSLContext | None) -> None:
+        place = "127.0.0.1", urlsplit(link).port
+        self.connection = (
+            http.client.HTTPSConnection(*place, context=tls) if tls else http.client.HTTPConnection(*place)
+        )
+        self.tls = tls
         self.headers = {"Content-Type": "application/json"}
         session = self.call(
             "/setup", {"token": urlsplit(link).fragment, "name": "bench", "password": os.urandom(8).hex()}
@@ -42,10 +47,10 @@ class Api:
 
 
 @contextlib.contextmanager
-def serve(program: Path, root: Path) -> Iterator[Api]:
+def serve(program: Path, root: Path, tls: ssl.SSLContext | None = None) -> Iterator[Api]:
     with subprocess.Popen([program, "-C", root, "serve", "--port", "0"], stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout
-            yield Api(process.stdout.readline().split()[-1])
+            yield Api(process.stdout.readline().split()[-1], tls)
         finally:
             process.terminate()

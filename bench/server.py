@@ -52,7 +52,9 @@ def serving(program: Path, flow_count: int, run_count: int, cores: int) -> Itera
             state.executemany(
                 f"insert into runs (flow, status, {times}) select ?, status, {times} from runs where id = 1", copies
             )
-            columns = "position, node, n.status, is_output, row_count, rejected, micros, mart_table"
+            columns = (
+                "position, node, n.status, is_output, row_count, rejected, micros, mart_table, file, file_modified"
+            )
             state.execute(f"insert into run_nodes select id, {columns} from runs, run_nodes n where run = 1 and id > 1")
         with serve(program, root) as api:
             yield api

@@ -42,8 +42,18 @@ constexpr Setting<std::string> kCertificate{.key = "tls_certificate",
 constexpr Setting<std::string> kKey{.key = "tls_key", .help = "The PEM file of its private key."};
 constexpr Setting<std::vector<std::string>> kWebhooks{
     .key = "webhooks", .help = "The starts of the URLs that users who are not trusted may send alerts to."};
+constexpr Setting<Span> kHeaderTimeout{
+    .key = "header_timeout", .help = "How long a client may take to send a request's headers.", .fallback = "10s"};
+constexpr Setting<Span> kClientStallTimeout{
+    .key = "stall_timeout",
+    .help = "How long a client may take to send each 16 kB of a body, or to read as much of an answer.",
+    .fallback = "30s"};
+constexpr Setting<std::string> kWorkerMemory{.key = "worker_memory",
+                                             .help =
+                                                 "All the memory of one run, preview or query, with its scripts. By "
+                                                 "default it [follows from](server.md#memory) `memory_limit`."};
 using Server = Record<kRuns, kPreviews, kPreviewTimeout, kBodyLimit, kUploadLimit, kKeepRuns, kPublicUrl, kCertificate,
-                      kKey, kWebhooks>;
+                      kKey, kWebhooks, kHeaderTimeout, kClientStallTimeout, kWorkerMemory>;
 
 ServerOptions ReadServer(const Settings& block, const Complain& complain) {
   const auto size = [&](const Setting<std::string>& setting) {
@@ -54,6 +64,15 @@ ServerOptions ReadServer(const Settings& block, const Complain& complain) {
   const auto span = [&](const Setting<Span>& setting) {
     return block.Has(setting) ? block.Get(setting) : Span::Parse(setting.fallback.value_or("")).value_or(Span());
   };
+  const auto timeout = [&](const Setting<Span>& setting) {
+    const Micros time = span(setting).Longest();
+    if (time < kMicrosPerSecond / 10 || time > kMicrosPerDay)
+      complain(block.PlaceOf(setting), "Expected a time from 100ms to 1 day.");
+    return time;
+  };
+  const double memory = BytesOf(block.Get(kWorkerMemory));
+  if (block.Has(kWorkerMemory) && (memory < 1e8 || memory > 1e15))
+    complain(block.PlaceOf(kWorkerMemory), "Expected a size such as 4GB, and at least 100MB.");
   if (block.Has(kCertificate) != block.Has(kKey)) complain(block.place(), "Give both 'tls_certificate' and 'tls_key'.");
   std::string url = block.Get(kPublicUrl);
   while (url.ends_with('/')) url.pop_back();
@@ -66,7 +85,10 @@ ServerOptions ReadServer(const Settings& block, const Complain& complain) {
           url,
           block.Get(kCertificate),
           block.Get(kKey),
-          block.Get(kWebhooks)};
+          block.Get(kWebhooks),
+          timeout(kHeaderTimeout),
+          timeout(kClientStallTimeout),
+          static_cast<std::int64_t>(std::min(memory, 1e15))};
 }
 
 }  // namespace
@@ -98,6 +120,13 @@ SmtpOptions Codec<SmtpOptions>::Read(const Document& block) {
           smtp.Get(own::kSecret),
           smtp.Get(own::kFrom),
           smtp.Get(own::kAuthority)};
+}
+
+std::string WhyUnmailed(const std::optional<AlertPlan>& alert, const std::optional<SmtpOptions>& smtp) {
+  if (smtp || !alert || alert->emails.empty()) return "";
+  return fmt::format(
+      "No alert can be mailed to {}, since the workspace has no mail server. Add 'smtp' to millrace.yaml.",
+      Excerpt(alert->emails[0]));
 }
 
 Shape Codec<ServerOptions>::Describe() { return Codec<server_settings::Server>::Describe(); }

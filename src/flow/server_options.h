@@ -28,6 +28,9 @@ struct Codec<SmtpOptions> {
   static SmtpOptions Read(const Document& block);
 };
 
+// Why the alert's mail would never be sent. Empty if it would be, or if it has none.
+std::string WhyUnmailed(const std::optional<AlertPlan>& alert, const std::optional<SmtpOptions>& smtp);
+
 // The `server` block of millrace.yaml.
 struct ServerOptions {
   std::int64_t concurrent_runs = 0;
@@ -40,6 +43,9 @@ struct ServerOptions {
   std::string tls_certificate;
   std::string tls_key;
   std::vector<std::string> webhooks;
+  Micros header_timeout = 0;
+  Micros stall_timeout = 0;
+  std::int64_t worker_memory = 0;  // 0 if it is not set.
 
   // With the defaults for what `block` leaves out.
   static ServerOptions Read(const Settings& block, const Complain& complain);
@@ -49,6 +55,9 @@ template <>
 struct Codec<ServerOptions> {
   static Shape Describe();
 };
+
+// This variable of the environment overrides `memory_limit`. The server sets it for its workers.
+inline constexpr const char* kMemoryLimitVariable = "MILLRACE_MEMORY_LIMIT";
 
 // 0 unless it is a size such as `2GB`.
 double BytesOf(std::string_view text);

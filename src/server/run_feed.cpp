@@ -88,9 +88,10 @@ void SendEvents(std::int64_t run, const Path& state_folder, bool has_log, const 
   Tail progress(state_folder, "progress/{}.jsonl", run);
   std::optional<Status> told;
   for (int round = 1; !stop.stop_requested(); ++round) {
-    const auto record = store.Get(run);
+    auto record = store.Get(run, false);
+    if (record && record->status != told) record = store.Get(run);
     if (!record) return;
-    std::string text = round % 10 == 0 ? ":\n\n" : "";  // Only a write shows that the client has left.
+    std::string text = round % 10 == 0 ? ":\n\n" : "";  // So that a proxy does not take the stream for dead.
     const auto add = [&](std::string_view event, const std::string& json) {
       text += fmt::format("event: {}\ndata: {}\n\n", event, json);
     };

@@ -33,7 +33,7 @@ Json SendAsset(Call& call) {
     throw Refusal(Code::kNotFound, "There is no asset {}. Reload the page.", Excerpt(name.native()));
   call.response.headers["Cache-Control"] = "max-age=31536000, immutable";  // Its name holds its digest.
   call.response.type = type->second;
-  call.response.body = ReadFile(file);
+  call.response.file = std::make_shared<File>(File::OpenToRead(file));
   return nullptr;
 }
 

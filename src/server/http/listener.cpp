@@ -1,113 +1,164 @@
 #include "server/http/listener.h"
 
-#define CPPHTTPLIB_OPENSSL_SUPPORT
-#define CPPHTTPLIB_LISTEN_BACKLOG 256
-#include <httplib.h>
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/v6_only.hpp>
+#include <boost/asio/redirect_error.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <exception>
+#include <list>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "server/http/connection.h"
 
 namespace millrace::http {
 namespace {
 
-using Handler = std::function<Response(const Request&)>;
+using asio::ip::tcp;
 
-void Answer(const Handler& handle, const httplib::Request& in, httplib::Response& out,
-            const httplib::ContentReader* reader) {
-  Request request{in.method == "HEAD" ? "GET" : in.method,
-                  in.target.substr(0, in.target.find('?')),
-                  {in.params.begin(), in.params.end()}};
-  for (const auto& [name, value] : in.headers) request.headers[FoldCase(name)] = value;
-  request.address = in.remote_addr;
-  if (in.has_header("Content-Length")) request.length = in.get_header_value_u64("Content-Length");
-  request.is_abandoned = in.is_connection_closed;
-  request.read_body = [&](const Receiver& receive) {
-    if (reader == nullptr) return true;
-    return !in.is_multipart_form_data() &&
-           (*reader)([&](const char* bytes, std::size_t size) { return receive({bytes, size}); });
-  };
-  Response response = handle(request);
-  out.status = response.status;
-  for (const auto& [name, value] : response.headers) out.set_header(name, value);
-  if (!response.stream) return out.set_content(std::move(response.body), response.type);
-  out.set_chunked_content_provider(
-      response.type, [stream = std::move(response.stream)](std::size_t /*offset*/, httplib::DataSink& sink) {
-        try {
-          stream([&](std::string_view bytes) { return bytes.empty() || sink.write(bytes.data(), bytes.size()); });
-        } catch (const std::exception&) {
-          return false;  // The client sees that the body is cut short.
-        }
-        sink.done();
-        return true;
-      });
+// How often deadlines and the stop token are looked at.
+constexpr std::chrono::milliseconds kTick{100};
+// How long the answers that are under way may take after a stop.
+constexpr std::chrono::seconds kGracePeriod{5};
+
+// Takes all the descriptors that the system allows, and returns how many connections that is enough for. The rest are
+// for the files that handlers open.
+std::size_t RaiseDescriptorLimit() {
+  constexpr rlim_t kEnough = 65'536;
+  constexpr rlim_t kMostConnections = 4096;
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = std::max(limit.rlim_cur, std::min(limit.rlim_max, kEnough));
+  setrlimit(RLIMIT_NOFILE, &limit);
+  return std::min(limit.rlim_cur / 2, kMostConnections);
 }
 
-void Route(httplib::Server& server, const Handler& handle) {
-  using Handled = httplib::Server::HandlerResponse;
-  // The library would read into memory any body that no handler of ours streams.
-  server.set_pre_routing_handler([&handle](const httplib::Request& in, httplib::Response& out) {
-    auto& request = const_cast<httplib::Request&>(in);
-    request.ranges.clear();  // Every answer is whole.
-    // Otherwise the library takes the connection's next requests for this one's body, and throws them away.
-    if (!in.has_header("Content-Length") && !in.has_header("Transfer-Encoding"))
-      request.set_header("Content-Length", "0");
-    const bool has_body = in.get_header_value_u64("Content-Length") > 0 ||
-                          FoldCase(in.get_header_value("Transfer-Encoding")).ends_with("chunked");
-    if (has_body && (in.method == "POST" || in.method == "PUT" || in.method == "PATCH")) return Handled::Unhandled;
-    Answer(handle, in, out, nullptr);
-    return Handled::Handled;
-  });
-  const auto with_body = [&handle](const httplib::Request& in, httplib::Response& out,
-                                   const httplib::ContentReader& reader) { Answer(handle, in, out, &reader); };
-  const std::string anything = R"([\s\S]*)";
-  server.Post(anything, with_body).Put(anything, with_body).Patch(anything, with_body);
+std::unique_ptr<asio::ssl::context> TlsContextOf(const Address& address) {
+  if (address.certificate.empty()) return nullptr;
+  auto context = std::make_unique<asio::ssl::context>(asio::ssl::context::tls_server);
+  SSL_CTX* const handle = context->native_handle();
+  SSL_CTX_set_min_proto_version(handle, TLS1_2_VERSION);
+  SSL_CTX_set_options(handle, SSL_OP_NO_RENEGOTIATION);
+  // Otherwise an encrypted key would have the library ask for its passphrase on the terminal.
+  SSL_CTX_set_default_passwd_cb(handle,
+                                [](char* /*room*/, int /*size*/, int /*writes*/, void* /*data*/) { return -1; });
+  if (SSL_CTX_use_certificate_chain_file(handle, address.certificate.c_str()) != 1 ||
+      SSL_CTX_use_PrivateKey_file(handle, address.key.c_str(), SSL_FILETYPE_PEM) != 1 ||
+      SSL_CTX_check_private_key(handle) != 1) {
+    throw Error(ErrorKind::kInvalid,
+                "'{}' and '{}' are not a certificate and its key, both in PEM, readable and with no passphrase.",
+                address.certificate, address.key);
+  }
+  return context;
+}
+
+tcp::acceptor Listen(asio::io_context& io, const Address& address) {
+  boost::system::error_code error;
+  for (const auto& entry :
+       tcp::resolver(io).resolve(address.host, std::to_string(address.port), tcp::resolver::passive, error)) {
+    try {
+      tcp::acceptor acceptor(io, entry.endpoint().protocol());
+      acceptor.set_option(tcp::acceptor::reuse_address(true));
+      if (entry.endpoint().address().is_v6()) acceptor.set_option(asio::ip::v6_only(false));
+      acceptor.bind(entry.endpoint());
+      acceptor.listen();
+      acceptor.non_blocking(true);
+      fcntl(acceptor.native_handle(), F_SETFD, FD_CLOEXEC);
+      return acceptor;
+    } catch (const boost::system::system_error&) {  // NOLINT(bugprone-empty-catch): the host may have another address.
+    }
+  }
+  throw Error(
+      ErrorKind::kUnavailable,
+      "Cannot listen on port {} of {}. It is taken, or that is not this machine. Choose with --port and --host.",
+      address.port, Excerpt(address.host));
 }
 
 }  // namespace
 
-struct Listener::Server {
-  Handler handle;
-  std::unique_ptr<httplib::Server> library;
+class Listener::Server {
+ public:
+  Server(const Address& address, const Timeouts& timeouts, Handler handle)
+      : timeouts_(timeouts), handle_(std::move(handle)), tls_(TlsContextOf(address)), acceptor_(Listen(io_, address)) {}
+
+  int port() const { return acceptor_.local_endpoint().port(); }
+
+  void Serve(const std::stop_token& stop) {
+    asio::co_spawn(io_, Accept(), [](const std::exception_ptr& failure) {
+      if (failure) std::rethrow_exception(failure);
+    });
+    while (!stop.stop_requested()) {
+      io_.run_for(kTick);
+      const Clock::time_point now = Clock::now();
+      for (Connection& connection : connections_) connection.transport().Expire(now);
+    }
+    acceptor_.close();
+    for (Connection& connection : connections_) connection.Retire();
+    io_.run_for(kGracePeriod);
+    for (Connection& connection : connections_) connection.transport().Abort();
+    io_.run();
+  }
+
+ private:
+  Task<void> Accept() {
+    boost::system::error_code error;
+    const auto token = asio::redirect_error(asio::use_awaitable, error);
+    const tcp protocol = acceptor_.local_endpoint().protocol();
+    asio::steady_timer pause(io_);
+    while (acceptor_.is_open()) {
+      co_await acceptor_.async_wait(tcp::acceptor::wait_read, token);
+      if (!acceptor_.is_open()) break;
+      if (MakeRoom()) {
+        // The library's own accept would let a worker inherit the socket, and so keep it open.
+        const int descriptor = accept4(acceptor_.native_handle(), nullptr, nullptr, SOCK_CLOEXEC);
+        if (descriptor >= 0) Start(protocol, descriptor);
+        if (descriptor >= 0 || errno == EAGAIN || errno == ECONNABORTED) continue;
+      }
+      pause.expires_after(kTick);
+      co_await pause.async_wait(token);
+    }
+  }
+
+  // At the limit, gives up the connection that has waited longest for its client. False if every one is being handled.
+  bool MakeRoom() {
+    if (connections_.size() < most_connections_) return true;
+    Connection* oldest = nullptr;
+    for (Connection& connection : connections_) {
+      if (connection.transport().is_aborted() || connection.phase().first == Connection::Phase::kHandling) continue;
+      if (oldest == nullptr || connection.phase() < oldest->phase()) oldest = &connection;
+    }
+    if (oldest != nullptr) oldest->transport().Abort();
+    return oldest != nullptr;
+  }
+
+  void Start(const tcp& protocol, int descriptor) {
+    const auto place =
+        connections_.emplace(connections_.end(), Socket(io_, protocol, descriptor), tls_.get(), timeouts_, handle_);
+    asio::co_spawn(io_, place->Serve(),
+                   [this, place](const std::exception_ptr& /*failure*/) { connections_.erase(place); });
+  }
+
+  Timeouts timeouts_;
+  Handler handle_;
+  std::size_t most_connections_ = RaiseDescriptorLimit();
+  std::unique_ptr<asio::ssl::context> tls_;
+  asio::io_context io_;
+  tcp::acceptor acceptor_;
+  std::list<Connection> connections_;
 };
 
-Listener::Listener(const Address& address, std::function<Response(const Request&)> handle)
-    : server_(std::make_unique<Server>(std::move(handle))), port_(address.port) {
-  server_->library = address.certificate.empty()
-                         ? std::make_unique<httplib::Server>()
-                         : std::make_unique<httplib::SSLServer>(address.certificate.c_str(), address.key.c_str());
-  httplib::Server& server = *server_->library;
-  if (!server.is_valid()) {
-    throw Error(ErrorKind::kInvalid, "'{}' and '{}' are not a certificate and its key, both in PEM and readable.",
-                address.certificate, address.key);
-  }
-  server.new_task_queue = [] { return new httplib::ThreadPool(8, 256, 1024); };
-  // By default a second server could share the port.
-  server.set_socket_options([](socket_t socket) {
-    const int yes = 1;
-    setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
-  });
-  server.set_tcp_nodelay(true).set_read_timeout(30).set_write_timeout(30);
-  server.set_payload_max_length(SIZE_MAX / 2);  // The handlers have the limits.
-  Route(server, server_->handle);
-  if (port_ == 0) port_ = server.bind_to_any_port(address.host);
-  if (address.port == 0 ? port_ < 0 : !server.bind_to_port(address.host, port_)) {
-    throw Error(
-        ErrorKind::kUnavailable,
-        "Cannot listen on port {} of {}. It is taken, or that is not this machine. Choose with --port and --host.",
-        address.port, Excerpt(address.host));
-  }
-}
+Listener::Listener(const Address& address, Handler handle, const Timeouts& timeouts)
+    : server_(std::make_unique<Server>(address, timeouts, std::move(handle))), port_(server_->port()) {}
 
 Listener::~Listener() = default;
 
-void Listener::Serve(const std::stop_token& stop) {
-  httplib::Server& server = *server_->library;
-  const std::jthread stopper([&](const std::stop_token& own) {
-    while (!own.stop_requested() && (!stop.stop_requested() || !server.is_running()))
-      std::this_thread::sleep_for(std::chrono::milliseconds(50));
-    server.stop();
-  });
-  server.listen_after_bind();
-}
+void Listener::Serve(const std::stop_token& stop) { server_->Serve(stop); }
 
 }  // namespace millrace::http

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -9,7 +10,9 @@
 #include <string>
 #include <string_view>
 
-// HTTP and TLS. Nothing else includes the library, which is slow to compile.
+#include "base/file.h"
+
+// HTTP and TLS. This is the only header for other folders, since Beast and Asio are slow to compile.
 namespace millrace::http {
 
 // Takes some bytes, and says whether it wants more.
@@ -37,8 +40,20 @@ struct Response {
   std::string type = "application/json";
   std::map<std::string, std::string> headers;
   std::string body;
-  // In place of the body. It is called after the handler has returned.
+  // In place of the body. It is called after the handler has returned, and keeps a thread for as long as it runs.
+  // Sending no bytes asks whether the client is still there.
   std::function<void(const Receiver& send)> stream;
+  // In place of the body. A slow client of this keeps neither a thread nor the whole file in memory.
+  std::shared_ptr<const File> file;
+};
+
+// It is called from many threads at once.
+using Handler = std::function<Response(const Request&)>;
+
+struct Timeouts {
+  std::chrono::microseconds
+      headers;                      // For the TLS handshake with the first request's headers, and for each later one's.
+  std::chrono::microseconds stall;  // For each 16 kB of a body to arrive, and of an answer to be taken.
 };
 
 struct Address {
@@ -50,8 +65,9 @@ struct Address {
 
 class Listener {
  public:
-  // Takes the port, or throws. `handle` is called from many threads, and must not throw.
-  Listener(const Address& address, std::function<Response(const Request&)> handle);
+  // Takes the port, or throws.
+  Listener(const Address& address, Handler handle,
+           const Timeouts& timeouts = {std::chrono::seconds(10), std::chrono::seconds(30)});
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
   ~Listener();
@@ -61,7 +77,7 @@ class Listener {
   void Serve(const std::stop_token& stop);
 
  private:
-  struct Server;
+  class Server;
   std::unique_ptr<Server> server_;
   int port_;
 };
