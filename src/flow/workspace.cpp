@@ -41,7 +41,9 @@ constexpr Setting<Map<Record<kUrl, kPassword, kOutput, kConnectTimeout, kStallTi
     .key = "connections", .help = "The databases, by name."};
 constexpr Setting<std::string> kMemoryLimit{
     .key = "memory_limit",
-    .help = "A size such as `2GB`, past which the engine spills to disk. By default 80% of the machine's memory."};
+    .help =
+        "A size such as `2GB`, past which the engine spills to disk. By default 80% of the machine's memory, or "
+        "[less](server.md#memory) in the server."};
 constexpr Setting<std::int64_t> kThreads{
     .key = "threads", .help = "How many the engine uses. By default one per core.", .least = 1};
 constexpr Setting<std::int64_t> kDefaultPageSize{
@@ -125,6 +127,15 @@ std::size_t CountCores() {
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
+// Empty if the variable is not set.
+std::string MemoryLimitOfEnvironment() {
+  const char* value = std::getenv(kMemoryLimitVariable);  // NOLINT(concurrency-mt-unsafe): nothing sets any.
+  if (value != nullptr && BytesOf(value) == 0)
+    throw Error(ErrorKind::kInvalid, "{} takes a size such as 512MB or 4GB, and {} is not one.", kMemoryLimitVariable,
+                Excerpt(value));
+  return value == nullptr ? "" : value;
+}
+
 Timeouts TimeoutsOf(const Settings& entry, const Complain& complain) {
   Timeouts timeouts;
   for (const auto& [setting, timeout] :
@@ -180,8 +191,8 @@ void ReadSettings(const WorkspaceFile& file, Workspace& workspace, const Complai
   ReadServerSettings(file, workspace, complain);
   ReadStorage(file, workspace, complain);
   workspace.parameters = file.Get(kWorkspaceParams);
-  workspace.memory_limit = file.Get(kMemoryLimit);
-  if (file.Has(kMemoryLimit) && BytesOf(workspace.memory_limit) == 0)
+  if (workspace.memory_limit.empty()) workspace.memory_limit = file.Get(kMemoryLimit);
+  if (file.Has(kMemoryLimit) && BytesOf(file.Get(kMemoryLimit)) == 0)
     complain(file.PlaceOf(kMemoryLimit), "Expected a size such as 512MB or 4GB.");
   workspace.page_size = file.Get(kDefaultPageSize);
   workspace.pushes_down = file.Get(kPushDown);
@@ -219,6 +230,7 @@ Workspace Workspace::Load(const Path& folder) {
                 Excerpt(folder.string()));
   }
   workspace.mart = workspace.root / kMartName;
+  workspace.memory_limit = MemoryLimitOfEnvironment();
   if (!std::filesystem::exists(workspace.root / kWorkspaceFile)) return workspace;
   Document document = ReadYaml(workspace.root / kWorkspaceFile, kWorkspaceFile);
   if (document.form == Document::Form::kNull) return workspace;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "scheduler/waiting.h"
 #include "store/follow_store.h"
 #include "store/run_queue.h"
 
@@ -165,8 +166,10 @@ class Aftermath {
           own.status == Status::kQueued || (own.has_started && own.started > leader.finished.value_or(0));
       if (is_later && own.ticket.output.empty()) return;
     }
-    queue_.Enqueue(name,
-                   {.cause = cause, .priority = static_cast<std::int64_t>(ScheduleOf(name).priority), .queued = now_});
+    queue_.Enqueue(name, {.cause = cause,
+                          .priority = static_cast<std::int64_t>(ScheduleOf(name).priority),
+                          .queued = now_,
+                          .due = leader.ticket.due});
   }
 
   void TellOfLeftovers(const RunRecord& run) {
@@ -208,13 +211,6 @@ class Aftermath {
 };
 
 }  // namespace
-
-std::string FirstAwaited(const std::string& flow, const Schedule& schedule, const RunStore& store) {
-  for (const std::string& other : schedule.after) {
-    if (store.StateOf(other).last_success <= store.StateOf(flow).last_success) return other;
-  }
-  return "";
-}
 
 void Conclude(RunStore& store, std::int64_t run, const Contents& contents, Micros now) {
   if (const auto record = store.Get(run)) Aftermath(store, contents, now).Conclude(*record);

@@ -5,11 +5,8 @@
 #include "scheduler/catalog.h"
 #include "store/run_store.h"
 
-// What follows from runs: retries, alerts and other runs. Call all but the first in a transaction.
+// What follows from runs: retries, alerts and other runs. Call each in a transaction.
 namespace millrace {
-
-// The first of the schedule's `after` that has not succeeded since `flow` did. Empty if all have.
-std::string FirstAwaited(const std::string& flow, const Schedule& schedule, const RunStore& store);
 
 // Deals with the end of a run, and closes it.
 void Conclude(RunStore& store, std::int64_t run, const Contents& contents, Micros now);

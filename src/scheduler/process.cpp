@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "scheduler/memory_use.h"
 
 namespace millrace {
 namespace {
@@ -20,6 +22,22 @@ constexpr int kSignalled = 128;
 
 [[noreturn]] void RefuseStart(int cause) {
   throw Error(ErrorKind::kUnavailable, "Cannot start a process: {}.", std::generic_category().message(cause));
+}
+
+std::vector<char*> PointersTo(std::vector<std::string>& texts) {
+  std::vector<char*> pointers;
+  for (std::string& text : texts) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+std::vector<std::string> EnvironmentFor(const MemoryBudget& budget) {
+  const std::string start = fmt::format("{}=", kMemoryLimitVariable);
+  std::vector<std::string> variables{fmt::format("{}{}kB", start, budget.engine / 1000)};
+  for (char* const* entry = environ; *entry != nullptr; ++entry) {
+    if (!std::string_view(*entry).starts_with(start)) variables.emplace_back(*entry);
+  }
+  return variables;
 }
 
 }  // namespace
@@ -38,13 +56,12 @@ std::string Process::Stream::Read() const {
   return bytes;
 }
 
-Process::Process(const std::vector<std::string>& arguments, const std::string& input) {
+Process::Process(const std::vector<std::string>& arguments, const std::string& input, const MemoryBudget& budget)
+    : most_bytes_(budget.whole) {
   if (pwrite(streams_[0].descriptor, input.data(), input.size(), 0) != std::ssize(input)) RefuseStart(errno);
   std::vector<std::string> words = arguments;
   words.insert(words.begin(), "millrace");
-  std::vector<char*> pointers;
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
+  std::vector<std::string> variables = EnvironmentFor(budget);
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -53,25 +70,44 @@ Process::Process(const std::vector<std::string>& arguments, const std::string& i
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);  // So that Ctrl-C reaches only the server.
   // This is the same program even after an upgrade has replaced its file.
-  const int cause = posix_spawn(&id_, "/proc/self/exe", &actions, &attributes, pointers.data(), environ);
+  const int cause = posix_spawn(&id_, "/proc/self/exe", &actions, &attributes, PointersTo(words).data(),
+                                PointersTo(variables).data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (cause != 0) RefuseStart(cause);
   constexpr int kNiceness = 10;  // The API answers while runs use every core.
   setpriority(PRIO_PGRP, id_, std::min(getpriority(PRIO_PROCESS, 0) + kNiceness, 19));
+  try {
+    memory_watch_ =
+        std::jthread([this](const std::stop_token& stop) { was_killed_ = KillAboveMemory(id_, most_bytes_, stop); });
+  } catch (const std::system_error& error) {
+    Stop(true);
+    waitpid(id_, nullptr, 0);
+    RefuseStart(error.code().value());
+  }
 }
 
 Process::~Process() {
   if (status_) return;
+  memory_watch_ = {};
   Stop(true);
   waitpid(id_, nullptr, 0);
 }
 
 std::optional<int> Process::Poll() {
-  int status = 0;
-  if (!status_ && waitpid(id_, &status, WNOHANG) == id_)
-    status_ = WIFEXITED(status) ? WEXITSTATUS(status) : kSignalled + WTERMSIG(status);
+  siginfo_t ending{};
+  if (status_ || waitid(P_PID, id_, &ending, WEXITED | WNOHANG | WNOWAIT) != 0 || ending.si_pid == 0) return status_;
+  memory_watch_ = {};  // Once the process is reaped, its number may be another's.
+  waitpid(id_, nullptr, 0);
+  status_ = ending.si_status + (ending.si_code == CLD_EXITED ? 0 : kSignalled);
   return status_;
+}
+
+bool Process::HasOutgrownBudget() const { return was_killed_ && status_ == kSignalled + SIGKILL; }
+
+std::int64_t Process::OutputSize() const {
+  struct stat status{};
+  return fstat(streams_[1].descriptor, &status) == 0 ? status.st_size : 0;
 }
 
 void Process::Stop(bool forces) const {
@@ -79,6 +115,12 @@ void Process::Stop(bool forces) const {
 }
 
 std::string Process::Complaint() const {
+  if (HasOutgrownBudget()) {
+    return fmt::format(
+        "Out of memory: this needed more than the {} MB that one run, preview or query may use, and was stopped. Look "
+        "for a very large list, text or script, or raise 'server.worker_memory' in millrace.yaml.",
+        WithThousands(most_bytes_ / 1'000'000));
+  }
   constexpr std::string_view kLabel = "error: ";
   const std::string said = streams_[2].Read();
   std::vector<std::string> lines;

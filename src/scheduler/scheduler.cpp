@@ -6,24 +6,13 @@
 #include "scheduler/aftermath.h"
 #include "scheduler/followed.h"
 #include "scheduler/ticks.h"
+#include "scheduler/waiting.h"
 #include "store/statements.h"
 
 namespace millrace {
 namespace {
 
 constexpr Micros kOneMinute = 60 * kMicrosPerSecond;
-
-// Among `concurrent_runs`. A run that follows would never give it back.
-bool TakesRoom(const RunRecord& run) {
-  return run.ticket.cause != Cause::kCommand && run.ticket.cause != Cause::kFollow;
-}
-
-// Null if the run does not wait for other flows.
-const Schedule* ScheduleToAwait(const RunRecord& run, const Contents& contents) {
-  const Outline* flow = contents.flows.Find(run.flow);
-  const bool is_timed = run.ticket.cause == Cause::kSchedule || run.ticket.cause == Cause::kCatchUp;
-  return is_timed && flow != nullptr && flow->schedule ? &*flow->schedule : nullptr;
-}
 
 }  // namespace
 
@@ -33,26 +22,6 @@ std::int64_t EnqueueGroup(RunQueue& queue, const Outlines& flows, const std::str
   ticket.group_run = queue.AddGroupRun(group, ticket.queued);
   for (const std::string& dataset : order) queue.Enqueue(dataset, ticket, logical_time);
   return ticket.group_run;
-}
-
-std::string WhyWaiting(const RunRecord& run, const std::vector<RunRecord>& open, const Contents& contents,
-                       const RunStore& store, Micros now) {
-  if (run.ticket.not_before > now) return fmt::format("It is retried at {}.", InstantText(run.ticket.not_before));
-  const bool keeps_order = run.ticket.group_run != 0 || run.ticket.cause != Cause::kManual;
-  const std::set<std::string> upstream =
-      keeps_order ? contents.flows.ImportsBehind(run.flow, true) : std::set<std::string>();
-  for (const RunRecord& other : open) {
-    if (other.flow == run.flow && other.status == Status::kRunning)
-      return fmt::format("Run {} of the flow is still going.", other.id);
-    // An update that comes later must not keep this one waiting for ever.
-    const bool is_ahead = other.id < run.id || other.ticket.queued <= run.ticket.queued ||
-                          (run.ticket.group_run != 0 && other.ticket.group_run == run.ticket.group_run);
-    if (is_ahead && other.ticket.cause != Cause::kFollow && upstream.contains(other.flow))
-      return fmt::format("It waits for the update of dataset {}.", Excerpt(other.flow));
-  }
-  const Schedule* schedule = ScheduleToAwait(run, contents);
-  const std::string awaited = schedule == nullptr ? "" : FirstAwaited(run.flow, *schedule, store);
-  return awaited.empty() ? "" : fmt::format("It waits for flow {} to succeed.", Excerpt(awaited));
 }
 
 void Scheduler::Step(const std::shared_ptr<const Contents>& contents, Micros now) {
@@ -100,7 +69,8 @@ std::vector<RunRecord> Scheduler::Open() const {
 void Scheduler::Reap(Micros now) {
   const std::vector<Launcher::Ended> ended = launcher_.Reap();
   for (const auto& each : ended) launched_.erase(each.run);
-  for (const auto& [run, complaint] : ended) {
+  for (const auto& [run, complaint, lacked_memory] : ended) {
+    if (lacked_memory) store_.FailKilled(run, complaint, now);
     if (!complaint.empty()) queue_.Fail(run, complaint, now, false);
   }
 }
@@ -118,18 +88,21 @@ void Scheduler::Supervise(const std::vector<RunRecord>& open, Micros now) {
   }
 }
 
-std::string Scheduler::WhyDoomed(const RunRecord& run, const Contents& contents, Micros now) const {
+std::string Scheduler::WhyDoomed(const RunRecord& run, const std::vector<RunRecord>& open, const Contents& contents,
+                                 Micros now) const {
   if (const auto links = contents.link_problems.find(run.flow);
       links != contents.link_problems.end() && run.ticket.cause != Cause::kManual)
     return links->second[0].Describe();
-  const Schedule* schedule = ScheduleToAwait(run, contents);
-  if (schedule == nullptr || now < std::max(run.ticket.queued, run.ticket.not_before) + schedule->wait) return "";
-  const std::string awaited = FirstAwaited(run.flow, *schedule, store_);
-  if (awaited.empty()) return "";
+  const auto wait = WaitForAfter(run, open, contents, store_);
+  if (!wait || now < wait->until) return "";
+  if (wait->reason == Wait::Reason::kRun) {
+    return fmt::format(
+        "Run {} of flow {} has not ended, and the time to wait for it is up. Look at that run, or raise 'wait'.",
+        wait->run, Excerpt(wait->flow));
+  }
   return fmt::format(
-      "Flow {} has not succeeded since this flow last did, and the time to wait for it is up. Look at "
-      "its runs, or raise 'wait'.",
-      Excerpt(awaited));
+      "Flow {} has not succeeded in the time that this flow waits for it. Look at its runs, or raise 'wait'.",
+      Excerpt(wait->flow));
 }
 
 void Scheduler::Dispatch(const Contents& contents, Micros now) {
@@ -143,9 +116,9 @@ void Scheduler::Dispatch(const Contents& contents, Micros now) {
   }
   for (RunRecord& run : open) {
     if (run.status != Status::kQueued) continue;
-    if (const std::string reason = WhyDoomed(run, contents, now); !reason.empty()) {
+    if (const std::string reason = WhyDoomed(run, open, contents, now); !reason.empty()) {
       queue_.Fail(run.id, reason, now, true);
-    } else if ((room > 0 || !TakesRoom(run)) && WhyWaiting(run, open, contents, store_, now).empty() &&
+    } else if ((room > 0 || !TakesRoom(run)) && !WhyWaiting(run, open, contents, store_, now) &&
                store_.TryLockFlow(run.flow).has_value()) {
       run.status = Status::kRunning;
       room -= static_cast<int>(TakesRoom(run));

@@ -16,7 +16,8 @@ class Launcher {
  public:
   struct Ended {
     std::int64_t run = 0;
-    std::string complaint;  // Empty unless it died, or could not get as far as the history.
+    std::string complaint;       // Empty unless it died, or could not get as far as the history.
+    bool lacked_memory = false;  // It was killed for outgrowing its budget.
   };
 
   virtual ~Launcher() = default;
@@ -29,10 +30,6 @@ class Launcher {
 // Queues an update of each dataset of a group, in order, and returns the update's id. Call it in a transaction.
 std::int64_t EnqueueGroup(RunQueue& queue, const Outlines& flows, const std::string& group, Ticket ticket,
                           Micros logical_time);
-
-// What keeps a queued run from starting, in a sentence. Empty if it only waits its turn. `open` are the open runs.
-std::string WhyWaiting(const RunRecord& run, const std::vector<RunRecord>& open, const Contents& contents,
-                       const RunStore& store, Micros now);
 
 // Decides what is due, and what follows from a run's end. All that must outlast it is in the history, and changes
 // there in transactions, so it may be killed at any instant. It has no clock and no thread of its own.
@@ -55,7 +52,8 @@ class Scheduler {
   void Supervise(const std::vector<RunRecord>& open, Micros now);
   void Dispatch(const Contents& contents, Micros now);
   // Why it will never start. Empty if it may.
-  std::string WhyDoomed(const RunRecord& run, const Contents& contents, Micros now) const;
+  std::string WhyDoomed(const RunRecord& run, const std::vector<RunRecord>& open, const Contents& contents,
+                        Micros now) const;
 
   RunStore store_;
   RunQueue queue_;

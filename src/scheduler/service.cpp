@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "scheduler/delivery.h"
+#include "scheduler/memory_use.h"
 #include "scheduler/process.h"
 #include "scheduler/scheduler.h"
 
@@ -15,12 +16,14 @@ using std::chrono::milliseconds;
 
 class ProcessLauncher final : public Launcher {
  public:
-  explicit ProcessLauncher(std::vector<std::string> worker) : worker_(std::move(worker)) {}
+  ProcessLauncher(const Catalog& catalog, std::vector<std::string> worker)
+      : catalog_(catalog), worker_(std::move(worker)) {}
 
   void Start(std::int64_t run) override {
     std::vector<std::string> arguments = worker_;
     arguments.push_back(std::to_string(run));
-    children_.try_emplace(run, arguments, "");
+    children_.try_emplace(run, arguments, "",
+                          BudgetOf(catalog_.contents()->workspace, WorkerKind::kRun, MachineMemory()));
   }
 
   void Stop(std::int64_t run, bool forces) override { children_.at(run).Stop(forces); }
@@ -28,7 +31,8 @@ class ProcessLauncher final : public Launcher {
   std::vector<Ended> Reap() override {
     std::vector<Ended> ended;
     for (auto& [run, child] : children_) {
-      if (const auto status = child.Poll()) ended.push_back({run, *status == 0 ? "" : child.Complaint()});
+      if (const auto status = child.Poll())
+        ended.push_back({run, *status == 0 ? "" : child.Complaint(), child.HasOutgrownBudget()});
     }
     for (const Ended& each : ended) children_.erase(each.run);
     return ended;
@@ -43,6 +47,7 @@ class ProcessLauncher final : public Launcher {
   }
 
  private:
+  const Catalog& catalog_;
   std::vector<std::string> worker_;
   std::map<std::int64_t, Process> children_;
 };
@@ -103,7 +108,7 @@ void SchedulerService::Wake() {
 bool SchedulerService::IsHealthy() const { return Now() - last_step_ < 60 * kMicrosPerSecond; }
 
 void SchedulerService::KeepSchedule(const std::stop_token& stop) {
-  ProcessLauncher launcher(worker_);
+  ProcessLauncher launcher(catalog_, worker_);
   std::unique_ptr<Scheduler> scheduler;
   Repeating failures(log_);
   Repeating settings(log_);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "scheduler/scheduler.h"
+#include "scheduler/waiting.h"
 
 namespace millrace {
 namespace {
@@ -49,7 +50,8 @@ class Ticker {
   }
 
   void Queue(const std::string& name, const Schedule& schedule, Micros first) {
-    Ticket ticket{.priority = static_cast<std::int64_t>(schedule.priority), .queued = now_, .missed_from = first};
+    Ticket ticket{
+        .priority = static_cast<std::int64_t>(schedule.priority), .queued = now_, .missed_from = first, .due = first};
     Micros latest = first;
     for (auto next = schedule.Next(first, contents_.workspace.zone); next && *next <= now_; ++ticket.missed) {
       latest = *next;
@@ -58,11 +60,17 @@ class Ticker {
     const bool is_late = ticket.missed > 0 || now_ - latest > 60 * kMicrosPerSecond;
     ticket.cause = is_late ? Cause::kCatchUp : Cause::kSchedule;
     if (name.starts_with(kGroupMark)) return QueueGroup(name.substr(1), ticket, latest);
-    for (const RunRecord& waiting : store_.Find({.flow = name, .is_open = true, .has_details = false})) {
-      if (waiting.ticket.group_run == 0 && IsUntried(waiting) && queue_.Absorb(waiting, latest, ticket.missed + 1))
-        return;
-    }
-    queue_.Enqueue(name, ticket, latest);
+    std::vector<RunRecord> waiting = store_.Find({.flow = name, .is_open = true, .has_details = false});
+    std::erase_if(waiting, [](const RunRecord& run) { return run.ticket.group_run != 0 || !IsUntried(run); });
+    const bool absorbs = waiting.size() > 1 || (!waiting.empty() && !AwaitsRun(waiting[0]));
+    if (!absorbs || !queue_.Absorb(waiting[0], latest, ticket.missed + 1)) queue_.Enqueue(name, ticket, latest);
+  }
+
+  // Such a run keeps its tick. At a later one it would wait for a later run too, and behind a flow that takes longer
+  // than a tick it would never start.
+  bool AwaitsRun(const RunRecord& run) const {
+    const auto wait = WaitForAfter(run, store_.Find({.is_open = true, .has_details = false}), contents_, store_);
+    return wait && wait->reason == Wait::Reason::kRun;
   }
 
   void QueueGroup(const std::string& group, const Ticket& ticket, Micros tick) {

@@ -162,7 +162,7 @@ class JsInterpreter final : public Interpreter {
 
   void ProcessRow(Packed row, const Packed* event, std::size_t number, Packer& out) {
     JSContext* context = js_.context();
-    values().Forget();
+    values().StartRow(out);
     const JsValue record = values().NewRecord();
     std::size_t column = 0;
     for (const Packed value : row.Items()) {

@@ -90,6 +90,11 @@ JsValue JsRuntime::Call(const JsValue& function, std::initializer_list<JSValue> 
                      const_cast<JSValue*>(arguments.begin())));
 }
 
+void JsRuntime::ThrowOutOfMemory() {
+  lacked_memory_ = true;
+  Throw("out of memory");
+}
+
 std::string JsRuntime::Text(JSValue value) const {
   std::size_t size = 0;
   const char* bytes = JS_ToCStringLen(context(), &size, value);

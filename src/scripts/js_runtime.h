@@ -55,6 +55,7 @@ class JsRuntime {
 
   JSContext* context() const { return context_.get(); }
   const TimeZone& zone() const { return environment_.zone; }
+  std::size_t memory_limit() const { return environment_.scripts.memory_bytes; }
   JsValue Own(JSValue value) const { return {context(), value}; }
 
   // Comes before each turn on a thread. Code is interrupted at `stop`, or `timeout` after the latest Rewind.
@@ -74,6 +75,7 @@ class JsRuntime {
   // A lone half of a surrogate pair makes bytes that are not UTF-8.
   std::string Text(JSValue value) const;
   [[noreturn]] void Throw(const std::string& message) const;
+  [[noreturn]] void ThrowOutOfMemory();
 
   // The exception, with the innermost line of a user's code that it passed. Throws if the runtime was stopped.
   Failure TakeFailure();

@@ -28,7 +28,8 @@ void JsValues::UseClasses(JSValue prelude) {
   plain_ = js_.Get(prelude, "plain");
 }
 
-void JsValues::Forget() {
+void JsValues::StartRow(const Packer& out) {
+  row_start_ = out.size();
   if (!long_numbers_.empty()) long_numbers_.clear();
   decimals_.clear();
   dates_.clear();
@@ -126,6 +127,8 @@ std::string JsValues::Utf8(JSValue text) const {
 std::string JsValues::NameOf(JSAtom key) const { return Utf8(js_.Own(JS_AtomToString(js_.context(), key)).get()); }
 
 void JsValues::ToPacked(JSValue value, Packer& out, int depth) {
+  // A list can hold one long text many times over at no cost to the interpreter.
+  if (out.size() > row_start_ + js_.memory_limit()) js_.ThrowOutOfMemory();
   if (JS_IsNumber(value) != 0) {
     double number = 0;
     JS_ToFloat64(js_.context(), &number, value);

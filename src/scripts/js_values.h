@@ -16,8 +16,8 @@ class JsValues {
 
   // Takes `HashMap`, `ObjectId` and `plain` from what the prelude returns.
   void UseClasses(JSValue prelude);
-  // Forgets the values of the row before.
-  void Forget();
+  // Forgets the values of the row before. What this row adds to `out` counts against the script's memory limit.
+  void StartRow(const Packer& out);
 
   JsValue FromPacked(Packed value);
   JsValue NewRecord() const { return js_.Own(JS_NewObjectProto(js_.context(), record_prototype_.get())); }
@@ -81,6 +81,7 @@ class JsValues {
   std::int64_t rounded_count_ = 0;
   std::vector<KnownDate> dates_;
   std::size_t next_date_ = 0;
+  std::size_t row_start_ = 0;  // Where the present row's results begin in their Packer.
 };
 
 }  // namespace millrace::scripts

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "base/clock.h"
+#include "scheduler/memory_use.h"
 #include "scheduler/process.h"
 
 namespace millrace::server {
@@ -33,6 +34,14 @@ Json AwaitOutput(const Call& call, Process& process, Patience patience) {
                   static_cast<double>(timeout) / kMicrosPerSecond);
   }
   if (process.Poll() != 0) throw Refusal(Code::kUnprocessable, "{}", process.Complaint());
+  // The answer is parsed in the server, whose own memory it must not take.
+  constexpr std::int64_t kLargestAnswer = 128'000'000;
+  if (process.OutputSize() > kLargestAnswer) {
+    throw Refusal(Code::kUnprocessable,
+                  "The answer has {} MB, and the server keeps at most {} MB in memory. Leave out the largest values, "
+                  "or export a file.",
+                  WithThousands(process.OutputSize() / 1'000'000), kLargestAnswer / 1'000'000);
+  }
   return Json::parse(process.Output());
 }
 
@@ -46,7 +55,8 @@ Json Ask(Call& call, Json question, Patience patience) {
   const ServerOptions& options = call.workspace().server;
   const Slot slot(call.shared.previews, options.concurrent_previews, "previews, checks and queries");
   question["user"] = call.user.name;
-  Process process(WorkerArguments(call.workspace()), Dump(question));
+  Process process(WorkerArguments(call.workspace()), Dump(question),
+                  BudgetOf(call.workspace(), WorkerKind::kQuestion, MachineMemory()));
   Json answer = AwaitOutput(call, process, patience);
   if (answer.contains("result")) return std::move(answer["result"]);
   std::vector<Problem> problems;
@@ -75,7 +85,7 @@ Json AskMart(Call& call, const std::string& command, const std::vector<std::stri
   const Slot slot(call.shared.commands, kMostCommands, "requests to the mart");
   std::vector<std::string> words{"-C", call.workspace().root, "mart", command, "--json"};
   words.insert(words.end(), arguments.begin(), arguments.end());
-  Process process(words, "");
+  Process process(words, "", BudgetOf(call.workspace(), WorkerKind::kRun, MachineMemory()));
   return AwaitOutput(call, process, Patience::kToTheEnd);
 }
 

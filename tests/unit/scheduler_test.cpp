@@ -186,6 +186,99 @@ TEST_F(Scheduling, AfterWaitsThenFails) {
   EXPECT_EQ(Last("b").status, Status::kFailed);
 }
 
+// In these, `load` has succeeded since `report` last did, which alone would let `report` start.
+class AfterASuccess : public Scheduling {
+ public:
+  void Prepare(const std::string& load, const std::string& report = std::string(kHourly) + ", after: load") {
+    Plan("load", load);
+    Plan("report", report);
+    At(1);
+    RunNow("load");
+    End("load", Status::kSuccess);
+    At(2);
+  }
+  void RunNow(const std::string& flow) {
+    RunQueue(Store()).Enqueue(flow, {.cause = Cause::kManual, .queued = now});
+    EXPECT_EQ(At(0), flow + " ");
+  }
+};
+
+TEST_F(AfterASuccess, WaitsForTheRunOfTheSameTick) {
+  Prepare(std::string(kHourly) + ", priority: low", std::string(kHourly) + ", after: load, priority: high");
+  for (const Micros tick : {60, 120, 180}) {
+    EXPECT_EQ(At(tick) + At(tick + 1), "load ");
+    End("load", Status::kSuccess);
+    EXPECT_EQ(At(tick + 2), "report ");
+    End("report", Status::kSuccess);
+    RunNow("load");
+    End("load", Status::kSuccess);
+  }
+}
+
+TEST_F(AfterASuccess, WaitsForARunThatAUserHasStarted) {
+  Prepare("");
+  RunNow("load");
+  EXPECT_EQ(At(60), "");
+  End("load", Status::kSuccess);
+  EXPECT_EQ(At(61), "report ");
+}
+
+TEST_F(AfterASuccess, WaitsThroughARetryAndARestart) {
+  Prepare(std::string(kHourly) + ", retries: 1, retry_delay: 5m");
+  Crash();
+  EXPECT_EQ(At(130), "load ");
+  End("load", Status::kFailed);
+  EXPECT_EQ(At(131), "");
+  EXPECT_EQ(At(136), "load ");
+  End("load", Status::kSuccess);
+  EXPECT_EQ(At(137), "report ");
+}
+
+TEST_F(AfterASuccess, DoesNotGoOnWithOlderDataWhenTheRunFails) {
+  Prepare(kHourly, std::string(kHourly) + ", after: load, wait: 30m");
+  At(60);
+  End("load", Status::kFailed);
+  EXPECT_EQ(At(61) + At(90), "");
+  EXPECT_EQ(Last("report").status, Status::kFailed);
+}
+
+TEST_F(AfterASuccess, GivesUpOnARunThatOutlastsTheWait) {
+  Prepare(kHourly, std::string(kHourly) + ", after: load, wait: 30m");
+  EXPECT_EQ(At(60) + At(90), "load ");
+  EXPECT_TRUE(Last("report").error.value_or(Remark()).message.starts_with("Run 2 of flow 'load' has not ended"));
+}
+
+TEST_F(AfterASuccess, WaitsForARunThatAnotherFlowWillStart) {
+  Plan("extract", kHourly);
+  Prepare("after: extract");
+  EXPECT_EQ(At(60), "extract ");
+  End("extract", Status::kSuccess);
+  EXPECT_EQ(At(61), "load ");
+  End("load", Status::kSuccess);
+  EXPECT_EQ(At(62), "report ");
+}
+
+TEST_F(AfterASuccess, WaitsForNoRunThatCameDueLater) {
+  Prepare("at: [{cron: '*/10 * * * *'}]", "at: [{cron: '*/10 * * * *'}], after: load");
+  EXPECT_EQ(At(10) + At(20) + At(30), "load ");
+  End("load", Status::kSuccess);
+  EXPECT_EQ(At(31), "report load ");
+  EXPECT_EQ(going.at("report").record.logical_time, kMidnight + (10 * kAMinute));
+  EXPECT_EQ(Last("report").ticket.missed, 1);
+}
+
+TEST_F(AfterASuccess, AFlowWithNoTimesWaitsForAllRunsOfTheTick) {
+  Plan("other", kHourly);
+  Prepare(kHourly, "after: [load, other]");
+  EXPECT_EQ(At(60), "load other ");
+  End("other", Status::kSuccess);
+  EXPECT_EQ(At(61), "");
+  End("load", Status::kSuccess);
+  EXPECT_EQ(At(62), "report ");
+  End("report", Status::kSuccess);
+  EXPECT_EQ(At(63), "");
+}
+
 TEST_F(Scheduling, ARunOfOneOutputDoesNotStandForAFollower) {
   Write("millrace.yaml", "server: {concurrent_runs: 1}");
   Plan("a", kHourly);
