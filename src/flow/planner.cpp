@@ -87,6 +87,10 @@ void Planner::EnterMistakes(const PlanRequest& request, Plan& plan) const {
   if (request.advises) {
     for (const Problem& problem : LinkProblems(flow_, resources_.workspace.root, resources_.registry))
       plan.Add(problem);
+    if (const auto& schedule = flow_.schedule()) {
+      const std::string warning = WhyUnmailed(schedule->alert, resources_.workspace.smtp);
+      if (!warning.empty()) plan.warnings.push_back({"", warning});
+    }
   }
 }
 

@@ -39,6 +39,15 @@ LoadRecord RecordOf(const Plan& plan, const Plan::Output& output, const Load& lo
   return record;
 }
 
+void NoteFile(NodeRecord& node, const Path& workspace, const std::string& file) {
+  if (file.empty()) return;
+  try {
+    node.file_modified = File::OpenToRead(workspace / file).ModifiedTime();
+    node.file = file;
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): another program may have taken the file already.
+  }
+}
+
 // For a write that is skipped.
 void RefuseStaleTable(const Plan::Output& output) {
   TableSink* table = output.Table();
@@ -150,7 +159,7 @@ void Loader::Write(const Plan& plan, bool forces) {
       if (streams && IsSkipped(plan, *output)) return;
       LoadRecord record = RecordOf(plan, *output, load, evaluation_.flow().name());
       written.push_back({output->node, output->sink->Describe(), std::move(load), MartTableOf(*output),
-                         std::move(record), output->after_commit});
+                         std::move(record), output->after_commit, false, output->sink->LocalFile()});
     });
   }
   if (streams && written.empty()) AsNode(plan.outputs[0].node, [&] { RefuseStaleTable(plan.outputs[0]); });
@@ -197,6 +206,7 @@ void Loader::Commit(const std::function<void()>& before) {
       for (const std::string& message : each.load.warnings) record_.warnings.push_back({each.node, message});
       record_.loads.push_back(each.record);
       published.push_back(each.target);
+      NoteFile(Record(each.node), evaluation_.workspace().root, each.file);
       AfterCommit(each);
     }
   }

@@ -39,6 +39,7 @@ class Loader {
     LoadRecord record;
     std::function<void()> after_commit;  // May be null.
     bool is_skipped = false;             // Only its cursors move.
+    std::string file;
   };
   struct InputCount {
     std::string node;

@@ -39,6 +39,9 @@ class Sink {
   // Such as "table 'sales' of connection 'warehouse'".
   virtual std::string Describe() const = 0;
 
+  // The file that it writes on this machine, as a flow names it. Empty for a table, or a file elsewhere.
+  virtual std::string LocalFile() const { return ""; }
+
   // Whether a write does away with what the target held.
   virtual bool Replaces() const = 0;
 

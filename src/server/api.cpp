@@ -150,6 +150,7 @@ void Fail(Call& call, const std::exception& failure) {
     if (error->kind() == ErrorKind::kUnavailable || error->kind() == ErrorKind::kCancelled) code = Code::kUnavailable;
   }
   if (const auto* refusal = dynamic_cast<const Refusal*>(&failure)) code = refusal->code();
+  if (const auto* renamed = dynamic_cast<const Renamed*>(&failure)) json["renamed_to"] = renamed->new_name();
   if (const auto* problems = dynamic_cast<const Problems*>(&failure)) {
     code = Code::kUnprocessable;
     json["problems"] = ProblemsJson(problems->list());
@@ -160,6 +161,7 @@ void Fail(Call& call, const std::exception& failure) {
   if (code == Code::kTooMany) call.response.headers.emplace("Retry-After", "1");
   call.response.status = static_cast<int>(code);
   call.response.stream = nullptr;
+  call.response.file = nullptr;
   call.response.body = Dump({{"error", json}}) + "\n";
 }
 

@@ -11,6 +11,10 @@
 
 namespace millrace::server {
 
+Renamed::Renamed(const std::string& old_name, std::string new_name)
+    : Refusal(Code::kNotFound, "There is no flow {}. It has been renamed to {}.", Excerpt(old_name), Excerpt(new_name)),
+      new_name_(std::move(new_name)) {}
+
 Slot::Slot(std::atomic<std::int64_t>& taken, std::int64_t limit, std::string_view what) : taken_(taken) {
   if (++taken_ <= limit) return;
   --taken_;
@@ -70,6 +74,8 @@ const Outline& Call::FlowInPath() {
     Refresh();
   flow = contents->flows.Find(name);
   if (file && flow != nullptr) return *flow;
+  if (std::string renamed = runs().NewNameOf(name); contents->flows.Find(renamed) != nullptr)
+    throw Renamed(name, std::move(renamed));
   std::vector<std::string> names;
   for (const auto& other : contents->flows) names.push_back(other.first);
   std::erase(names, name);

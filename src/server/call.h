@@ -46,6 +46,16 @@ class Refusal : public Error {
   Code code_;
 };
 
+// The 404 for a flow's former name.
+class Renamed : public Refusal {
+ public:
+  Renamed(const std::string& old_name, std::string new_name);
+  const std::string& new_name() const { return new_name_; }
+
+ private:
+  std::string new_name_;
+};
+
 // What all requests share.
 struct Shared {
   const Registry& registry;
@@ -129,7 +139,8 @@ struct Route {
   std::string body;          // The same.
   std::string query = "{}";
   int status = 200;
-  bool is_audited = true;  // Unless it is a GET. A refusal for lack of rights always is.
+  bool is_audited = true;              // Unless it is a GET. A refusal for lack of rights always is.
+  bool takes_idempotency_key = false;  // Its handler calls EnqueueOnce.
 };
 using Routes = std::vector<Route>;
 
@@ -160,8 +171,6 @@ std::string CsrfToken(const std::string& session_secret);
 std::string FlowStatus(const Contents& contents, const Outline& flow, std::optional<Status> last);
 // Whether the server is to keep it running, by its file or by a user's word.
 bool IsFollowed(Call& call, const Outline& flow);
-// Queues a run as the body asks, and gives it.
-Json QueueRun(Call& call, const Outline& flow);
 // Each NAME=VALUE of the body's `params`.
 std::vector<std::string> Assignments(const Call& call);
 // The body's `now`, or the present.

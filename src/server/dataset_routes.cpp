@@ -9,6 +9,7 @@
 #include "runner/access.h"
 #include "runner/datasets.h"
 #include "scheduler/scheduler.h"
+#include "server/run_start.h"
 #include "server/workers.h"
 #include "store/statements.h"
 
@@ -52,7 +53,7 @@ Json DatasetView(Call& call, const Outline& flow, CopySizes& sizes) {
   const std::vector<Problem> problems = call.contents->ProblemsOf(flow);
   const std::string failure = last && last->status == Status::kFailed ? last->error.value_or(Remark()).message : "";
   Json json = Json::parse(DatasetJson(*flow.dataset));
-  json.update({{"status", FlowStatus(*call.contents, flow, last ? std::optional(last->status) : std::nullopt)},
+  json.update({{"status", FlowStatus(*call.contents, flow, last ? std::optional(last->Outcome()) : std::nullopt)},
                {"rows", sizes.Of(flow, "rows")},
                {"bytes", sizes.Of(flow, "bytes")},
                {"last_run", RunSummaryJson(last)},
@@ -133,9 +134,10 @@ Json UpdateView(Call& call, std::int64_t update) {
   std::vector<RunRecord> runs = call.runs().Find({.group_run = update, .has_details = false});
   std::ranges::reverse(runs);
   std::map<std::string, Status> latest;
-  for (const RunRecord& run : runs) latest[run.flow] = run.status;
+  for (const RunRecord& run : runs) latest[run.flow] = run.Outcome();
   Status overall = Status::kSuccess;
-  for (const Status status : {Status::kCancelled, Status::kFailed, Status::kQueued, Status::kRunning}) {
+  for (const Status status :
+       {Status::kUndone, Status::kCancelled, Status::kFailed, Status::kQueued, Status::kRunning}) {
     if (std::ranges::any_of(latest, [&](const auto& entry) { return entry.second == status; })) overall = status;
   }
   if (overall == Status::kQueued && std::ranges::any_of(runs, &RunRecord::has_started)) overall = Status::kRunning;
@@ -202,10 +204,8 @@ Json UpdateGroup(Call& call) {
   if (const auto own = call.contents->group_schedules.find(name); own != call.contents->group_schedules.end())
     ticket.priority = static_cast<std::int64_t>(own->second.priority);
   RunQueue queue(call.runs());
-  std::int64_t update = 0;
-  Atomically(call.runs().database(), [&] { update = EnqueueGroup(queue, call.contents->flows, name, ticket, 0); });
-  call.shared.scheduler.Wake();
-  return UpdateView(call, update);
+  return UpdateView(call,
+                    EnqueueOnce(call, [&] { return EnqueueGroup(queue, call.contents->flows, name, ticket, 0); }));
 }
 
 Json SetGroupSchedule(Call& call) {
@@ -225,7 +225,7 @@ Routes DatasetRoutes() {
       {"GET /datasets", Need::kViewer, "The datasets.", ListDatasets, "{datasets: [Dataset]}", "", "{group?: string}"},
       {"GET /datasets/{flow}", Need::kViewer, "One dataset. Its history is its flow's.", ShowDataset, "Dataset"},
       {"POST /datasets/{flow}/update", Need::kEditor, "Queues an update of its copy.", UpdateDataset, "RunReport",
-       "{full_refresh?: boolean, priority?: (high|medium|low)}", "{}", 202},
+       "{full_refresh?: boolean, priority?: (high|medium|low)}", "{}", 202, true, true},
       {"POST /datasets/{flow}/sync", Need::kEditor,
        "Updates its fields from the source, or only shows the differences.", SyncSchema, "Sync", "{dry_run?: boolean}"},
       {"PATCH /datasets/{flow}/fields", Need::kEditor, "Hides, shows or retypes fields.", EditFields, "Dataset",
@@ -236,7 +236,7 @@ Routes DatasetRoutes() {
        "", "{limit?: integer}"},
       {"POST /groups/{group}/updates", Need::kEditor,
        "Queues an update of its datasets, each after those that it reads.", UpdateGroup, "Update",
-       "{full_refresh?: boolean}", "{}", 202},
+       "{full_refresh?: boolean}", "{}", 202, true, true},
       {"PUT /groups/{group}/schedule", Need::kEditor, "Sets its schedule, or with null removes it.", SetGroupSchedule,
        "Group", "{schedule: <any>?}"},
   };

@@ -17,7 +17,7 @@ Json FlowJson(Call& call, const Outline& flow) {
   const FlowState state = call.runs().StateOf(flow.name);
   const auto last = call.runs().Get(state.last_run, false);
   return {{"name", flow.name},
-          {"status", FlowStatus(*call.contents, flow, last ? std::optional(last->status) : std::nullopt)},
+          {"status", FlowStatus(*call.contents, flow, last ? std::optional(last->Outcome()) : std::nullopt)},
           {"owner", TextOrNull(OwnerIn(call.team(), call.workspace(), Owned::kFlow, flow.name))},
           {"is_dataset", flow.dataset != nullptr},
           {"is_scheduled", flow.schedule && flow.schedule->is_enabled &&
@@ -224,7 +224,8 @@ std::string FlowStatus(const Contents& contents, const Outline& flow, std::optio
 Routes FlowRoutes() {
   return {
       {"GET /flows", Need::kViewer, "A page of the flows, by name.", ListFlows, "{flows: [Flow], total: integer}", "",
-       "{search?: string, status?: (broken|never|queued|running|success|failed|cancelled), offset?: integer, limit?: "
+       "{search?: string, status?: (broken|never|queued|running|success|failed|cancelled|undone), offset?: integer, "
+       "limit?: "
        "integer}"},
       {"POST /flows", Need::kEditor, "Makes a flow from its YAML, or an empty one. A dataset's fields are synced.",
        CreateFlow, "FlowFile", "{name: string, text?: string, default_output?: string}", "{sync?: boolean}", 201},

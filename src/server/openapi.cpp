@@ -30,6 +30,14 @@ Json ParametersOf(const Endpoint& endpoint) {
                           {"required", std::ranges::count(required, item.key()) > 0},
                           {"schema", item.value()}});
   }
+  if (endpoint.route.takes_idempotency_key) {
+    parameters.push_back(
+        {{"name", "Idempotency-Key"},
+         {"in", "header"},
+         {"required", false},
+         {"description", "A request that repeats a key starts nothing, and gives what the first one started."},
+         {"schema", SchemaFrom("string")}});
+  }
   return parameters;
 }
 

@@ -1,12 +1,16 @@
 #include <algorithm>
+#include <cctype>
 
 #include "base/clock.h"
 #include "base/text.h"
 #include "scheduler/delivery.h"
-#include "scheduler/scheduler.h"
+#include "scheduler/followed.h"
+#include "scheduler/waiting.h"
 #include "server/run_feed.h"
+#include "server/run_start.h"
 #include "server/workers.h"
 #include "store/reject_file.h"
+#include "store/statements.h"
 
 namespace millrace::server {
 namespace {
@@ -27,13 +31,43 @@ RunRecord RunWithData(Call& call) {
                 "A run's log and rejected rows hold its data. You need a 'read' grant on all that it read.");
 }
 
+// Those that are queued or running, oldest first.
+std::vector<RunRecord> OpenRuns(Call& call) {
+  std::vector<RunRecord> open = call.runs().Find({.is_open = true, .has_details = false});
+  std::erase_if(open, [](const RunRecord& run) { return run.HasEnded(); });
+  std::ranges::reverse(open);
+  return open;
+}
+
+// A Waiting, or null unless the run is queued and cannot start yet.
+Json WaitingJson(Call& call, const RunRecord& run, const std::vector<RunRecord>& open) {
+  const auto wait =
+      run.status == Status::kQueued ? WhyWaiting(run, open, *call.contents, call.runs(), Now()) : std::nullopt;
+  if (!wait) return nullptr;
+  return {{"reason", Codec<Wait::Reason>::Spell(wait->reason)},
+          {"flow", TextOrNull(wait->flow)},
+          {"run", wait->run == 0 ? Json() : Json(wait->run)},
+          {"until", wait->until == 0 ? Json() : TimeJson(wait->until)},
+          {"message", wait->Describe()}};
+}
+
+// A RunReport for each, with what it waits for.
+Json ReportsOf(Call& call, const std::vector<RunRecord>& runs) {
+  const bool has_queued = std::ranges::count(runs, Status::kQueued, &RunRecord::status) > 0;
+  const std::vector<RunRecord> open = has_queued ? OpenRuns(call) : std::vector<RunRecord>();
+  return ListOf(runs, [&](const RunRecord& run) {
+    Json report = RunReportJson(call.Visible(run));
+    if (Json waiting = WaitingJson(call, run, open); !waiting.is_null()) report["waiting"] = std::move(waiting);
+    return report;
+  });
+}
+
 Json ListRuns(Call& call) {
   RunFilter filter{.flow = call.query.value("flow", ""),
                    .before = call.query.value("before", std::int64_t{0}),
                    .count = call.Limit()};
   if (call.query.contains("status")) filter.status = StatusNamed(call.query.value("status", ""));
-  return {{"runs",
-           ListOf(call.runs().Find(filter), [&](const RunRecord& run) { return RunReportJson(call.Visible(run)); })}};
+  return {{"runs", ReportsOf(call, call.runs().Find(filter))}};
 }
 
 Json CancelRun(Call& call) {
@@ -85,6 +119,39 @@ Json ListWritten(Call& call) {
   return {{"batches", std::move(written)}};
 }
 
+// The header that makes a browser save the file under that name, in any alphabet.
+std::string AttachmentNamed(const Path& file) {
+  std::string header = "attachment; filename*=UTF-8''";
+  for (const char c : file.filename().string())
+    header += std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '.'
+                  ? std::string(1, c)
+                  : fmt::format("%{:02X}", static_cast<unsigned char>(c));
+  return header;
+}
+
+// The file may lie anywhere, so it is given only to those who may see the run's data, and only while it is that run's.
+Json DownloadExport(Call& call) {
+  const RunRecord run = RunInPath(call);
+  const auto node = std::ranges::find(run.nodes, call.path.at("node"), &NodeRecord::id);
+  if (node == run.nodes.end() || node->file.empty())
+    throw Refusal(Code::kNotFound, "Run {} has exported no file to this machine from a node {}.", run.id,
+                  Excerpt(call.path.at("node")));
+  if (!call.MaySeeData(run))
+    throw Refusal(Code::kForbidden,
+                  "An export holds the run's data. You need a 'read' grant on all that the run read.");
+  const Path path = call.workspace().root / node->file;
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(path, error))
+    throw Refusal(Code::kNotFound, "{} has been moved or deleted since run {}.", Excerpt(node->file), run.id);
+  const auto file = std::make_shared<File>(File::OpenToRead(path));
+  if (file->ModifiedTime() != node->file_modified)
+    throw Refusal(Code::kConflict, "{} has been replaced since run {}. Take it from the latest run that exported it.",
+                  Excerpt(node->file), run.id);
+  call.response.headers["Content-Disposition"] = AttachmentNamed(path);
+  call.response.file = file;
+  return nullptr;
+}
+
 Json StreamEvents(Call& call) {
   constexpr std::int64_t kMostStreams = 100;
   const RunRecord run = RunInPath(call);
@@ -97,14 +164,14 @@ Json StreamEvents(Call& call) {
 }
 
 Json ShowQueue(Call& call) {
-  std::vector<RunRecord> open = call.runs().Find({.is_open = true, .has_details = false});
-  std::erase_if(open, [](const RunRecord& run) { return run.HasEnded(); });
+  std::vector<RunRecord> open = OpenRuns(call);
   std::ranges::sort(open, {}, [](const RunRecord& run) { return std::tuple(run.status, run.ticket.priority, run.id); });
   return {{"concurrent_runs", call.workspace().server.concurrent_runs},
           {"entries", ListOf(open, [&](const RunRecord& run) {
-             const std::string reason =
-                 run.status == Status::kQueued ? WhyWaiting(run, open, *call.contents, call.runs(), Now()) : "";
-             return Json{{"run", RunSummaryJson(run)}, {"waiting_for", TextOrNull(reason)}};
+             const Json waiting = WaitingJson(call, run, open);
+             return Json{{"run", RunSummaryJson(run)},
+                         {"waiting_for", waiting.is_null() ? Json() : waiting["message"]},
+                         {"waiting", waiting}};
            })}};
 }
 
@@ -126,40 +193,15 @@ Json ListAlerts(Call& call) {
 
 }  // namespace
 
-Json QueueRun(Call& call, const Outline& flow) {
-  const std::string node = call.Text("node");
-  std::vector<Problem> problems = flow.problems;
-  if (!node.empty()) std::erase_if(problems, [](const Problem& problem) { return !problem.node.empty(); });
-  ThrowIfAny(problems);
-  if (!node.empty() && std::ranges::count(flow.outputs, node) == 0)
-    throw Refusal(Code::kUnprocessable, "Flow {} has no output {}.{}", Excerpt(flow.name), Excerpt(node),
-                  Suggest(node, flow.outputs));
-  const Priority priority = call.body.contains("priority")
-                                ? Codec<Priority>::Read({Document::Form::kText, call.Text("priority")})
-                                : flow.schedule.value_or(Schedule()).priority;
-  const Ticket ticket{Cause::kManual,
-                      call.user.name,
-                      node,
-                      Assignments(call),
-                      call.body.value("full_refresh", false),
-                      static_cast<std::int64_t>(priority),
-                      Now()};
-  const std::int64_t run =
-      RunQueue(call.runs()).Enqueue(flow.name, ticket, call.body.contains("now") ? TimeAsked(call) : 0);
-  call.audit_detail = fmt::format("run {}", run);
-  call.shared.scheduler.Wake();
-  return RunReportJson(call.runs().Get(run).value_or(RunRecord()));
-}
-
 Routes RunRoutes() {
   return {
       {"POST /flows/{flow}/runs", Need::kEditor, "Queues a run with one's own rights: of the flow, or of one output.",
-       [](Call& call) { return QueueRun(call, call.FlowInPath()); }, "RunReport", kRunBody, "{}", 202},
+       [](Call& call) { return QueueRun(call, call.FlowInPath()); }, "RunReport", kRunBody, "{}", 202, true, true},
       {"GET /runs", Need::kViewer, "Runs, newest first. For the next page, give the last one's number as 'before'.",
        ListRuns, "{runs: [RunReport]}", "",
-       "{flow?: string, status?: (queued|running|success|failed|cancelled), before?: integer, limit?: integer}"},
+       "{flow?: string, status?: (queued|running|success|failed|cancelled|undone), before?: integer, limit?: integer}"},
       {"GET /runs/{run}", Need::kViewer, "One run.",
-       [](Call& call) { return RunReportJson(call.Visible(RunInPath(call))); }, "RunReport"},
+       [](Call& call) -> Json { return ReportsOf(call, {RunInPath(call)})[0]; }, "RunReport"},
       {"POST /runs/{run}/cancel", Need::kEditor, "Takes a run out of the queue, or has it roll back.", CancelRun,
        "RunReport", "", "{}", 202},
       {"POST /runs/{run}/undo", Need::kEditor, "Reverses its loads, with one's own rights.",
@@ -180,11 +222,14 @@ Routes RunRoutes() {
        "{offset?: integer, limit?: integer}"},
       {"GET /runs/{run}/files", Need::kViewer, "The batches that it wrote to the mart, with the files that hold them.",
        ListWritten, "{batches: [{table: string, batch: integer, files: [MartFile]}]}"},
+      {"GET /runs/{run}/exports/{node}", Need::kViewer,
+       "Downloads the file that an export node wrote, unless it has changed since.", DownloadExport,
+       "application/octet-stream"},
       {"GET /runs/{run}/events", Need::kViewer,
        "Events until it ends: status (a RunReport), progress (a Progress) and log (a LogLine).", StreamEvents,
        "text/event-stream"},
       {"GET /queue", Need::kViewer, "The runs that are going, then those that wait, with what for.", ShowQueue,
-       "{concurrent_runs: integer, entries: [{run: Run, waiting_for: string?}]}"},
+       "{concurrent_runs: integer, entries: [{run: Run, waiting_for: string?, waiting: Waiting?}]}"},
       {"GET /alerts", Need::kAdministrator, "The latest alerts, and whether they arrived.", ListAlerts,
        R"({alerts: [{id: integer, flow: string, run: integer?, event: (failed|skipped|rejects|stale|lag), to: string, time: time,
            status: (pending|sent|abandoned), attempts: integer, error: string?}]})",

@@ -58,6 +58,7 @@ Json ShowWorkspace(Call& call) {
   const ServerOptions& options = call.workspace().server;
   return {{"timezone", call.workspace().zone.name()},
           {"schedules", call.workspace().fires_schedules},
+          {"can_mail", call.workspace().smtp.has_value()},
           {"owner", TextOrNull(call.workspace().owner)},
           {"problem", TextOrNull(call.contents->settings_problem)},
           {"concurrent_runs", options.concurrent_runs},
@@ -75,7 +76,7 @@ Routes ServiceRoutes() {
       {"GET /openapi.json", Need::kNobody, "This document.", [](Call& /*call*/) { return OpenApiDocument(); }, "any"},
       {"GET /workspace", Need::kViewer, "The workspace's time zone and limits, and any mistake in millrace.yaml.",
        ShowWorkspace,
-       R"({timezone: string, schedules: boolean, owner: string?, problem: string?, concurrent_runs: integer,
+       R"({timezone: string, schedules: boolean, can_mail: boolean, owner: string?, problem: string?, concurrent_runs: integer,
            concurrent_previews: integer, body_limit: integer, upload_limit: integer})"},
   };
 }

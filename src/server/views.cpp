@@ -16,7 +16,8 @@ Json NodeJson(const NodeRecord& node) {
           {"seconds", node.time ? Json(Seconds(*node.time)) : Json()},
           {"rows_per_second",
            has_rate ? Json(static_cast<double>(node.row_count.value_or(0)) / Seconds(node.time.value_or(1))) : Json()},
-          {"mart_table", TextOrNull(node.mart_table)}};
+          {"mart_table", TextOrNull(node.mart_table)},
+          {"file", TextOrNull(node.file)}};
 }
 
 }  // namespace
@@ -37,7 +38,7 @@ std::map<std::string, std::string> NamedTypes() {
   const std::string group = R"(name: string, status: FlowStatus, datasets: [string], included: integer, bytes: integer,
       schedule: any, is_editable: boolean, next_update: time?, last_update: Update?)";
   return {
-      {"Error", "{error: {message: string, problems?: [Problem], log?: [string]}}"},
+      {"Error", "{error: {message: string, problems?: [Problem], log?: [string], renamed_to?: string}}"},
       {"KeyList", "{count: integer, keys: [<string?>]}"},
       {"Verdict",
        R"({equal: boolean, run?: integer, writes: [{node: string, target: string, rows: integer,
@@ -52,15 +53,19 @@ std::map<std::string, std::string> NamedTypes() {
       {"Run", "{" + run + "}"},
       {"RunReport",
        "{" + run +
-           R"(, rows_written: integer, can_undo: boolean, warnings: [Remark], nodes: <{status: (success|skipped|failed),
-          rows: integer?, rejected: integer, seconds: number?, rows_per_second: number?, mart_table: string?}>})"},
+           R"(, rows_written: integer, can_undo: boolean, warnings: [Remark], nodes: <{status: (success|skipped|failed|cancelled),
+          rows: integer?, rejected: integer, seconds: number?, rows_per_second: number?, mart_table: string?,
+          file: string?}>, waiting?: Waiting})"},
+      {"Waiting",
+       R"({reason: (retry_delay|own_run|dataset|run|success|turn), flow: string?, run: integer?, until: time?,
+          message: string})"},
       {"LogLine", "{time: time, message: string}"},
       {"Progress", "{time: time, read: integer, written: integer, expected: integer, nodes: <integer>}"},
       {"FollowSample", "{time: time, rate: number, lag_seconds: number?, retained_bytes: integer?}"},
       {"Follow", R"({state: (stopped|starting|snapshot|following|reconnecting|stopping|failed), continuous: boolean,
           run: integer?, error: string?, retry_at: time?, time: time, rate: number?, lag_seconds: number?,
           retained_bytes: integer?, samples: [FollowSample]})"},
-      {"FlowStatus", "(broken|never|queued|running|success|failed|cancelled)"},
+      {"FlowStatus", "(broken|never|queued|running|success|failed|cancelled|undone)"},
       {"Flow", "{" + flow + "}"},
       {"FlowFile",
        "{" + flow +

@@ -32,7 +32,7 @@ export interface Schemas {
     error: string | null;
     reads: string[];
   };
-  Error: { error: { message: string; problems?: Schemas["Problem"][]; log?: string[] } };
+  Error: { error: { message: string; problems?: Schemas["Problem"][]; log?: string[]; renamed_to?: string } };
   Field: { name: string; type: string | null; source_type: string; description: string; hidden: boolean };
   File: { path: string; is_folder: boolean; bytes: number; modified: string };
   Flow: {
@@ -67,7 +67,7 @@ export interface Schemas {
     sync?: Schemas["Sync"];
     sync_error?: string;
   };
-  FlowStatus: "broken" | "never" | "queued" | "running" | "success" | "failed" | "cancelled";
+  FlowStatus: "broken" | "never" | "queued" | "running" | "success" | "failed" | "cancelled" | "undone";
   Follow: {
     state: "stopped" | "starting" | "snapshot" | "following" | "reconnecting" | "stopping" | "failed";
     continuous: boolean;
@@ -158,17 +158,20 @@ export interface Schemas {
     undone: string | null;
     error: Schemas["Remark"] | null;
     rows_written: number;
+    can_undo: boolean;
     warnings: Schemas["Remark"][];
     nodes: {
       [key: string]: {
-        status: "success" | "skipped" | "failed";
+        status: "success" | "skipped" | "failed" | "cancelled";
         rows: number | null;
         rejected: number;
         seconds: number | null;
         rows_per_second: number | null;
         mart_table: string | null;
+        file: string | null;
       };
     };
+    waiting?: Schemas["Waiting"];
   };
   Session: { user: Schemas["User"]; csrf_token: string | null };
   Setting: { key: string; help: string; required: boolean; default: string | null; shape: Schemas["Shape"] };
@@ -191,11 +194,21 @@ export interface Schemas {
       node: string;
       target: string;
       rows: number;
+      table_rows: number;
       keys: string[];
       missing: Schemas["KeyList"];
       extra: Schemas["KeyList"];
       different: Schemas["KeyList"];
+      repeated: Schemas["KeyList"];
     }[];
+    repair_obstacle?: string | null;
+  };
+  Waiting: {
+    reason: "retry_delay" | "own_run" | "dataset" | "run" | "success" | "turn";
+    flow: string | null;
+    run: number | null;
+    until: string | null;
+    message: string;
   };
   Routes: {
     "GET /openapi.json": { answer: unknown };
@@ -203,6 +216,7 @@ export interface Schemas {
       answer: {
         timezone: string;
         schedules: boolean;
+        can_mail: boolean;
         owner: string | null;
         problem: string | null;
         concurrent_runs: number;
@@ -231,7 +245,12 @@ export interface Schemas {
       answer: { entries: { id: number; time: string; user: string; address: string; action: string; detail: string; status: number }[] };
     };
     "GET /flows": {
-      query?: { search?: string; status?: "broken" | "never" | "queued" | "running" | "success" | "failed" | "cancelled"; offset?: number; limit?: number };
+      query?: {
+        search?: string;
+        status?: "broken" | "never" | "queued" | "running" | "success" | "failed" | "cancelled" | "undone";
+        offset?: number;
+        limit?: number;
+      };
       answer: { flows: Schemas["Flow"][]; total: number };
     };
     "POST /flows": { query?: { sync?: boolean }; body: { name: string; text?: string; default_output?: string }; answer: Schemas["FlowFile"] };
@@ -271,6 +290,7 @@ export interface Schemas {
             post_sql: string[];
           };
         };
+        exports: { [key: string]: { target: string; rows: number | null; examples: { [key: string]: string | null }[] } };
         bad_rows: { node: string; reason: string; row: string }[];
         warnings: Schemas["Remark"][];
         error: string | null;
@@ -345,7 +365,7 @@ export interface Schemas {
       answer: Schemas["RunReport"];
     };
     "GET /runs": {
-      query?: { flow?: string; status?: "queued" | "running" | "success" | "failed" | "cancelled"; before?: number; limit?: number };
+      query?: { flow?: string; status?: "queued" | "running" | "success" | "failed" | "cancelled" | "undone"; before?: number; limit?: number };
       answer: { runs: Schemas["RunReport"][] };
     };
     "GET /runs/{run}": { answer: Schemas["RunReport"] };
@@ -358,8 +378,9 @@ export interface Schemas {
       answer: { rejects: { node: string; reason: string; row: string }[]; total: number };
     };
     "GET /runs/{run}/files": { answer: { batches: { table: string; batch: number; files: Schemas["MartFile"][] }[] } };
+    "GET /runs/{run}/exports/{node}": { answer: unknown };
     "GET /runs/{run}/events": { answer: unknown };
-    "GET /queue": { answer: { concurrent_runs: number; entries: { run: Schemas["Run"]; waiting_for: string | null }[] } };
+    "GET /queue": { answer: { concurrent_runs: number; entries: { run: Schemas["Run"]; waiting_for: string | null; waiting: Schemas["Waiting"] | null }[] } };
     "GET /alerts": {
       query?: { limit?: number };
       answer: {

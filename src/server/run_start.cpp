@@ -1,0 +1,70 @@
+#include "server/run_start.h"
+
+#include <algorithm>
+
+#include "base/clock.h"
+#include "base/digest.h"
+#include "base/text.h"
+#include "store/run_queue.h"
+#include "store/statements.h"
+
+namespace millrace::server {
+namespace {
+
+// The same for two requests that differ only in the order of their JSON's keys.
+std::string DigestOfRequest(const Call& call) {
+  return Digest(DecodePercents(call.request.path) + " " + nlohmann::json(call.body).dump());
+}
+
+Ticket TicketFor(const Call& call, const Outline& flow) {
+  const std::string node = call.Text("node");
+  std::vector<Problem> problems = flow.problems;
+  if (!node.empty()) std::erase_if(problems, [](const Problem& problem) { return !problem.node.empty(); });
+  ThrowIfAny(problems);
+  if (!node.empty() && std::ranges::count(flow.outputs, node) == 0)
+    throw Refusal(Code::kUnprocessable, "Flow {} has no output {}.{}", Excerpt(flow.name), Excerpt(node),
+                  Suggest(node, flow.outputs));
+  const Priority priority = call.body.contains("priority")
+                                ? Codec<Priority>::Read({Document::Form::kText, call.Text("priority")})
+                                : flow.schedule.value_or(Schedule()).priority;
+  return {.cause = Cause::kManual,
+          .user = call.user.name,
+          .output = node,
+          .parameters = Assignments(call),
+          .refreshes = call.body.value("full_refresh", false),
+          .priority = static_cast<std::int64_t>(priority),
+          .queued = Now()};
+}
+
+}  // namespace
+
+std::int64_t EnqueueOnce(Call& call, const std::function<std::int64_t()>& enqueue) {
+  constexpr std::size_t kLongestKey = 255;
+  const std::string key = call.request.Header("idempotency-key");
+  if (call.request.headers.contains("idempotency-key") && (key.empty() || key.size() > kLongestKey))
+    throw Refusal(Code::kBadRequest, "An Idempotency-Key has from 1 to {} characters.", kLongestKey);
+  KeyedRequest request{.digest = DigestOfRequest(call)};
+  RunQueue queue(call.runs());
+  Atomically(call.runs().database(), [&] {
+    const auto earlier = key.empty() ? std::nullopt : queue.FindRequest(call.user.name, key);
+    if (earlier && earlier->digest != request.digest)
+      throw Refusal(Code::kUnprocessable,
+                    "That Idempotency-Key was used for a different request. Send a new key with this one.");
+    request.id = earlier ? earlier->id : enqueue();
+    if (earlier) call.response.headers["Idempotent-Replayed"] = "true";
+    if (!earlier && !key.empty()) queue.AddRequest(call.user.name, key, request, Now());
+  });
+  call.shared.scheduler.Wake();
+  return request.id;
+}
+
+Json QueueRun(Call& call, const Outline& flow) {
+  const std::int64_t run = EnqueueOnce(call, [&] {
+    return RunQueue(call.runs())
+        .Enqueue(flow.name, TicketFor(call, flow), call.body.contains("now") ? TimeAsked(call) : 0);
+  });
+  call.audit_detail = fmt::format("run {}", run);
+  return RunReportJson(call.Visible(call.runs().Get(run).value_or(RunRecord())));
+}
+
+}  // namespace millrace::server
