@@ -143,6 +143,10 @@ Client::Client(const Site& site, std::stop_token stop)
   database_ = mongoc_uri_get_database(uri);
   if (!site.password.empty()) mongoc_uri_set_password(uri, site.password.c_str());
   if (mongoc_uri_get_appname(uri) == nullptr) mongoc_uri_set_appname(uri, "millrace");
+  for (const char* option : {MONGOC_URI_TLSCAFILE, MONGOC_URI_TLSCERTIFICATEKEYFILE}) {
+    if (const char* file = mongoc_uri_get_option_as_utf8(uri, option, nullptr))
+      mongoc_uri_set_option_as_utf8(uri, option, (site.environment.workspace / file).c_str());
+  }
   const auto connect_millis = static_cast<std::int32_t>(std::min<Micros>(site.timeouts.connect / 1000, INT32_MAX));
   // Building an index may take longer than the five minutes that the library would wait.
   for (const auto& [option, millis] : {std::pair(MONGOC_URI_CONNECTTIMEOUTMS, connect_millis),

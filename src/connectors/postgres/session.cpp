@@ -32,6 +32,18 @@ bool IsWellFormed(const std::string& url) {
   return parses;
 }
 
+// The file that an option of the URL names, from the workspace. libpq would look from the current folder.
+std::string FileOption(const Site& site, std::string_view keyword) {
+  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> options(
+      PQconninfoParse(site.url.c_str(), nullptr), PQconninfoFree);
+  for (const PQconninfoOption* option = options.get(); option != nullptr && option->keyword != nullptr; ++option) {
+    const std::string_view value = option->val == nullptr ? "" : option->val;
+    // "system" stands for the system's authorities.
+    if (option->keyword == keyword && !value.empty() && value != "system") return site.environment.workspace / value;
+  }
+  return "";
+}
+
 PGconn* Connect(const Site& site, bool replicates, const std::stop_token& stop) {
   if (!IsWellFormed(site.url)) {
     throw Error(
@@ -41,11 +53,26 @@ PGconn* Connect(const Site& site, bool replicates, const std::stop_token& stop) 
         site.name);
   }
   // What the URL says overrides what stands before it here. Empty values are passed over.
-  const std::array<const char*, 8> keys{"connect_timeout", "fallback_application_name", "keepalives_idle", "dbname",
-                                        "password",        "client_encoding",           "replication"};
+  const std::array<const char*, 12> keys{"connect_timeout", "fallback_application_name",
+                                         "keepalives_idle", "dbname",
+                                         "password",        "client_encoding",
+                                         "replication",     "sslrootcert",
+                                         "sslcert",         "sslkey",
+                                         "sslcrl"};
+  const std::array files{FileOption(site, "sslrootcert"), FileOption(site, "sslcert"), FileOption(site, "sslkey"),
+                         FileOption(site, "sslcrl")};
   const std::string timeout = std::to_string(site.timeouts.ConnectSeconds());
-  const std::array<const char*, 8> values{
-      timeout.c_str(), "millrace", "60", site.url.c_str(), site.password.c_str(), "UTF8", replicates ? "database" : ""};
+  const std::array<const char*, 12> values{timeout.c_str(),
+                                           "millrace",
+                                           "60",
+                                           site.url.c_str(),
+                                           site.password.c_str(),
+                                           "UTF8",
+                                           replicates ? "database" : "",
+                                           files[0].c_str(),
+                                           files[1].c_str(),
+                                           files[2].c_str(),
+                                           files[3].c_str()};
   PGconn* connection = PQconnectdbParams(keys.data(), values.data(), 1);
   if (PQstatus(connection) == CONNECTION_OK) return connection;
   const std::string cause = Sentence(PQerrorMessage(connection));
