@@ -291,20 +291,11 @@ def test_parquet_types(ws):
     ]
 
 
-def test_parquet_columns_that_differ_only_in_letter_case_are_renamed_with_a_warning(ws):
-    assert ws.preview(parquet(ws, a=[1], A=[2])) == [(1, 2)]
-    assert "is read as 'A_1'" in ws.said
-    ws.preview(parquet(ws, a=[1], record=[{"A": 2}]))
-    assert "is read as" not in ws.said
-
-
 def test_parquet_values_that_cannot_arrive_exactly(ws):
     nanoseconds = pyarrow.array([1], pyarrow.timestamp("ns"))
     export(ws, parquet(ws, at=nanoseconds), "out.csv")
     assert "node 'src'" in ws.failure()
     assert ws.preview(parquet(ws, {"types": {"at": "text"}}, at=nanoseconds)) == [("1970-01-01 00:00:00.000000001",)]
-    ws.preview(parquet(ws, at=pyarrow.array([1], pyarrow.timestamp("ns", "UTC"))))
-    assert "read to the microsecond" in ws.said
     export(ws, parquet(ws, {"types": {"n": "integer"}}, n=[1.0, 2.75]), "out.csv")
     assert "node 'src', setting 'types': Column 'n', row 2: '2.75'" in ws.failure()
     export(ws, parquet(ws, n=pyarrow.array([1], pyarrow.decimal256(50, 0))), "out.csv")

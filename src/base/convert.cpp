@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <charconv>
+#include <span>
 #include <utility>
 
 #include "base/json_text.h"
+#include "base/sparse.h"
 #include "base/spelling.h"
 #include "base/text.h"
 
@@ -34,6 +36,21 @@ bool SetTextIf(bool allowed, std::string_view text, Vector& out, std::size_t row
 
 bool HasRoomFor(const Type& type, std::string_view text) {
   return type.length == 0 || std::ssize(text) <= type.length || std::cmp_less_equal(CountCharacters(text), type.length);
+}
+
+bool SetPadded(std::string_view text, Vector& out, std::size_t row) {
+  text = WithoutPadding(text);
+  const std::int64_t missing = out.type().length - static_cast<std::int64_t>(CountCharacters(text));
+  return missing >= 0 && SetTextIf(true, std::string(text).append(missing, ' '), out, row);
+}
+
+// Whether a time has a digit other than zero past the sixth after its point.
+bool IsFinerThanMicros(std::string_view text) {
+  constexpr std::size_t kPlaces = 6;
+  const std::size_t point = text.rfind('.');
+  if (point == std::string_view::npos || text.find(':') > point) return false;
+  const std::string_view fraction = text.substr(point + 1, text.find_first_not_of("0123456789", point + 1) - point - 1);
+  return fraction.find_first_not_of('0', kPlaces) != std::string_view::npos;
 }
 
 std::optional<bool> ParseBoolean(std::string_view text) {
@@ -86,19 +103,22 @@ bool ConvertList(const Vector& in, std::size_t in_row, Vector& out, std::size_t 
 }
 
 bool ConvertStruct(const Vector& in, std::size_t in_row, Vector& out, std::size_t row, const TimeZone& zone) {
-  const std::vector<std::string>& from = in.type().names;
-  const std::vector<std::string>& to = out.type().names;
+  const auto from = std::span(in.type().names).first(CountOwnFields(in.type()));
+  const auto to = std::span(out.type().names).first(CountOwnFields(out.type()));
   for (std::size_t i = 0; i < from.size(); ++i) {
     if (!in.child(i).IsNull(in_row) && std::ranges::find(to, from[i]) == to.end()) return false;
   }
+  NullKeys nulls(out.type());
   for (std::size_t i = 0; i < to.size(); ++i) {
-    const auto field = std::ranges::find(from, to[i]);
-    if (field == from.end()) {
+    const std::size_t field = i < from.size() && from[i] == to[i] ? i : std::ranges::find(from, to[i]) - from.begin();
+    if (field == from.size() || in.child(field).IsNull(in_row)) {
       out.child(i).SetNull(row);
-    } else if (!ConvertInto(in.child(field - from.begin()), in_row, out.child(i), row, zone)) {
+      if (field < from.size() && HasKey(in, field, in_row)) nulls.Add(to[i]);
+    } else if (!ConvertInto(in.child(field), in_row, out.child(i), row, zone)) {
       return false;
     }
   }
+  nulls.Store(out, row);
   return true;
 }
 
@@ -107,7 +127,9 @@ bool ConvertStruct(const Vector& in, std::size_t in_row, Vector& out, std::size_
 bool ParseInto(std::string_view text, Vector& out, std::size_t row, const TimeZone& zone) {
   const Type& type = out.type();
   switch (type.kind) {
-    case Kind::kText: return SetTextIf(HasRoomFor(type, text), text, out, row);
+    case Kind::kText:
+      if (type.IsPadded() && type.length > 0) return SetPadded(text, out, row);
+      return SetTextIf(HasRoomFor(type, text), text, out, row);
     case Kind::kBinary: return SetTextIf(true, text, out, row);
     case Kind::kJson: return SetTextIf(IsJson(text), text, out, row);
     case Kind::kNumeric: return ParseNumeric(text, out, row);
@@ -168,6 +190,10 @@ std::string DoesNotConvert(std::string_view text, const Type& type) {
   if (type.IsNumber() && ScanNumber(text)) {
     return fmt::format("{} does not fit {} exactly.", Excerpt(text), DescribeType(type));
   }
+  if ((type.HasDate() || type.kind == Kind::kTime) && IsFinerThanMicros(text)) {
+    return fmt::format("{} is not a valid {}: it is finer than a microsecond. Keep it as text, with 'types'.",
+                       Excerpt(text), DescribeType(type));
+  }
   return fmt::format("{} is not a valid {}.", Excerpt(text), DescribeType(type));
 }
 
@@ -197,7 +223,7 @@ std::optional<Value> Value::Number(std::string_view text) {
 std::optional<Value> Value::ComparableWith(const Type& other, const TimeZone& zone) const {
   if (!text || other.kind == Kind::kNull) return *this;
   if (other.IsNumber()) return Number(*text);
-  if (other.kind == Kind::kText) return Text(*text);
+  if (other.kind == Kind::kText) return Text(other.IsPadded() ? WithoutPadding(*text) : std::string_view(*text));
   if (auto same = Parse(*text, other, zone)) return same;
   return other.kind == Kind::kDate ? Parse(*text, {Kind::kTimestamp}, zone) : std::nullopt;
 }

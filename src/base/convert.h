@@ -16,6 +16,9 @@ bool ParseInto(std::string_view text, Vector& out, std::size_t row, const TimeZo
 
 bool ConvertInto(const Vector& in, std::size_t in_row, Vector& out, std::size_t row, const TimeZone& zone);
 
+// Without the spaces at its end.
+inline std::string_view WithoutPadding(std::string_view text) { return text.substr(0, text.find_last_not_of(' ') + 1); }
+
 // "'K9' is not an integer."
 std::string DoesNotConvert(std::string_view text, const Type& type);
 

@@ -1,9 +1,11 @@
 #include "base/packed.h"
 
 #include <algorithm>
+#include <span>
 
 #include "base/convert.h"
 #include "base/error.h"
+#include "base/sparse.h"
 #include "base/spelling.h"
 #include "base/text.h"
 
@@ -24,19 +26,22 @@ bool UnpackList(Packed list, Vector& out, std::size_t row, const TimeZone& zone)
 }
 
 bool UnpackStruct(Packed value, Vector& out, std::size_t row, const TimeZone& zone) {
-  const std::vector<std::string>& names = out.type().names;
+  const auto names = std::span(out.type().names).first(CountOwnFields(out.type()));
   std::vector<bool> is_set(names.size());
+  NullKeys nulls(out.type());
   std::size_t place = 0;
   bool exact = true;
   for (const auto [name, field] : value.Fields()) {
     if (place >= names.size() || names[place] != name) place = std::ranges::find(names, name) - names.begin();
     if (place == names.size() || is_set[place]) return false;
     is_set[place] = true;
+    if (field.IsNull()) nulls.Add(name);
     exact = UnpackOrNull(field, out.child(place++), row, zone) && exact;
   }
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (!is_set[i]) out.child(i).SetNull(row);
   }
+  nulls.Store(out, row);
   return exact;
 }
 
@@ -147,7 +152,8 @@ void Pack(const Vector& values, std::size_t row, Packer& out) {
     const auto elements = values.Get<Elements>(row);
     for (std::size_t i = 0; i < elements.count; ++i) Pack(values.child(), elements.first + i, out);
   }
-  for (std::size_t i = 0; i < type.names.size(); ++i) {
+  for (std::size_t i = 0, count = CountOwnFields(type); i < count; ++i) {
+    if (!HasKey(values, i, row)) continue;
     out.Text(type.names[i]);
     Pack(values.child(i), row, out);
   }
@@ -169,6 +175,10 @@ bool Unpack(Packed value, Vector& out, std::size_t row, const TimeZone& zone) {
     return true;
   }
   if (tag == Tag::kInteger && type.kind == Kind::kDecimal) return UnpackDecimal(value.As<std::int64_t>(), 0, out, row);
+  if (tag == Tag::kDouble && type.kind == Kind::kDecimal) {
+    const auto digits = ParseDecimal(TextOf(value), type.precision, type.scale, Rounding::kHalfAwayFromZero);
+    return digits && UnpackDecimal(*digits, type.scale, out, row);
+  }
   if (tag == Tag::kBinary)
     return type.kind == Kind::kText && IsUtf8(value.Text()) && ParseInto(value.Text(), out, row, zone);
   if (tag == Tag::kBoolean && type.IsNumber()) return ParseInto(value.As<bool>() ? "1" : "0", out, row, zone);

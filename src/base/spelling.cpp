@@ -6,6 +6,7 @@
 
 #include "base/calendar.h"
 #include "base/json_text.h"
+#include "base/sparse.h"
 #include "base/text.h"
 
 namespace millrace {
@@ -23,8 +24,10 @@ void AppendList(const Vector& lists, std::size_t row, std::string& out) {
 
 void AppendStruct(const Vector& structs, std::size_t row, std::string& out) {
   out += '{';
-  for (std::size_t i = 0; i < structs.type().names.size(); ++i) {
-    if (i > 0) out += ',';
+  const std::size_t inside = out.size();
+  for (std::size_t i = 0, count = CountOwnFields(structs.type()); i < count; ++i) {
+    if (!HasKey(structs, i, row)) continue;
+    if (out.size() > inside) out += ',';
     AppendJsonString(structs.type().names[i], out);
     AppendJson(structs.child(i), row, out += ':');
   }

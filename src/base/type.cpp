@@ -7,6 +7,7 @@
 #include <charconv>
 #include <ranges>
 
+#include "base/sparse.h"
 #include "base/text.h"
 
 namespace millrace {
@@ -40,8 +41,9 @@ Type WidenNumbers(const Type& a, const Type& b) {
   return {fits_double(a) && fits_double(b) ? Kind::kDouble : Kind::kNumeric};
 }
 
-Type WidenStructs(Type a, const Type& b) {
-  for (std::size_t i = 0; i < b.names.size(); ++i) {
+Type WidenStructs(const Type& first, const Type& b) {
+  Type a = OwnFields(first);
+  for (std::size_t i = 0; i < CountOwnFields(b); ++i) {
     const auto found = FindName(a.names, b.names[i]);
     if (!found) {
       a.names.push_back(b.names[i]);
@@ -52,7 +54,7 @@ Type WidenStructs(Type a, const Type& b) {
       return {Kind::kJson};  // A struct's fields cannot differ in letter case alone.
     }
   }
-  return a;
+  return HasEveryKey(first, a) && HasEveryKey(b, a) ? a : Sparse(a);
 }
 
 template <typename Names>
@@ -79,7 +81,7 @@ std::string DescribeType(const Type& type) {
   if (!type.IsNested()) return TypeName(type);
   std::vector<std::string> parts;
   parts.reserve(type.children.size());
-  for (std::size_t i = 0; i < type.children.size(); ++i) {
+  for (std::size_t i = 0; i < (type.kind == Kind::kList ? 1 : CountOwnFields(type)); ++i) {
     parts.push_back((type.names.empty() ? "" : type.names[i] + " ") + DescribeType(type.children[i]));
   }
   return fmt::format("{}({})", TypeName(type), Join(parts));
@@ -113,6 +115,8 @@ Type Widen(const Type& a, const Type& b) {
   if (a == b || b.kind == Kind::kNull) return a;
   if (a.kind == Kind::kNull) return b;
   if (a.IsNumber() && b.IsNumber()) return WidenNumbers(a, b);
+  if (a.IsPadded() && b.IsPadded())
+    return Type::Padded(std::min(a.length, b.length) > 0 ? std::max(a.length, b.length) : 0);
   if (a.length > 0 && b.length > 0) return Type::Text(std::max(a.length, b.length));
   if (a.HasDate() && b.HasDate() && a.kind != Kind::kTimestampTz && b.kind != Kind::kTimestampTz) {
     return {Kind::kTimestamp};
@@ -167,7 +171,9 @@ std::string NoSuchColumn(const Schema& schema, std::string_view name) {
 }
 
 bool CanNameFields(const std::vector<std::string>& names) {
-  const auto is_unfit = [](const std::string& name) { return name.empty() || name.find('\0') != std::string::npos; };
+  const auto is_unfit = [](const std::string& name) {
+    return name.empty() || name.find('\0') != std::string::npos || EqualsIgnoringCase(name, kNullKeysField);
+  };
   return !names.empty() && std::ranges::none_of(names, is_unfit) && MakeDistinct(names) == names;
 }
 

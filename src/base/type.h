@@ -31,8 +31,9 @@ inline constexpr int kMaxPrecision = 38;
 constexpr int kDoubleDigits = 15;  // That a double always holds.
 inline constexpr int kIntegerDigits = 19;
 
-// What a text or a JSON value stands for, where a document store would write it differently.
-enum class Flavour : std::uint8_t { kPlain, kObjectId, kExtendedJson };
+// What a text or a JSON value stands for, where a store would write or compare it differently. A padded text is that of
+// a `char(n)` column: spaces fill it to its length, and do not count in a comparison.
+enum class Flavour : std::uint8_t { kPlain, kObjectId, kExtendedJson, kPadded };
 
 struct Type {
   Kind kind = Kind::kText;
@@ -45,12 +46,14 @@ struct Type {
 
   static Type Decimal(int precision, int scale) { return {Kind::kDecimal, precision, scale}; }
   static Type Text(int length) { return {.length = length}; }
+  static Type Padded(int length) { return {.length = length, .flavour = Flavour::kPadded}; }
   static Type ObjectId() { return {.length = 24, .flavour = Flavour::kObjectId}; }
   static Type List(const Type& element) { return {.kind = Kind::kList, .children = {element}}; }
 
   bool IsExactNumber() const { return kind == Kind::kInteger || kind == Kind::kDecimal; }
   bool IsNumber() const { return IsExactNumber() || kind == Kind::kDouble || kind == Kind::kNumeric; }
   bool HasDate() const { return kind == Kind::kDate || kind == Kind::kTimestamp || kind == Kind::kTimestampTz; }
+  bool IsPadded() const { return flavour == Flavour::kPadded; }
   bool IsNested() const { return kind == Kind::kList || kind == Kind::kStruct; }
   // Digits before the point of an exact number.
   int WholeDigits() const { return kind == Kind::kInteger ? kIntegerDigits : precision - scale; }

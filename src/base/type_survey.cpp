@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/sparse.h"
 #include "base/text.h"
 #include "base/type_guess.h"
 
@@ -52,7 +53,7 @@ void TypeSurvey::AddType(const Type& type) {
     element_.resize(1);
     element_[0].AddType(type.children[0]);
   }
-  for (std::size_t i = 0; i < type.names.size(); ++i) {
+  for (std::size_t i = 0; i < CountOwnFields(type); ++i) {
     if (const std::size_t place = PlaceOf(type.names[i], i); place < kMostFields)
       fields_[place].AddType(type.children[i]);
   }
@@ -65,10 +66,13 @@ void TypeSurvey::AddDigits(Int128 digits, int scale) {
 }
 
 void TypeSurvey::AddStruct(Packed value) {
+  ++struct_count_;
   std::size_t place = 0;
   for (const auto [name, field] : value.Fields()) {
     place = PlaceOf(name, place);
-    if (place < kMostFields) fields_[place++].Add(field);
+    if (place >= kMostFields) continue;
+    ++fields_[place].holder_count_;
+    fields_[place++].Add(field);
   }
 }
 
@@ -88,6 +92,8 @@ void TypeSurvey::Merge(const TypeSurvey& later) {
   scale_ = std::max(scale_, later.scale_);
   has_long_integer_ = has_long_integer_ || later.has_long_integer_;
   length_ = std::max(length_, later.length_);
+  struct_count_ += later.struct_count_;
+  holder_count_ += later.holder_count_;
   for (const TypeSurvey& element : later.element_) {
     element_.resize(1);
     element_[0].Merge(element);
@@ -105,6 +111,10 @@ bool TypeSurvey::FitsDouble() const {
 
 bool TypeSurvey::IsStruct() const {
   return HasOnly(Tag::kStruct) && names_.size() <= kMostFields && CanNameFields(names_);
+}
+
+bool TypeSurvey::HasDifferingKeys() const {
+  return std::ranges::any_of(fields_, [&](const TypeSurvey& field) { return field.holder_count_ < struct_count_; });
 }
 
 bool TypeSurvey::Holds(const Type& type) const {
@@ -134,7 +144,7 @@ bool TypeSurvey::Holds(const Type& type) const {
     const Type* field = FieldOf(&type, names_[i]);
     if (field == nullptr || !fields_[i].Holds(*field)) return false;
   }
-  return HasOnly(Tag::kStruct);
+  return HasOnly(Tag::kStruct) && (IsSparse(type) || (names_.size() == type.names.size() && !HasDifferingKeys()));
 }
 
 Type TypeSurvey::NumberType() const {
@@ -152,7 +162,8 @@ Type TypeSurvey::NumberType() const {
 }
 
 Type TypeSurvey::Resolve(const Type* hint, Mixed mixed) const {
-  if (hint != nullptr && (seen_ == 0 || !hint->IsNested()) && Holds(*hint)) return *hint;
+  if (hint != nullptr && (seen_ == 0 || !hint->IsNested()) && Holds(*hint))
+    return hint->IsPadded() ? Type::Text(hint->length) : *hint;  // A text that was trimmed must not be padded again.
   if (seen_ == 0) return {Kind::kNull};
   const Mixed inside = mixed == Mixed::kText ? Mixed::kJson : mixed;
   if (HasOnly(Tag::kList))
@@ -162,7 +173,7 @@ Type TypeSurvey::Resolve(const Type* hint, Mixed mixed) const {
     Type type{.kind = Kind::kStruct, .names = names_};
     for (std::size_t i = 0; i < names_.size(); ++i)
       type.children.push_back(fields_[i].Resolve(FieldOf(hint, names_[i]), inside));
-    return type;
+    return HasDifferingKeys() ? Sparse(type) : type;
   }
   if (HasOnlyNumbers()) return NumberType();
   if (HasOnly(Tag::kObjectId)) return Type::ObjectId();
@@ -179,7 +190,8 @@ Type TypeSurvey::Resolve(const Type* hint, Mixed mixed) const {
 Type Accommodate(const Type& earlier, const Type& later, TypeSurvey::Mixed mixed) {
   if (earlier == later || later.kind == Kind::kNull) return earlier;
   if (earlier.kind == Kind::kNull) return later;
-  if (earlier.IsExactNumber() && later.IsExactNumber()) return Widen(earlier, later);
+  if ((earlier.IsExactNumber() && later.IsExactNumber()) || (earlier.IsPadded() && later.IsPadded()))
+    return Widen(earlier, later);
   if (earlier.kind == Kind::kList && later.kind == Kind::kList)
     return Type::List(Accommodate(earlier.children[0], later.children[0], mixed));
   if (earlier.kind != Kind::kStruct || later.kind != Kind::kStruct) {
@@ -188,8 +200,8 @@ Type Accommodate(const Type& earlier, const Type& later, TypeSurvey::Mixed mixed
     both.AddType(later);
     return both.Resolve(&earlier, mixed);
   }
-  Type both = earlier;
-  for (std::size_t i = 0; i < later.names.size(); ++i) {
+  Type both = OwnFields(earlier);
+  for (std::size_t i = 0; i < CountOwnFields(later); ++i) {
     const std::size_t place = std::ranges::find(both.names, later.names[i]) - both.names.begin();
     if (place == both.names.size()) {
       both.names.push_back(later.names[i]);
@@ -197,7 +209,7 @@ Type Accommodate(const Type& earlier, const Type& later, TypeSurvey::Mixed mixed
     }
     both.children[place] = Accommodate(both.children[place], later.children[i], mixed);
   }
-  return both;
+  return HasEveryKey(earlier, both) && HasEveryKey(later, both) ? both : Sparse(both);
 }
 
 }  // namespace millrace

@@ -43,6 +43,8 @@ class TypeSurvey {
   bool HasOnlyNumbers() const { return HasOnly(Tag::kInteger, Tag::kDecimal, Tag::kDouble, Tag::kNumeric); }
   bool FitsDouble() const;
   bool IsStruct() const;
+  // Whether some struct lacks a key that another has.
+  bool HasDifferingKeys() const;
   void AddDigits(Int128 digits, int scale);
   void AddStruct(Packed value);
   // `guess` is where it is likely to be. Past kMostFields, all names share one place.
@@ -53,6 +55,8 @@ class TypeSurvey {
   int scale_ = 0;
   bool has_long_integer_ = false;  // That no double holds.
   std::size_t length_ = 0;
+  std::size_t struct_count_ = 0;
+  std::size_t holder_count_ = 0;  // Of a field: the structs that have its key.
   std::vector<TypeSurvey> element_;
   std::vector<std::string> names_;
   std::vector<TypeSurvey> fields_;

@@ -1,8 +1,10 @@
 #include "base/type_text.h"
 
 #include <algorithm>
+#include <charconv>
 
 #include "base/packed.h"
+#include "base/sparse.h"
 
 namespace millrace {
 namespace {
@@ -17,7 +19,11 @@ const std::vector<std::pair<std::string, Type>>& OtherTypes() {
   return kTypes;
 }
 
+// A padded text is named by this and its length.
+constexpr std::string_view kPaddedName = "padded ";
+
 void PackType(const Type& type, Packer& out) {
+  if (type.IsPadded()) return out.Text(std::string(kPaddedName) + std::to_string(type.length));
   if (!type.IsNested()) {
     const auto other = std::ranges::find(OtherTypes(), type, &std::pair<std::string, Type>::second);
     return out.Text(other != OtherTypes().end() ? other->first : TypeName(type));
@@ -32,6 +38,11 @@ void PackType(const Type& type, Packer& out) {
 
 Type ReadType(Packed value) {
   if (value.tag() == Tag::kList && !value.Text().empty()) return Type::List(ReadType(*value.Items()));
+  if (value.tag() == Tag::kText && value.Text().starts_with(kPaddedName)) {
+    int length = 0;
+    std::from_chars(value.Text().begin() + kPaddedName.size(), value.Text().end(), length);
+    return Type::Padded(length);
+  }
   if (value.tag() != Tag::kStruct) {
     const auto other = std::ranges::find(OtherTypes(), TextOf(value), &std::pair<std::string, Type>::first);
     return other != OtherTypes().end() ? other->second : ParseTypeName(TextOf(value)).value_or(Type{Kind::kNull});
@@ -67,7 +78,7 @@ Type StructType(const Schema& schema) {
 
 Schema SchemaOfStruct(const Type& type, const Schema& known) {
   Schema schema;
-  for (std::size_t i = 0; i < type.names.size(); ++i) {
+  for (std::size_t i = 0; i < CountOwnFields(type); ++i) {
     const auto same = std::ranges::find(known, type.names[i], &Column::name);
     const bool is_same = same != known.end() && same->type == type.children[i];
     schema.push_back(is_same ? *same : Column{type.names[i], type.children[i], true});

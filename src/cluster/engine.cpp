@@ -57,9 +57,7 @@ class ClusterEngine final : public Engine, private TreeWriter::Surroundings {
                   const std::string& path_column) override {
     return local_->ReadParquet(files, as_text, path_column);
   }
-  std::vector<std::string> CheckParquet(const Path& file, const Schema& read) override {
-    return local_->CheckParquet(file, read);
-  }
+  Path NewScratchPath() override { return local_->NewScratchPath(); }
 
   void Reset() override {
     local_->Reset();

@@ -53,7 +53,7 @@ constexpr std::array kForms{
     Form{"round", "i", "{0}"},
     Form{"round", "in", "{0}"},
     Form{"round", "f", "round({0})"},
-    Form{"round", "fn", "IF(is_finite({0} * power(10, {1})), round({0} * power(10, {1})) / power(10, {1}), {0})"},
+    Form{"signbit", "f", "({0} < 0 OR 1e0 / {0} < 0)", Kind::kBoolean},
     Form{"floor", "f", "floor({0})"},
     Form{"ceil", "f", "ceil({0})"},
     Form{"isnan", "f", "is_nan({0})", Kind::kBoolean},

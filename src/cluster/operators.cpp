@@ -1,5 +1,7 @@
 #include "cluster/operators.h"
 
+#include <cassert>
+
 #include "base/text.h"
 
 namespace millrace::cluster {
@@ -101,11 +103,10 @@ std::optional<Term> AggregateTerm(const std::string& name, const Terms& argument
     return Term{fmt::format("IF(bool_or(is_nan({0})), nan(), max({0}))", sql), value.type};
   if (name == "min" || name == "max" || value.Is(Kind::kDouble))
     return Term{fmt::format("{}({})", name, sql), value.type};
-  // Trino's own would overflow a bigint, and round an average to the scale of its values.
+  // Trino's own sum would overflow a bigint. ExactMean has the average of exact numbers.
+  assert(name == "sum");
   const Type total = Type::Decimal(kMaxPrecision, value.type.scale);
-  const std::string sum = fmt::format("sum({})", value.As(total).sql);
-  if (name == "sum") return Term{sum, total};
-  return Term{fmt::format("(CAST({} AS double) / count({}))", sum, sql), {Kind::kDouble}};
+  return Term{fmt::format("sum({})", value.As(total).sql), total};
 }
 
 }  // namespace millrace::cluster

@@ -13,6 +13,7 @@ namespace millrace::cluster {
 namespace {
 
 constexpr std::size_t kMostDoubts = 5000;
+constexpr const char* kTooManyDigits = "only Millrace divides and rounds numbers of more than 15 digits exactly";
 
 // A text that is equal just for equal values.
 std::string KeyOf(std::span<const Term> values) {
@@ -97,6 +98,7 @@ Term TermWriter::Compute(const Expr& value, const Terms& arguments) {
     case Expr::Op::kIf: return FunctionTerm("if", {arguments[0], arguments[1], Term::Of({})}, {});
     case Expr::Op::kCall: return Call(value, arguments);
     case Expr::Op::kInfix: {
+      if (const auto quotient = value->name == "/" ? ExactQuotient(arguments) : std::nullopt) return Bounded(*quotient);
       const bool is_mixed =
           arguments[0].type.HasDate() && arguments[1].type.HasDate() && arguments[0].type != arguments[1].type;
       return InfixTerm(value->name, is_mixed ? WithoutZones(arguments) : arguments);
@@ -132,7 +134,9 @@ Term TermWriter::Call(const Expr& call, const Terms& arguments) {
   const std::string& name = call->name;
   if (call->counter != nullptr) return Counted(*call->counter, arguments[0]);
   Require(!functions_.contains(name), "it runs a script, or other code of Millrace's own");
-  if (name == "usually") return Usually(arguments);
+  if (name == "usually") return Usually(arguments, "it has bad rows, which only Millrace can name and set aside");
+  if (name == "avg" && arguments[0].type.IsExactNumber()) return Mean(arguments[0]);
+  if (const auto rounded = name == "round" ? RoundedDouble(arguments) : std::nullopt) return Bounded(*rounded);
   if (name == "row_number") {
     if (!scope_.order.empty()) return {fmt::format("row_number() OVER ({})", OrderSql(scope_.order)), {Kind::kInteger}};
     return {
@@ -161,14 +165,24 @@ Term TermWriter::Counted(std::atomic<std::int64_t>& counter, const Term& conditi
 }
 
 // The second where the first holds. For any other row, only our own code knows.
-Term TermWriter::Usually(const Terms& arguments) {
+Term TermWriter::Usually(const Terms& arguments, std::string_view otherwise) {
   const std::string& holds = arguments[0].Sql();
   const std::string unusual = fmt::format("NOT coalesce({}, false)", holds);
-  Require(session_.Count(fmt::format("(SELECT 1 FROM {} WHERE {} LIMIT 1)", From(holds), unusual)) == 0,
-          "it has bad rows, which only Millrace can name and set aside");
+  Require(session_.Count(fmt::format("(SELECT 1 FROM {} WHERE {} LIMIT 1)", From(holds), unusual)) == 0, otherwise);
   return {fmt::format("IF({}, fail('A bad row has come since the rows were checked. Run again.'), {})", unusual,
                       arguments[1].Sql()),
           arguments[1].type};
+}
+
+Term TermWriter::Bounded(const BoundedTerm& term) {
+  return term.holds.empty() ? term.value : Usually({Term::Truth(term.holds), term.value}, kTooManyDigits);
+}
+
+Term TermWriter::Mean(const Term& values) {
+  const BoundedTerm mean = ExactMean(values);
+  const std::string unsure = fmt::format("(SELECT {} AS holds FROM {}) WHERE NOT holds", mean.holds, From(mean.holds));
+  Require(session_.Count(unsure) == 0, kTooManyDigits);
+  return mean.value;
 }
 
 Term TermWriter::ByValue(const Expr& call, const Terms& arguments) {

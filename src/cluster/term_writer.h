@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "cluster/exact_arithmetic.h"
 #include "cluster/session.h"
 #include "cluster/term.h"
 #include "sql/expr.h"
@@ -41,7 +42,9 @@ class TermWriter {
   Terms WithoutZones(Terms arguments) const;
   Term Converted(const Expr& conversion, const Term& value);
   Term Counted(std::atomic<std::int64_t>& counter, const Term& condition);
-  Term Usually(const Terms& arguments);
+  Term Usually(const Terms& arguments, std::string_view otherwise);
+  Term Bounded(const BoundedTerm& term);
+  Term Mean(const Term& values);
   Term ByValue(const Expr& call, const Terms& arguments);
   const std::string& From(const std::string& sql) const;
 

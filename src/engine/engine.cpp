@@ -11,9 +11,11 @@
 #include "engine/implication.h"
 #include "engine/parquet_files.h"
 #include "engine/s3_access.h"
+#include "engine/sparse_probe.h"
 #include "engine/stored_reads.h"
 #include "engine/syntax.h"
 #include "engine/tallies.h"
+#include "engine/user_query.h"
 #include "engine/write_behind.h"
 #include "sdk/bad_rows.h"
 #include "sql/query_text.h"
@@ -60,12 +62,23 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
     session_.Execute("SET GLOBAL TimeZone = " + QuoteText(environment.zone.name()));
     session_.Execute("SET GLOBAL Calendar = 'gregorian'");           // Otherwise it follows the machine's locale.
     session_.Execute("SET GLOBAL ieee_floating_point_ops = false");  // Division by zero gives NULL.
+    duck::RegisterArithmetic(session_);
+    duck::RegisterSparseProbe(session_);
     if (environment.HasMartOnS3()) duck::ReachMartOnS3(session_, environment);
   }
 
+  DuckEngine(const DuckEngine&) = delete;
+  DuckEngine& operator=(const DuckEngine&) = delete;
+  ~DuckEngine() override {
+    std::error_code error;
+    std::filesystem::remove_all(OwnFolder(), error);
+  }
+
   void Confine(const std::vector<Path>& folders) override {
+    std::vector<Path> all = folders;
+    all.push_back(OwnFolder());
     std::vector<std::string> allowed;
-    for (const Path& folder : folders) {
+    for (const Path& folder : all) {
       allowed.push_back(QuoteText(folder.string()));
       allowed.push_back(QuoteText(duckdb_dialect::PatternFor(folder.string())));  // DuckDB checks that too.
     }
@@ -146,7 +159,8 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
                                      ? Boolean(true)
                                      : duck::ImpliedByQuery(session_, node.text, name, input.schema(), zone()));
     }
-    return Normalized(std::move(node), nullptr);
+    duck::KeepQueryExact(node, session_, *this);
+    return duck::WithExactResults(Normalized(node, nullptr), node, session_, *this);
   }
 
   Rel Read(ScannedSource& source, const Reading& reading) override {
@@ -175,31 +189,7 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
     return SeeingEveryRow(Call(name, arguments, type));
   }
 
-  std::vector<std::string> CheckParquet(const Path& file, const Schema& read) override {
-    const auto names_where = [&](std::string_view condition) {
-      const std::string from = duckdb_dialect::ReadParquetSql("parquet_schema", std::vector{file.string()});
-      return session_.Texts(fmt::format("SELECT name FROM {} WHERE {}", from, condition));
-    };
-    if (const auto wide = names_where(fmt::format("precision > {}", kMaxPrecision)); !wide.empty()) {
-      throw Error(
-          ErrorKind::kInvalid,
-          "Column {} is a decimal of more than {} digits, which cannot be read exactly from Parquet. Store it as text.",
-          Excerpt(wide[0]), kMaxPrecision);
-    }
-    std::vector<std::string> warnings;
-    for (const std::string& name :
-         names_where("type = 'INT96' OR regexp_matches(logical_type, '(^TimeType|isAdjustedToUTC=1).*NANOS=Nano')")) {
-      warnings.push_back(fmt::format("Column {} is stored in nanoseconds and read to the microsecond.", Excerpt(name)));
-    }
-    const std::vector<std::string> stored = names_where("true");
-    for (const Column& column : read) {
-      if (std::ranges::count(stored, column.name) > 0) continue;
-      warnings.push_back(
-          fmt::format("A column whose name is empty, or repeats another's in any letter case, is read as {}.",
-                      Excerpt(column.name)));
-    }
-    return warnings;
-  }
+  Path NewScratchPath() override { return OwnFolder() / RandomName(); }
 
   void Stage(const Rel& rows) override {
     if (StagedTable(rows)) return;
@@ -245,6 +235,8 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
     }
     return options;
   }
+
+  Path OwnFolder() const { return spill_.path().string() + ".files"; }
 
   std::string NewFunctionName(std::string_view purpose) {
     return fmt::format("{}{}_{}", duck::kOwnPrefix, purpose, ++function_count_);

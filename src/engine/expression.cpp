@@ -6,10 +6,13 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/sparse.h"
 #include "base/text.h"
 #include "base/type_guess.h"
 #include "engine/implication.h"
 #include "engine/outline.h"
+#include "engine/quotients.h"
+#include "engine/sparse_probe.h"
 #include "engine/syntax.h"
 
 namespace millrace::duck {
@@ -20,6 +23,10 @@ constexpr std::array<std::string_view, 5> kBareCalls{"current_date", "current_ti
                                                      "localtimestamp"};
 // The engine gives the arguments of these one type.
 constexpr std::array<std::string_view, 3> kUnifyingCalls{"greatest", "least", "list_value"};
+
+// As in PostgreSQL, these see the padding of a `char(n)`, which all else takes off.
+constexpr std::array<std::string_view, 9> kPaddingCalls{
+    "~~", "!~~", "~~*", "!~~*", "like_escape", "ilike_escape", "regexp_full_match", "concat", "concat_ws"};
 
 using Operands = std::vector<Syntax*>;
 
@@ -44,12 +51,13 @@ bool TakesLambdas(const std::string& function) {
 class Compiler {
  public:
   Compiler(const ExpressionScope& scope, const Environment& environment, Session& session,
-           duckdb_dialect::Bindings& bindings)
-      : scope_(scope), environment_(environment), session_(session), bindings_(bindings) {}
+           duckdb_dialect::Bindings& bindings, bool makes_dense)
+      : scope_(scope), environment_(environment), session_(session), bindings_(bindings), makes_dense_(makes_dense) {}
 
   Expr Compile(Syntax tree) {
     while (tree.dump().find(mark_) != std::string::npos) mark_ += 'x';
     Rewrite(tree, true);
+    RestorePadding(tree);
     if (IsConstant(tree, "NULL")) return Null({Kind::kNull});
     Expr value = ToExpr(tree);
     if (value->op != Expr::Op::kVerbatim) return value;
@@ -61,6 +69,7 @@ class Compiler {
   struct Hole {
     Expr value;
     std::optional<Value> parameter;
+    std::optional<Expr> padded;  // The column that `value` is without its padding.
   };
 
   // `is_passed_on` says that nothing computes with the value, so numeric text can stay as it is.
@@ -76,10 +85,14 @@ class Compiler {
     }
     if (kind == "FUNCTION") {
       RewriteArguments(node);
+      if (std::ranges::count(kPaddingCalls, node["function_name"].get<std::string>()) > 0) {
+        for (Syntax& argument : node["children"]) RestorePadding(argument);
+      }
     } else if (kind == "CAST") {
       Rewrite(node["child"], node["cast_type"]["id"] == "VARCHAR" || node["cast_type"]["id"] == "DOUBLE");
     } else if (kind == "OPERATOR" && (node["type"] == "OPERATOR_IS_NULL" || node["type"] == "OPERATOR_IS_NOT_NULL")) {
       Rewrite(node["children"][0], true);
+      RestorePadding(node["children"][0]);
     } else {
       for (Syntax& child : node) Rewrite(child);
     }
@@ -138,7 +151,27 @@ class Compiler {
 
     Expr value = ColumnValue(found[0].first, found[0].second, is_passed_on);
     for (const std::string& field : std::span(path).subspan(1)) value = FieldOf(value, field);
-    Fill(node, value);
+    if (makes_dense_) value = ConvertOrFail(value, Dense(value.type()));
+    Fill(node, Unpadded(value));
+    if (value.type().IsPadded()) holes_.back().padded = value;
+  }
+
+  bool WasPadded(const Syntax& node) const { return IsHole(node) && HoleOf(node).padded.has_value(); }
+
+  void RestorePadding(Syntax& node) {
+    if (const std::optional<Expr> padded = IsHole(node) ? HoleOf(node).padded : std::nullopt) Fill(node, *padded);
+  }
+
+  // The spaces at the end of a text do not count beside a padded one.
+  void UnpadCompared(const Operands& operands) {
+    if (std::ranges::none_of(operands, [&](const Syntax* operand) { return WasPadded(*operand); })) return;
+    for (Syntax* operand : operands) {
+      if (IsConstant(*operand, "VARCHAR")) {
+        Fill(*operand, Literal(Value::Text(WithoutPadding((*operand)["value"]["value"].get<std::string>()))));
+      } else if (IsHole(*operand) && HoleOf(*operand).value->arguments.empty()) {
+        Fill(*operand, BesidePadded(ToExpr(*operand)));
+      }
+    }
   }
 
   Expr ColumnValue(std::size_t input, std::size_t column, bool is_passed_on) const {
@@ -154,7 +187,7 @@ class Compiler {
     const auto index = FindName(type.names, field);
     if (!index)
       throw Error(ErrorKind::kInvalid, "No field {} in a value of type {}.{}", Excerpt(field), TypeName(type),
-                  Suggest(field, type.names));
+                  Suggest(field, OwnFields(type).names));
     return Call("struct_extract", {value, Literal(Value::Text(type.names[*index]))}, type.children[*index]);
   }
 
@@ -186,7 +219,26 @@ class Compiler {
       WidenArithmetic(node["children"][0], node["children"][1], function == "*");
     } else if (kind == "FUNCTION") {
       PassOnUntyped(node);
+      DivideExactly(node);
     }
+  }
+
+  // This takes in the calls inside the node's lambdas too. DuckDB's own division is right for a double.
+  void DivideExactly(Syntax& call) {
+    if (!HasQuotient(call)) return;
+    const auto is_exact = [&](Syntax* operand) { return TypeOf(*operand).IsExactNumber(); };
+    if (call["function_name"] == "/" && !std::ranges::all_of(ChildrenOf(call), is_exact)) {
+      TypeOf(call);  // That makes it a hole, which no call around it looks into again.
+      return;
+    }
+    MakeQuotientsExact(call, [&](const Syntax& candidate) {
+      try {
+        return Bind(ToExpr(candidate)), true;
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::kInvalid) throw;
+        return false;
+      }
+    });
   }
 
   // A column with no values has no type by which DuckDB could choose among the forms of a function.
@@ -206,6 +258,7 @@ class Compiler {
   void TypeCompared(const Operands& operands) {
     TypeComparedValues(operands);
     ReadTextsAsNumbers(operands, true);
+    UnpadCompared(operands);
   }
 
   // Beside an integer, DuckDB would round the text '2.75' and take '0x1F' for 31.
@@ -370,19 +423,34 @@ class Compiler {
   const Environment& environment_;
   Session& session_;
   duckdb_dialect::Bindings& bindings_;
+  bool makes_dense_;            // Whether sparse structs lose their hidden field.
   std::string mark_ = "hole_";  // Made longer until the user's text does not contain it.
   std::vector<Hole> holes_;
   std::vector<std::string> variables_;  // Of the lambdas around the node at hand.
 };
 
+bool ExpressionSeesHiddenFields(const Syntax& tree, const ExpressionScope& scope, Compiler compiler) {
+  const auto has_sparse = [](const Schema& input) { return std::ranges::any_of(input, HasSparse, &Column::type); };
+  if (std::ranges::none_of(scope.inputs, has_sparse)) return false;
+  try {
+    compiler.Compile(SparseProbe(tree));
+    return false;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kInvalid) throw;
+    return true;
+  }
+}
+
 }  // namespace
 
 Expr CompileExpression(const std::string& text, const ExpressionScope& scope, const Environment& environment,
                        Session& session, duckdb_dialect::Bindings& bindings) {
-  const auto compile = [&](const Syntax& part) {
-    return Compiler(scope, environment, session, bindings).Compile(part);
-  };
   const Syntax tree = ParseExpression(session, text);
+  const bool makes_dense =
+      ExpressionSeesHiddenFields(tree, scope, Compiler(scope, environment, session, bindings, false));
+  const auto compile = [&](const Syntax& part) {
+    return Compiler(scope, environment, session, bindings, makes_dense).Compile(part);
+  };
   Expr value = compile(tree);
   if (value.type().kind != Kind::kBoolean || scope.inputs.size() != 1) return value;
   const auto evaluate = [&](const Syntax& part) -> std::optional<Value> {

@@ -39,6 +39,14 @@ ScalarFunction NewScalarFunction(const std::string& name, const std::vector<Type
                                  duckdb_scalar_function_t body);
 void Register(Session& session, const ScalarFunction& function);
 
+// Like kExactDivision, but it binds only if a side is a decimal, which is where `//` means `/`.
+inline constexpr const char* kDecimalDivision = "millrace_divide_decimals";
+inline constexpr const char* kRoundToEven = "millrace_round_even";
+// Those functions, and base/arithmetic's rounding in place of DuckDB's `round` and `trunc` of doubles.
+void RegisterArithmetic(Session& session);
+// For the callback that binds a function: the type of that argument of the call.
+LogicalType ArgumentType(duckdb_bind_info info, idx_t place);
+
 // A kConvert expression, as a scalar function.
 void RegisterConversion(Session& session, const std::string& name, const Expr& conversion, const TimeZone& zone);
 

@@ -100,6 +100,7 @@ class Outliner {
   Expr Function(const Syntax& node) {
     const std::string name = node["function_name"];
     const std::vector<Expr> arguments = Children(node);
+    if (name == kExactDivision) return Expr({.op = Expr::Op::kInfix, .arguments = arguments, .name = "/"});
     if (node["is_operator"] != true) return Call(name, arguments, {});
     if (arguments.size() == 1 && name == "-") return Call("negate", arguments, {});
     if (arguments.size() != 2) return OrGap({});

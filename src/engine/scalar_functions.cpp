@@ -4,6 +4,7 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "engine/functions.h"
+#include "sdk/bad_rows.h"
 #include "sdk/table_fit.h"
 
 namespace millrace::duck {
@@ -39,7 +40,8 @@ void HandleBadValue(Conversion& conversion, const Batch& batch, Vector& out, std
   }
   std::string message =
       (conversion.column.empty() ? "" : fmt::format("Column {}: ", Excerpt(conversion.column))) + reason();
-  if (conversion.numbers_rows) message = BadValue(conversion.column, batch.columns[1].Get<std::int64_t>(row), reason());
+  if (conversion.numbers_rows)
+    message = BadValue(conversion.column, batch.columns[1].Get<std::int64_t>(row), reason()) + kOnErrorAdvice;
   throw Error(Error(ErrorKind::kBadValue, message).InNode(conversion.node).About(conversion.setting));
 }
 

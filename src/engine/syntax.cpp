@@ -144,8 +144,21 @@ std::string ExpressionText(Session& session, const Syntax& expression) {
   Syntax statement = BareSelect(session);
   statement["node"]["select_list"][0] = expression;
   statement["node"]["select_list"][0]["alias"] = "";
+  return StatementText(session, statement).substr(std::string_view("SELECT ").size());
+}
+
+std::string StatementText(Session& session, const Syntax& statement) {
   const Syntax document{{"error", false}, {"statements", Syntax::array({statement})}};
-  return CallOn(session, "json_deserialize_sql", document.dump()).substr(std::string_view("SELECT ").size());
+  return CallOn(session, "json_deserialize_sql", document.dump());
+}
+
+Syntax CallSyntax(const std::string& function, const std::vector<Syntax>& arguments) {
+  Syntax call = Syntax::parse(R"({"class": "FUNCTION", "type": "FUNCTION", "alias": "", "schema": "", "catalog": "",
+      "filter": null, "order_bys": {"type": "ORDER_MODIFIER", "orders": []}, "distinct": false, "is_operator": false,
+      "export_state": false})");
+  call["function_name"] = function;
+  call["children"] = arguments;
+  return call;
 }
 
 Syntax ParseQuery(Session& session, const std::string& sql) {

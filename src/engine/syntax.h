@@ -17,6 +17,10 @@ std::string ExpressionText(Session& session, const Syntax& expression);
 
 // The tree of one SELECT.
 Syntax ParseQuery(Session& session, const std::string& sql);
+std::string StatementText(Session& session, const Syntax& statement);
+
+// The tree of a plain call.
+Syntax CallSyntax(const std::string& function, const std::vector<Syntax>& arguments);
 
 // The tables that one SELECT reads, each once. It is refused if it could read anything else.
 std::vector<std::string> TablesOfQuery(Session& session, const std::string& sql);

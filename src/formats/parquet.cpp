@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "base/sparse.h"
 #include "base/text.h"
 #include "formats/file_sink.h"
 #include "formats/input_file.h"
+#include "formats/parquet_file.h"
 #include "sdk/intake.h"
 #include "sdk/path_columns.h"
 #include "sdk/table_fit.h"
@@ -16,8 +18,10 @@ namespace {
 Schema Unite(const std::vector<Rel>& parts) {
   Schema schema;
   for (const Rel& part : parts) {
-    for (const Column& column : part.schema()) {
-      if (const auto place = FindColumn(schema, column.name)) {
+    const auto places = MatchNames(ColumnNames(part.schema()), ColumnNames(schema));
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      const Column& column = part.schema()[i];
+      if (const auto place = places[i]) {
         schema[*place].type = Widen(schema[*place].type, column.type);
       } else {
         schema.push_back(column);
@@ -29,8 +33,9 @@ Schema Unite(const std::vector<Rel>& parts) {
 
 std::vector<NamedExpr> Arrange(const Rel& part, const Schema& united) {
   std::vector<NamedExpr> columns;
+  const auto places = MatchNames(ColumnNames(united), ColumnNames(part.schema()));
   for (const Column& column : united) {
-    const auto place = FindColumn(part.schema(), column.name);
+    const auto place = places[columns.size()];
     columns.push_back({column.name, place ? part.At(*place) : Null({Kind::kNull})});
   }
   return columns;
@@ -53,6 +58,7 @@ class ParquetSource final : public Source {
       const InputFile file(location);
       if (const Content content = ContentOf(file); content != Content::kParquet)
         RefuseContent(file, content, "Parquet");
+      readers_.emplace_back(file);
     }
   }
 
@@ -63,8 +69,7 @@ class ParquetSource final : public Source {
     warnings_.clear();
     std::vector<Rel> parts;
     parts.reserve(files_.files.size());
-    for (const FileLocation& file : files_.files)
-      parts.push_back(InRange(Open(file, evaluator), RowRange::Of(settings_)));
+    for (ParquetFile& file : readers_) parts.push_back(Open(file, evaluator, reading));
     Schema schema = Unite(parts);
     const std::size_t own_count = schema.size();
     auto declared = paths_.AppendTo(schema);
@@ -82,23 +87,29 @@ class ParquetSource final : public Source {
   }
 
  private:
-  Rel Open(const FileLocation& file, Evaluator& evaluator) {
-    const auto is_declared_text = [&](const std::string& name) {
+  Rel Open(ParquetFile& file, Evaluator& evaluator, const Reading& reading) {
+    const auto declared = [&](const std::string& name) {
       for (const Entry<Type>& entry : settings_.Get(kTypes)) {
-        if (EqualsIgnoringCase(entry.key, name)) return entry.value.kind == Kind::kText;
+        if (EqualsIgnoringCase(entry.key, name)) return std::optional(entry.value);
       }
-      return settings_.Get(kAllText);
+      return settings_.Get(kAllText) ? std::optional(Type()) : std::nullopt;
     };
-    Rel rows = evaluator.ReadParquet({file.path}, is_declared_text, "");
-    for (const std::string& warning : evaluator.CheckParquet(file.path, rows.schema())) {
+    const auto [whole, types, warnings] = file.Read(evaluator, declared);
+    for (const std::string& warning : warnings) {
       if (std::ranges::count(warnings_, warning) == 0) warnings_.push_back(warning);
     }
-    return rows;
+    const Rel rows = InRange(whole, RowRange::Of(settings_));
+    if (std::ranges::equal(rows.schema(), types, {}, &Column::type)) return rows;
+    std::vector<Intake> intakes;
+    intakes.reserve(types.size());
+    for (const Type& type : types) intakes.push_back({type});
+    return Admit(rows, intakes, reading.bad_rows, evaluator, std::string(kTypes.key));
   }
 
   InputFiles files_;
   Settings settings_;
   PathColumns paths_;
+  std::vector<ParquetFile> readers_;
   std::vector<std::string> warnings_;
 };
 
@@ -113,7 +124,9 @@ class ParquetSink final : public FileSink {
 
  protected:
   Load WriteFile(const Rel& rows, Evaluator& evaluator, const Path& path) override {
-    return {.row_count = evaluator.WriteParquet(rows, path)};
+    std::vector<NamedExpr> columns = rows.Columns();
+    for (auto& [name, value] : columns) value = ConvertOrFail(value, Dense(value.type()));
+    return {.row_count = evaluator.WriteParquet(rows.Select(columns), path)};
   }
 };
 

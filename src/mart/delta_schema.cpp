@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "base/sparse.h"
 #include "base/text.h"
 #include "mart/json.h"
 
@@ -61,16 +62,39 @@ std::string PlainName(const Type& type) {
   return std::string(std::ranges::find(kNames, type.kind, &Name::kind)->text);
 }
 
-std::string TypeJson(const Type& type) {
+// The field of that name in a struct's JSON, or null.
+Json FieldOf(const Json& structure, const std::string& name) {
+  if (structure["fields"].IsNull()) return {};
+  for (const Json& field : structure["fields"].Items()) {
+    if (field["name"].Text() == name) return field;
+  }
+  return {};
+}
+
+// What other programs have noted about a field, such as its comment.
+JsonObject ForeignMetadata(const Json& field) {
+  JsonObject metadata;
+  if (field["metadata"].IsNull()) return metadata;
+  for (const auto& [key, value] : field["metadata"].Fields()) {
+    if (key != kTypeKey && key != kInferredKey) metadata.Raw(key, value.Dump());
+  }
+  return metadata;
+}
+
+// `former` is the JSON of the type that stood in its place, or null.
+std::string TypeJson(const Type& type, const Json& former = {}) {
   if (type.kind == Kind::kList)
     return JsonObject()
         .Text("type", "array")
-        .Raw("elementType", TypeJson(type.children[0]))
+        .Raw("elementType", TypeJson(type.children[0], former["elementType"]))
         .Flag("containsNull", true)
         .Dump();
   if (type.kind != Kind::kStruct) return JsonText(PlainName(type));
   std::vector<std::string> fields = type.names;
-  for (std::size_t i = 0; i < fields.size(); ++i) fields[i] = FieldJson(type.names[i], TypeJson(type.children[i]), {});
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    const Json field = FieldOf(former, type.names[i]);
+    fields[i] = FieldJson(type.names[i], TypeJson(type.children[i], field["type"]), ForeignMetadata(field));
+  }
   return StructJson(fields);
 }
 
@@ -117,7 +141,7 @@ bool HasZoneless(const Type& type) {
 }  // namespace
 
 Column ColumnToCreate(const Column& input) {
-  return {input.name, TypeToCreate(input.type, input.inferred), input.inferred};
+  return {input.name, TypeToCreate(Dense(input.type), input.inferred), input.inferred};
 }
 
 Type StoredType(const Type& type) {
@@ -130,15 +154,17 @@ Type StoredType(const Type& type) {
 
 bool HasZonelessTimestamp(const Schema& schema) { return std::ranges::any_of(schema, HasZoneless, &Column::type); }
 
-std::string SchemaString(const Schema& schema) {
+std::string SchemaString(const Schema& schema, const std::string& former) {
+  const Json earlier = Json::Parse(former);
   std::vector<std::string> fields;
   for (const Column& column : schema) {
     const Type stored = StoredType(column.type);
-    JsonObject metadata;
+    const Json field = FieldOf(earlier, column.name);
+    JsonObject metadata = ForeignMetadata(field);
     if (stored != column.type)
       metadata.Text(kTypeKey, column.type.IsNested() ? TypeJson(column.type) : PlainName(column.type));
     if (column.inferred) metadata.Text(kInferredKey, "true");
-    fields.push_back(FieldJson(column.name, TypeJson(stored), metadata));
+    fields.push_back(FieldJson(column.name, TypeJson(stored, field["type"]), metadata));
   }
   return StructJson(fields);
 }

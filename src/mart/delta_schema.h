@@ -16,7 +16,8 @@ Type StoredType(const Type& type);
 // Whether the schema needs the table feature `timestampNtz`.
 bool HasZonelessTimestamp(const Schema& schema);
 
-std::string SchemaString(const Schema& schema);
+// Fields keep what other programs have noted about them in the `former` schema string, which may be empty.
+std::string SchemaString(const Schema& schema, const std::string& former = "");
 
 struct ParsedSchema {
   Schema schema;

@@ -16,6 +16,14 @@ constexpr std::int64_t kKeyRanges = 64;
 
 Rel Distinct(const Rel& rows, const Places& places) { return rows.Aggregate(Pick(rows.Columns(), places), {}); }
 
+bool HasDouble(const Type& type) { return type.kind == Kind::kDouble || std::ranges::any_of(type.children, HasDouble); }
+
+// To the engine 0.0 equals -0.0, and this tells such values apart.
+Expr SignsOfZeros(const Expr& value) {
+  if (value.type().IsNested()) return Cast(value, {Kind::kText});
+  return AllOf({Compare(value, "=", Literal({value.type(), "0"})), Call("signbit", {value}, {Kind::kBoolean})});
+}
+
 // Each tree here that is called keyed ends with the key's parts, in the form in which they are compared.
 class Merger {
  public:
@@ -97,6 +105,10 @@ class Merger {
       const Kind kind = keeps_history_ ? schema_[places_[place]].type.kind : Kind::kText;
       tests.push_back(Compare(Comparable(evaluator_, rows.At(input + place), kind), "IS NOT DISTINCT FROM",
                               Comparable(evaluator_, rows.At(table + places_[place]), kind)));
+      if (keeps_history_ || !HasDouble(schema_[places_[place]].type) || std::ranges::count(columns_.keys, place) > 0)
+        continue;
+      tests.push_back(Compare(SignsOfZeros(rows.At(input + place)), "IS NOT DISTINCT FROM",
+                              SignsOfZeros(rows.At(table + places_[place]))));
     }
     return Not(AllOf(tests));
   }

@@ -135,7 +135,8 @@ std::string Metadata::ActionFor(const Schema& wanted, const Properties& wanted_p
     if (key != "configuration" && key != "schemaString") next.Raw(key, value.Dump());
   }
   next.Raw("configuration", ConfigurationJson(former["configuration"], wanted_properties));
-  return next.Text("schemaString", wanted == schema ? former["schemaString"].Text() : SchemaString(wanted)).Dump();
+  const std::string fields = former["schemaString"].TextOr("");
+  return next.Text("schemaString", wanted == schema ? fields : SchemaString(wanted, fields)).Dump();
 }
 
 }  // namespace millrace::mart

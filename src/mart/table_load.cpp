@@ -11,6 +11,7 @@
 #include "mart/window.h"
 #include "sdk/column_changes.h"
 #include "sdk/intake.h"
+#include "sdk/keyed_rows.h"
 #include "sdk/table_fit.h"
 
 namespace millrace::mart {
@@ -21,10 +22,46 @@ constexpr std::int64_t kGoodGroupRows = 262'144;
 constexpr const char* kInfinite =
     "is not a date that a Delta table can hold. Replace it with a select node, as in CASE WHEN isfinite(x) THEN x END";
 
+bool HoldsDates(const Type& type) { return type.HasDate() || std::ranges::any_of(type.children, HoldsDates); }
+
+bool HasInfiniteDate(const Vector& values, std::size_t row) {
+  const Type& type = values.type();
+  if (values.IsNull(row)) return false;
+  if (type.kind == Kind::kDate) return !IsFiniteDate(values.Get<Days>(row));
+  if (type.HasDate()) return !IsFiniteTimestamp(values.Get<Micros>(row));
+  const Elements elements = type.kind == Kind::kList ? values.Get<Elements>(row) : Elements();
+  for (std::size_t i = 0; i < elements.count; ++i) {
+    if (HasInfiniteDate(values.child(), elements.first + i)) return true;
+  }
+  for (std::size_t i = 0; i < type.names.size(); ++i) {
+    if (HasInfiniteDate(values.child(i), row)) return true;
+  }
+  return false;
+}
+
 std::string InfinityObjection(const Vector& values, std::size_t row) {
-  const bool is_finite = values.type().kind == Kind::kDate ? IsFiniteDate(values.Get<Days>(row))
-                                                           : IsFiniteTimestamp(values.Get<Micros>(row));
-  return is_finite ? "" : kInfinite;
+  if (!HasInfiniteDate(values, row)) return "";
+  return values.type().IsNested() ? "holds an infinite date, which a Delta table cannot. Replace it with a select "
+                                    "node, or set 'on_error'"
+                                  : kInfinite;
+}
+
+// A written file's statistics show an infinite date in a column, but not one inside a list or struct.
+Rel RefusingNestedInfinities(Rel rows, const std::vector<Intake>& intakes, Evaluator& evaluator) {
+  for (std::size_t i = 0; i < intakes.size(); ++i) {
+    if (!intakes[i].type.IsNested() || !intakes[i].objection) continue;
+    const auto check = [intake = intakes[i], name = rows.schema()[i].name](const Batch& batch, Vector& out) {
+      for (std::size_t row = 0; row < batch.row_count; ++row) {
+        RequireTaken(intake, name, batch.columns[0], row, batch.columns[1].Get<std::int64_t>(row));
+        out.Set(row, true);
+      }
+    };
+    // A cluster has no infinite dates.
+    const Expr passes = WithOutline(evaluator.Apply({rows.At(i), RowNumber()}, {Kind::kBoolean}, check), Boolean(true));
+    const Rel checked = With(rows, {passes});
+    rows = FirstColumns(checked.Where(checked.At(intakes.size())), intakes.size());
+  }
+  return rows;
 }
 
 // Reads the rows again to name the first, once the load is lost.
@@ -78,7 +115,7 @@ std::vector<Intake> IntakesFor(const Schema& columns) {
   intakes.reserve(columns.size());
   for (const Column& column : columns)
     intakes.push_back({.type = column.type,
-                       .objection = column.type.HasDate() ? InfinityObjection : nullptr,
+                       .objection = HoldsDates(column.type) ? InfinityObjection : nullptr,
                        .refuses_only_infinities = true});
   return intakes;
 }
@@ -150,6 +187,7 @@ Rel TableLoad::Admitted(const Draft& draft) const {
   // Bad rows have been counted the first time.
   const auto bad_rows = kept_ ? std::make_shared<BadRows>(job_.request.bad_rows->node()) : job_.request.bad_rows;
   rows = Admit(rows.Select(columns), intakes, bad_rows, draft.evaluator());
+  if (bad_rows->on_error() == OnError::kFail) rows = RefusingNestedInfinities(rows, intakes, draft.evaluator());
   columns = rows.Columns();
   for (std::size_t i = 0; i < columns.size(); ++i) columns[i].name = targets[i].name;
   return rows.Select(columns);

@@ -87,7 +87,7 @@ Rel Lower(NodeContext& node) {
   for (const auto& [name, target, place] : node.Get(kColumns)) {
     const Expr value = PickColumn(node, rows, ColumnName{name, place}).value;
     if (value->op != Expr::Op::kColumn) continue;
-    columns.push_back({"#cast", Converted(node, value, target)});
+    columns.push_back({"#cast", Converted(node, Unpadded(value), target)});
     casts.emplace_back(value->index, target);
   }
   const Rel both = rows.Select(columns);

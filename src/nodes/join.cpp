@@ -39,9 +39,10 @@ Expr MergedKey(NodeContext& node, const NamedExpr& left, const NamedExpr& right)
   const Expr b = OnSide(right.value, Side::kRight);
   if (how != JoinKind::kFull) return how == JoinKind::kRight ? b : a;
   const Type type = Widen(a.type(), b.type());
-  const Expr either =
-      Call("coalesce",
-           {node.Convert(a, type, left.name, OnError::kFail), node.Convert(b, type, right.name, OnError::kFail)}, type);
+  const Expr either = Call("coalesce",
+                           {node.Convert(UnpaddedFor(a, type), type, left.name, OnError::kFail),
+                            node.Convert(UnpaddedFor(b, type), type, right.name, OnError::kFail)},
+                           type);
   return WithOrigin(either, either->result.inferred,
                     a->result.native == b->result.native ? a->result.native : NativeType{});
 }
@@ -101,8 +102,9 @@ Rel Lower(NodeContext& node) {
     const NamedExpr right = PickColumn(node, sides.right, key.right);
     const auto [a, b] = ComparableKeys(node, sides.left, left, sides.right, right);
     conditions.push_back(Compare(OnSide(a, Side::kLeft), "=", OnSide(b, Side::kRight)));
-    // As numbers, the texts 1.0 and 1.00 are one value.
-    if (right.value.type().kind != Kind::kNumeric) joined.push_back(right.value->index);
+    // As numbers, the texts 1.0 and 1.00 are one value. Beside a padded text, so are 'a' and 'a '.
+    const bool may_merge = left.value.type().IsPadded() && !right.value.type().IsPadded();
+    if (right.value.type().kind != Kind::kNumeric && !may_merge) joined.push_back(right.value->index);
     const auto column = std::ranges::find(columns, left.name, &NamedExpr::name);
     if (column == columns.end() || !EqualsIgnoringCase(left.name, right.name)) continue;
     column->value = MergedKey(node, left, right);

@@ -74,7 +74,8 @@ Rel Lower(NodeContext& node) {
   const Rel rows = node.Input();
   std::vector<NamedExpr> groups = Groups(node, rows);
   const std::size_t key = groups.size();
-  groups.push_back({"#category", Operand(node, rows, PickColumn(node, rows, node.Get(kSpread)).value)});
+  const Expr spread = Operand(node, rows, PickColumn(node, rows, node.Get(kSpread)).value);
+  groups.push_back({"#category", Unpadded(spread)});
   // Aggregating first leaves one row per cell, so a cell with no rows is NULL even for a count.
   const Rel cells = rows.Aggregate(groups, {{"#cell", Aggregated(node, rows, node, kValue)}});
   const Expr category = cells.At(key);
@@ -85,7 +86,7 @@ Rel Lower(NodeContext& node) {
   groups.erase(groups.begin() + static_cast<std::ptrdiff_t>(key), groups.end());
   std::vector<NamedExpr> columns = groups;
   for (const auto& [name, value] :
-       node.Has(kValues) ? ListedCategories(node, category.type()) : FoundCategories(node, cells, key)) {
+       node.Has(kValues) ? ListedCategories(node, spread.type()) : FoundCategories(node, cells, key)) {
     const Expr matches = value->value.text ? Compare(category, "=", value) : IsNull(category);
     AddColumn(node, columns, {name, Call("any_value", {If(matches, cell)}, cell.type())}, node.PlaceOf(kValues));
   }

@@ -1,8 +1,13 @@
 #include <algorithm>
+#include <map>
+#include <set>
 
+#include "sdk/bad_rows.h"
 #include "sdk/columns.h"
 #include "sdk/computed.h"
 #include "sdk/condition.h"
+#include "sdk/converted.h"
+#include "sdk/keyed_rows.h"
 
 namespace millrace::select_node {
 namespace {
@@ -10,7 +15,7 @@ namespace {
 constexpr Setting<ColumnName> kSource{.key = "column", .help = "A column of the input."};
 constexpr Setting<Expression> kExpr{.key = "expr", .help = "Or an expression over the input, which needs `as`."};
 constexpr Setting<Type> kType{.key = "type",
-                              .help = "Convert to this. A value that does not convert becomes NULL, with a warning."};
+                              .help = "Convert to this, exactly. A value that does not convert follows `on_error`."};
 using Item = Shorthand<kSource, kExpr, kAs, kType>;
 
 constexpr Setting<bool> kAllColumns{
@@ -27,10 +32,32 @@ NamedExpr ColumnOf(NodeContext& node, const Rel& rows, Rel& carrier, const Item&
   NamedExpr column =
       item.has_main() ? PickColumn(node, rows, item.main()) : NamedExpr{"", Compute(node, carrier, item.Get(kExpr))};
   if (item.Has(kAs)) column.name = item.Get(kAs).text;
-  if (item.Has(kType)) {
-    column.value = WithOrigin(node.Convert(column.value, item.Get(kType), column.name, OnError::kSetNull), false, {});
-  }
   return column;
+}
+
+// By the places of the columns that have a `type`.
+using NewTypes = std::map<std::size_t, Type>;
+
+Rel Typed(NodeContext& node, const Rel& rows, const NewTypes& wanted) {
+  if (wanted.empty()) return rows;
+  std::vector<Type> types;
+  for (const Column& column : rows.schema())
+    types.push_back(wanted.contains(types.size()) ? wanted.at(types.size()) : column.type);
+  const Rel converted = ConvertedRows(node, rows, types);
+  std::vector<NamedExpr> columns = converted.Columns();
+  for (const auto& entry : wanted) columns[entry.first].value = WithOrigin(converted.At(entry.first), false, {});
+  return converted.Select(columns);
+}
+
+// A row that `where` drops has no bad value, unless `where` needs that very value.
+Rel TypedMatches(NodeContext& node, const Rel& rows, const NewTypes& wanted) {
+  const Rel typed = Typed(node, rows, wanted);
+  const Expr match = Match(node, node.Get(kWhere), {typed});
+  std::set<std::size_t> used;
+  CollectColumns(match, used);
+  const auto is_converted = [&](std::size_t place) { return wanted.contains(place); };
+  if (wanted.empty() || std::ranges::any_of(used, is_converted)) return typed.Where(match);
+  return Typed(node, rows.Where(match), wanted);
 }
 
 Rel Lower(NodeContext& node) {
@@ -40,17 +67,19 @@ Rel Lower(NodeContext& node) {
   const Rel rows = node.Input();
   Rel carrier = rows;
   std::vector<NamedExpr> columns = node.Get(kAllColumns) ? rows.Columns() : std::vector<NamedExpr>();
-  for (const Item& item : node.Get(kColumns))
+  NewTypes types;
+  for (const Item& item : node.Get(kColumns)) {
+    const std::size_t place = columns.size();
     AddColumn(node, columns, ColumnOf(node, rows, carrier, item), item.place());
-  if (!node.Has(kWhere)) return carrier.Select(columns);
+    if (item.Has(kType) && place < columns.size()) types.emplace(place, item.Get(kType));
+  }
+  if (!node.Has(kWhere)) return Typed(node, carrier.Select(columns), types);
 
   std::vector<NamedExpr> visible = columns;
   for (const NamedExpr& column : rows.Columns()) {
     if (std::ranges::count(columns, column.name, &NamedExpr::name) == 0) visible.push_back(column);
   }
-  const Rel matching = KeepMatching(node, kWhere, carrier.Select(visible));
-  for (std::size_t i = 0; i < columns.size(); ++i) columns[i].value = matching.At(i);
-  return matching.Select(columns);
+  return FirstColumns(TypedMatches(node, carrier.Select(visible), types), columns.size());
 }
 
 }  // namespace
@@ -58,7 +87,7 @@ Rel Lower(NodeContext& node) {
 NodeType Declare(const Registry& /*registry*/) {
   return {.name = "select",
           .summary = "Picks, renames, converts and computes columns. A repeated name is an error.",
-          .settings = {kInput, kAllColumns, kColumns, kWhere},
+          .settings = {kInput, kAllColumns, kColumns, kWhere, kOnError, kMaxRejects},
           .example = R"({type: select, input: orders, columns: [id, {expr: "price * quantity", as: total}]})",
           .lower = Lower};
 }

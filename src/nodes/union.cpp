@@ -1,4 +1,6 @@
 #include "base/text.h"
+#include "sdk/bad_rows.h"
+#include "sdk/converted.h"
 #include "sdk/node.h"
 #include "sdk/tracker.h"
 
@@ -14,7 +16,7 @@ constexpr Setting<Rule> kColumns{
     .key = "columns",
     .help =
         "`all` keeps every column and widens types without loss, falling back to text. `first` takes names, types "
-        "and order from the first input, and gives NULL, with a warning, for a value that does not convert.",
+        "and order from the first input, and a value that does not convert follows `on_error`.",
     .fallback = Rule::kAll};
 
 Schema Unite(const std::vector<Rel>& inputs, Rule rule) {
@@ -28,6 +30,8 @@ Schema Unite(const std::vector<Rel>& inputs, Rule rule) {
         if (rule == Rule::kAll) schema.push_back(column);
       } else if (Type& type = schema[*place].type; rule == Rule::kAll || type.kind == Kind::kNull) {
         type = Widen(type, column.type);
+      } else if (type.IsPadded() && !column.type.IsPadded()) {
+        type = Type::Text(type.length);  // The other input's texts must not gain spaces.
       }
     }
   }
@@ -35,16 +39,21 @@ Schema Unite(const std::vector<Rel>& inputs, Rule rule) {
 }
 
 Rel Conform(NodeContext& node, const Rel& rows, const Schema& schema) {
-  const OnError on_error = node.Get(kColumns) == Rule::kFirst ? OnError::kSetNull : OnError::kFail;
   std::vector<NamedExpr> columns;
-  for (const Column& column : schema)
+  std::vector<Type> types;
+  for (const Column& column : schema) {
     columns.push_back({column.name, WithOrigin(Null(column.type), false, column.native)});
+    types.push_back(column.type);
+  }
   const auto places = MatchNames(ColumnNames(rows.schema()), ColumnNames(schema));
   for (std::size_t i = 0; i < places.size(); ++i) {
-    if (const auto place = places[i]) {
-      columns[*place].value = node.Convert(rows.At(i), schema[*place].type, schema[*place].name, on_error);
-    }
+    if (const auto place = places[i]) columns[*place].value = rows.At(i);
   }
+  if (node.Get(kColumns) == Rule::kFirst || node.Get(kOnError) != OnError::kFail)
+    return ConvertedRows(node, rows.Select(columns), types);
+  // Widened types hold every value but bytes that are no text. Rows are not numbered for those, which costs threads.
+  for (std::size_t i = 0; i < columns.size(); ++i)
+    columns[i].value = node.Convert(UnpaddedFor(columns[i].value, types[i]), types[i], columns[i].name, OnError::kFail);
   return rows.Select(columns);
 }
 
@@ -71,7 +80,7 @@ Rel Lower(NodeContext& node) {
 NodeType Declare(const Registry& /*registry*/) {
   return {.name = "union",
           .summary = "Stacks the rows of several nodes, matching columns by name. A missing column is NULL.",
-          .settings = {kInputs, kColumns},
+          .settings = {kInputs, kColumns, kOnError, kMaxRejects},
           .example = "{type: union, inputs: [january, february]}",
           .lower = Lower};
 }

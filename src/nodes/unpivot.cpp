@@ -40,7 +40,8 @@ Rel Lower(NodeContext& node) {
     type = Widen(type, picked.value.type());
     std::erase_if(kept, [&](const NamedExpr& other) { return other.name == picked.value->result.name; });
   }
-  for (Expr& value : values.values) value = node.Convert(value, type, value->result.name, OnError::kFail);
+  for (Expr& value : values.values)
+    value = node.Convert(UnpaddedFor(value, type), type, value->result.name, OnError::kFail);
 
   std::vector<NamedExpr> output = kept;
   AddColumn(node, output, {names.name, names.values[0]}, node.PlaceOf(kNameColumn));

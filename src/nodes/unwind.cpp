@@ -1,6 +1,7 @@
 #include <span>
 
 #include "base/packed.h"
+#include "base/sparse.h"
 #include "base/text.h"
 #include "sdk/columns.h"
 #include "sdk/computed.h"
@@ -43,9 +44,9 @@ Location Locate(NodeContext& node, const Rel& rows) {
       location.fields.push_back(*field);
       type = &type->children[*field];
     } else {
-      node.Refuse(path.place,
-                  fmt::format("No field {} in a value of type {}.{}", Excerpt(part), TypeName(*type),
-                              type->kind == Kind::kList ? " Unwind that list first." : Suggest(part, type->names)));
+      node.Refuse(path.place, fmt::format("No field {} in a value of type {}.{}", Excerpt(part), TypeName(*type),
+                                          type->kind == Kind::kList ? " Unwind that list first."
+                                                                    : Suggest(part, OwnFields(*type).names)));
     }
   }
   if (type->kind != Kind::kList && type->kind != Kind::kJson && type->kind != Kind::kNull) {
@@ -69,7 +70,7 @@ std::optional<Expr> Replaced(const Expr& value, std::span<const std::size_t> pat
   } else {
     fields.erase(fields.begin() + static_cast<std::ptrdiff_t>(path[0]));
   }
-  if (fields.empty()) return std::nullopt;
+  if (fields.empty() || fields[0].name == kNullKeysField) return std::nullopt;
   return If(IsNotNull(value), StructOf(fields));
 }
 
@@ -169,6 +170,7 @@ std::vector<NamedExpr> Flattened(NodeContext& node, const Expr& element) {
                     : fmt::format("The elements are {}, and 'flatten' needs objects.", DescribeType(type)));
   }
   std::vector<NamedExpr> columns = FieldsOf(element);
+  if (IsSparse(type)) columns.pop_back();
   for (NamedExpr& column : columns) column.name = node.Get(kPath).text + node.Get(kJoiner) + column.name;
   return columns;
 }

@@ -123,6 +123,7 @@ Rel Comparison::Comparably(const Rel& rows) const {
     const bool is_json = held.kind == Kind::kJson || common[i].type.kind == Kind::kJson;
     const bool is_flag = held.kind == Kind::kInteger && common[i].type.kind == Kind::kBoolean;  // As MySQL keeps one.
     common[i].type = is_flag ? held : Widen(common[i].type, held);
+    if (admitted_.schema()[i].type.IsPadded()) common[i].type = admitted_.schema()[i].type;  // MySQL reads none back.
     if (is_json && held.kind != Kind::kText) common[i].type = {Kind::kJson};
   }
   const Rel retyped = Retype(rows, common);

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "base/text.h"
 #include "scripts/pipeline.h"
 #include "scripts/script_node.h"
@@ -68,6 +70,25 @@ class Function {
   std::vector<std::unique_ptr<Interpreter>> idle_;
 };
 
+// Whether that place lies outside every text and comment. Inside a template, only what stands in `${...}` does.
+bool IsCode(std::string_view code, std::size_t place) {
+  std::string_view closing;  // What ends the text or comment that is open.
+  for (std::size_t i = 0; i < place; ++i) {
+    const std::string_view rest = code.substr(i);
+    if (rest.starts_with('\\')) {
+      ++i;
+    } else if (!closing.empty()) {
+      if (closing == "`" && rest.starts_with("${") && code.find('}', i) > place) return true;
+      if (rest.starts_with(closing)) i += std::exchange(closing, "").size() - 1;
+    } else if (rest.starts_with("//") || rest.starts_with("/*")) {
+      closing = code[++i] == '/' ? "\n" : "*/";
+    } else if (rest.substr(0, 1).find_first_of("'\"`") == 0) {
+      closing = rest.substr(0, 1);
+    }
+  }
+  return closing.empty();
+}
+
 // The columns that the expression reads: all of them, unless it only ever says `record.name`.
 std::vector<std::size_t> ColumnsRead(NodeContext& node, const Expression& expression, const Schema& schema,
                                      std::optional<std::size_t> replaced) {
@@ -87,9 +108,10 @@ std::vector<std::size_t> ColumnsRead(NodeContext& node, const Expression& expres
       columns.insert(column - schema.begin());
     } else {
       reads_all = true;
-      // It may stand in a text or a comment, so this is no mistake for certain.
-      if (!name.empty() && (end == text.end() || *end != '('))
-        node.Warn(fmt::format("{} So {} is undefined.", NoSuchColumn(schema, name), Excerpt("record." + name)));
+      if (!name.empty() && (end == text.end() || *end != '(') && IsCode(text, i)) {
+        node.Report(expression.place, fmt::format("{} For a column that is not always there, write record['{}'].",
+                                                  NoSuchColumn(schema, name), Printable(name)));
+      }
     }
   }
   if (replaced) columns.insert(*replaced);
@@ -97,6 +119,12 @@ std::vector<std::size_t> ColumnsRead(NodeContext& node, const Expression& expres
     if (schema[i].name != kScriptColumn) columns.insert(i);
   }
   return {columns.begin(), columns.end()};
+}
+
+Expr UnpaddedRecord(const Rel& rows) {
+  std::vector<NamedExpr> columns = rows.Columns();
+  for (NamedExpr& column : columns) column.value = Unpadded(column.value);
+  return StructOf(columns);
 }
 
 std::string BodyOf(std::string_view text, bool has_sides, bool is_condition, bool as_statements) {
@@ -128,12 +156,12 @@ Expr CompileJavaScript(NodeContext& node, const Expression& expression, const st
     script.input.push_back({name, value.type()});
   };
   if (inputs.size() == 2) {
-    pass("l", OnSide(StructOf(inputs[0].Columns()), Side::kLeft));
-    pass("r", OnSide(StructOf(inputs[1].Columns()), Side::kRight));
+    pass("l", OnSide(UnpaddedRecord(inputs[0]), Side::kLeft));
+    pass("r", OnSide(UnpaddedRecord(inputs[1]), Side::kRight));
   } else {
     for (const std::size_t column : ColumnsRead(node, expression, inputs[0].schema(), replaced)) {
       if (column == replaced) argument_replaced = arguments.size();
-      pass(inputs[0].schema()[column].name, inputs[0].At(column));
+      pass(inputs[0].schema()[column].name, Unpadded(inputs[0].At(column)));
     }
     if (arguments.empty()) pass("#", Boolean(true));
   }

@@ -1,5 +1,6 @@
 #include "scripts/script_node.h"
 
+#include "base/sparse.h"
 #include "base/text.h"
 #include "base/type_text.h"
 #include "scripts/declarations.h"
@@ -122,7 +123,7 @@ std::vector<std::string> FieldsAssigned(std::string_view code) {
 Page TrialRun(const Language& language, Script& script, const std::set<std::string>& numbers) {
   Packer row;
   const std::size_t opened = row.Open(Tag::kList);
-  for (const Column& column : script.input) PackExample(column.type, row);
+  for (const Column& column : script.input) PackExample(Dense(column.type), row);
   row.Close(opened);
   const Environment silent{.workspace = script.environment.workspace};
   script.reach = Reach::kNothing;
@@ -222,6 +223,12 @@ Rel Run(NodeContext& node, const Language& language) {
         fmt::format("The script returned no record for any of its {}. If it was not meant to drop them all, end it "
                     "with 'return record', or name its function 'process'.",
                     Counted(row_count, "row")));
+  }
+  if (is_empty && row_count > node.bad_rows()->rejected() && node.neighbours().writes && !script.is_enhanced &&
+      !Mentions(script.body.text, "return")) {
+    throw Error(ErrorKind::kFailed,
+                "The script never returns, so every row would be lost. End it with 'return record', or set 'enhanced: "
+                "true' if it only makes calls.");
   }
   const Page trial = is_empty ? TrialRun(language, script, declarations.Numbers()) : Page();
   std::vector<FieldSurvey> fields = is_empty ? trial.fields : spool->fields();

@@ -41,9 +41,12 @@ Expr Aggregated(NodeContext& node, const Rel& rows, const Settings& settings, co
                             Excerpt(settings.Get(column).text), DescribeType(type)));
     return CountAll();
   }
-  if (function == Aggregation::kAvg || type.kind == Kind::kDouble) return Call(name, {values}, {Kind::kDouble});
+  if (type.kind == Kind::kDouble) return Call(name, {values}, type);
+  if (function == Aggregation::kAvg) return ExactAverage(values);
   const Type total = Type::Decimal(kMaxPrecision, type.scale);
-  return Cast(Call(name, {values}, total), total);
+  const Expr sum = Cast(Call(name, {values}, total), total);
+  // No table has enough rows to take shorter numbers past 38 digits.
+  return type.precision > kIntegerDigits ? WithinPrecision(sum, settings.Get(column).text) : sum;
 }
 
 }  // namespace millrace

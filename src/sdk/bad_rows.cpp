@@ -43,7 +43,7 @@ BadRows::BadRows(std::string node, const Settings& settings, RejectLog* log)
       log_(log) {}
 
 bool BadRows::Meet(const Schema& schema, const Batch& batch, std::span<const Fault> faults) {
-  if (on_error_ == OnError::kFail) Fail(faults[0].message);
+  if (on_error_ == OnError::kFail) Fail(faults[0].message + kOnErrorAdvice);
   const std::scoped_lock lock(mutex_);
   if (on_error_ == OnError::kReject) {
     Reject(schema, batch, faults);

@@ -25,6 +25,9 @@ inline constexpr Setting<OnError> kOnError{
 inline constexpr Setting<std::int64_t> kMaxRejects{
     .key = "max_rejects", .help = "More rejected rows than this fail the run. By default there is no limit."};
 
+// Follows the message of a bad value that has failed a run.
+inline constexpr const char* kOnErrorAdvice = " To go on past such a row, set 'on_error'.";
+
 // What one node does with its bad values, and how many it has met. Safe from any thread.
 class BadRows {
  public:

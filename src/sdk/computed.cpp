@@ -1,7 +1,9 @@
 #include "sdk/computed.h"
 
+#include <algorithm>
 #include <mutex>
 
+#include "base/sparse.h"
 #include "base/type_survey.h"
 #include "sdk/registry.h"
 #include "sdk/tracker.h"
@@ -76,7 +78,8 @@ std::vector<NamedExpr> FieldsOf(const Expr& structure) {
   return fields;
 }
 
-Expr StructOf(const std::vector<NamedExpr>& fields) {
+Expr StructOf(std::vector<NamedExpr> fields) {
+  std::ranges::stable_partition(fields, [](const NamedExpr& field) { return field.name != kNullKeysField; });
   Type type{Kind::kStruct};
   std::vector<std::string> pieces;
   std::vector<Expr> values;

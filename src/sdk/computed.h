@@ -26,7 +26,8 @@ std::vector<std::string> SplitPath(const Schema& schema, const std::string& path
 
 Expr FieldOf(const Expr& structure, std::size_t index);
 // `fields` have names that differ in more than letter case.
-Expr StructOf(const std::vector<NamedExpr>& fields);
+Expr StructOf(std::vector<NamedExpr> fields);
+// With the hidden field of a sparse struct, so that StructOf makes one again.
 std::vector<NamedExpr> FieldsOf(const Expr& structure);
 
 }  // namespace millrace

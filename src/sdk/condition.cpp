@@ -59,7 +59,8 @@ Expr ComparedColumn(NodeContext& node, ColumnName name, const std::vector<Rel>& 
   return inputs.size() == 1 ? column : OnSide(column, is_right ? Side::kRight : Side::kLeft);
 }
 
-Expr MatchList(NodeContext& node, const Expr& column, Operator op, const Document& list) {
+Expr MatchList(NodeContext& node, const Expr& stored, Operator op, const Document& list) {
+  const Expr column = Unpadded(stored);
   const bool is_range = op == Operator::kBetween;
   if (list.form != Document::Form::kList || (is_range && list.items.size() != 2)) {
     node.Report(list.place,
@@ -71,7 +72,7 @@ Expr MatchList(NodeContext& node, const Expr& column, Operator op, const Documen
   for (const Document& item : list.items) {
     if (item.form == Document::Form::kNull)
       node.Report(item.place, "NULL equals nothing. Use 'is_null' or 'not_null'.");
-    values.push_back(ComparableValue(node, item, column.type()));
+    values.push_back(ComparableValue(node, item, stored.type()));
   }
   if (column.type().kind == Kind::kNull) return Null(kBoolean);
   if (is_range) return AllOf({Compare(column, ">=", values[0]), Compare(column, "<=", values[1])});
@@ -81,10 +82,10 @@ Expr MatchList(NodeContext& node, const Expr& column, Operator op, const Documen
 Expr MatchComparison(NodeContext& node, const Parts& parts, const std::vector<Rel>& inputs) {
   const Operator op = parts.Get(kOperator);
   const std::string name = Codec<Operator>::Spell(op);
-  const Expr column = ComparedColumn(node, parts.Get(kCompared), inputs, op <= Operator::kBetween);
+  const Expr stored = ComparedColumn(node, parts.Get(kCompared), inputs, op <= Operator::kBetween);
   if (op == Operator::kIsNull || op == Operator::kNotNull) {
     if (parts.Has(kValue)) node.Report(parts.PlaceOf(kValue), fmt::format("'{}' takes no value.", name));
-    return op == Operator::kIsNull ? IsNull(column) : IsNotNull(column);
+    return op == Operator::kIsNull ? IsNull(stored) : IsNotNull(stored);
   }
   const Document* written = parts.Find(kValue.key);
   if (written == nullptr) {
@@ -92,12 +93,13 @@ Expr MatchComparison(NodeContext& node, const Parts& parts, const std::vector<Re
     return Null(kBoolean);
   }
   const Document& value = *written;
+  const Expr column = Unpadded(stored);
   if (op >= Operator::kContains) {
     const Expr text = node.Convert(column, {Kind::kText}, parts.Get(kCompared).text, OnError::kFail);
     return Call(name, {text, ComparableValue(node, value, {Kind::kText})}, kBoolean);
   }
-  if (op >= Operator::kIn) return MatchList(node, column, op, value);
-  const Expr other = ComparableValue(node, value, column.type());
+  if (op >= Operator::kIn) return MatchList(node, stored, op, value);
+  const Expr other = ComparableValue(node, value, stored.type());
   if (column.type().kind == Kind::kNull) return Null(kBoolean);
   return Compare(column, op == Operator::kNotEqual ? "<>" : name, other);
 }
@@ -160,7 +162,11 @@ Expr ComparableValue(NodeContext& node, const Document& written, const Type& typ
   const bool looks_like_parameter = written.text.size() > 1 && written.text[0] == '$' &&
                                     std::isalpha(static_cast<unsigned char>(written.text[1])) != 0;
   if (parameter == nullptr && looks_like_parameter) {
-    node.Warn(fmt::format("{} is taken as text, since there is no such parameter.", Excerpt(written.text)));
+    node.Report(
+        written.place,
+        fmt::format("There is no parameter {}.{} For that very text, give it to a parameter under 'params'.",
+                    Excerpt(written.text.substr(1)), Suggest(written.text.substr(1), environment.parameters.Names())));
+    return Null(type);
   }
   if (!value.text) return Null(type);
   if (const auto comparable = value.ComparableWith(type, environment.zone)) return Literal(*comparable);

@@ -103,8 +103,8 @@ class Evaluator {
   // A function of our own, which sets a value for each row of its arguments. It is called from any thread.
   virtual Expr Apply(const std::vector<Expr>& arguments, const Type& type,
                      std::function<void(const Batch& arguments, Vector& out)> function) = 0;
-  // Warnings about the file's columns that are renamed, or read less finely than stored. Throws for worse.
-  virtual std::vector<std::string> CheckParquet(const Path& file, const Schema& read) = 0;
+  // A new name for a temporary file that the engine may read. The caller makes the file, and deletes it.
+  virtual Path NewScratchPath() = 0;
 
   // These run them.
 

@@ -4,6 +4,7 @@
 
 #include "base/convert.h"
 #include "base/json_text.h"
+#include "base/sparse.h"
 #include "base/text.h"
 
 namespace millrace {
@@ -29,6 +30,20 @@ void AppendDocument(const Document& value, std::string& out) {
   }
 }
 
+bool SetFields(const Document& map, Vector& out, std::size_t row, const TimeZone& zone) {
+  const Type& type = out.type();
+  NullKeys nulls(type);
+  bool exact = true;
+  for (std::size_t i = 0, count = CountOwnFields(type); i < count; ++i) {
+    const std::string& name = type.names[i];
+    const Document* field = i < map.items.size() && map.items[i].key == name ? &map.items[i] : map.Find(name);
+    if (field != nullptr && field->form == Document::Form::kNull) nulls.Add(name);
+    exact = SetFromDocument(field, out.child(i), row, zone) && exact;
+  }
+  nulls.Store(out, row);
+  return exact;
+}
+
 }  // namespace
 
 void RecordSurvey::AddValue(const Document& value, int depth) {
@@ -49,6 +64,7 @@ void RecordSurvey::AddValue(const Document& value, int depth) {
 }
 
 void RecordSurvey::AddItems(const Document& value, int depth) {
+  map_count_ += value.form == Document::Form::kMap ? 1 : 0;
   std::size_t place = 0;
   for (const Document& item : value.items) {
     if (depth > 0 && part_count_ > kMostParts) return;
@@ -60,6 +76,7 @@ void RecordSurvey::AddItems(const Document& value, int depth) {
       ++part_count_;
     }
     RecordSurvey& part = parts_[place];
+    ++part.holder_count_;
     part_count_ -= part.part_count_;
     part.AddValue(item, depth + 1);
     part_count_ += part.part_count_;
@@ -82,7 +99,8 @@ Type RecordSurvey::type(bool is_column) const {
   if (!CanNameFields(keys_)) return {Kind::kJson};
   Type type{.kind = Kind::kStruct, .names = keys_};
   for (const RecordSurvey& part : parts_) type.children.push_back(part.type(false));
-  return type;
+  const auto is_sometimes_absent = [&](const RecordSurvey& part) { return part.holder_count_ < map_count_; };
+  return std::ranges::any_of(parts_, is_sometimes_absent) ? Sparse(type) : type;
 }
 
 Schema InferRecordSchema(std::span<const Document> records) {
@@ -102,11 +120,7 @@ bool SetFromDocument(const Document* value, Vector& out, std::size_t row, const 
     std::size_t element = out.AddElements(row, value->items.size()).first;
     for (const Document& item : value->items) exact = SetFromDocument(&item, out.child(), element++, zone) && exact;
   } else if (type.kind == Kind::kStruct) {
-    for (std::size_t i = 0; i < type.names.size(); ++i) {
-      const bool is_in_place = i < value->items.size() && value->items[i].key == type.names[i];
-      exact = SetFromDocument(is_in_place ? &value->items[i] : value->Find(type.names[i]), out.child(i), row, zone) &&
-              exact;
-    }
+    exact = SetFields(*value, out, row, zone);
   } else if (type.kind == Kind::kJson) {
     std::string json;
     AppendDocument(*value, json);

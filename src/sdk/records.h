@@ -37,6 +37,8 @@ class RecordSurvey {
   bool has_list_ = false;
   bool has_map_ = false;
   std::size_t part_count_ = 0;  // At any depth.
+  std::size_t map_count_ = 0;
+  std::size_t holder_count_ = 0;  // Of a part: the maps that have its key.
   TypeGuess scalars_;
   std::vector<std::string> keys_;  // A list's items all have the empty key.
   std::map<std::string, std::size_t> places_;

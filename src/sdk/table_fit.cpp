@@ -5,6 +5,7 @@
 
 #include "base/convert.h"
 #include "base/error.h"
+#include "base/sparse.h"
 #include "base/text.h"
 
 namespace millrace {
@@ -26,7 +27,7 @@ std::string Misfit(const Column& input, const Column& table) {
 // What a column whose type was inferred must become to take `from` as well. Values that still do not fit are bad.
 Type RoomFor(const Type& from, const Type& to) {
   if (to.kind == Kind::kDouble || !SameFamily(from, to)) return to;
-  const Type wide = Widen(to, from);
+  const Type wide = HasSparse(to) ? Widen(to, from) : Dense(Widen(to, from));
   if (wide != to && from.IsExactNumber() && to.IsExactNumber())
     return Type::Decimal(kMaxPrecision, std::max(from.scale, to.scale));
   return SameFamily(wide, to) ? wide : to;

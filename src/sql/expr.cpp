@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "base/sparse.h"
+#include "base/text.h"
+
 namespace millrace {
 namespace {
 
@@ -40,10 +43,18 @@ bool CastsExactly(const Type& from, const Type& to) {
   if (from.IsExactNumber() && to.kind == Kind::kDecimal) {
     return to.scale >= from.scale && to.WholeDigits() >= from.WholeDigits();
   }
-  if (to.kind != Kind::kText) return false;
+  if (from.IsNested()) return Dense(from) == to;  // The engine casts a struct by its fields' names.
+  if (to.kind != Kind::kText || (to.IsPadded() && to.length > 0)) return false;
   if (to.length > 0) return from.length > 0 && from.length <= to.length;
   return from.kind == Kind::kText || from.kind == Kind::kNumeric || from.kind == Kind::kJson ||
          from.kind == Kind::kInteger || from.kind == Kind::kUuid;
+}
+
+Expr WithoutSpacesAtEnd(const Expr& text) {
+  Expr::Node node = Over(Expr::Op::kCall, {text, Literal(Value::Text(" "))}, Type::Text(text.type().length), "rtrim");
+  node.result.not_null = text->result.not_null;
+  if (text.type().IsPadded()) node.result.key_part = text->result.key_part;
+  return Expr(std::move(node));
 }
 
 }  // namespace
@@ -104,6 +115,14 @@ Expr WithOrigin(const Expr& value, bool inferred, const NativeType& native) {
   node.result.inferred = inferred;
   node.result.native = native;
   return Expr(std::move(node));
+}
+
+Expr Unpadded(const Expr& value) { return value.type().IsPadded() ? WithoutSpacesAtEnd(value) : value; }
+
+Expr UnpaddedFor(const Expr& value, const Type& type) { return type.IsPadded() ? value : Unpadded(value); }
+
+Expr BesidePadded(const Expr& value) {
+  return value.type().kind == Kind::kText && value->result.native.name != "text" ? WithoutSpacesAtEnd(value) : value;
 }
 
 Expr WithoutKey(const Expr& column) {
@@ -210,6 +229,25 @@ Expr Windowed(const std::string& function, const std::vector<Expr>& group, const
 }
 
 Expr CountAll() { return Call("count", {}, {Kind::kInteger}); }
+
+Expr ExactAverage(const Expr& values) {
+  const Expr mean =
+      Verbatim({std::string(kExactDivision) + "(sum(", "), count(", "))"}, {values, values}, {Kind::kDouble});
+  return WithOutline(mean, Call("avg", {Argument(0)}, {}));
+}
+
+// Other systems refuse such a sum themselves, so the outline has no test.
+Expr WithinPrecision(const Expr& total, const std::string& column) {
+  std::string greatest;
+  AppendDecimal(PowerOfTen(kMaxPrecision) - 1, total.type().scale, greatest);
+  const std::string failure =
+      "Column " + Excerpt(column) +
+      " has a sum of more than 38 digits, which no decimal holds. Make its values doubles first, with a cast node.";
+  const Expr checked =
+      Verbatim({"CASE WHEN abs(", ") > ", " THEN error(", ") ELSE ", " END"},
+               {total, Literal({total.type(), greatest}), Literal(Value::Text(failure)), total}, total.type());
+  return WithOutline(checked, Argument(0));
+}
 
 Expr ListOf(const Expr& value, const std::vector<SortKey>& order) {
   return Ordered({"list(", ""}, {value}, order, Type::List(value.type()));

@@ -90,6 +90,13 @@ Expr ConvertOrNull(const Expr& value, const Type& type);
 // The same values, with what is known of their column's origin replaced.
 Expr WithOrigin(const Expr& value, bool inferred, const NativeType& native);
 
+// A padded text without its padding, which is how a database compares and computes with it. Any other value stays.
+Expr Unpadded(const Expr& value);
+// The same, unless the value is about to be converted to a padded `type`.
+Expr UnpaddedFor(const Expr& value, const Type& type);
+// A text that is compared with a padded one, without the spaces at its end. Those of a database's `text` column count.
+Expr BesidePadded(const Expr& value);
+
 // The same column, as no part of a key.
 Expr WithoutKey(const Expr& column);
 
@@ -138,6 +145,12 @@ struct SortKey {
 Expr Windowed(const std::string& function, const std::vector<Expr>& group, const std::vector<SortKey>& order);
 // An aggregate: the count of rows.
 Expr CountAll();
+// The engine's function that divides two numbers as NearestQuotient does, and gives NULL for a divisor of zero.
+inline constexpr const char* kExactDivision = "millrace_divide";
+// An aggregate: the double nearest to the mean of exact numbers.
+Expr ExactAverage(const Expr& values);
+// A decimal of 38 digits that may be a sum, which the engine lets grow to 39. Such a value fails the run.
+Expr WithinPrecision(const Expr& total, const std::string& column);
 // An aggregate: the list of the values.
 Expr ListOf(const Expr& value, const std::vector<SortKey>& order);
 

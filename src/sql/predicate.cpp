@@ -23,6 +23,9 @@ bool MeansTheSameEverywhere(const Type& column, const std::string& comparison, c
 }
 
 Predicate Comparison(const Expr& column, const std::string& comparison, const Expr& value) {
+  // The database that pads a column compares it without the padding too.
+  if (column->name == "rtrim" && column->arguments[0].type().IsPadded())
+    return Comparison(column->arguments[0], comparison, value);
   if (column->op != Expr::Op::kColumn || value->op != Expr::Op::kLiteral ||
       !MeansTheSameEverywhere(column.type(), comparison, value->value))
     return {};

@@ -77,6 +77,21 @@ def test_what_may_differ_is_named_and_runs_here(ws, big, expression):
     assert (there, is_sent) == (here, False)
 
 
+def test_quotients_and_rounding_agree_to_the_last_digit(ws, big):
+    chance = random.Random(3)
+    columns = {"q": "a / b", "r": "round(a / 2, 2)", "w": "round(a / b, 3)"}
+    mean = node("aggregate", input="src", group_by=["k"], aggregates=[{"fn": "avg", "column": "a"}])
+    for digits, is_short in (9, True), (20, False):
+        rows = [
+            (i % 50, *(str(Decimal(chance.randint(-(10**digits), 10**digits)) / 100) for _ in "ab")) for i in range(200)
+        ]
+        src = table_of("k a b", *rows, a="decimal(30,2)", b="decimal(30,2)")
+        for it in node("calculate", input="src", columns=columns), mean:
+            ws.flow(src=src, it=it)
+            here, there, is_sent = on_both(ws, "f", "it")
+            assert (sorted(there), is_sent) == (sorted(here), is_short), ws.said
+
+
 def test_every_conversion(ws, big):
     texts = [
         "7",
@@ -115,7 +130,12 @@ def test_every_conversion(ws, big):
         ]
         ws.flow(
             src=source,
-            it=node("select", input="src", columns=[{"column": a, "type": b, "as": f"{a} {b}"} for a, b in pairs]),
+            it=node(
+                "select",
+                input="src",
+                on_error="set_null",
+                columns=[{"column": a, "type": b, "as": f"{a} {b}"} for a, b in pairs],
+            ),
         )
         here = ws.records("preview", "f", "it")
         counts = [line.partition(" For example")[0] for line in ws.said.split("\n")]

@@ -86,8 +86,10 @@ bool Encoder::AppendNested(std::string_view key, Packed value, const Type* type,
       Append(std::to_string(index++), item, is_typed ? type->children.data() : nullptr, inner.get());
     return bson_append_array(out, key.data(), Length(key), inner.get());
   }
-  for (const auto [name, field] : value.Fields())
-    Append(name, field, is_typed ? &type->children[index++] : nullptr, inner.get());
+  for (const auto [name, field] : value.Fields()) {
+    while (is_typed && type->names.at(index) != name) ++index;  // A sparse struct leaves fields out.
+    Append(name, field, is_typed ? &type->children[index] : nullptr, inner.get());
+  }
   return bson_append_document(out, key.data(), Length(key), inner.get());
 }
 

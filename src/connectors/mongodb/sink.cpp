@@ -1,5 +1,6 @@
 #include "connectors/mongodb/sink.h"
 
+#include "base/sparse.h"
 #include "base/text.h"
 #include "connectors/mongodb/publish.h"
 #include "connectors/mongodb/rename.h"
@@ -14,7 +15,8 @@ namespace millrace::mongodb {
 namespace {
 
 Type WithoutLengths(Type type) {
-  if (type.flavour == Flavour::kPlain) type.length = 0;
+  if (type.flavour == Flavour::kPlain || type.IsPadded()) type.length = 0;
+  if (type.IsPadded()) type.flavour = Flavour::kPlain;
   for (Type& child : type.children) child = WithoutLengths(child);
   return type;
 }
@@ -174,7 +176,7 @@ class CollectionSink final : public TableSink {
     for (const Column& column : table) {
       if (column.type.kind == Kind::kNull && std::ranges::count(names, column.name) == 0) continue;
       type.names.push_back(column.name);
-      type.children.push_back(WithoutLengths(column.type));
+      type.children.push_back(WithoutLengths(Dense(column.type)));
     }
     return type;
   }

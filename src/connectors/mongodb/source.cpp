@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "base/sparse.h"
 #include "base/text.h"
 #include "base/type_survey.h"
 #include "connectors/mongodb/codec.h"
@@ -84,7 +85,7 @@ class DocumentReader final : public Reader {
       Set(buffer_.At(), batch, count++);
     }
     // Fields that this scan does not need count too, since a new one may be wanted.
-    if (!survey.Holds(type_)) throw GuessFailed();
+    if (!survey.Holds(Sparse(type_))) throw GuessFailed();
     return count;
   }
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <ranges>
 
+#include "base/json_keys.h"
 #include "base/spelling.h"
 #include "base/text.h"
 #include "connectors/mysql/dialect.h"
@@ -125,8 +126,11 @@ Intake TextIntake(const TableColumn& column, const Type& input) {
   const bool is_unicode = column.collation.starts_with("utf8");
   const bool is_narrow = is_unicode && !column.collation.starts_with("utf8mb4");
   const std::int64_t most_bytes = is_unicode && !counts_characters && column.bytes > 0 ? column.bytes : INT64_MAX;
-  return Taking(Type::Text(counts_characters ? static_cast<int>(column.characters) : 0), column,
-                [=, trims = column.base == "char"](const Vector& values, std::size_t row) {
+  Type type = Type::Text(counts_characters ? static_cast<int>(column.characters) : 0);
+  // CHAR drops the spaces at a text's end, which is no loss if they are padding.
+  if (column.base == "char" && input.IsPadded()) type.flavour = Flavour::kPadded;
+  return Taking(type, column,
+                [=, trims = column.base == "char" && !input.IsPadded()](const Vector& values, std::size_t row) {
                   const std::string_view text = values.Text(row);
                   return std::ssize(text) <= most_bytes && !(trims && text.ends_with(' ')) &&
                          !(is_narrow && HasFourByteCharacter(text));
@@ -165,7 +169,9 @@ Intake ValueIntake(const TableColumn& column, const Type& input) {
     });
   }
   if (base == "json") {
-    return {{Kind::kJson}, [](const Vector& values, std::size_t row) {
+    return {{Kind::kJson}, [](const Vector& values, std::size_t row) -> std::string {
+              if (RepeatedKey(values.Text(row)))
+                return "repeats a key, of which MySQL's JSON would keep one value. Load it into a text column";
               return KeepsNumbers(values.Text(row))
                          ? ""
                          : "holds a number that MySQL's JSON would round. Load it into a text column";

@@ -53,6 +53,7 @@ class MysqlTable final : public sqldb::SqlTable {
       const auto source = FindColumn(input, column.name);
       taken.push_back({column.name, mysql::IntakeOf(column, source ? input[*source].type : Type{}).type,
                        column.comment == kInferredMark});
+      if (source && input[*source].type.kind == Kind::kDouble) NarrowIfShort(taken.back());
     }
     return taken;
   }
@@ -128,6 +129,15 @@ class MysqlTable final : public sqldb::SqlTable {
   }
 
  private:
+  // Only text holds every integer and every double. A column whose values are all short can become a DOUBLE instead.
+  void NarrowIfShort(Column& column) const {
+    const int scale = column.type.scale;
+    if (!column.inferred || !column.type.IsExactNumber() || scale > kDoubleDigits) return;
+    const std::string sql = fmt::format("SELECT 1 FROM {0} WHERE {1} NOT BETWEEN -9.99e{2} AND 9.99e{2} LIMIT 1", Sql(),
+                                        Dialect().Name(column.name), kDoubleDigits - scale - 1);
+    if (session_.Query(sql).empty()) column.type = Type::Decimal(kDoubleDigits, scale);
+  }
+
   // The table's own may be narrower.
   static std::string WithCharset(std::string type) {
     if (type.starts_with("VARCHAR") || type.starts_with("LONGTEXT"))

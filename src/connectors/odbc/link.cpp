@@ -37,6 +37,7 @@ void MapType(SQLSMALLINT sql_type, SQLULEN size, int digits, RemoteColumn& remot
     remote.limits = Limits::OfInteger(sql_type == SQL_SMALLINT ? 16 : 32);
   remote.limits.is_float = sql_type == SQL_REAL;
   remote.limits.second_digits = digits;
+  if (sql_type == SQL_CHAR || sql_type == SQL_WCHAR) type = Type::Padded(0);  // A driver's size may count bytes.
   const bool is_varying = sql_type == SQL_VARCHAR || sql_type == SQL_WVARCHAR;
   remote.compares_alike = type.kind != Kind::kText || is_varying;
 }

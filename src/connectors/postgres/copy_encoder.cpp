@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "base/json_keys.h"
 #include "base/spelling.h"
 #include "base/text.h"
 #include "connectors/postgres/copy_codec.h"
@@ -22,21 +23,12 @@ bool PutFloat(double value, ByteWriter& out) {
   return narrow.has_value();
 }
 
-// The server would round to its scale without a word. Only a double may be rounded.
-bool Fits(std::string_view text, const NumericLimits& limits, bool may_round) {
-  const auto number = ScanNumber(text);
-  if (!number) return text == "NaN";
-  const auto [digits, power] = number->significand();
-  return digits.empty() ||
-         (std::ssize(digits) + power <= limits.precision - limits.scale && (may_round || -power <= limits.scale));
-}
-
 bool PutNumericBySpelling(const WireType& wire, const Vector& values, std::size_t row, ByteWriter& out) {
   const std::string text = TextOf(values, row);
   const std::size_t start = out.StartField();
   if (!EncodeNumericText(text, out)) return false;
   out.PatchLength(start);
-  return !wire.limits || Fits(text, *wire.limits, values.type().kind == Kind::kDouble);
+  return !wire.limits || FitsNumeric(text, *wire.limits, values.type().kind == Kind::kDouble);
 }
 
 [[gnu::always_inline]] inline bool PutNumber(const WireType& wire, const Vector& values, std::size_t row,
@@ -74,7 +66,7 @@ bool PutJsonb(std::string_view text, ByteWriter& out) {
   constexpr std::uint8_t kVersion = 1;
   out.Put(static_cast<std::int32_t>(sizeof kVersion + text.size()), kVersion);
   out.PutBytes(text);
-  return text.find('\0') == std::string_view::npos;
+  return !RepeatedKey(text);
 }
 
 // With its length. False for a value that would not arrive as it is.
@@ -106,8 +98,8 @@ std::string Reason(const WireType& wire) {
     case Wire::kInt2: return "is out of range for a smallint column";
     case Wire::kInt4: return "is out of range for an integer column";
     case Wire::kFloat4: return "would be rounded by a real column";
-    case Wire::kText:
-    case Wire::kJsonb: return "holds a NUL character, which PostgreSQL cannot store";
+    case Wire::kText: return "holds a NUL character, which PostgreSQL cannot store";
+    case Wire::kJsonb: return "repeats a key, of which jsonb would keep one value. Load it into a json column";
     case Wire::kNumeric:
       if (wire.limits)
         return fmt::format("does not fit numeric({},{}) exactly", wire.limits->precision, wire.limits->scale);

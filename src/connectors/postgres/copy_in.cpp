@@ -1,10 +1,12 @@
 #include "connectors/postgres/copy_in.h"
 
 #include <algorithm>
+#include <map>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "connectors/postgres/copy_codec.h"
+#include "connectors/postgres/inner_limits.h"
 #include "sdk/table_fit.h"
 
 namespace millrace::postgres {
@@ -27,6 +29,11 @@ Route RouteOf(const BaseType& target, const Type& input) {
   if (target.oid == kMoneyOid) return via(kNumericOid, "numeric");
   if (target.is_array) return via(kTextArrayOid, "text[]");
   return via(kTextOid, target.is_enum ? "" : "text");
+}
+
+// Null where the codec's own checks are all that is needed.
+Objection InnerLimits(Session& session, const Route& route, const BaseType& target) {
+  return route.sent_as.empty() || target.oid == kMoneyOid ? nullptr : InnerLimitsOf(session, target);
 }
 
 Route ExactRoute(Session& session, const BaseType& target, const Type& input) {
@@ -54,7 +61,7 @@ std::string CastSql(const std::string& column, const Route& route, const BaseTyp
 void RefuseChangedValues(Session& session, const std::string& stage, const TableColumn& column) {
   const BaseType& type = column.type;
   const bool is_byte = type.oid == kCharOid;
-  if (!is_byte && (type.modifier < 0 || type.is_array)) return;
+  if (!is_byte && (type.modifier < 0 || MapType(type.oid))) return;
   const std::string name = QuoteName(column.name);
   const std::string sql =
       fmt::format("SELECT {0} FROM {1} WHERE CAST({0} AS {2})::text <> CAST({0} AS {3})::text LIMIT 1", name, stage,
@@ -75,15 +82,17 @@ bool CanFreeze(Session& session, const Table& table) {
   return table.kind == 'r' && session.Query("SELECT FROM pg_cursors WHERE name <> ''").empty();
 }
 
-Copied Copy(Session& session, const std::string& destination, bool freezes, std::vector<WireColumn> columns,
-            RowStream& rows) {
+Copied Copy(Session& session, const std::string& destination, bool freezes, const std::vector<WireColumn>& columns,
+            const std::map<std::size_t, Intake>& inner_limits, RowStream& rows) {
   constexpr std::size_t kMessageBytes = 128 << 10;
   session.Execute(fmt::format("COPY {} FROM STDIN (FORMAT binary{})", destination, freezes ? ", FREEZE" : ""));
-  CopyEncoder encoder(std::move(columns));
+  CopyEncoder encoder(columns);
   ByteWriter& output = encoder.output();
   while (const Batch* batch = rows.Next()) {
     for (std::size_t row = 0; row < batch->row_count; ++row) {
       encoder.Encode(*batch, row);
+      for (const auto& [place, intake] : inner_limits)
+        RequireTaken(intake, columns[place].name, batch->columns[place], row, encoder.row_count());
       if (output.size() < kMessageBytes) continue;
       session.SendCopyData(output.bytes());
       output.Clear();
@@ -99,9 +108,13 @@ Copied Copy(Session& session, const std::string& destination, bool freezes, std:
 Type TypeTaken(const TableColumn& column, const Type& input) { return RouteOf(column.type, input).wire.type; }
 
 Intake IntakeOf(Session& session, const TableColumn& column, const Type& input) {
-  const WireType wire = ExactRoute(session, column.type, input).wire;
+  const Route route = ExactRoute(session, column.type, input);
+  const WireType& wire = route.wire;
   Intake intake{TypeSent(input, wire.type, wire.wire),
-                [wire](const Vector& values, std::size_t row) { return ObjectionTo(wire, values, row); },
+                [wire, inner = InnerLimits(session, route, column.type)](const Vector& values, std::size_t row) {
+                  const std::string objection = ObjectionTo(wire, values, row);
+                  return objection.empty() && inner ? inner(values, row) : objection;
+                },
                 column.not_null};
   if (!column.type.is_enum) return intake;
   const auto labels =
@@ -119,6 +132,7 @@ Load CopyIn(Session& session, const Table& table, bool is_fresh, const std::vect
   std::vector<WireColumn> wires;
   std::vector<ColumnDefinition> staged;
   std::vector<std::string> casts;
+  std::map<std::size_t, Intake> inner_limits;
   bool is_direct = table.kind != 'v' && !table.has_row_security;  // COPY takes neither.
   for (std::size_t i = 0; i < columns.size(); ++i) {
     const Column& input = rows.schema()[i];
@@ -127,6 +141,7 @@ Load CopyIn(Session& session, const Table& table, bool is_fresh, const std::vect
     names.push_back(columns[i].name);
 
     wires.push_back({input.name, route.wire});
+    if (Objection inner = InnerLimits(session, route, target)) inner_limits[i].objection = std::move(inner);
     staged.push_back({columns[i].name, route.sent_as.empty() ? target.name : route.sent_as});
     casts.push_back(CastSql("s." + QuoteName(columns[i].name), route, target));
     is_direct = is_direct && route.sent_as.empty();
@@ -135,10 +150,10 @@ Load CopyIn(Session& session, const Table& table, bool is_fresh, const std::vect
   const std::string stage = TableName{"pg_temp", "millrace_" + RandomName()}.Sql();
   if (!is_direct) session.Execute(CreateTableSql(stage, staged) + " ON COMMIT DROP");
   const bool freezes = is_fresh && is_direct && CanFreeze(session, table);
-  Copied copied = Copy(session, is_direct ? destination : stage, freezes, std::move(wires), *evaluator.Stream(rows));
+  Copied copied = Copy(session, is_direct ? destination : stage, freezes, wires, inner_limits, *evaluator.Stream(rows));
   if (!is_direct) {
     for (std::size_t i = 0; i < columns.size(); ++i) {
-      if (staged[i].type == "text") RefuseChangedValues(session, stage, columns[i]);
+      if (staged[i].type.starts_with("text")) RefuseChangedValues(session, stage, columns[i]);
     }
     copied.taken = session.Execute(
         fmt::format("INSERT INTO {} OVERRIDING SYSTEM VALUE SELECT {} FROM {} AS s", destination, Join(casts), stage));

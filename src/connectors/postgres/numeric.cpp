@@ -166,4 +166,12 @@ bool EncodeNumericText(std::string_view text, ByteWriter& out) {
   return true;
 }
 
+bool FitsNumeric(std::string_view text, const NumericLimits& limits, bool may_round) {
+  const auto number = ScanNumber(text);
+  if (!number) return text == "NaN";
+  const auto [digits, power] = number->significand();
+  return digits.empty() ||
+         (std::ssize(digits) + power <= limits.precision - limits.scale && (may_round || -power <= limits.scale));
+}
+
 }  // namespace millrace::postgres

@@ -26,7 +26,7 @@ constexpr std::array kMappings{
     Mapping{kJsonOid, 199, Wire::kText, Kind::kJson},
     Mapping{700, 1021, Wire::kFloat4, Kind::kDouble},
     Mapping{701, 1022, Wire::kFloat8, Kind::kDouble},
-    Mapping{1042, 1014, Wire::kText, Kind::kText},  // character
+    Mapping{kPaddedOid, 1014, Wire::kText, Kind::kText},
     Mapping{kVarcharOid, 1015, Wire::kText, Kind::kText},
     Mapping{19, 1003, Wire::kText, Kind::kText},  // name
     Mapping{1082, 1182, Wire::kDate, Kind::kDate},
@@ -63,6 +63,7 @@ std::optional<WireType> MapType(std::uint32_t oid, int modifier) {
   for (const Mapping& mapping : kMappings) {
     if (oid != mapping.oid && oid != mapping.array_oid) continue;
     WireType mapped{mapping.wire, {mapping.kind}};
+    if (mapping.oid == kPaddedOid) mapped.type.flavour = Flavour::kPadded;
     if (modifier >= 0) ApplyModifier(modifier, mapped);
     if (oid == mapping.array_oid) {
       mapped.type = Type::List(mapped.type);

@@ -16,6 +16,7 @@ inline constexpr std::uint32_t kTextOid = 25;
 inline constexpr std::uint32_t kJsonOid = 114;
 inline constexpr std::uint32_t kMoneyOid = 790;
 inline constexpr std::uint32_t kTextArrayOid = 1009;
+inline constexpr std::uint32_t kPaddedOid = 1042;  // character(n)
 inline constexpr std::uint32_t kVarcharOid = 1043;
 inline constexpr std::uint32_t kNumericOid = 1700;
 

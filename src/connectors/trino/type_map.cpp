@@ -63,6 +63,7 @@ RemoteColumn ColumnOf(const std::string& name, const std::string& declared) {
     type = warehouse::DecimalOrWider(call.Number(0, kMaxPrecision), call.Number(1, 0));
   } else if (call.name == "varchar" || call.name == "char") {
     type = Type::Text(call.Number(0, 0) == INT32_MAX ? 0 : call.Number(0, 0));
+    if (call.name == "char") type.flavour = Flavour::kPadded;
     remote.compares_alike = call.name == "varchar";
   } else if (call.name.starts_with("time")) {
     MapTime(call, remote);

@@ -134,7 +134,7 @@ class RecordSource final : public ScannedSource {
       const bool is_unfit = field.name.empty() || field.name.find('\0') != std::string::npos;
       names.push_back(is_unfit ? fmt::format("column_{}", names.size() + 1) : field.name);
     }
-    names = MakeDistinct(std::move(names));
+    names = NumberRepeats(std::move(names));
     for (std::size_t i = 0; i < names.size(); ++i) schema[i].name = names[i];
     if (schema.empty()) schema = ColumnsOfEmptyInput(settings_);
     const auto types = set_.paths.AppendTo(schema);

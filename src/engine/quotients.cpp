@@ -1,0 +1,88 @@
+#include "engine/quotients.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+#include <string>
+
+#include "base/text.h"
+#include "engine/functions.h"
+
+namespace millrace::duck {
+namespace {
+
+bool IsQuotient(const Syntax& node) {
+  if (!node.is_object() || !node.contains("function_name") || !node.contains("children")) return false;
+  const std::string name = node["function_name"];
+  if (IsOneOf(name, {"/", "//", "divide", "fdiv"})) return node["children"].size() == 2;
+  return IsOneOf(name, {"avg", "mean", "list_avg", "round_even", "roundbankers"});
+}
+
+Syntax Renamed(Syntax call, const std::string& name) {
+  call["function_name"] = name;
+  call["alias"] = "";
+  if (call.contains("is_operator")) call["is_operator"] = false;
+  return call;
+}
+
+// An average keeps its DISTINCT, FILTER and OVER on both the sum and the count.
+Syntax ExactForm(const Syntax& call) {
+  const std::string name = call["function_name"];
+  if (name == "/") return Renamed(call, kExactDivision);
+  if (name == "//" || name == "divide") return Renamed(call, kDecimalDivision);
+  if (name == "fdiv") return CallSyntax("floor", {Renamed(call, kExactDivision)});
+  if (name.starts_with("round")) return Renamed(call, kRoundToEven);
+  const std::string prefix = name == "list_avg" ? "list_" : "";
+  return CallSyntax(kExactDivision, {Renamed(call, prefix + "sum"), Renamed(call, prefix + "count")});
+}
+
+// A text that is the same for calls that the binder may have to find equal, as in a select list and its GROUP BY.
+void AppendLikeness(const Syntax& node, std::string& out) {
+  if (!node.is_structured()) return static_cast<void>(out += node.dump());
+  if (node.is_object() && node.contains("column_names"))
+    return static_cast<void>(out += FoldCase(node["column_names"].back().dump()));
+  for (const auto& part : node.items()) {
+    if (part.key() != "query_location" && part.key() != "alias") AppendLikeness(part.value(), out);
+  }
+}
+
+// Replaces the calls whose likeness `is_chosen`.
+void ReplaceQuotients(Syntax& node, const std::function<bool(const std::string&)>& is_chosen) {
+  if (!node.is_structured()) return;
+  std::string likeness;
+  if (IsQuotient(node)) AppendLikeness(node, likeness);
+  for (Syntax& child : node) ReplaceQuotients(child, is_chosen);
+  if (likeness.empty() || !is_chosen(likeness)) return;
+  Syntax exact = ExactForm(node);
+  exact["alias"] = node["alias"];
+  node = std::move(exact);
+}
+
+}  // namespace
+
+bool HasQuotient(const Syntax& tree) {
+  return tree.is_structured() && (IsQuotient(tree) || std::any_of(tree.begin(), tree.end(), HasQuotient));
+}
+
+bool MakeQuotientsExact(Syntax& tree, const std::function<bool(const Syntax&)>& is_valid) {
+  std::set<std::string> all;
+  Syntax best = tree;
+  ReplaceQuotients(best, [&](const std::string& likeness) { return all.insert(likeness), true; });
+  if (all.empty()) return false;
+  if (!is_valid(best)) {
+    std::set<std::string> chosen;
+    for (const std::string& next : all) {
+      Syntax candidate = tree;
+      ReplaceQuotients(candidate,
+                       [&](const std::string& likeness) { return likeness == next || chosen.contains(likeness); });
+      if (!is_valid(candidate)) continue;
+      chosen.insert(next);
+      best = std::move(candidate);
+    }
+    if (chosen.empty()) return false;
+  }
+  tree = std::move(best);
+  return true;
+}
+
+}  // namespace millrace::duck

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+
+#include "engine/syntax.h"
+
+// DuckDB turns both sides of a division into doubles first, and so rounds three times. These put our own functions in
+// place of its `/`, its `avg`, and the calls that it builds on them.
+namespace millrace::duck {
+
+// Whether the tree has such a call anywhere.
+bool HasQuotient(const Syntax& tree);
+
+// The parser's tree has no types, and a division may be of intervals. So each call is replaced only if `is_valid`,
+// which binds a candidate for the whole tree, then still holds. Returns whether any was.
+bool MakeQuotientsExact(Syntax& tree, const std::function<bool(const Syntax&)>& is_valid);
+
+}  // namespace millrace::duck

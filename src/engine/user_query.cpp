@@ -1,0 +1,182 @@
+#include "engine/user_query.h"
+
+#include <algorithm>
+#include <functional>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "base/sparse.h"
+#include "base/text.h"
+#include "engine/quotients.h"
+#include "engine/sparse_probe.h"
+
+namespace millrace::duck {
+namespace {
+
+using Retyping = std::function<Type(const Type&)>;
+
+// Binds variants of one query, over inputs with no rows.
+struct QueryBinder {
+  // Nothing if the text does not bind when its inputs' types are changed like that.
+  std::optional<Schema> Columns(const std::string& text, const Retyping& retype = std::identity()) const {
+    Rel::Node variant{.op = Rel::Op::kQuery, .text = text, .names = query.names};
+    for (const Rel& input : query.inputs) {
+      Schema schema = input.schema();
+      for (Column& column : schema) column.type = retype(column.type);
+      variant.inputs.emplace_back(Rel::Node{.schema = schema});
+    }
+    try {
+      Schema columns;
+      for (const RawColumn& column : session.Describe(duckdb_dialect::SelectSql(Rel(variant), bindings)))
+        columns.push_back({column.name, Normalize(Null({}), column.type).type()});
+      return columns;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kInvalid) throw;
+      return std::nullopt;
+    }
+  }
+
+  bool AnyInput(bool (*holds)(const Type&)) const {
+    return std::ranges::any_of(
+        query.inputs, [&](const Rel& input) { return std::ranges::any_of(input.schema(), holds, &Column::type); });
+  }
+
+  const Rel::Node& query;
+  Session& session;
+  duckdb_dialect::Bindings& bindings;
+};
+
+bool HasClass(const Syntax& node, std::string_view kind) {
+  return node.is_object() && node.contains("class") && node["class"] == kind;
+}
+
+bool HasStar(const Syntax& node) {
+  return node.is_structured() && (HasClass(node, "STAR") || std::any_of(node.begin(), node.end(), HasStar));
+}
+
+bool IsConstantOf(const Syntax& node, std::string_view type) {
+  return HasClass(node, "CONSTANT") && node["value"]["type"]["id"] == type;
+}
+
+// A column with no alias is named by its expression's text, which is about to change.
+void FixNames(Syntax& node, Session& session) {
+  if (!node.is_structured()) return;
+  if (node.is_object() && node.contains("select_list")) {
+    for (Syntax& item : node["select_list"]) {
+      const bool has_name = HasClass(item, "COLUMN_REF") || !item["alias"].get<std::string>().empty();
+      const bool spreads = HasStar(item) || item.value("function_name", "") == "unnest";
+      if (!has_name && !spreads) item["alias"] = ExpressionText(session, item);
+    }
+  }
+  for (Syntax& child : node) FixNames(child, session);
+}
+
+// DuckDB would print a double such as 1e3 as a decimal.
+void KeepDoubles(Syntax& node, Session& session) {
+  if (IsConstantOf(node, "DOUBLE")) {
+    Syntax cast =
+        ParseExpression(session, duckdb_dialect::LiteralSql({{Kind::kDouble}, node["value"]["value"].dump()}));
+    cast["alias"] = node["alias"];
+    node = std::move(cast);
+  } else if (node.is_structured()) {
+    for (Syntax& child : node) KeepDoubles(child, session);
+  }
+}
+
+// Takes the spaces off the end of each text that is compared with a column of one of those folded names.
+void UnpadConstants(Syntax& node, const std::set<std::string>& padded) {
+  if (!node.is_structured()) return;
+  std::vector<Syntax*> operands;
+  if (HasClass(node, "COMPARISON")) operands = {&node["left"], &node["right"]};
+  if (HasClass(node, "BETWEEN")) operands = {&node["input"], &node["lower"], &node["upper"]};
+  if (HasClass(node, "OPERATOR") && (node["type"] == "COMPARE_IN" || node["type"] == "COMPARE_NOT_IN")) {
+    for (Syntax& child : node["children"]) operands.push_back(&child);
+  }
+  const bool has_padded = std::ranges::any_of(operands, [&](const Syntax* operand) {
+    return HasClass(*operand, "COLUMN_REF") &&
+           padded.contains(FoldCase((*operand)["column_names"].back().get<std::string>()));
+  });
+  for (Syntax* operand : operands) {
+    if (!has_padded || !IsConstantOf(*operand, "VARCHAR")) continue;
+    Syntax& text = (*operand)["value"]["value"];
+    text = std::string(WithoutPadding(text.get<std::string>()));
+  }
+  for (Syntax& child : node) UnpadConstants(child, padded);
+}
+
+bool SeesHiddenFields(const QueryBinder& binder, const Syntax& tree) {
+  auto columns = binder.Columns(binder.query.text);
+  if (!columns || !binder.Columns(StatementText(binder.session, SparseProbe(tree)))) return true;
+  for (Column& column : *columns) column.type = Dense(column.type);
+  return columns != binder.Columns(binder.query.text, Dense);
+}
+
+bool HasDocumentFlavour(const Type& type) {
+  return type.flavour == Flavour::kObjectId || type.flavour == Flavour::kExtendedJson ||
+         std::ranges::any_of(type.children, HasDocumentFlavour);
+}
+
+// DuckDB takes text and JSON for each other, and keeps them apart only in values that no function has touched.
+Type Disguised(Type type) {
+  if (type.flavour == Flavour::kObjectId) return {Kind::kJson};
+  if (type.flavour == Flavour::kExtendedJson) return {Kind::kText};
+  for (Type& child : type.children) child = Disguised(child);
+  return type;
+}
+
+Type Revealed(Type type, const Type& disguised) {
+  if (type.kind == Kind::kText && disguised.kind == Kind::kJson) return Type::ObjectId();
+  if (type.kind == Kind::kJson && disguised.kind == Kind::kText) type.flavour = Flavour::kExtendedJson;
+  for (std::size_t i = 0; i < std::min(type.children.size(), disguised.children.size()); ++i)
+    type.children[i] = Revealed(type.children[i], disguised.children[i]);
+  return type;
+}
+
+}  // namespace
+
+void KeepQueryExact(Rel::Node& query, Session& session, duckdb_dialect::Bindings& bindings) {
+  const QueryBinder binder{query, session, bindings};
+  Syntax tree = ParseQuery(session, query.text);
+  const bool hides_fields = binder.AnyInput(HasSparse) && SeesHiddenFields(binder, tree);
+  std::set<std::string> padded;
+  for (Rel& input : query.inputs) {
+    std::vector<NamedExpr> columns = input.Columns();
+    for (auto& [name, value] : columns) {
+      if (value.type().IsPadded()) padded.insert(FoldCase(name));
+      value = hides_fields ? ConvertOrFail(Unpadded(value), Dense(Unpadded(value).type())) : Unpadded(value);
+    }
+    input = input.Select(columns);
+  }
+  if (padded.empty() && !HasQuotient(tree)) return;
+  const auto columns = binder.Columns(query.text);
+  if (!columns) return;  // The caller's own binding says why.
+  const auto is_valid = [&](const Syntax& candidate) {
+    return binder.Columns(StatementText(session, candidate)) == columns;
+  };
+  FixNames(tree, session);
+  KeepDoubles(tree, session);
+  const Syntax as_written = tree;
+  UnpadConstants(tree, padded);
+  if (MakeQuotientsExact(tree, is_valid) || (tree != as_written && is_valid(tree)))
+    query.text = StatementText(session, tree);
+}
+
+Rel WithExactResults(const Rel& result, const Rel::Node& query, Session& session, duckdb_dialect::Bindings& bindings) {
+  const QueryBinder binder{query, session, bindings};
+  const Schema disguised =
+      binder.AnyInput(HasDocumentFlavour) ? binder.Columns(query.text, Disguised).value_or(Schema()) : Schema();
+  const bool may_sum = FoldCase(query.text).find("sum") != std::string::npos;
+  std::vector<NamedExpr> columns = result.Columns();
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    auto& [name, value] = columns[i];
+    if (i < disguised.size()) value = ConvertOrFail(value, Revealed(value.type(), disguised[i].type), name);
+    if (may_sum && value.type().precision == kMaxPrecision) value = WithinPrecision(value, name);
+  }
+  return result.Select(columns);
+}
+
+}  // namespace millrace::duck

@@ -1,0 +1,71 @@
+"""The padding of a char(n) column is kept, and does not count in a comparison."""
+
+import pytest
+
+from harness import loaded, node, read, table_of, unordered
+
+CONDITIONS = """
+    code = 'DE'; code = 'DE '; code <> 'DE'; code in ('DE   ', 'x'); code between 'A' and 'DE'; code > 'DE'; code = ''
+    length(code) = 2; code || '!' = 'DE!'; upper(code) = 'DE'; code = other; code = free; code = wide; code like 'DE'
+    code like 'DE   '; cast(code as varchar) = 'DE'; case code when 'DE' then true end
+"""
+
+
+@pytest.fixture
+def codes(postgres):
+    postgres('create table s (n int, code char(5) collate "C", other varchar(5), free text, wide char(8))')
+    postgres("insert into s values (1, 'DE', 'DE', 'DE', 'DE'), (2, 'DE', 'DE ', 'DE ', 'x'), (3, 'DEU', 'DE', '', '')")
+    postgres("insert into s values (4, '', ' ', '', ''), (5, null, null, null, null)")
+    return read(postgres, "s")
+
+
+def numbers(ws, **nodes):
+    ws.flow(**nodes)
+    return sorted(record["n"] for record in ws.records("preview", "f", "it"))
+
+
+def test_conditions_match_as_in_postgres(ws, postgres, codes, push_down):
+    for text in (part.strip() for line in CONDITIONS.strip().split("\n") for part in line.split(";")):
+        expected = [n for (n,) in postgres(f"select n from s where {text} order by n")]
+        assert numbers(ws, src=codes, it=node("filter", input="src", where=text)) == expected, text
+
+
+@pytest.mark.parametrize(
+    "it",
+    [
+        node("filter", input="src", where={"column": "code", "op": "=", "value": "DE "}),
+        node("filter", input="src", where={"column": "code", "op": "in", "value": ["DE"]}),
+        node("filter", input="src", where={"column": "code", "op": "ends_with", "value": "E"}),
+        node("filter", input="src", where={"js": "record.code === 'DE'"}),
+        node("query", inputs=["src"], query="select n from src where code = 'DE' and src.code in ('DE   ')"),
+    ],
+)
+def test_other_filters(ws, codes, it):
+    assert numbers(ws, src=codes, it=it) == [1, 2]
+
+
+@pytest.mark.parametrize("key", ["other", "free", "wide"])
+def test_joins_match_as_in_postgres(ws, postgres, codes, key):
+    ws.flow(a=codes, b=codes, it=node("join", left="a", right="b", keys={"code": key}))
+    found = [(record["n"], record["n_right"]) for record in ws.records("preview", "f", "it")]
+    assert sorted(found) == sorted(postgres(f"select a.n, b.n from s a join s b on a.code = b.{key}"))
+
+
+def test_a_union_with_plain_text_drops_the_padding(ws, codes):
+    both = node("union", inputs=["src", "more"])
+    it = node("filter", input="both", where="code = 'DE'")
+    assert numbers(ws, src=codes, more=table_of("n code", (9, "DE")), both=both, it=it) == [1, 2, 9]
+
+
+def test_a_column_that_is_only_moved_keeps_its_padding(ws, codes, mart):
+    loaded(ws, mart, {**codes, "columns": ["code"], "where": "n = 1"})
+    assert mart.rows("t") == [("DE   ",)]
+
+
+def test_mysqls_char_takes_it(ws, postgres, mysql):
+    postgres("create table s (code char(5) primary key, wide char(9)); insert into s values ('DE', 'é')")
+    mysql("create table t (code char(5) primary key, wide char(2))")
+    for _ in range(2):
+        loaded(ws, mysql, read(postgres, "s"), mode="upsert", keys=["code"])
+    assert unordered(mysql("select rtrim(code), rtrim(wide) from t")) == [("DE", "é")]
+    ws.call("verify", "f")
