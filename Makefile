@@ -15,8 +15,10 @@ PYTHON_ENV := $(MILLRACE_CACHE)/python-$(call digest,python)
 TEST_ENV := $(MILLRACE_CACHE)/test-$(call digest,test)
 BENCH_ENV := $(MILLRACE_CACHE)/bench-$(call digest,bench)
 CLUSTER_ENV := $(MILLRACE_CACHE)/cluster-$(call digest,cluster)
+DEBIAN_ENV := $(MILLRACE_CACHE)/debian-$(shell cat tools/unpack_debian.sh tools/packages-debian.txt | sha256sum | cut -c1-12)
 
-export PATH := $(BUILD_ENV)/bin:$(TEST_ENV)/bin:$(PATH)
+export PATH := $(BUILD_ENV)/bin:$(TEST_ENV)/bin:$(DEBIAN_ENV)/bin:$(PATH)
+export MILLRACE_TEST_ODBC := $(DEBIAN_ENV)/odbc
 export CCACHE_DIR := $(MILLRACE_CACHE)/ccache
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := true
@@ -71,13 +73,13 @@ package: build
 		tar --create --gzip --owner=0 --group=0 --file dist/$$name.tar.gz --directory build/package $$name; \
 		echo dist/$$name.tar.gz
 
-test: build $(TEST_ENV)/.ready
+test: build $(TEST_ENV)/.ready $(DEBIAN_ENV)/.ready
 	@cmake --build build --parallel $(JOBS)
 	build/unit_tests --gtest_brief=1
 	MILLRACE=build/millrace $(pytest)
 	@$(if $(PYTEST_ARGS),,$(MAKE) --no-print-directory test-web)
 
-test-web: build $(TEST_ENV)/.ready
+test-web: build $(TEST_ENV)/.ready $(DEBIAN_ENV)/.ready
 	$(npm) test -- $(VITEST_ARGS)
 
 test-cluster: build $(TEST_ENV)/.ready $(CLUSTER_ENV)/.ready
@@ -91,7 +93,7 @@ test-mariadb: build $(TEST_ENV)/.ready
 	@cmake --build build --parallel $(JOBS)
 	MILLRACE_TEST_MARIADB=1 MILLRACE=build/millrace $(pytest) -k mysql
 
-sanitize: $(BUILD_ENV)/.ready $(PYTHON_ENV)/.ready $(TEST_ENV)/.ready build/web/index.html
+sanitize: $(BUILD_ENV)/.ready $(PYTHON_ENV)/.ready $(TEST_ENV)/.ready $(DEBIAN_ENV)/.ready build/web/index.html
 	@$(call configure,build/sanitize,-DMILLRACE_SANITIZE=ON)
 	@cmake --build build/sanitize --parallel $(JOBS)
 	@ln -sfn ../web build/sanitize/web
@@ -158,6 +160,9 @@ $(PYTHON_ENV)/.ready:
 
 $(TEST_ENV)/.ready:
 	@tools/setup.sh test $(TEST_ENV)
+
+$(DEBIAN_ENV)/.ready:
+	@tools/unpack_debian.sh $(DEBIAN_ENV)
 
 $(BENCH_ENV)/.ready:
 	@tools/setup.sh bench $(BENCH_ENV)

@@ -118,8 +118,7 @@ def clickhouse() -> Iterator[Clickhouse]:
             <profiles><default/></profiles><quotas><default/></quotas>
             <users><default><password/>{user}</default><reader><password>sesame</password>{user}</reader></users>
             </yandex>""")
-        program = shutil.which("clickhouse-server", path=os.environ["PATH"] + ":/usr/sbin") or "clickhouse-server"
-        with _process([program, "--config-file=config.xml"], folder) as process:
+        with _process(["clickhouse-server", "--config-file=config.xml"], folder) as process:
             _wait(lambda: server("select 1"), process, folder)
             yield server
 

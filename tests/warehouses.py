@@ -5,6 +5,7 @@ import copy
 import functools
 import itertools
 import json
+import os
 from decimal import Decimal
 
 import pytest
@@ -13,7 +14,7 @@ import stand_ins
 import targets
 import warehouse_servers
 
-DRIVERS = "/usr/lib/x86_64-linux-gnu/odbc"
+DRIVERS = os.environ.get("MILLRACE_TEST_ODBC", "")  # `make` unpacks them there.
 REAL = ["clickhouse", "odbc_postgres", "odbc_sqlite"]
 RELATIVES = ["greenplum", "hologres", "redshift"]
 PROFILES = ["sqlserver", "oracle", "db2", "dameng", "hana", "sybaseiq", "gbase"]
