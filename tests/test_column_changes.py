@@ -195,7 +195,7 @@ def test_a_key_and_a_cursor_are_renamed(ws, source, target):
     )
     new = read(source, "s", incremental={"columns": ["n"]})
     load(ws, target, new, mode="upsert", keys=["k"], renamed={"id": "k", "seq": "n"})
-    ws.run()
+    assert ws.run()["nodes"]["out"]["rows"] == 1
     assert unordered(ws.preview(read(target, columns=["k", "n", "email"]))) == [(1, 3, "c"), (2, 2, "b")]
 
 

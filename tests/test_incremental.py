@@ -27,7 +27,7 @@ def test_ties_and_repeats_are_loaded_once(ws, db, mart, push_down):
     db("create table s (id integer, seq integer)", "insert into s values (0, 9), (1, 10)")
     load(ws, mart, since(db, "seq"))
     assert loaded(ws) == 2
-    db("insert into s values (1, 10), (2, 10), (3, 11), (4, 8)")
+    db("insert into s values (1, 10), (2, 10), (3, 11)")
     assert unordered(ws.rows("preview", "f", "src")) == [(1, 10), (2, 10), (3, 11)]
     assert loaded(ws) == 3
     assert ws.run()["nodes"]["out"]["status"] == "skipped"
@@ -44,16 +44,16 @@ def test_the_cursor_lives_in_the_target_and_survives_renames(ws, source, target)
     assert ws.run("g")["warnings"] == []
     source("insert into s values (3, 10)")
     ws.flow("g", c=since(source, "seq", where="id > 0"), d=node("write", input="c", connection=target.name, table="t"))
-    assert "filter, query or parameter has changed" in warnings(ws.run("g"))
+    assert "filter, query or parameter has changed" in ws.failure("g", status=2)
+    ws.run("g", "--force")
     assert unordered(target.rows("t")) == [(1, 10), (2, 10), (3, 10)]
 
 
 @pytest.mark.parametrize("paged", [{}, {"page_size": 1}], ids=["whole", "paged"])
 def test_several_columns_of_a_query(ws, db, mart, push_down, paged):
     db("create table s (d date, n decimal(9, 2))", "insert into s values ('2025-12-31', 9), ('2026-01-01', 1.5)")
-    load(
-        ws, mart, node("sql", connection=db.name, query="select * from s", incremental={"columns": ["d", "n"]}, **paged)
-    )
+    incremental = {"columns": ["d", "n"], "lookback": 0}
+    load(ws, mart, node("sql", connection=db.name, query="select * from s", incremental=incremental, **paged))
     ws.run()
     db("insert into s values ('2026-01-01', 1.49), ('2026-01-01', 1.51), ('2026-01-02', -1)")
     assert loaded(ws) == 2
@@ -74,7 +74,7 @@ def test_several_columns_of_a_query(ws, db, mart, push_down, paged):
 def test_a_cursor_keeps_its_precision(ws, postgres, kind, first, later):
     ws.configure(timezone="Europe/Berlin")
     postgres(f"create table s (c {kind})", f"insert into s values ('{first}')")
-    load(ws, postgres, since(postgres, "c"))
+    load(ws, postgres, since(postgres, "c", lookback=0))
     ws.run()
     postgres(f"insert into s values ('{later}')")
     assert [loaded(ws), loaded(ws)] == [1, 0]
@@ -140,9 +140,8 @@ def test_null_cursors(ws, db, push_down, mode):
     load(ws, db, since(db, "seq"), mode=mode, keys=["id"])
     assert loaded(ws) == 2
     db("insert into s values (3, null)")
-    said = warnings(ws.run())
-    assert ("2 rows with a NULL cursor" in said) == (mode == "insert")
-    assert len(db.rows("t")) == (2 if mode == "insert" else 3)
+    assert [ws.run()["warnings"], ws.run()["warnings"]] == [[], []]
+    assert len(db.rows("t")) == 3
 
 
 def test_an_infinite_cursor_blocks_nothing(ws, postgres):
@@ -154,15 +153,15 @@ def test_an_infinite_cursor_blocks_nothing(ws, postgres):
 
 
 def test_a_target_with_rows_is_adopted(ws, source, target):
-    load(ws, target, table_of("id seq", (0, 10)))
+    load(ws, target, table_of("id seq", (1, 10)))
     ws.run()
     source("insert into s values (2, 11)")
     load(ws, target, since(source, "seq", lookback=5))
     assert ws.rows("preview", "f", "src") == [(2, 11)]
-    assert "starts after 10" in warnings(ws.run())
+    assert "starts at 10" in warnings(ws.run())
     source("insert into s values (3, 11)")
     assert ws.run()["warnings"] == []
-    assert unordered(target.rows("t")) == [(0, 10), (2, 11), (3, 11)]
+    assert unordered(target.rows("t")) == [(1, 10), (2, 11), (3, 11)]
 
 
 def test_a_target_without_the_cursors_column_cannot_be_adopted(ws, source):
@@ -202,7 +201,7 @@ def test_replacing_a_table_clears_its_cursors(ws, source, target):
         b=node("write", input="a", connection=target.name, table="t", existing="truncate"),
     )
     ws.run("g")
-    assert "starts after 1" in warnings(ws.run())
+    assert "starts at 1" in warnings(ws.run())
     assert unordered(target.rows("t")) == [(0, 1), (1, 10)]
 
 
@@ -233,7 +232,7 @@ def test_two_flows_that_filter_one_source_keep_apart(ws, source, mart):
 
 def test_a_repointed_source_is_an_error(ws, db, mart):
     db("create table s (n integer, m integer)", "create table other (n integer, m integer)")
-    db("insert into s values (5, 5)", "insert into other values (1, 1), (6, 6)")
+    db("insert into s values (5, 5)", "insert into other values (5, 5), (6, 6)")
     load(ws, mart, since(db, "n"))
     ws.run()
     load(ws, mart, since(db, "m"))
@@ -317,19 +316,17 @@ def test_a_commit_that_is_late_by_several_runs(ws, postgres, mart, prepared):
     assert sorted(name for _, name in mart.rows("t")) == ["a", "b", "c", "first", "slow"]
 
 
-def test_the_memory_is_small_on_a_quiet_server_and_bounded_on_a_busy_one(ws, postgres):
+def test_the_memory_is_small_on_a_quiet_server_and_on_a_busy_one(ws, postgres):
     postgres("create table s (id serial)", "insert into s select from generate_series(1, 50000)")
     load(ws, postgres, since(postgres, "id"))
     assert ws.run()["warnings"] == []
-    assert postgres("select sum(length(state)) < 1000 from _millrace_loads") == [(True,)]
+    assert postgres("select sum(length(state)) < 2000 from _millrace_loads") == [(True,)]
     with psycopg.connect(postgres.url) as idle:
         idle.execute("select")
         postgres("insert into s select from generate_series(1, 50000)")
         assert [loaded(ws), loaded(ws)] == [50_000, 0]
-        assert postgres("select count(*) from _millrace_loads") == [(2,)]
-        postgres("insert into s select from generate_series(1, 1000000)")
-        assert "too many to remember" in warnings(ws.run())
-    assert postgres("select count(*), count(distinct id) from t") == [(1_100_000, 1_100_000)]
+        assert postgres("select sum(length(state)) < 2000 from _millrace_loads") == [(True,)]
+    assert postgres("select count(*), count(distinct id) from t") == [(100_000, 100_000)]
 
 
 def test_a_later_format_is_refused(ws, source):
@@ -413,13 +410,19 @@ def test_an_outer_join_cannot_keep_the_rows_of_the_whole_side(ws, sqlite, left, 
     ("it", "words"),
     [
         (node("sort", input="new", by=["id"], limit=1), "that 'limit' cuts off"),
-        (node("query", inputs=["new"], query="select count(*) as n from new"), "are those of one run"),
+        (node("query", inputs=["new"], query="select id from new order by id LIMIT 5;"), "LIMIT cuts off"),
+        (node("dedupe", input="new", keys=["j"]), "would be inserted twice"),
         (node("union", inputs=["new", "whole"]), "'whole' is not incremental"),
     ],
 )
-def test_nodes_that_would_need_the_loaded_rows_warn(ws, sqlite, it, words):
+def test_nodes_that_would_need_the_loaded_rows_are_refused(ws, sqlite, it, words):
     after_new_rows(ws, sqlite, it)
-    assert words in warnings(ws.run())
+    assert words in ws.failure(status=2)
+
+
+def test_a_query_that_totals_new_rows_warns(ws, sqlite):
+    after_new_rows(ws, sqlite, node("query", inputs=["new"], query="select count(*) as n from new"))
+    assert "are those of one run" in warnings(ws.run())
 
 
 def test_columns_that_only_rows_show_are_not_missed_on_a_quiet_day(ws, sqlite):

@@ -5,25 +5,23 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cursors/held_rows.h"
 #include "cursors/row_hash.h"
-#include "sdk/bad_rows.h"
+#include "sdk/column_changes.h"
 #include "sdk/keyed_rows.h"
 #include "sdk/table_fit.h"
 
 namespace millrace::cursors {
 namespace {
 
-constexpr std::size_t kMostRemembered = 1'000'000;
-constexpr std::size_t kMostPending = 100;
 const Type kBoolean{Kind::kBoolean};
 
-// With no mark, every row is past it.
-bool IsPast(const Bound& mark, bool excludes_mark, const Batch& batch, std::size_t row) {
-  const auto order = mark.OrderOf(batch, row);
-  return order > 0 || (order == 0 && !excludes_mark);
+bool TakeOne(HashCounts& counts, std::uint64_t hash) {
+  const auto found = counts.find(hash);
+  return found != counts.end() && found->second-- > 0;
 }
 
-// Says of each row whether it is new. Its arguments are the cursor's columns, and then the hashed ones.
+// Says of each row whether it is new. Its arguments are those that the selection's coder takes.
 struct Chooser {
   void operator()(const Batch& batch, Vector& out) const {
     const std::scoped_lock lock(selection->mutex);
@@ -31,26 +29,37 @@ struct Chooser {
   }
 
   bool IsNew(const Batch& batch, std::size_t row) const {
-    if (!HasPosition(batch, column_count, row)) {
-      selection->passed_over += static_cast<int>(!takes_all_unplaced);
-      return takes_all_unplaced;
-    }
-    if (!IsPast(*mark, excludes_mark, batch, row)) return false;
-    if (selection->unseen.empty() || (cursor && cursor->OrderOf(batch, row) > 0)) return true;
-    const auto known = selection->unseen.find(RowHash(batch, column_count, basis, row));
-    if (known == selection->unseen.end() || known->second == 0) return true;
-    --known->second;
-    return false;
+    const RowCoder& coder = *selection->coder;
+    const Zone zone = coder.ZoneOf(batch, row);
+    if (zone == Zone::kBeforeMark) return false;
+    if (zone == Zone::kPastCursor || (zone == Zone::kUnplaced && upserts)) return true;
+    const bool is_hashed_alone = zone != Zone::kUnplaced && selection->recall == Recall::kSkip;
+    if (!is_hashed_alone && !IsUnrecognised(batch, row)) return false;
+    HashCounts& unseen = selection->unseen;
+    return unseen.empty() || !TakeOne(unseen, RowHash(batch, coder.width(), coder.basis(), row));
   }
 
-  std::size_t column_count;
-  std::shared_ptr<Bound> mark;
-  bool excludes_mark;
-  std::shared_ptr<Bound> cursor;
-  bool takes_all_unplaced;
-  Schema basis;
+  bool IsUnrecognised(const Batch& batch, std::size_t row) const {
+    const RowCoder& coder = *selection->coder;
+    Recognition& found = selection->found;
+    if (!found.changed_buckets.empty())
+      return found.changed_buckets[coder.KeyOf(batch, row) % found.changed_buckets.size()];
+    if (found.new_rows.empty()) return false;
+    return TakeOne(found.new_rows, coder.HashOf(batch, row)) || found.late_keys.contains(coder.KeyOf(batch, row));
+  }
+
   std::shared_ptr<ColumnRead::Selection> selection;
+  bool upserts;
 };
+
+Recall RecallOf(const Cursor& cursor, bool has_basis) {
+  const Memory::Form form = cursor.state.memory.form;
+  // An upsert may load rows again.
+  if (cursor.Upserts() && !has_basis) return Recall::kSkip;
+  if (form == Memory::Form::kTraces) return has_basis ? Recall::kAll : Recall::kCounts;
+  if (form == Memory::Form::kSums) return cursor.Upserts() ? Recall::kAll : Recall::kNothing;
+  return has_basis ? Recall::kSkip : Recall::kNothing;
+}
 
 // A test that any engine can make, which is NULL where a column is. Nothing if the types leave room for doubt.
 std::optional<Expr> Beyond(const std::vector<Expr>& values, const Schema& columns, const Position& position,
@@ -79,12 +88,18 @@ Rel Foremost(const Rel& positions) {
   return positions.Where(AllOf(present)).Sorted(order).First(1);
 }
 
+std::vector<NamedExpr> Numbered(const std::vector<Expr>& values) {
+  std::vector<NamedExpr> columns;
+  columns.reserve(values.size());
+  for (const Expr& value : values) columns.push_back({std::to_string(columns.size()), value});
+  return columns;
+}
+
 // A row that has gone from the source may come back, and must not be inserted twice.
-std::vector<Remembered> StillRemembered(const State& before, const Position& mark,
-                                        std::unordered_map<std::uint64_t, std::int64_t> unseen) {
+std::vector<Remembered> StillRemembered(const State& state, HashCounts unseen) {
   std::vector<Remembered> kept;
-  for (const Remembered& group : before.memory) {
-    if (Order(group.ceiling, mark) < 0) continue;
+  for (const Remembered& group : state.hashed) {
+    if (Order(group.ceiling, state.mark) < 0) continue;
     Remembered rest{group.ceiling};
     std::ranges::copy_if(group.hashes, std::back_inserter(rest.hashes),
                          [&](std::uint64_t hash) { return unseen[hash]-- > 0; });
@@ -113,9 +128,8 @@ ColumnRead::ColumnRead(const Rel& rows, const std::vector<std::size_t>& places, 
 
 void ColumnRead::Adopt(Cursor& cursor) const {
   const std::string target = cursor.target->Describe();
-  const std::unique_ptr<Source> source = cursor.target->ReadBack();
-  source->Settle();
-  const Rel held = source->Rows(evaluator_, {std::make_shared<BadRows>("", OnError::kSetNull)});
+  const HeldRows table(*cursor.target, evaluator_);
+  const Rel& held = table.rows();
   std::vector<NamedExpr> columns;
   std::vector<Type> types;
   for (const Column& column : columns_) {
@@ -138,16 +152,14 @@ void ColumnRead::Adopt(Cursor& cursor) const {
   }
   State& state = cursor.state;
   state.mark = state.cursor = Greatest(*evaluator_.Stream(ConvertColumns(held.Select(columns), types)));
-  state.excludes_mark = !state.mark.empty();
   cursor.is_new = false;
   cursor.warnings.push_back(
       state.mark.empty()
           ? fmt::format(
                 "No cursor is stored and none of the rows in {} has one, so this load adds to them from the beginning.",
                 target)
-          : fmt::format("No cursor is stored, so this load starts after {}, the maximum in {}. Rows that tie with it "
-                        "are not loaded.",
-                        Describe(state.mark), target));
+          : fmt::format("No cursor is stored, so this load starts at {}, the maximum in {}.", Describe(state.mark),
+                        target));
 }
 
 Expr ColumnRead::AtOrPast(const Rel& rows, const std::vector<std::size_t>& places, const Position& mark) const {
@@ -160,7 +172,7 @@ Expr ColumnRead::AtOrPast(const Rel& rows, const std::vector<std::size_t>& place
   hints.push_back(Compare(columns[0], ">=", Literal(mark[0].ComparableWith(columns_[0].type, {}).value_or(mark[0]))));
   const auto test = [bound = std::make_shared<Bound>(mark, columns_)](const Batch& batch, Vector& out) {
     for (std::size_t row = 0; row < batch.row_count; ++row)
-      out.Set(row, !HasPosition(batch, batch.columns.size(), row) || IsPast(*bound, false, batch, row));
+      out.Set(row, !HasPosition(batch, batch.columns.size(), row) || bound->OrderOf(batch, row) >= 0);
   };
   const Expr exact = WithImplied(evaluator_.Apply(columns, kBoolean, test), AnyOf(hints));
   std::vector<Expr> arguments;
@@ -171,6 +183,7 @@ Expr ColumnRead::AtOrPast(const Rel& rows, const std::vector<std::size_t>& place
 
 const Rel& ColumnRead::Narrow(const std::vector<Cursor*>& cursors) {
   const auto is_earlier = [](const Cursor* a, const Cursor* b) { return Order(a->state.mark, b->state.mark) < 0; };
+  for (const Cursor* cursor : cursors) states_.push_back(&cursor->state);
   start_ = (*std::ranges::min_element(cursors, is_earlier))->state.mark;
   if (!start_.empty()) {
     const Expr condition = AtOrPast(rows_, source_places_, start_);
@@ -186,21 +199,21 @@ const Rel& ColumnRead::Narrow(const std::vector<Cursor*>& cursors) {
 }
 
 void ColumnRead::Stage(CommitWatch* watch, const Predicate& filter, bool is_table) {
-  if (watch == nullptr) return evaluator_.Stage(rows_);
-  Commits commits{watch->OpenTransactions()};
+  LateCommits& commits = commits_.emplace(watch, lookback_, states_);
+  watch = commits.watch();
   // Finding the maximum costs a query all of its work again, which only a first load repays.
-  if (is_table || start_.empty()) {
+  if (watch != nullptr && (start_.empty() || (is_table && watch->IsExact()))) {
     const Micros patience = start_.empty() ? kMicrosPerSecond : kMicrosPerSecond / 10;
     const auto texts = watch->SettledMaximum(source_places_, Predicate::All({filter, from_start_}), patience);
     Batch probe = Batch::Allocate(columns_, 1);
     bool is_whole = !texts.empty();
     for (std::size_t i = 0; i < texts.size(); ++i) is_whole = is_whole && ParseInto(texts[i], probe.columns[i], 0, {});
+    Position settled;
     for (std::size_t i = 0; is_whole && HasPosition(probe, texts.size(), 0) && i < texts.size(); ++i)
-      commits.settled.push_back(Value::At(probe.columns[i], 0));
+      settled.push_back(Value::At(probe.columns[i], 0));
+    commits.NoteSettled(std::move(settled));
   }
   evaluator_.Stage(rows_);
-  commits.open_after = watch->OpenTransactions();
-  commits_ = std::move(commits);
 }
 
 std::vector<Expr> ColumnRead::Arguments(const Schema& basis) const {
@@ -219,34 +232,75 @@ Schema ColumnRead::BasisFor(const Cursor& cursor) const {
   return basis;
 }
 
-ColumnRead::NewRows ColumnRead::Select(Cursor& cursor) const {
-  State& state = cursor.state;
+std::optional<Schema> ColumnRead::StoredBasis(const Cursor& cursor) const {
+  Schema basis = cursor.state.basis;
+  const auto is_read = [&](const Column& column) { return FindColumn(rows_.schema(), column.name).has_value(); };
+  for (const ColumnRename& rename : cursor.target->request().renamed) {
+    if (!is_read({rename.from})) basis = Renamed(std::move(basis), {rename});
+  }
+  return !basis.empty() && std::ranges::all_of(basis, is_read) ? std::optional(basis) : std::nullopt;
+}
+
+Overlap ColumnRead::OverlapOf(const State& state, const std::shared_ptr<const RowCoder>& coder) const {
+  // What lies before the mark need not leave the cluster.
+  const bool narrows = evaluator_.IsCluster() && !state.mark.empty();
+  const Rel recent = narrows ? rows_.Where(AtOrPast(rows_, places_, state.mark)) : rows_;
+  return {recent.Select(Numbered(Arguments(coder->basis()))), coder, evaluator_};
+}
+
+// Asks the target about the rows in doubt.
+void ColumnRead::Resolve(const Cursor& cursor, Selection& selection) const {
+  const Doubt& doubt = selection.found.doubt;
+  if (doubt.rows.empty()) return;
+  std::vector<Expr> values = Arguments(selection.coder->basis());
+  std::ranges::copy(ValuesOf(rows_), std::back_inserter(values));
+  std::vector<std::string> names;
+  names.reserve(values.size());
+  for (const Expr& value : values) names.push_back(rows_.schema()[value->index].name);
+  const Position& mark = cursor.state.mark;
+  const auto from_mark = [&](const Rel& held) {
+    return mark.empty() ? held : held.Where(AtOrPast(held, PlacesFrom(0, places_.size()), mark));
+  };
+  const std::optional<HashCounts> lacking = HeldRows(*cursor.target, evaluator_)
+                                                .Lacking({*selection.coder,
+                                                          rows_.Select(Numbered(values)),
+                                                          names,
+                                                          {ColumnNames(key_), cursor.target->request().key_names},
+                                                          doubt,
+                                                          from_mark});
+  if (!lacking && !doubt.may_be_loaded_again && cursor.stops_at_doubt) {
+    std::int64_t row_count = 0;
+    for (const auto& entry : doubt.rows) row_count += entry.second;
+    Error error(
+        ErrorKind::kFailed,
+        "It is not clear whether {} already has {} of the source, whose cursor ties with loaded rows or is NULL. "
+        "Give the write 'keys' that identify a row on both sides. Or run once with --force to load these "
+        "all the same, or with --full-refresh.",
+        cursor.target->Describe(), Counted(row_count, "row"));
+    throw Error(error.About("incremental"));
+  }
+  for (const auto& [hash, count] : lacking.value_or(doubt.rows)) selection.found.new_rows[hash] += count;
+}
+
+ColumnRead::NewRows ColumnRead::Select(const Cursor& cursor, bool reads) const {
+  const State& state = cursor.state;
   const auto selection = std::make_shared<Selection>();
   if (cursor.is_new) return {rows_, selection};
-  const auto is_gone = [&](const Column& column) { return !FindColumn(rows_.schema(), column.name); };
-  if (const auto gone = std::ranges::find_if(state.basis, is_gone); gone != state.basis.end()) {
-    if (!cursor.Upserts()) {
-      cursor.warnings.push_back(
-          fmt::format("Column {} is no longer read, so the rows already loaded cannot be recognised. This load starts "
-                      "after {}, and misses any row that came late.",
-                      Excerpt(gone->name), Describe(state.cursor)));
-      state.mark = state.cursor;
-      state.excludes_mark = !state.mark.empty();
-    }
-    state.basis.clear();
-    state.memory.clear();
-  }
-  for (const Remembered& group : state.memory) {
+  const std::optional<Schema> stored = StoredBasis(cursor);
+  selection->recall = RecallOf(cursor, stored.has_value());
+  const bool has_sums = state.memory.form == Memory::Form::kSums;
+  selection->coder =
+      std::make_shared<RowCoder>(state, columns_, stored.value_or(BasisFor(cursor)),
+                                 has_sums ? state.memory.bucket_key : cursor.target->request().key_names);
+  for (const Remembered& group : stored ? state.hashed : std::vector<Remembered>()) {
     for (const std::uint64_t hash : group.hashes) ++selection->unseen[hash];
   }
-  const Chooser chooser{columns_.size(),
-                        std::make_shared<Bound>(state.mark, columns_),
-                        state.excludes_mark,
-                        std::make_shared<Bound>(state.cursor, columns_),
-                        cursor.Upserts(),
-                        state.basis,
-                        selection};
-  const Expr is_new = evaluator_.Apply(Arguments(state.basis), kBoolean, chooser);
+  if (reads) {
+    selection->found = Recognise(OverlapOf(state, selection->coder), state.memory, selection->recall, cursor.Upserts());
+    Resolve(cursor, *selection);
+  }
+  const Expr is_new =
+      evaluator_.Apply(Arguments(selection->coder->basis()), kBoolean, Chooser{selection, cursor.Upserts()});
   // What lies past the cursor is new, and need not leave the cluster to be told so.
   const auto is_past =
       evaluator_.IsCluster() ? Beyond(ValuesAt(rows_, places_), columns_, state.cursor, ">") : std::nullopt;
@@ -254,79 +308,33 @@ ColumnRead::NewRows ColumnRead::Select(Cursor& cursor) const {
   return {rows_.Where(is_new), selection};
 }
 
-// The latest position that no row can still appear before, as far as the source can tell.
-Position ColumnRead::SafeMark(State& state) const {
-  if (!commits_) {
-    state.pending.clear();
-    return state.cursor;
-  }
-  const std::vector<std::string>& open = commits_->open_before;
-  Position safe = commits_->settled;
-  for (const Pending& entry : state.pending) {
-    const bool may_be_open = std::ranges::count(open, "*") > 0 ||
-                             std::ranges::find_first_of(entry.transactions, open) != entry.transactions.end();
-    if (!may_be_open) safe = Later(safe, entry.cursor);
-  }
-  if (state.pending.size() >= kMostPending) state.pending.pop_back();
-  if (state.pending.empty() || Order(state.pending.back().cursor, state.cursor) < 0)
-    state.pending.push_back({state.cursor, commits_->open_after});
-  std::erase_if(state.pending, [&](const Pending& entry) { return Order(entry.cursor, safe) <= 0; });
-  return Order(safe, state.cursor) < 0 ? safe : state.cursor;
-}
-
-// Nothing if there are more than `most` rows from the mark on.
-std::optional<std::vector<std::uint64_t>> ColumnRead::Remember(const State& state, std::size_t most) const {
-  const Rel recent = state.mark.empty() ? rows_ : rows_.Where(AtOrPast(rows_, places_, state.mark));
-  std::vector<NamedExpr> columns;
-  for (const Expr& argument : Arguments(state.basis)) columns.push_back({std::to_string(columns.size()), argument});
-  const Bound mark(state.mark, columns_);
-  std::vector<std::uint64_t> hashes;
-  const auto stream = evaluator_.Stream(recent.Select(columns));
-  while (const Batch* batch = stream->Next()) {
-    for (std::size_t row = 0; row < batch->row_count; ++row) {
-      if (HasPosition(*batch, places_.size(), row) && IsPast(mark, state.excludes_mark, *batch, row))
-        hashes.push_back(RowHash(*batch, places_.size(), state.basis, row));
-    }
-    if (hashes.size() > most) return std::nullopt;
-  }
-  std::ranges::sort(hashes);
-  return hashes;
-}
-
-void ColumnRead::Advance(Cursor& cursor, const Selection& selection) const {
+void ColumnRead::Advance(Cursor& cursor, const Selection& selection) {
   State& state = cursor.state;
-  const State before = state;
-  const auto move_mark = [&](const Position& position) {
-    if (Order(position, state.mark) <= 0) return;
-    state.mark = position;
-    state.excludes_mark = false;
-  };
+  const Position former_mark = state.mark;
+  const std::size_t pending_count = state.pending.size();
+  const bool was_complete = state.memory.unplaced.has_value() || cursor.Upserts();
   Rel positions = rows_.Select(Pick(rows_.Columns(), places_));
   if (evaluator_.IsCluster()) positions = Foremost(positions);
-  state.cursor = Later(before.cursor, Greatest(*evaluator_.Stream(positions)));
-  move_mark(MoveBack(SafeMark(state), lookback_));
+  state.cursor = Later(state.cursor, Greatest(*evaluator_.Stream(positions)));
+  if (commits_) commits_->MoveMark(state);
+  const bool has_mark_moved = Order(former_mark, state.mark) != 0;
+
   state.basis = BasisFor(cursor);
+  const std::vector<std::string>& key = cursor.target->request().key_names;
+  const auto coder = std::make_shared<RowCoder>(state, columns_, state.basis, key);
+  const bool keeps_gone = !cursor.Upserts() && selection.coder && selection.recall != Recall::kCounts &&
+                          selection.coder->tag() == coder->tag() &&
+                          ColumnNames(selection.coder->basis()) == ColumnNames(state.basis);
+  const GoneRows none;
+  const auto floor = has_mark_moved ? coder->PlaceOfMark() : std::optional<std::int64_t>(INT64_MIN);
+  state.hashed = keeps_gone ? StillRemembered(state, selection.unseen) : std::vector<Remembered>();
+  state.memory = Remember(OverlapOf(state, coder), keeps_gone ? selection.found.gone : none, floor, cursor.Upserts());
+  state.memory.is_by_key = !cursor.Upserts() && !key_.empty();
+  if (state.memory.form == Memory::Form::kSums) state.memory.bucket_key = key;
 
-  auto hashes = Remember(state, Order(state.mark, state.cursor) < 0 ? kMostRemembered : SIZE_MAX);
-  if (!hashes) {
-    cursor.warnings.push_back(
-        fmt::format("More than {} lie between the mark and the cursor, too many to remember, so the mark moves up to "
-                    "{}. A row that still arrives before that will be missed.",
-                    Counted(kMostRemembered, "row"), Describe(state.cursor)));
-    move_mark(state.cursor);
-    state.pending.clear();
-    hashes = Remember(state, SIZE_MAX);
-  }
-  state.memory.clear();
-  if (!cursor.Upserts() && ColumnNames(before.basis) == ColumnNames(state.basis))
-    state.memory = StillRemembered(before, state.mark, selection.unseen);
-  state.memory.push_back({state.cursor, std::move(hashes).value_or(std::vector<std::uint64_t>())});
-
-  if (selection.passed_over > 0) {
-    cursor.warnings.push_back(
-        fmt::format("Passed over {} with a NULL cursor. Only a first run loads such rows, unless the write upserts.",
-                    Counted(selection.passed_over, "row")));
-  }
+  // Otherwise a source with nothing new would be read from the old mark for ever.
+  if (!cursor.is_new && !cursor.adopts && (has_mark_moved || pending_count != state.pending.size() || !was_complete))
+    cursor.is_due_without_rows = true;
 }
 
 }  // namespace millrace::cursors

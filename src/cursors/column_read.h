@@ -1,13 +1,13 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <unordered_map>
 #include <vector>
 
 #include "cursors/cursor.h"
+#include "cursors/late_commits.h"
+#include "cursors/recognition.h"
 #include "sdk/source.h"
 
 namespace millrace::cursors {
@@ -18,8 +18,10 @@ class ColumnRead {
   // The rows that one cursor has not loaded.
   struct Selection {
     std::mutex mutex;
-    std::unordered_map<std::uint64_t, std::int64_t> unseen;  // Counts of the remembered rows not met yet.
-    std::int64_t passed_over = 0;                            // Rows with no position.
+    std::shared_ptr<const RowCoder> coder;  // Null for a new cursor.
+    Recall recall = Recall::kAll;
+    Recognition found;
+    HashCounts unseen;  // Of the rows in State::hashed that have not been met yet, by RowHash.
   };
   struct NewRows {
     Rel rows;  // Must be computed just once.
@@ -30,30 +32,26 @@ class ColumnRead {
   ColumnRead(const Rel& rows, const std::vector<std::size_t>& places, const std::vector<std::size_t>& used,
              std::string lookback, Evaluator& evaluator);
 
-  // Puts a cursor after the greatest row that its table holds.
+  // Puts a cursor at the greatest row that its table holds.
   void Adopt(Cursor& cursor) const;
   // The rows from the earliest mark on, with the columns that are needed. The steps below read these.
   const Rel& Narrow(const std::vector<Cursor*>& cursors);
   // Computes them, and learns what `watch` knows of late commits. It may be null. `filter` is what every row matches.
   void Stage(CommitWatch* watch, const Predicate& filter, bool is_table);
 
-  NewRows Select(Cursor& cursor) const;
+  // Unless it `reads`, only the columns are right.
+  NewRows Select(const Cursor& cursor, bool reads) const;
   // Moves the cursor past every row, once those of `selection` have been computed.
-  void Advance(Cursor& cursor, const Selection& selection) const;
+  void Advance(Cursor& cursor, const Selection& selection);
 
  private:
-  // What is known of the transactions around the read.
-  struct Commits {
-    std::vector<std::string> open_before;
-    Position settled;
-    std::vector<std::string> open_after;
-  };
-
   std::vector<Expr> Arguments(const Schema& basis) const;
   Expr AtOrPast(const Rel& rows, const std::vector<std::size_t>& places, const Position& mark) const;
   Schema BasisFor(const Cursor& cursor) const;
-  Position SafeMark(State& state) const;
-  std::optional<std::vector<std::uint64_t>> Remember(const State& state, std::size_t most) const;
+  // The stored basis under today's names. Nothing if one of its columns is no longer read.
+  std::optional<Schema> StoredBasis(const Cursor& cursor) const;
+  Overlap OverlapOf(const State& state, const std::shared_ptr<const RowCoder>& coder) const;
+  void Resolve(const Cursor& cursor, Selection& selection) const;
 
   Rel rows_;
   std::vector<std::size_t> source_places_;
@@ -66,7 +64,8 @@ class ColumnRead {
   Evaluator& evaluator_;
   Position start_;
   Predicate from_start_;
-  std::optional<Commits> commits_;
+  std::vector<const State*> states_;
+  std::optional<LateCommits> commits_;
 };
 
 }  // namespace millrace::cursors

@@ -45,12 +45,18 @@ void Resume(Cursor& cursor, Stored stored, bool forces) {
                                "replace the table's rows.",
                                cursor.target->Describe(), Subject(stored.state), Subject(wanted)));
   }
-  if (before.filters != wanted.owner.filters && stored.state.log.empty()) {
-    cursor.warnings.push_back(
-        fmt::format("A filter, query or parameter has changed since the last load into {}. Rows behind the cursor are "
-                    "not read again, unless you run with --full-refresh.",
-                    cursor.target->Describe()));
+  const bool is_refiltered = before.filters != wanted.owner.filters && stored.state.log.empty();
+  if (is_refiltered && !cursor.keeps_on_filter_change && !forces) {
+    const std::string message = fmt::format(
+        "A filter, query or parameter has changed since the last load into {}, and the rows behind the cursor were "
+        "chosen by the old one. Run with --full-refresh to load them again. To keep them as they are, run once with "
+        "--force, or set 'on_filter_change: keep' under 'incremental'.",
+        cursor.target->Describe());
+    if (cursor.stops_at_doubt) Refuse(cursor, message);
+    cursor.warnings.push_back(message);
   }
+  cursor.is_due_without_rows =
+      is_refiltered || before.source != wanted.owner.source || stored.state.columns != wanted.columns;
   cursor.id = stored.id;
   cursor.is_new = false;
   cursor.state = std::move(stored.state);
@@ -60,11 +66,16 @@ void Resume(Cursor& cursor, Stored stored, bool forces) {
 }
 
 std::string SignatureOf(const Cursor& cursor) {
-  if (cursor.adopts) return cursor.id;
+  // These two choose rows by what their own table holds.
+  const bool asks_for_unplaced =
+      !cursor.is_new && !cursor.Upserts() && !cursor.state.columns.empty() && !cursor.state.memory.unplaced;
+  if (cursor.adopts || asks_for_unplaced) return cursor.id;
   State state = cursor.state;
   state.owner = {};
   state.column_record.clear();
-  return Digest(fmt::format("{} {} {}", cursor.is_new, !cursor.is_new && cursor.Upserts(), state.Json()));
+  const bool upserts = !cursor.is_new && cursor.Upserts();
+  return Digest(fmt::format("{} {} {} {}", cursor.is_new, upserts,
+                            upserts ? Join(cursor.target->request().key_names) : "", state.Json()));
 }
 
 void Settle(Cursor& cursor, const TargetState& table, const ClaimRules& rules) {
@@ -80,6 +91,7 @@ void Settle(Cursor& cursor, const TargetState& table, const ClaimRules& rules) {
 }  // namespace
 
 void Claim(const std::vector<Cursor*>& cursors, const TargetState& table, const ClaimRules& rules) {
+  for (Cursor* cursor : cursors) cursor->stops_at_doubt = rules.loads && !rules.forces;
   std::list<Stored> free;
   for (const StoredCursor& stored : table.cursors) {
     if (!rules.refreshes || !rules.forces) free.push_back({stored.id, State::Parse(stored.state)});

@@ -50,6 +50,13 @@ std::vector<Path> TakeUnloaded(Cursor& cursor, const std::vector<Path>& files, c
     if (now.digest != loaded.digest) unloaded.push_back(path);
     loaded = now;
   }
+  if (cursor.adopts && !unloaded.empty() && !cursor.Upserts() && cursor.stops_at_doubt) {
+    Error error(ErrorKind::kFailed,
+                "There are rows in {} but no record of the files that they came from, so loading these could repeat "
+                "them. Run with --full-refresh to replace the rows, or once with --force to add to them.",
+                cursor.target->Describe());
+    throw Error(error.About("incremental"));
+  }
   if (cursor.adopts && !unloaded.empty()) {
     cursor.warnings.push_back(
         fmt::format("There are rows in {} but no record of the files that they came from, so every file is loaded.",

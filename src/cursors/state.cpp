@@ -11,9 +11,10 @@ namespace {
 
 using Tree = nlohmann::ordered_json;
 
-// Only a cursor in a log has the second.
+// A state has the first version that can hold it: the second for a log, and the third for `rows`.
 constexpr int kPlainVersion = 1;
-constexpr int kVersion = 2;
+constexpr int kLogVersion = 2;
+constexpr int kVersion = 3;
 constexpr std::size_t kHashDigits = 16;
 
 // Types that no flow can declare have no name, except numeric text.
@@ -49,8 +50,33 @@ std::vector<std::uint64_t> HashesFrom(const std::string& digits) {
   return hashes;
 }
 
+std::string DigitsOf(const std::vector<std::uint64_t>& hashes) {
+  std::string digits;
+  for (const std::uint64_t hash : hashes) fmt::format_to(std::back_inserter(digits), "{:016x}", hash);
+  return digits;
+}
+
+Memory MemoryFrom(const Tree& tree) {
+  Memory memory{.form = tree.at("form") == "sums" ? Memory::Form::kSums : Memory::Form::kTraces,
+                .is_by_key = tree.at("by_key"),
+                .placed = tree.at("placed"),
+                .sums = HashesFrom(tree.at("sums")),
+                .bucket_key = tree.at("bucket_key")};
+  if (!tree.at("unplaced").is_null()) memory.unplaced = tree.at("unplaced").get<std::string>();
+  return memory;
+}
+
+Tree ToTree(const Memory& memory) {
+  return {{"form", memory.form == Memory::Form::kSums ? "sums" : "traces"},
+          {"by_key", memory.is_by_key},
+          {"placed", memory.placed},
+          {"unplaced", memory.unplaced ? Tree(*memory.unplaced) : Tree()},
+          {"sums", DigitsOf(memory.sums)},
+          {"bucket_key", memory.bucket_key}};
+}
+
 State FromTree(const Tree& tree) {
-  if (const int version = tree.at("version"); version != kVersion && version != kPlainVersion)
+  if (const int version = tree.at("version"); version < kPlainVersion || version > kVersion)
     RefuseFormat("The table's cursor", std::to_string(version), kVersion);
   State state{.owner = {tree.at("flow"), tree.at("input"), tree.at("write"), tree.at("source"), tree.at("logic"),
                         tree.at("filters")},
@@ -60,11 +86,13 @@ State FromTree(const Tree& tree) {
               .excludes_mark = tree.at("excludes_mark")};
   for (const Tree& column : tree.at("basis")) state.basis.push_back({column.at("name"), TypeNamed(column.at("type"))});
   for (const Tree& group : tree.at("memory"))
-    state.memory.push_back({PositionFrom(group.at("ceiling")), HashesFrom(group.at("hashes"))});
+    state.hashed.push_back({PositionFrom(group.at("ceiling")), HashesFrom(group.at("hashes"))});
   for (const Tree& entry : tree.at("pending"))
-    state.pending.push_back({PositionFrom(entry.at("cursor")), entry.at("transactions")});
+    state.pending.push_back(
+        {PositionFrom(entry.at("cursor")), entry.at("transactions"), entry.value("time", Micros{0})});
   for (const Tree& file : tree.at("files"))
     state.files[file.at("name")] = {file.at("sha256"), file.at("size"), file.at("modified")};
+  if (tree.contains("rows")) state.memory = MemoryFrom(tree.at("rows"));
   if (tree.contains("log")) state.log = tree.at("log").dump();
   if (tree.contains("column_record")) state.column_record = tree.at("column_record").dump();
   return state;
@@ -81,7 +109,7 @@ State State::Parse(const std::string& json) {
 }
 
 std::string State::Json() const {
-  Tree tree{{"version", log.empty() ? kPlainVersion : kVersion},
+  Tree tree{{"version", log.empty() ? kPlainVersion : kLogVersion},
             {"flow", owner.flow},
             {"input", owner.input},
             {"write", owner.write},
@@ -95,14 +123,16 @@ std::string State::Json() const {
   for (const char* list : {"basis", "pending", "files", "memory"}) tree[list] = Tree::array();
   for (const Column& column : basis) tree["basis"].push_back({{"name", column.name}, {"type", NameOf(column.type)}});
   for (const Pending& entry : pending)
-    tree["pending"].push_back({{"cursor", ToTree(entry.cursor)}, {"transactions", entry.transactions}});
+    tree["pending"].push_back(
+        {{"cursor", ToTree(entry.cursor)}, {"transactions", entry.transactions}, {"time", entry.time}});
   for (const auto& [name, file] : files)
     tree["files"].push_back(
         {{"name", name}, {"sha256", file.digest}, {"size", file.size}, {"modified", file.modified}});
-  for (const Remembered& group : memory) {
-    std::string digits;
-    for (const std::uint64_t hash : group.hashes) fmt::format_to(std::back_inserter(digits), "{:016x}", hash);
-    tree["memory"].push_back({{"ceiling", ToTree(group.ceiling)}, {"hashes", digits}});
+  for (const Remembered& group : hashed)
+    tree["memory"].push_back({{"ceiling", ToTree(group.ceiling)}, {"hashes", DigitsOf(group.hashes)}});
+  if (memory.form != Memory::Form::kHashes) {
+    tree["version"] = kVersion;
+    tree["rows"] = ToTree(memory);
   }
   if (!log.empty()) tree["log"] = Tree::parse(log);
   if (!column_record.empty()) tree["column_record"] = Tree::parse(column_record);

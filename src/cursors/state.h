@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,16 +20,33 @@ struct Owner {
   std::string filters;  // The same, of those that choose rows.
 };
 
-// Hashes of loaded rows that a run may meet again, with repeats. None of the rows lies past `ceiling`.
+// How a state of version 1 remembers rows: their hashes, with repeats. None of the rows lies past `ceiling`.
 struct Remembered {
   Position ceiling;
   std::vector<std::uint64_t> hashes;
 };
 
-// A cursor that becomes the mark once these transactions have ended, and the source has been read again.
+// The loaded rows that a run may meet again. See cursors/recognition.h.
+struct Memory {
+  enum class Form : std::uint8_t {
+    kHashes,  // All are in State::hashed, as version 1 has it.
+    kTraces,
+    kSums,  // Only `sums` are kept, which will do for a write that may load a row again.
+  };
+
+  Form form = Form::kHashes;
+  bool is_by_key = false;               // The basis has the source's key, and no column that an edit could change.
+  std::string placed;                   // Traces of the rows from the mark on, greatest place first.
+  std::optional<std::string> unplaced;  // Traces of the rows with no position, if those are known.
+  std::vector<std::uint64_t> sums;      // Of the hashes of the rows in each bucket that no trace tells apart.
+  std::vector<std::string> bucket_key;  // For kSums, the columns that choose a row's bucket.
+};
+
+// A cursor that becomes the mark once no row can still appear before it, and the source has been read again.
 struct Pending {
   Position cursor;
-  std::vector<std::string> transactions;
+  std::vector<std::string> transactions;  // That were open after the read. `?` if they could not be seen.
+  Micros time = 0;                        // When the read ended.
 };
 
 struct LoadedFile {
@@ -48,7 +66,8 @@ struct State {
   Position mark;                     // Where the next read starts.
   bool excludes_mark = false;
   Schema basis;  // The columns that are hashed. For files, those that the last ones had.
-  std::vector<Remembered> memory;
+  Memory memory;
+  std::vector<Remembered> hashed;
   std::vector<Pending> pending;
   std::map<std::string, LoadedFile> files;
   std::string log;            // Of change capture, in JSON; see changes/bookmark.h.

@@ -32,9 +32,9 @@ void CursorBook::AddTarget(const std::string& write, std::unique_ptr<Sink> sink)
   targets_[write].reset(&dynamic_cast<TableSink&>(*sink.release()));
 }
 
-void CursorBook::Add(cursors::State state) {
+Cursor& CursorBook::Add(cursors::State state) {
   TableSink* target = targets_.at(state.owner.write).get();
-  cursors_.push_back({std::move(state), target});
+  return cursors_.emplace_back(std::move(state), target);
 }
 
 void CursorBook::Guide(const std::string& input, const std::string& target,
@@ -44,11 +44,13 @@ void CursorBook::Guide(const std::string& input, const std::string& target,
   }
 }
 
-void CursorBook::Claim(const Flow& flow, const Path& workspace, const PlanRequest& request, Plan& plan) {
+void CursorBook::Claim(const Flow& flow, const Path& workspace, const PlanRequest& request, Purpose purpose,
+                       Plan& plan) {
   std::map<std::string, std::vector<Cursor*>> by_table;
   for (Cursor& cursor : cursors_) by_table[cursor.target->Describe()].push_back(&cursor);
   const cursors::ClaimRules rules{request.refreshes, request.forces,
-                                  [&](const cursors::Owner& owner) { return OwnerExists(owner, flow, workspace); }};
+                                  [&](const cursors::Owner& owner) { return OwnerExists(owner, flow, workspace); },
+                                  request.writes && purpose == Purpose::kRun};
   for (const auto& [table, group] : by_table) {
     try {
       cursors::Claim(group, tables_[table] = group[0]->target->ReadState(request.refreshes), rules);
@@ -97,6 +99,7 @@ CursorUpdate CursorBook::UpdateFor(const std::string& write, bool refreshes) con
       update.before = table->second.cursors;
     update.after.push_back({cursor.id, cursor.state.Json()});
     update.refreshes = refreshes;
+    update.is_due_without_rows = update.is_due_without_rows || cursor.is_due_without_rows;
   }
   return update;
 }

@@ -20,11 +20,11 @@ class CursorBook {
   bool HasTarget(const std::string& write) const { return targets_.contains(write); }
   void AddTarget(const std::string& write, std::unique_ptr<Sink> sink);
   // Its owner names a write that has been added.
-  void Add(cursors::State state);
+  cursors::Cursor& Add(cursors::State state);
   // Says that `target` gets the rows of `input` that are new to whichever of `writes` is furthest behind.
   void Guide(const std::string& input, const std::string& target, const std::vector<const FlowNode*>& writes);
   // Reads the tables' stored cursors. What stands in the way is a problem in `plan`.
-  void Claim(const Flow& flow, const Path& workspace, const PlanRequest& request, Plan& plan);
+  void Claim(const Flow& flow, const Path& workspace, const PlanRequest& request, Purpose purpose, Plan& plan);
 
   // Both may be null.
   cursors::Cursor* Find(const std::string& input, const std::string& write);

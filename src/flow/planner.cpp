@@ -37,7 +37,7 @@ void Enter(Pass& pass, const FlowNode& input, const FlowNode& write) {
     if (!source) return;
     if (std::string identity = source->Identity(); !identity.empty()) state.owner.source = std::move(identity);
   }
-  pass.cursors.Add(std::move(state));
+  pass.cursors.Add(std::move(state)).keeps_on_filter_change = incremental.Get(kOnFilterChange) == OnFilterChange::kKeep;
 }
 
 void OpenCursors(Pass& pass) {
@@ -54,7 +54,7 @@ void OpenCursors(Pass& pass) {
       pass.cursors.Guide(input->id, id, writes);
     }
   }
-  pass.cursors.Claim(pass.flow, pass.resources.environment.workspace, pass.request, pass.plan);
+  pass.cursors.Claim(pass.flow, pass.resources.environment.workspace, pass.request, pass.purpose, pass.plan);
 }
 
 }  // namespace

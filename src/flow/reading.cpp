@@ -119,10 +119,7 @@ Rel Lowering::ReadNewRows(Plan::Input& input, Cursor& guide) {
   if (!read) throw Abandoned();
 
   const std::vector<Cursor*> alike = CursorsLike(guide);
-  auto [rows, selection] = read->Select(guide);
-  for (Cursor* cursor : alike) {
-    if (cursor != &guide) read->Select(*cursor);
-  }
+  auto [rows, selection] = read->Select(guide, IsRunning());
   // One more than the sample shows that there are more.
   if (const auto [method, size] = SampleWanted(); method == Sampling::kFirst && size) rows = rows.First(*size + 1);
   Stage(rows, "the rows that are already loaded are left out");

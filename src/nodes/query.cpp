@@ -1,4 +1,6 @@
+#include <regex>
 #include <set>
+
 #include "base/text.h"
 #include "sdk/columns.h"
 #include "sql/query_text.h"
@@ -36,6 +38,14 @@ Rel Table(NodeContext& node, const std::string& name) {
 void WarnOfPartialResults(NodeContext& node) {
   const auto is_incremental = [&](const NodeName& input) { return node.IsIncremental(input); };
   if (std::ranges::none_of(node.Get(kInputs), is_incremental)) return;
+  constexpr std::size_t kEndingBytes = 200;
+  const std::string text = FoldCase(node.Get(kQuery).text);
+  const std::regex last_limit(R"(\b(limit\s+[\w$]+(\s+offset\s+[\w$]+)?|rows?\s+only)\s*;?\s*$)");
+  if (std::regex_search(text.substr(text.size() - std::min(text.size(), kEndingBytes)), last_limit)) {
+    return node.Report(node.PlaceOf(kQuery),
+                       "The cursor would move past the new rows that the query's LIMIT cuts off, so no run would load "
+                       "them. Read the input whole, or load the rows first and query that table in another flow.");
+  }
   const std::set<std::string> spanning{"avg", "count", "group", "limit", "max", "min", "over", "sum"};
   for (const auto& statement : QueryText::SplitScript(node.Get(kQuery).text, Lexicon::kPostgres)) {
     if (std::ranges::none_of(statement.words, [&](const std::string& word) { return spanning.contains(word); }))

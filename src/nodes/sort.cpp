@@ -12,7 +12,9 @@ constexpr Setting<std::int64_t> kLimit{.key = "limit", .help = "Keep only so man
 
 Rel Lower(NodeContext& node) {
   if (node.Has(kLimit) && node.IsIncremental(node.Get(kInput)))
-    node.Warn("The cursor moves past the new rows that 'limit' cuts off, so no later run loads them.");
+    node.Report(node.PlaceOf(kLimit),
+                "The cursor would move past the new rows that 'limit' cuts off, so no run would load them. Read the "
+                "input whole, or load the rows first and sort that table in another flow.");
   const Rel rows = node.Input();
   std::vector<SortKey> order;
   for (const Key& key : node.Get(kBy))

@@ -90,13 +90,7 @@ Rel Comparison::ReadTable() {
   if (!sink_.ReadState(true).has_rows) return Rel({.schema = rows_.schema()});
   source_ = sink_.ReadBack();
   source_->Settle();
-  Rel rows = source_->Rows(evaluator_, {std::make_shared<BadRows>("", OnError::kSetNull)});
-  const std::vector<ColumnRename> renames = PendingRenames(rows.schema(), sink_.request());
-  if (renames.empty()) return rows;
-  const Schema renamed = Renamed(rows.schema(), renames);
-  std::vector<NamedExpr> columns = rows.Columns();
-  for (std::size_t i = 0; i < columns.size(); ++i) columns[i].name = renamed[i].name;
-  return rows.Select(columns);
+  return WithRenames(source_->Rows(evaluator_, {std::make_shared<BadRows>("", OnError::kSetNull)}), sink_.request());
 }
 
 Rel Comparison::Admitted(const std::shared_ptr<BadRows>& bad_rows) {

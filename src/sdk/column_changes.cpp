@@ -31,6 +31,15 @@ Schema Renamed(Schema columns, const std::vector<ColumnRename>& renames) {
   return columns;
 }
 
+Rel WithRenames(const Rel& table, const WriteRequest& request) {
+  const std::vector<ColumnRename> renames = PendingRenames(table.schema(), request);
+  if (renames.empty()) return table;
+  const Schema renamed = Renamed(table.schema(), renames);
+  std::vector<NamedExpr> columns = table.Columns();
+  for (std::size_t i = 0; i < columns.size(); ++i) columns[i].name = renamed[i].name;
+  return table.Select(columns);
+}
+
 Schema BeforeRenames(Schema input, const std::vector<ColumnRename>& renames) {
   for (const ColumnRename& rename : std::views::reverse(renames)) {
     std::erase_if(input, [&](const Column& column) { return column.name == rename.from; });

@@ -12,6 +12,8 @@ namespace millrace {
 std::vector<ColumnRename> PendingRenames(const Schema& table, const WriteRequest& request);
 
 Schema Renamed(Schema columns, const std::vector<ColumnRename>& renames);
+// A table's rows, with the names that its columns have after the request's pending renames.
+Rel WithRenames(const Rel& table, const WriteRequest& request);
 // The input's columns under the names that they have in the table before `renames`.
 Schema BeforeRenames(Schema input, const std::vector<ColumnRename>& renames);
 

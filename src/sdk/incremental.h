@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -16,7 +17,15 @@ inline constexpr Setting<std::string> kLookback{
         "one. By default, a run goes by the source's open transactions, or waits 15 minutes for late rows."};
 inline constexpr Setting<bool> kCursorFiles{
     .key = "files", .help = "For a `file` node, in place of `columns`: load each file once.", .fallback = false};
-inline constexpr Setting<Record<kCursorColumns, kLookback, kCursorFiles>> kIncremental{
+enum class OnFilterChange : std::uint8_t { kFail, kKeep };
+inline std::vector<std::string> Choices(OnFilterChange /*tag*/) { return {"fail", "keep"}; }
+inline constexpr Setting<OnFilterChange> kOnFilterChange{
+    .key = "on_filter_change",
+    .help =
+        "What to do when a filter, a query or one of their parameters differs from the last load's. `keep` goes on "
+        "from the cursor, and leaves the loaded rows as they are.",
+    .fallback = OnFilterChange::kFail};
+inline constexpr Setting<Record<kCursorColumns, kLookback, kCursorFiles, kOnFilterChange>> kIncremental{
     .key = "incremental", .help = "Read only what the writes downstream have not loaded yet."};
 
 }  // namespace millrace

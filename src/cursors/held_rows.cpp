@@ -1,0 +1,171 @@
+#include "cursors/held_rows.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "cursors/row_hash.h"
+#include "sdk/bad_rows.h"
+#include "sdk/column_changes.h"
+#include "sdk/keyed_rows.h"
+
+namespace millrace::cursors {
+namespace {
+
+using Codes = std::vector<std::int64_t>;  // One for each shared column.
+using Places = std::vector<std::size_t>;  // Among the shared columns.
+
+std::uint64_t HashAt(const Codes& codes, const Places& places) {
+  std::uint64_t hash = 0;
+  for (const std::size_t place : places) hash = MixIn(hash, codes[place]);
+  return hash;
+}
+
+Rel SettledRows(Source& source, const TableSink& target, Evaluator& evaluator) {
+  source.Settle();
+  return WithRenames(source.Rows(evaluator, {std::make_shared<BadRows>("", OnError::kSetNull)}), target.request());
+}
+
+// The source's and the table's rows at the places in doubt.
+class Pairing {
+ public:
+  Pairing(const HeldRows::Question& question, const Rel& table, Evaluator& evaluator)
+      : question_(question), evaluator_(evaluator), table_width_(table.schema().size()), held_(table) {
+    const Schema& schema = question.source.schema();
+    const std::size_t width = question.coder.width();
+    std::vector<NamedExpr> columns;
+    const auto share = [&](std::size_t place) {
+      const std::string& name = question.names[place];
+      const auto held = FindColumn(table.schema(), name);
+      if (!held || FindName(names_, name) || (place >= width && schema[place].type.kind == Kind::kNull)) return;
+      columns.push_back({name, ConvertOrNull(table.At(*held), schema[place].type)});
+      names_.push_back(name);
+      source_places_.push_back(place);
+    };
+    for (std::size_t i = 0; i < width; ++i) share(i);
+    has_cursor_ = names_.size() == width;
+    for (std::size_t i = width + question.coder.basis().size(); i < schema.size(); ++i) share(i);
+    if (!columns.empty()) held_ = table.Select(columns);
+    ReadSource();
+  }
+
+  std::optional<HashCounts> Lacking() const {
+    for (const std::vector<std::string>& key : question_.keys) {
+      Places identity = PlacesFrom(0, has_cursor_ ? question_.coder.width() : 0);
+      const auto is_shared = [&](const std::string& name) { return FindName(names_, name).has_value(); };
+      if (key.empty() || !std::ranges::all_of(key, is_shared)) continue;
+      for (const std::string& name : key) identity.push_back(FindName(names_, name).value_or(0));
+      return Match(identity, true);
+    }
+    if (!has_cursor_) return std::nullopt;
+    if (auto lacking = Match(PlacesFrom(0, names_.size()), false)) return lacking;
+    // A node or an edit has changed some values. The other columns will do if they are unique in the whole table.
+    const Places unchanged = UnchangedColumns();
+    if (unchanged.empty()) return std::nullopt;
+    const std::int64_t row_count = CountRows(evaluator_, held_);
+    if (row_count < 2 || CountRows(evaluator_, held_.Aggregate(Pick(held_.Columns(), unchanged), {})) < row_count)
+      return std::nullopt;
+    return Match(unchanged, false);
+  }
+
+ private:
+  struct SourceRow {
+    std::uint64_t hash;
+    Codes codes;
+  };
+
+  bool IsInDoubt(const Batch& batch, std::size_t row) const {
+    return question_.doubt.places.contains(question_.coder.PlaceOf(batch, row));
+  }
+
+  static Codes CodesOf(const Batch& batch, std::size_t row, const Places& places) {
+    Codes codes;
+    for (const std::size_t place : places) codes.push_back(ValueCode(batch.columns[place], row, {Kind::kNull}));
+    return codes;
+  }
+
+  void ReadSource() {
+    const auto stream = evaluator_.Stream(question_.source);
+    while (const Batch* batch = stream->Next()) {
+      for (std::size_t row = 0; row < batch->row_count; ++row) {
+        if (IsInDoubt(*batch, row))
+          rows_.push_back({question_.coder.HashOf(*batch, row), CodesOf(*batch, row, source_places_)});
+      }
+    }
+  }
+
+  void ForEachHeld(const std::function<void(const Codes&)>& visit) const {
+    const Places all = PlacesFrom(0, names_.size());
+    const auto stream = evaluator_.Stream(has_cursor_ ? question_.from_mark(held_) : held_);
+    while (const Batch* batch = stream->Next()) {
+      for (std::size_t row = 0; row < batch->row_count; ++row) {
+        if (!has_cursor_ || IsInDoubt(*batch, row)) visit(CodesOf(*batch, row, all));
+      }
+    }
+  }
+
+  // Those in which the table has no value that the source lacks.
+  Places UnchangedColumns() const {
+    std::vector<std::unordered_set<std::int64_t>> values(names_.size());
+    for (const SourceRow& row : rows_) {
+      for (std::size_t i = 0; i < values.size(); ++i) values[i].insert(row.codes[i]);
+    }
+    Places unchanged = PlacesFrom(0, names_.size());
+    ForEachHeld([&](const Codes& codes) {
+      std::erase_if(unchanged, [&](std::size_t place) { return !values[place].contains(codes[place]); });
+    });
+    return unchanged;
+  }
+
+  // Unless `identity` is a key, a row of the table that matches none of the source's may be any of them, changed.
+  std::optional<HashCounts> Match(const Places& identity, bool is_key) const {
+    struct Group {
+      std::vector<std::uint64_t> hashes;
+      std::size_t held_count = 0;
+    };
+    std::unordered_map<std::uint64_t, Group> groups;
+    for (const SourceRow& row : rows_) groups[HashAt(row.codes, identity)].hashes.push_back(row.hash);
+    bool has_strangers = false;
+    ForEachHeld([&](const Codes& codes) {
+      const auto group = groups.find(HashAt(codes, identity));
+      if (group != groups.end()) ++group->second.held_count;
+      has_strangers = has_strangers || group == groups.end();
+    });
+    HashCounts lacking;
+    for (const auto& [hash, group] : groups) {
+      const bool differ = std::ranges::count(group.hashes, group.hashes[0]) < std::ssize(group.hashes);
+      const bool is_split = group.held_count > 0 && group.held_count < group.hashes.size();
+      // Rows that differ only in columns that the table does not have are one to it.
+      if (is_split && differ && identity.size() < table_width_) return std::nullopt;
+      for (std::size_t i = group.held_count; i < group.hashes.size(); ++i) ++lacking[group.hashes[i]];
+    }
+    if (has_strangers && !is_key && !lacking.empty()) return std::nullopt;
+    return lacking;
+  }
+
+  const HeldRows::Question& question_;
+  Evaluator& evaluator_;
+  std::size_t table_width_;
+  Rel held_;                        // The table's shared columns, with the source's types.
+  std::vector<std::string> names_;  // Of the shared columns, the cursor's first.
+  Places source_places_;
+  bool has_cursor_ = false;
+  std::vector<SourceRow> rows_;
+};
+
+}  // namespace
+
+HeldRows::HeldRows(TableSink& target, Evaluator& evaluator)
+    : evaluator_(evaluator), source_(target.ReadBack()), rows_(SettledRows(*source_, target, evaluator)) {}
+
+std::optional<HashCounts> HeldRows::Lacking(const Question& question) const {
+  std::optional<HashCounts> lacking = Pairing(question, rows_, evaluator_).Lacking();
+  if (!lacking) return lacking;
+  for (auto& [hash, count] : *lacking) {
+    const auto doubted = question.doubt.rows.find(hash);
+    count = doubted == question.doubt.rows.end() ? 0 : std::min(count, doubted->second);
+  }
+  return lacking;
+}
+
+}  // namespace millrace::cursors

@@ -1,0 +1,223 @@
+#include "cursors/recognition.h"
+
+#include <algorithm>
+#include <map>
+#include <span>
+
+#include "cursors/row_hash.h"
+
+namespace millrace::cursors {
+namespace {
+
+// Past so many rows, one that is alone at its place gets no hash of its own, and counts in one of a few sums.
+constexpr std::int64_t kMostHashedSingles = 1024;
+constexpr std::size_t kSingleBuckets = 256;
+constexpr std::int64_t kNoTag = 0;
+// Past so many rows, an upsert keeps only sums, and loads again the rows of a bucket in which one has changed.
+constexpr std::int64_t kMostHashedForUpsert = 50'000;
+constexpr std::size_t kUpsertBuckets = 4096;
+
+std::size_t BucketOf(std::int64_t place) { return MixIn(0, place) % kSingleBuckets; }
+
+// Takes the tags at `place`. The traces that it passes over are of rows that have gone.
+void ReadTagsAt(TraceReader& reader, std::optional<std::int64_t> place, std::vector<std::int64_t>& tags,
+                std::vector<Trace>& gone) {
+  tags.clear();
+  for (auto next = reader.Peek(); next && (!place || next->place >= *place); next = reader.Peek()) {
+    next->place == place ? tags.push_back(next->tag) : gone.push_back(*next);
+    reader.Advance();
+  }
+}
+
+// Finds one row of each of `places` such that their hashes add up to `sum`, within a budget of attempts.
+bool FindRowsOfSum(std::span<const Ties> places, std::uint64_t sum, std::vector<std::size_t>& chosen, int& budget) {
+  if (places.empty()) return sum == 0;
+  for (std::size_t i = 0; i < places[0].rows.size() && --budget > 0; ++i) {
+    chosen.push_back(i);
+    if (FindRowsOfSum(places.subspan(1), sum - places[0].rows[i].hash, chosen, budget)) return true;
+    chosen.pop_back();
+  }
+  return false;
+}
+
+class Recogniser {
+ public:
+  Recogniser(const RowCoder& coder, const Memory& memory, Recall recall, bool upserts)
+      : coder_(coder),
+        memory_(memory),
+        recall_(recall),
+        upserts_(upserts),
+        placed_(memory.placed),
+        unplaced_(memory.unplaced.value_or("")),
+        sums_(memory.sums) {
+    sums_.resize(kSingleBuckets);
+  }
+
+  void Meet(const Ties& ties) {
+    const bool is_placed = ties.zone != Zone::kUnplaced;
+    if (is_placed && recall_ == Recall::kSkip) return;
+    if (is_placed ? recall_ == Recall::kNothing : !memory_.unplaced) return Suspect(ties, ties.rows, false);
+    std::vector<Trace>& gone = is_placed ? found_.gone.placed : found_.gone.unplaced;
+    ReadTagsAt(is_placed ? placed_ : unplaced_, ties.place, tags_, gone);
+    if (tags_.empty()) return Take(ties, ties.rows);
+    if (recall_ == Recall::kCounts) {
+      if (ties.rows.size() > tags_.size()) Suspect(ties, ties.rows, false);
+    } else if (coder_.tag() != RowCoder::Tag::kHash || tags_[0] != kNoTag) {
+      Match(ties, gone);
+    } else if (ties.rows.size() == 1) {
+      sums_[BucketOf(ties.place)] -= ties.rows[0].hash;
+    } else {
+      crowded_[BucketOf(ties.place)].push_back(ties);
+    }
+  }
+
+  Recognition Finish() {
+    ReadTagsAt(placed_, std::nullopt, tags_, found_.gone.placed);
+    ReadTagsAt(unplaced_, std::nullopt, tags_, found_.gone.unplaced);
+    for (auto& [bucket, places] : crowded_) Separate(places, sums_[bucket]);
+    return std::move(found_);
+  }
+
+ private:
+  void Take(const Ties& ties, const std::vector<CodedRow>& rows) {
+    for (const CodedRow& row : rows) {
+      ++found_.new_rows[row.hash];
+      if (upserts_ && ties.zone == Zone::kBehindCursor && coder_.HasKey()) found_.late_keys.insert(row.key);
+    }
+  }
+
+  void Suspect(const Ties& ties, const std::vector<CodedRow>& rows, bool may_be_loaded_again) {
+    if (upserts_) return Take(ties, rows);
+    found_.doubt.places.insert(ties.place);
+    for (const CodedRow& row : rows) ++found_.doubt.rows[row.hash];
+    found_.doubt.may_be_loaded_again = found_.doubt.may_be_loaded_again && may_be_loaded_again;
+  }
+
+  void Match(const Ties& ties, std::vector<Trace>& gone) {
+    std::vector<CodedRow> strangers;
+    std::vector<Trace> missing;
+    auto tag = tags_.begin();
+    for (const CodedRow& row : ties.rows) {
+      for (; tag != tags_.end() && *tag < row.tag; ++tag) missing.push_back({ties.place, *tag});
+      if (tag != tags_.end() && *tag == row.tag) {
+        ++tag;
+      } else {
+        strangers.push_back(row);
+      }
+    }
+    for (; tag != tags_.end(); ++tag) missing.push_back({ties.place, *tag});
+
+    // With no key, an edited row looks like one that has gone and one that has come.
+    if (upserts_ || memory_.is_by_key || missing.empty() || strangers.empty() || ties.zone == Zone::kUnplaced) {
+      Take(ties, strangers);
+    } else if (ties.zone == Zone::kAtCursor || strangers.size() > missing.size()) {
+      Suspect(ties, strangers, ties.zone == Zone::kAtCursor);
+    } else {
+      missing.resize(missing.size() - strangers.size());
+    }
+    gone.insert(gone.end(), missing.begin(), missing.end());
+  }
+
+  // Each of `places` had one row, and the hashes of those add up to `sum` unless another row of the bucket has changed.
+  void Separate(std::vector<Ties>& places, std::uint64_t sum) {
+    std::vector<std::size_t> known;
+    int budget = 1'000'000;
+    const bool is_found = FindRowsOfSum(places, sum, known, budget);
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      std::vector<CodedRow>& rows = places[i].rows;
+      if (is_found) rows.erase(rows.begin() + static_cast<std::ptrdiff_t>(known[i]));
+      is_found ? Take(places[i], rows) : Suspect(places[i], rows, false);
+    }
+  }
+
+  const RowCoder& coder_;
+  const Memory& memory_;
+  Recall recall_;
+  bool upserts_;
+  TraceReader placed_;
+  TraceReader unplaced_;
+  std::vector<std::int64_t> tags_;
+  std::vector<std::uint64_t> sums_;                   // What is left of each, without the singles met so far.
+  std::map<std::size_t, std::vector<Ties>> crowded_;  // Places of singles that now have more rows, by bucket.
+  Recognition found_;
+};
+
+// Writes the traces of present rows, by falling place, with those of the gone rows among them.
+class TraceMerger {
+ public:
+  // A gone row is kept if its place is at least `floor`. With none, it is kept only beside a present one.
+  TraceMerger(const std::vector<Trace>& gone, std::optional<std::int64_t> floor) : gone_(gone), floor_(floor) {}
+
+  // The tags at that place, in order, which the caller must then Add.
+  std::vector<std::int64_t>& TagsOf(const Ties& ties) {
+    tags_.clear();
+    for (; !gone_.empty() && gone_[0].place >= ties.place; gone_ = gone_.subspan(1))
+      gone_[0].place == ties.place ? tags_.push_back(gone_[0].tag) : Keep(gone_[0]);
+    const auto gone_count = std::ssize(tags_);
+    for (const CodedRow& row : ties.rows) tags_.push_back(row.tag);
+    if (gone_count > 0) std::ranges::sort(tags_);
+    return tags_;
+  }
+
+  void Add(const Trace& trace) { writer_.Add(trace); }
+
+  std::string Finish() {
+    for (const Trace& trace : gone_) Keep(trace);
+    return writer_.Finish();
+  }
+
+ private:
+  void Keep(const Trace& trace) {
+    if (floor_ && trace.place >= *floor_) writer_.Add(trace);
+  }
+
+  std::span<const Trace> gone_;
+  std::optional<std::int64_t> floor_;
+  std::vector<std::int64_t> tags_;
+  TraceWriter writer_;
+};
+
+}  // namespace
+
+Recognition Recognise(const Overlap& overlap, const Memory& memory, Recall recall, bool upserts) {
+  if (upserts && recall == Recall::kSkip) return {};
+  if (upserts && recall == Recall::kAll && memory.form == Memory::Form::kSums) {
+    if (memory.sums.empty()) FailOnDamage("its memory has no sums");
+    std::vector<std::uint64_t> sums(memory.sums.size());
+    overlap.AddUp(sums);
+    Recognition found;
+    for (std::size_t i = 0; i < sums.size(); ++i) found.changed_buckets.push_back(sums[i] != memory.sums[i]);
+    return found;
+  }
+  Recogniser recogniser(overlap.coder(), memory, recall, upserts);
+  overlap.ForEachPlace(!upserts, [&](const Ties& ties) { recogniser.Meet(ties); });
+  return recogniser.Finish();
+}
+
+Memory Remember(const Overlap& overlap, const GoneRows& gone, std::optional<std::int64_t> floor, bool upserts) {
+  const bool has_hashes = overlap.coder().tag() == RowCoder::Tag::kHash;
+  if (upserts && has_hashes) {
+    Memory memory{.form = Memory::Form::kSums, .sums = std::vector<std::uint64_t>(kUpsertBuckets)};
+    if (overlap.AddUp(memory.sums) > kMostHashedForUpsert) return memory;
+  }
+  Memory memory{.form = Memory::Form::kTraces};
+  TraceMerger placed(gone.placed, floor);
+  TraceMerger unplaced(gone.unplaced, INT64_MIN);
+  std::int64_t single_count = 0;
+  overlap.ForEachPlace(!upserts, [&](const Ties& ties) {
+    TraceMerger& traces = ties.zone == Zone::kUnplaced ? unplaced : placed;
+    std::vector<std::int64_t>& tags = traces.TagsOf(ties);
+    const bool is_single = has_hashes && !upserts && ties.zone == Zone::kBehindCursor && tags.size() == 1;
+    if (is_single && ++single_count > kMostHashedSingles) {
+      memory.sums.resize(kSingleBuckets);
+      memory.sums[BucketOf(ties.place)] += ties.rows[0].hash;
+      tags[0] = kNoTag;
+    }
+    for (const std::int64_t tag : tags) traces.Add({ties.place, tag});
+  });
+  memory.placed = placed.Finish();
+  if (!upserts) memory.unplaced = unplaced.Finish();
+  return memory;
+}
+
+}  // namespace millrace::cursors
