@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from harness import load, node, read, table_of, unordered, values, warnings
+from harness import load, node, read, table_of, unordered, values
 from test_conformance import EVERY_TYPE
 
 UPSERT = {"mode": "upsert", "keys": ["id"]}
@@ -138,7 +138,7 @@ def test_a_window_cuts_files_that_have_no_periods_and_drops_what_it_does_not_ret
     mart.load(table_of("at n", *((time, 1) for time in times), at="timestamptz"))
     window = {"column": "at", "level": "month", "from": "today", "retain": "2 months"}
     source = table_of("at n", (times[2], 2), (None, 2), at="timestamptz")
-    assert "1 row had no date" in warnings(mart.load(source, *on(5), mode="window", window=window))
+    assert mart.load(source, *on(5), mode="window", window=window, on_error="reject")["nodes"]["out"]["rejected"] == 1
     assert unordered(ws.preview(read(mart))) == [(times[1], 1), (times[2], 1), (None, 1)]
     assert [file.get("period", {}).get("from") for file in mart.files()] == ["2026-01-01", "2026-02-01", None]
 

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from harness import load, node, read, table_of, unordered, values, warnings
+from harness import load, node, read, table_of, unordered, values
 
 CASE_BLIND = {"postgres": "text collate blind", "mysql": "varchar(9)", "sqlite": "text collate nocase"}
 
@@ -265,8 +265,11 @@ def test_a_window_goes_by_the_workspaces_days(ws, db, push_down):
     ws.run()
     load(ws, db, table_of("at n", *((time, 2) for time in times), at="timestamptz"), table="s")
     ws.run()
-    load(ws, db, read(db, "s"), mode="window", window={"column": "at", "level": "month", "from": "today"})
-    assert "1 row had no date" in warnings(ws.run(*on(5)))
+    window = {"mode": "window", "window": {"column": "at", "level": "month", "from": "today"}}
+    load(ws, db, read(db, "s"), **window)
+    assert "no date for the window" in ws.failure(*on(5))
+    load(ws, db, read(db, "s"), where='"at" is not null', **window)
+    assert ws.run(*on(5))["warnings"] == []
     assert unordered(ws.preview(read(db))) == [(times[0], 1), (times[1], 2), (None, 1)]
 
 

@@ -1,7 +1,9 @@
 #include "sdk/window_setting.h"
 
 #include "base/text.h"
+#include "sdk/bad_rows.h"
 #include "sdk/columns.h"
+#include "sdk/keyed_rows.h"
 #include "sdk/registry.h"
 
 namespace millrace {
@@ -98,8 +100,26 @@ Rel KeepInside(NodeContext& node, const Rel& rows, const Window& window) {
   // A test of the column itself can be sent to the source.
   const bool is_plain = window.column && rows.schema()[*window.column].type.HasDate();
   const Expr date = is_plain ? rows.At(*window.column) : window.date;
-  return node.DropCounting(rows.Where(AnyOf({window.Covers(date, node.environment().zone), IsNull(date)})),
-                           IsNull(date), "had no date for the window, and went unloaded.");
+  const Expr is_inside = window.Covers(date, node.environment().zone);
+  if (is_plain && date->result.not_null) return rows.Where(is_inside);
+  const Rel kept = rows.Where(AnyOf({is_inside, IsNull(date)}));
+  // A test of rows would number them, on one thread.
+  const auto reject = [schema = rows.schema(), bad_rows = node.bad_rows()](const Batch& batch, Vector& stays) {
+    for (std::size_t row = 0; row < batch.row_count; ++row) {
+      const bool has_date = !batch.columns.back().IsNull(row);
+      stays.Set(row, has_date);
+      if (has_date) continue;
+      const Fault fault{.row = row,
+                        .message =
+                            "A row has no date for the window, so no period would ever hold it. Leave such rows "
+                            "out with 'where', or set 'on_error: reject'."};
+      bad_rows->Meet(schema, batch, {&fault, 1});
+    }
+  };
+  std::vector<Expr> arguments = ValuesOf(rows);
+  arguments.push_back(date);
+  const Expr stays = SeeingEveryRow(node.evaluator().Apply(arguments, {Kind::kBoolean}, reject));
+  return kept.Where(Usually(IsNotNull(date), Boolean(true), stays));
 }
 
 }  // namespace millrace
