@@ -141,3 +141,9 @@ def test_a_column_that_turns_fractional_stays_a_number_in_mysql(ws, mysql):
     load(ws, mysql, table_of("short long", (0.5, 0.5), short="double", long="double"))
     ws.run()
     assert mysql.rows("t") == [(2, str(2**60 + 1)), (0.5, "0.5")]
+
+
+def test_python_keeps_every_digit_of_long_decimals(ws):
+    src = table_of("n", ("9" * 37,), ("1",), n="decimal(38,0)")
+    ws.flow(src=src, it=node("python", input="src", script="n = record['n']\nreturn {'a': n - 2, 'b': str(n / 3)}"))
+    assert ws.rows("preview", "f", "it") == [(10**37 - 3, "3" * 37), (-1, "0." + "3" * 28)]

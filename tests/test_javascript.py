@@ -146,12 +146,22 @@ def test_numbers_that_javascript_cannot_hold_get_a_warning(ws):
     source = values({"a": "99999999999999.01", "b": "99999999999999.02"}, a="decimal(18,2)", b="decimal(18,2)")
     flow(ws, "return record", source)
     assert ws.run()["warnings"] == []
-    flow(ws, "return {x: record.a, y: record.b}", source)
-    assert ws.rows("preview", "f", "it")[0][1] == Decimal("99999999999999.02")
+    flow(ws, "return {x: record.a * 2}", source)
+    assert ws.rows("preview", "f", "it") == [(Decimal("199999999999998.03"),)]
     assert "1 value of column 'a' had more digits than a JavaScript number holds" in ws.said
     ws.flow(src=source, it=node("filter", input="src", where={"js": "record.a < record.b"}))
     ws.rows("preview", "f", "it")
     assert "had more digits" in ws.said
+
+
+@pytest.mark.parametrize("result", ["record.a", "`No. ${record.long}`", "JSON.stringify([record.long])", "record.one"])
+def test_a_long_number_does_not_come_out_rounded(ws, result):
+    row = {"a": "99999999999999.01", "b": "99999999999999.02", "long": "12345678901234567890", "one": "0." + "9" * 20}
+    source = values(row, a="decimal(18,2)", b="decimal(18,2)", long="decimal(20,0)", one="decimal(21,20)")
+    flow(ws, f"return {{x: {result}}}", source)
+    assert "has more digits than a JavaScript number holds, and would come out as" in ws.failure()
+    flow(ws, "log.info('' + record.long); return {x: record.long, y: JSONUtil.obj2Json(record.long), n: 1}", source)
+    assert ws.rows("preview", "f", "it") == [(int(row["long"]), row["long"], 1)]
 
 
 def test_a_renamed_decimal_stays_one(ws):

@@ -334,3 +334,11 @@ def test_a_quiet_day_is_no_mistake(ws, scripts, sqlite, is_joined):
     )
     assert [ws.run()["nodes"]["out"]["rows"] for _ in range(2)] == [1, 0]
     assert sqlite.rows("t") == [("b",)]
+
+
+def test_a_script_that_never_returns_empties_no_table(ws, mart):
+    mart.load(values({"a": 1}))
+    out = node("write", input="it", table="t", existing="truncate")
+    ws.flow(src=values({"a": 2}), it=node("js", input="src", script="record.a = 3"), out=out)
+    assert "never returns" in ws.failure()
+    assert mart.rows("t") == [(1,)]

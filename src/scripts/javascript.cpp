@@ -143,6 +143,10 @@ class JsInterpreter final : public Interpreter {
       try {
         Packer packed;
         for (const JSValue& argument : std::span(arguments, count)) self.values().ToPacked(argument, packed);
+        if (packed.size() > 0 && TextOf(packed.At()) != "log") {
+          for (const Packed argument : Packed::Range<false>(packed.bytes()))
+            self.values().RefuseRounded(argument, true);
+        }
         Packer result;
         self.host_.Call(packed, result);
         const std::int64_t rounded = self.values().rounded_count();
@@ -168,7 +172,8 @@ class JsInterpreter final : public Interpreter {
     for (const Packed value : row.Items()) {
       const std::int64_t rounded = values().rounded_count();
       given_[column] = values().FromPacked(value);
-      if (values().rounded_count() > rounded && is_named_[column]) script_.log->CountRounded(names_[column]);
+      if (values().rounded_count() > rounded)
+        is_named_[column] ? script_.log->CountRounded(names_[column]) : values().PassOverShort(rounded);
       if (JS_DefinePropertyValue(context, record.get(), keys_[column], JS_DupValue(context, given_[column].get()),
                                  JS_PROP_C_W_E) < 0)
         throw JsThrown();
@@ -199,7 +204,10 @@ class JsInterpreter final : public Interpreter {
         out.Put(Tag::kKept);
       } else {
         field_ = place;
+        const std::size_t start = out.size();
         values().ToPacked(value.get(), out);
+        // A number that has stayed in its place inside a list or object is restored by comparison with the input.
+        values().RefuseRounded(out.At(start), place >= given_.size() || JS_IsObject(given_[place].get()) == 0);
         field_.reset();
       }
       ++place;

@@ -1,6 +1,8 @@
 #include "scripts/js_values.h"
 
+#include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "base/text.h"
 #include "scripts/reconcile.h"
@@ -11,6 +13,20 @@ namespace {
 constexpr std::int64_t kSafeInteger = (std::int64_t{1} << 53) - 1;
 
 JSClassID ClassOf(JsRuntime& js, const char* code) { return JS_GetClassID(js.Evaluate({kBuiltInName, code}).get()); }
+
+// Such a spelling is too unusual to be the script's own.
+bool IsLongSpelling(std::string_view number) {
+  return std::ssize(number) > kDoubleDigits || number.find('e') != std::string_view::npos;
+}
+
+// Whether `number` stands in `text` with no further digit on either side.
+bool HasNumber(std::string_view text, std::string_view number) {
+  const auto is_digit = [&](std::size_t at) { return at < text.size() && text[at] >= '0' && text[at] <= '9'; };
+  for (std::size_t at = text.find(number); at != std::string_view::npos; at = text.find(number, at + 1)) {
+    if ((at == 0 || !is_digit(at - 1)) && !is_digit(at + number.size())) return true;
+  }
+  return false;
+}
 
 }  // namespace
 
@@ -32,6 +48,7 @@ void JsValues::StartRow(const Packer& out) {
   row_start_ = out.size();
   if (!long_numbers_.empty()) long_numbers_.clear();
   decimals_.clear();
+  rounded_.clear();
   dates_.clear();
 }
 
@@ -78,13 +95,44 @@ JsValue JsValues::Number(Packed value) {
   constexpr std::size_t kMostDecimals = 64;
   const double nearest = NearestDouble(value);
   if (value.tag() == Tag::kNumeric || value.As<Int128>() >= kAlwaysExact || value.As<Int128>() <= -kAlwaysExact) {
-    rounded_count_ += static_cast<int>(!ParseDouble(TextOf(value)));
+    if (std::string exact = TextOf(value); !ParseDouble(exact)) {
+      ++rounded_count_;
+      rounded_.push_back({nearest, std::move(exact), js_.Text(JS_NewFloat64(js_.context(), nearest))});
+    }
     const auto [known, is_new] = long_numbers_.emplace(nearest, value.bytes());
     if (!is_new && known->second != value.bytes()) known->second.clear();
   } else if (decimals_.size() < kMostDecimals && value.scale() > 0) {
     decimals_.push_back({nearest, static_cast<std::int64_t>(value.As<Int128>()), value.scale()});
   }
   return js_.Own(JS_NewFloat64(js_.context(), nearest));
+}
+
+void JsValues::PassOverShort(std::int64_t earlier_count) {
+  const auto is_short = [](const RoundedNumber& rounded) { return !IsLongSpelling(rounded.spelling); };
+  rounded_.erase(std::remove_if(rounded_.end() - (rounded_count_ - earlier_count), rounded_.end(), is_short),
+                 rounded_.end());
+}
+
+void JsValues::RefuseRounded(Packed result, bool checks_numbers) const {
+  // Comparing every result with each of a long list's numbers would take the square of the time.
+  constexpr std::size_t kMostCompared = 256;
+  if (rounded_.empty()) return;
+  const Tag tag = result.tag();
+  if (tag == Tag::kList || tag == Tag::kStruct) {
+    for (const Packed part : result.Items()) RefuseRounded(part, checks_numbers);
+    return;
+  }
+  const bool is_number = checks_numbers && (tag == Tag::kInteger || tag == Tag::kDouble);
+  for (const RoundedNumber& rounded : std::span(rounded_).first(std::min(rounded_.size(), kMostCompared))) {
+    if (is_number
+            ? NearestDouble(result) != rounded.number
+            : tag != Tag::kText || !IsLongSpelling(rounded.spelling) || !HasNumber(result.Text(), rounded.spelling))
+      continue;
+    js_.Throw(
+        fmt::format("{} has more digits than a JavaScript number holds, and would come out as {}. With a cast node "
+                    "before the script, make it text to keep its digits, or use SQL or Python.",
+                    Excerpt(rounded.exact), rounded.spelling));
+  }
 }
 
 JsValue JsValues::Date(Packed value) {

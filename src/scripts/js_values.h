@@ -24,6 +24,12 @@ class JsValues {
   void ToPacked(JSValue value, Packer& out, int depth = 0);
   // Of the numbers given so far, those that JavaScript does not hold exactly.
   std::int64_t rounded_count() const { return rounded_count_; }
+  // The script does not name the column of those given since `earlier_count`. Where such a number was rounded to a
+  // short one, such as 1, that is taken to be the script's own when it comes back.
+  void PassOverShort(std::int64_t earlier_count);
+  // Throws if `result` holds one of this row's rounded numbers as a text, or as a number that could not be restored.
+  // The caller restores the numbers itself if `checks_numbers` is false.
+  void RefuseRounded(Packed result, bool checks_numbers) const;
 
   // The value if it is an object of fields, a Map as such an object, and otherwise undefined.
   JsValue AsRecord(JSValue value) const;
@@ -60,6 +66,12 @@ class JsValues {
     int scale = 0;
   };
 
+  struct RoundedNumber {
+    double number = 0;
+    std::string exact;
+    std::string spelling;  // JavaScript's.
+  };
+
   JsValue Number(Packed value);
   JsValue Date(Packed value);
   JsValue Nested(Packed value);
@@ -78,6 +90,7 @@ class JsValues {
   JSClassID buffer_class_;
   std::unordered_map<double, std::string> long_numbers_;  // Empty where two share a double.
   std::vector<ShortDecimal> decimals_;
+  std::vector<RoundedNumber> rounded_;
   std::int64_t rounded_count_ = 0;
   std::vector<KnownDate> dates_;
   std::size_t next_date_ = 0;

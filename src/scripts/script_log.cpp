@@ -22,8 +22,8 @@ std::vector<std::string> ScriptLog::Warnings() const {
   std::vector<std::string> warnings;
   for (const auto& [column, count] : rounded_) {
     warnings.push_back(fmt::format(
-        "{} {} had more digits than a JavaScript number holds. A field that is left alone stays exact, but what is "
-        "compared, computed or copied may be rounded. Use SQL or Python for it, or cast it to text first.",
+        "{} {} had more digits than a JavaScript number holds. What is left alone or copied stays exact, and "
+        "arithmetic and comparisons have JavaScript's 15 to 17 digits. SQL and Python compute with every digit.",
         Counted(count, "value"), column.empty() ? "from a call" : "of column " + Excerpt(column)));
   }
   for (const auto& [level, tally] : complaints_)

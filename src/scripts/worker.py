@@ -30,7 +30,7 @@ import textwrap
 import traceback
 import uuid
 from collections.abc import Callable, Mapping, Sequence
-from decimal import Decimal
+from decimal import Decimal, getcontext, localcontext
 from typing import Any
 
 MODULES = ["json", "yaml", "requests", "time", "datetime", "random", "uuid", "math", "hashlib", "base64", "types"]
@@ -107,6 +107,20 @@ def decode_column(kind: str, values: list[Any]) -> list[Any]:
         with contextlib.suppress(ValueError):
             return list(map(READERS[kind], values))
     return [None if value is None else decode([kind, value]) for value in values]
+
+
+def precisions_needed(encoded: list[Any]) -> dict[int, int]:
+    """For each row with long decimals, the digits that their sums and products may have."""
+    short = getcontext().prec // 2
+    needed: dict[int, int] = {}
+    for kind, values in encoded:
+        if kind != "decimal" or max(map(len, filter(None, values)), default=0) <= short:
+            continue
+        for row, text in enumerate(values):
+            digits = sum(map(str.isdigit, text.rstrip("0") if "." in text else text)) if text else 0
+            if digits > short:
+                needed[row] = max(needed.get(row, 0), 2 * digits)
+    return needed
 
 
 def encode_name(name: Any) -> str:
@@ -284,11 +298,21 @@ class Worker:
             for item in results
         ]
 
-    def call(self, columns: list[list[Any]], events: list[Any]) -> tuple[list[int], list[dict[Any, Any]]]:
+    def process_with(self, precisions: dict[int, int], record: Any, context: Any) -> Any:
+        if self.progress[0] not in precisions:
+            return self.process(record, context)
+        with localcontext() as arithmetic:
+            arithmetic.prec = max(arithmetic.prec, precisions[self.progress[0]])
+            return self.process(record, context)
+
+    def call(
+        self, columns: list[list[Any]], events: list[Any], precisions: dict[int, int]
+    ) -> tuple[list[int], list[dict[Any, Any]]]:
         """The records, and the row that each came from."""
         rows: list[int] = []
         records: list[dict[Any, Any]] = []
-        process, context, event, progress = self.process, self.context, self.event, self.progress
+        process = functools.partial(self.process_with, precisions) if precisions else self.process
+        context, event, progress = self.context, self.event, self.progress
         is_simple = not self.keeps_state
         op = "i"
         for row, record in enumerate(map(dict, map(zip, itertools.repeat(self.names), zip(*columns)))):  # noqa: B905
@@ -343,7 +367,7 @@ class Worker:
         self.failures = []
         columns = list(itertools.starmap(decode_column, encoded))
         unchangeable = {name: columns[i] for i, name in enumerate(self.names) if encoded[i][0] != "any"}
-        rows, records = self.call(columns, list(events))
+        rows, records = self.call(columns, list(events), precisions_needed(encoded))
         with contextlib.suppress(ValueError):
             return [self.runs(rows, records, unchangeable), self.failures, self.keeps_state or helpers_keep_state()]
         runs = []
