@@ -82,3 +82,9 @@ def test_a_new_column_of_the_mart_spares_comments(ws, mart):
     mart.load(values({"a": 1.5, "s": {"b": 1}, "new": 2}))
     fields = json.loads(mart.delta("t").schema().to_json())["fields"]
     assert [field["metadata"].get("comment") for field in fields] == ["In euros.", None, None]
+
+
+def test_an_upsert_into_the_mart_changes_the_sign_of_a_zero(ws, mart):
+    for zero in "0.0", "-0.0", "0.0":
+        loaded(ws, mart, table_of("id x", (1, zero), x="double"), mode="upsert", keys=["id"])
+        assert [str(x) for _, x in mart.rows("t")] == [zero]

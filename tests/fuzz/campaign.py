@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psycopg
+import pyarrow.parquet
 import xlwt
 
 import servers
@@ -29,6 +30,14 @@ def xlsx_cells() -> list[bytes]:
     ]
     sheet = '<w><sheetData><row r="2">{0}</row><row>{0}</row></sheetData><mergeCell ref="A2:B3"/></w>'
     return [f"{styles}\0{texts}\0{sheet.format(row)}".replace('<row><c r="B2"', "<row><c").encode() for row in cells]
+
+
+def parquet_footer() -> list[bytes]:
+    table = pyarrow.table({"l": pyarrow.array([[1]], pyarrow.list_(pyarrow.duration("s"))), "s": [{"a": 1.5}]})
+    buffer = io.BytesIO()
+    pyarrow.parquet.write_table(table, buffer)
+    file = buffer.getvalue()
+    return [file[-8 - int.from_bytes(file[-8:-4], "little") : -8], table.schema.serialize().to_pybytes()]
 
 
 def xls() -> list[bytes]:
@@ -115,7 +124,7 @@ def mysql_log() -> list[bytes]:
         return [path.read_bytes()[4:] for path in server.folder.glob("data/binlog.0*")]
 
 
-TARGETS = (xlsx_cells, xls, dates_and_numbers, text_files, postgres_codec, postgres_log, mysql_log)
+TARGETS = (xlsx_cells, xls, dates_and_numbers, text_files, parquet_footer, postgres_codec, postgres_log, mysql_log)
 SEEDS = {seeds.__name__: seeds for seeds in TARGETS}
 
 
