@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "base/error.h"
+#include "base/installation.h"
 #include "base/text.h"
 
 namespace millrace::mysql {
@@ -58,6 +59,18 @@ void ReadOptions(const Site& site, std::string_view options, Address& address) {
   if (!address.authority.empty() && address.tls != Tls::kDisable) address.tls = Tls::kVerify;
 }
 
+// On loopback, as at the near end of a tunnel, the library accepts any certificate unless it is given an authority.
+void RequireAuthorityOnLoopback(const Site& site, Address& address) {
+  const bool is_loopback = address.socket.empty() && (address.host == "127.0.0.1" || address.host == "::1");
+  if (address.tls != Tls::kVerify || !is_loopback || !address.authority.empty()) return;
+  address.authority = DefaultAuthorities();
+  if (address.authority.empty())
+    throw Error(
+        ErrorKind::kInvalid,
+        "Connection '{}' cannot verify a certificate at {} without an authority. Name its file in 'sslrootcert'.",
+        site.name, address.host);
+}
+
 }  // namespace
 
 Address Address::Of(const Site& site) {
@@ -84,6 +97,7 @@ Address Address::Of(const Site& site) {
     Refuse(site, kPasswordAdvice);
   if (address.host.empty() && address.socket.empty()) Refuse(site, "It names no host.");
   if (address.database.empty()) Refuse(site, "It names no database.");
+  RequireAuthorityOnLoopback(site, address);
   return address;
 }
 
