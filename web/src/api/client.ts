@@ -39,27 +39,43 @@ export function urlOf<R extends Route>(route: R, request: Request<R>): string {
   return `api/v1${path}${query.length > 0 ? "?" : ""}${new URLSearchParams(query)}`;
 }
 
+const send = (url: string, request: RequestInit): Promise<Response> =>
+  fetch(url, request).catch((error: Error) => {
+    throw request.signal?.aborted ? error : new ApiError(error.message, 0);
+  });
+
+async function answerOf(response: Response): Promise<unknown> {
+  const answer: unknown = await response.json().catch(() => undefined);
+  if (answer === undefined) throw new ApiError(response.statusText, 0); // As from a proxy whose server is down.
+  if (response.ok) return answer;
+  const { error } = answer as Schemas["Error"];
+  throw new ApiError(error.message, response.status, error.problems, error.log, error.renamed_to);
+}
+
+/** Throws the `ApiError` that a download would meet, which the browser would report only as a failure. */
+export async function requireDownload(url: string): Promise<void> {
+  const response = await send(url, {});
+  await (response.ok ? response.body?.cancel() : answerOf(response));
+}
+
 /** Throws an `ApiError` unless the server has done it. A `file` is sent in place of a body. */
 export async function call<R extends Route>(
   route: R,
   request: Request<R>,
-  { signal, file }: { signal?: AbortSignal; file?: Blob } = {},
+  { signal, file, idempotencyKey }: { signal?: AbortSignal; file?: Blob; idempotencyKey?: string } = {},
 ): Promise<Answer<R>> {
   const { body } = request as { body?: unknown };
-  const response = await fetch(urlOf(route, request), {
+  const response = await send(urlOf(route, request), {
     method: route.slice(0, route.indexOf(" ")),
-    headers: { "X-CSRF-Token": csrfToken, "Content-Type": file ? "application/octet-stream" : "application/json" },
+    headers: {
+      "X-CSRF-Token": csrfToken,
+      "Content-Type": file ? "application/octet-stream" : "application/json",
+      ...(idempotencyKey && { "Idempotency-Key": idempotencyKey }),
+    },
     body: file ?? JSON.stringify(body),
     signal,
-  }).catch((error: Error) => {
-    throw signal?.aborted ? error : new ApiError(error.message, 0);
   });
-  const answer: unknown = await response.json().catch(() => undefined);
-  if (answer === undefined) throw new ApiError(response.statusText, 0); // As from a proxy whose server is down.
-  if (!response.ok) {
-    const { error } = answer as Schemas["Error"];
-    throw new ApiError(error.message, response.status, error.problems, error.log);
-  }
+  const answer = await answerOf(response);
   csrfToken = (answer as Partial<Schemas["Session"]>).csrf_token ?? csrfToken;
   return answer;
 }

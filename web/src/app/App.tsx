@@ -24,6 +24,7 @@ import { RunHistory } from "../runs/RunHistory";
 import { holdPress } from "../ui/holdPress";
 import { Page } from "../ui/Page";
 import { Empty, Loaded, messageOf } from "../ui/states";
+import { FormerName } from "./FormerName";
 import { Preferences } from "./Preferences";
 import { Shell } from "./Shell";
 import { Setup, SignedIn } from "./SignIn";
@@ -70,7 +71,14 @@ export function App() {
       <SignedIn>
         <Routes>
           <Route index element={<Navigate to="/flows" replace />} />
-          <Route path="flows/:flow" element={<EditorScreen />} />
+          <Route
+            path="flows/:flow"
+            element={
+              <FormerName under="flows">
+                <EditorScreen />
+              </FormerName>
+            }
+          />
           <Route element={<Shell />}>
             <Route path="flows" element={<FlowsPage />} />
             <Route
@@ -83,7 +91,14 @@ export function App() {
             />
             <Route path="runs/:run" element={<RunPage />} />
             <Route path="datasets" element={<DatasetsPage />} />
-            <Route path="datasets/:flow" element={<DatasetPage />} />
+            <Route
+              path="datasets/:flow"
+              element={
+                <FormerName under="datasets">
+                  <DatasetPage />
+                </FormerName>
+              }
+            />
             <Route path="groups/:group" element={<GroupPage />} />
             <Route path="mart" element={<MartPage />} />
             <Route path="mart/:table" element={<MartTablePage />} />

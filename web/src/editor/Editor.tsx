@@ -25,9 +25,10 @@ import { FlowContext } from "../flow/scope";
 import { useOpenFlow } from "../flow/useOpenFlow";
 import { asText, entries } from "../flow/value";
 import { t } from "../i18n";
-import { askRunOptions, stopRun, type RunOptions } from "../runs/commands";
+import { askRunOptions, stopRun } from "../runs/commands";
 import { Following } from "../runs/Following";
 import { RunHistory } from "../runs/RunHistory";
+import { startRun, type RunOptions } from "../runs/start";
 import { useLiveRun } from "../runs/useLiveRun";
 import { ActionButton, IconButton, MenuItems, MoreMenu, perform } from "../ui/actions";
 import { openDialog } from "../ui/dialogs";
@@ -57,7 +58,7 @@ export function Editor({ file, corner }: { file: FlowFile; corner: ReactNode }) 
   const run = useLiveRun(latest > hidden ? latest : undefined);
 
   const start = async (body: RunOptions = {}) => {
-    if (await open.save()) setStarted((await call("POST /flows/{flow}/runs", { flow: file.name, body })).run);
+    if (await open.save()) setStarted((await startRun(file.name, body, state.present.text)).run);
   };
   const explain = async () => {
     const { text } = await call("POST /flows/{flow}/explain", { flow: file.name, body: { text: state.present.text } });

@@ -10,6 +10,7 @@ import { t } from "../i18n";
 import { formatBytes, formatCount } from "../i18n/format";
 import { useTables } from "../preview/words";
 import { queued } from "../runs/commands";
+import { startOnce } from "../runs/start";
 import { IconButton, perform } from "../ui/actions";
 import { DataTable } from "../ui/DataTable";
 import { NameInput, openForm } from "../ui/dialogs";
@@ -19,10 +20,10 @@ import { Picker } from "../ui/Picker";
 import { Empty, Loaded } from "../ui/states";
 
 export const updateDataset = (flow: string, full_refresh = false): Promise<string> =>
-  call("POST /datasets/{flow}/update", { flow, body: { full_refresh } }).then(queued);
+  startOnce("POST /datasets/{flow}/update", { flow, body: { full_refresh } }).then(queued);
 
 export const updateGroup = (group: string): Promise<string> =>
-  call("POST /groups/{group}/updates", { group, body: {} }).then(() => t("The group's update is queued."));
+  startOnce("POST /groups/{group}/updates", { group, body: {} }).then(() => t("The group's update is queued."));
 
 export function DatasetStatus({ dataset }: { dataset: Dataset }) {
   return <StatusBadge status={dataset.import || dataset.status === "broken" ? dataset.status : "live"} />;

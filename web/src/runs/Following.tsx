@@ -12,6 +12,7 @@ import { Facts, TextLink, to } from "../ui/Page";
 import { Loaded } from "../ui/states";
 import { Chart } from "./Chart";
 import { queued } from "./commands";
+import { startRun } from "./start";
 
 type Follow = Answer<"GET /flows/{flow}/follow">;
 
@@ -35,7 +36,7 @@ function StateBadge({ state }: Pick<Follow, "state">) {
 async function resnapshot(flow: string): Promise<string | undefined> {
   const text = t("Every source is read again in full, and the targets' rows are replaced.");
   if (!(await confirm(t("Take a new snapshot?"), text, t("Resnapshot")))) return undefined;
-  return queued(await call("POST /flows/{flow}/runs", { flow, body: { full_refresh: true } }));
+  return queued(await startRun(flow, { full_refresh: true }));
 }
 
 function Charts({ samples }: Pick<Follow, "samples">) {

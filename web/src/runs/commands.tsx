@@ -1,12 +1,10 @@
 import { Checkbox, TextInput } from "@mantine/core";
 import { call } from "../api/client";
 import { refresh } from "../api/queries";
-import type { Routes } from "../api/types";
 import { t } from "../i18n";
 import { formatRows } from "../i18n/format";
 import { confirm, openForm } from "../ui/dialogs";
-
-export type RunOptions = Routes["POST /flows/{flow}/runs"]["body"];
+import type { RunOptions } from "./start";
 
 export const queued = ({ run }: { run: number }): string => t("Run {{run}} is queued.", { run });
 

@@ -3,7 +3,7 @@
 import { ActionIcon, Button, Menu, Tooltip, type ActionIconProps, type ButtonProps } from "@mantine/core";
 import { notifications } from "@mantine/notifications";
 import { IconDots, type Icon } from "@tabler/icons-react";
-import { useState } from "react";
+import { useState, type MouseEvent } from "react";
 import { noteFailure, refresh } from "../api/queries";
 import { t } from "../i18n";
 import { messageOf } from "./states";
@@ -28,10 +28,13 @@ export async function perform(act: Act): Promise<void> {
   void refresh();
 }
 
+/** The second click of a double click may land on what the first has put there, such as Stop in the place of Run. */
+export const isRepeatedClick = (event: MouseEvent): boolean => event.detail > 1;
+
 export function ActionButton({ act, icon: Symbol, ...props }: ButtonProps & { act: Act; icon?: Icon }) {
   const [isBusy, setBusy] = useState(false);
-  const start = () => {
-    if (isBusy) return;
+  const start = (event: MouseEvent) => {
+    if (isBusy || isRepeatedClick(event)) return;
     setBusy(true);
     void perform(act).finally(() => setBusy(false));
   };
@@ -51,7 +54,7 @@ export function IconButton({
   label,
   icon: Symbol,
   ...props
-}: ActionIconProps & { label: string; icon: Icon; onClick: () => void }) {
+}: ActionIconProps & { label: string; icon: Icon; onClick: (event: MouseEvent) => void }) {
   return (
     <Tooltip label={label}>
       <ActionIcon variant="subtle" color="gray" aria-label={label} {...props}>
