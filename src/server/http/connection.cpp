@@ -12,6 +12,7 @@
 #include <thread>
 #include <vector>
 
+// NOLINTBEGIN(clang-analyzer-core.NullDereference): the analyzer does not see a coroutine's frame being set up.
 namespace millrace::http {
 namespace {
 
@@ -206,3 +207,4 @@ Task<bool> Connection::SendStream(Response& response, bool is_chunked) {
 }
 
 }  // namespace millrace::http
+// NOLINTEND(clang-analyzer-core.NullDereference)

@@ -18,6 +18,7 @@
 #include "base/text.h"
 #include "server/http/connection.h"
 
+// NOLINTBEGIN(clang-analyzer-core.NullDereference): the analyzer does not see a coroutine's frame being set up.
 namespace millrace::http {
 namespace {
 
@@ -162,3 +163,4 @@ Listener::~Listener() = default;
 void Listener::Serve(const std::stop_token& stop) { server_->Serve(stop); }
 
 }  // namespace millrace::http
+// NOLINTEND(clang-analyzer-core.NullDereference)

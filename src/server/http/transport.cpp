@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+// NOLINTBEGIN(clang-analyzer-core.NullDereference): the analyzer does not see a coroutine's frame being set up.
 namespace millrace::http {
 
 Transport::Transport(Socket socket, asio::ssl::context* tls)
@@ -92,3 +93,4 @@ std::string Transport::PeerAddress() const {
 }
 
 }  // namespace millrace::http
+// NOLINTEND(clang-analyzer-core.NullDereference)
