@@ -21,7 +21,7 @@ ROUTES = {
         GET /runs/{run}/events, GET /queue, GET /schedules, POST /schedules/preview, GET /datasets,
         GET /datasets/{flow}, GET /groups, GET /groups/{group}, GET /groups/{group}/updates, GET /mart/tables,
         GET /mart/tables/{table}/batches, GET /mart/tables/{table}/files, GET /sheets/{path},
-        GET /flows/{flow}/follow""",
+        GET /runs/{run}/exports/{node}, POST /datasets/{flow}/preview, GET /flows/{flow}/follow""",
     "editor": """GET /users, POST /flows, PUT /flows/{flow}, DELETE /flows/{flow}, POST /flows/{flow}/rename,
         POST /flows/{flow}/follow, DELETE /flows/{flow}/follow,
         POST /flows/{flow}/copy, POST /flows/{flow}/runs, POST /runs/{run}/cancel,
@@ -29,11 +29,12 @@ ROUTES = {
         PUT /files/{path},
         DELETE /files/{path}, POST /connections, POST /connection-test, PATCH /connections/{connection},
         DELETE /connections/{connection}, GET /connections/{connection}/grants, PUT /connections/{connection}/grants,
+        GET /connections/{connection}/followers,
         POST /datasets/{flow}/update, POST /datasets/{flow}/sync, PATCH /datasets/{flow}/fields,
         POST /groups/{group}/updates, PUT /groups/{group}/schedule, DELETE /mart/tables/{table}/batches/{batch},
         POST /mart/tables/{table}/compact, POST /mart/tables/{table}/vacuum""",
     "administrator": """POST /users, PATCH /users/{user}, DELETE /users/{user}, GET /audit, GET /alerts,
-        PUT /flows/{flow}/owner""",
+        PUT /flows/{flow}/owner, GET /users/{user}/tokens, DELETE /users/{user}/tokens/{token}""",
 }
 
 

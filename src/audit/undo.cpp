@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "flow/flow_files.h"
+#include "runner/provenance.h"
 #include "store/run_log.h"
 #include "store/run_store.h"
 
@@ -25,7 +26,9 @@ std::vector<LoadRecord> UnrecordedLoads(const RunRecord& run, const Workspace& w
           {.flow = run.flow, .connection = kMartName, .target = node.mart_table, .undo = UndoSupport::kPossible});
     }
   }
-  if (others.empty() && !FlowFileNamed(workspace.root, run.flow)) return loads;
+  if (others.empty() && (run.is_of_deleted_flow || !FlowFileNamed(workspace.root, run.flow))) return loads;
+  if (run.is_of_deleted_flow)
+    throw Error(ErrorKind::kInvalid, "The flow of run {} has been deleted, and only it knew the run's tables.", run.id);
   const Flow flow = Flow::Load(run.flow, workspace.root, registry);
   if (flow.has_changes()) return {{.flow = run.flow, .connection = kMartName, .undo = UndoSupport::kCaptured}};
   if (others.empty()) return loads;
@@ -101,6 +104,7 @@ Json Undo(const Workspace& workspace, const Registry& registry, const Invocation
   for (const LoadRecord& load : tables) {
     TableSink& table = *sinks.emplace_back(connections.ToWrite(load.connection, rights).Write({.table = load.target}));
     undone.emplace_back(table.Describe(), table.Undo(run));
+    if (load.connection == kMartName) RestoreMartSources(workspace, load.target);
   }
   for (const auto& entry : undone) entry.second->Prepare();
   ThrowIfStopped(invocation.stop);

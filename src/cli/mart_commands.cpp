@@ -11,6 +11,7 @@
 #include "mart/tables.h"
 #include "mart/transaction.h"
 #include "mart/vacuum.h"
+#include "runner/provenance.h"
 
 namespace millrace::cli {
 namespace {
@@ -202,6 +203,7 @@ int MartDropBatchCommand(const Arguments& arguments) {
   const Snapshot table = mart.tables.Require(arguments.table);
   mart::TableTransaction transaction(table, mart.environment);
   transaction.Lock();  // No vacuum may take the files that come back.
+  RestoreMartSources(mart.workspace, arguments.table);
   mart::Dropped dropped;
   transaction.Take([&](mart::Draft& draft) { dropped = mart::DropBatch(draft, arguments.batch); });
   transaction.Commit();

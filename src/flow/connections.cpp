@@ -52,6 +52,20 @@ Connection& Connections::ToWrite(const std::string& name, const Rights& rights) 
   return Reach(name, rights, true);
 }
 
+SourceNames Connections::SourcesOf(const std::vector<const FlowNode*>& nodes) const {
+  SourceNames sources;
+  for (const FlowNode* node : nodes) {
+    const Document* connection = node->settings->Find("connection");
+    if (const auto known = reads_.find(node->id); known != reads_.end()) {
+      sources.insert(known->second.begin(), known->second.end());
+    } else if (node->Is(Role::kInput) && connection != nullptr) {
+      const std::string table = node->settings->TextAt("table");
+      sources.emplace(connection->text, table.find("${") == std::string::npos ? table : "");
+    }
+  }
+  return sources;
+}
+
 std::unique_ptr<Connection> Connections::Open(const std::string& name) const {
   if (name == kMartName) return registry_.mart.open({name, "", "", environment_});
   const auto entry = workspace_.connections.find(name);

@@ -2,12 +2,18 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <tuple>
+#include <vector>
 
+#include "flow/flow.h"
 #include "flow/workspace.h"
 
 namespace millrace {
+
+// Each is a connection with one of its tables, as a flow writes it, or with none for any of them.
+using SourceNames = std::set<std::pair<std::string, std::string>>;
 
 // A command's connections, each opened once.
 class Connections {
@@ -20,6 +26,11 @@ class Connections {
   // Throws unless the connection allows output.
   Connection& ToWrite(const std::string& name, const Rights& rights);
 
+  // What that node has asked to read so far, after parameters and scripts have had their say. The lowering adds to it.
+  SourceNames& ReadBy(const std::string& node) { return reads_[node]; }
+  // What these nodes read. For an input that has not been lowered, that is whatever its settings may come to.
+  SourceNames SourcesOf(const std::vector<const FlowNode*>& nodes) const;
+
  private:
   Connection& Reach(const std::string& name, const Rights& rights, bool writes);
   std::unique_ptr<Connection> Open(const std::string& name) const;
@@ -29,6 +40,7 @@ class Connections {
   const Environment& environment_;
   std::map<std::string, std::unique_ptr<Connection>> open_;
   std::map<std::tuple<std::string, const Rights*, bool>, std::unique_ptr<Connection>> guarded_;
+  std::map<std::string, SourceNames> reads_;  // By node.
 };
 
 }  // namespace millrace

@@ -5,8 +5,10 @@
 
 #include "base/text.h"
 #include "flow/export_clashes.h"
+#include "flow/guarded_connection.h"
 #include "flow/loose_checks.h"
 #include "flow/other_writers.h"
+#include "flow/uploaded_scripts.h"
 #include "sdk/columns.h"
 #include "sdk/s3_files.h"
 
@@ -193,6 +195,8 @@ Path Lowering::Resolve(const PathText& path) {
   }
   const Path resolved = (environment().workspace / expanded).lexically_normal();
   At(path.place, [&] { node_.rights->RequireReach(environment().workspace, resolved, path.text); });
+  if (node_.Is(Role::kOutput) && IsScriptName(UploadName(environment().workspace, resolved).value_or("")))
+    Refuse(path.place, "A .js or .py file under files/ can be run as a script. Give the export another ending.");
   plan_.folders.insert(resolved.parent_path());
   std::error_code error;
   if (const Path target = std::filesystem::canonical(resolved, error); !error)
@@ -200,12 +204,27 @@ Path Lowering::Resolve(const PathText& path) {
   return unless_clashing(resolved);
 }
 
+std::string Lowering::ReadScript(const PathText& path) {
+  const Path& workspace = environment().workspace;
+  return ReadPlannedScript(workspace, workspace / Expand(path.text, path.place), *node_.rights);
+}
+
 std::string Lowering::Expand(const std::string& text, const Place& place) {
   return At(place, [&] { return environment().parameters.Expand(text); });
 }
 
 Connection& Lowering::ConnectToRead(const ConnectionName& name) {
-  return *At(name.place, [&] { return &pass_.resources.connections.ToRead(name.text, *node_.rights); });
+  Connections& connections = pass_.resources.connections;
+  Connection& connection = *At(name.place, [&] { return &connections.ToRead(name.text, *node_.rights); });
+  std::string table = node_.table ? node_.table->Text() : "";
+  if (const Document* written = Find("table")) table = Expand(written->text, written->place);
+  SourceNames& read = connections.ReadBy(node_.id);
+  if (name.text != kMartName || !table.empty()) read.emplace(name.text, table);
+  pass_.resources.environment.admit_mart_table = [&read, rights = node_.rights](const std::string& queried) {
+    RequireMartTable(rights->people, queried, Permission::kRead, kPresentRows);
+    read.emplace(kMartName, queried);
+  };
+  return connection;
 }
 
 Connection& Lowering::ConnectToWrite(const ConnectionName& name) {
@@ -222,6 +241,7 @@ Connection& Lowering::ConnectToWrite(const ConnectionName& name) {
 
 Connection& Lowering::ConnectForScript(const std::string& name, bool to_write) {
   Connections& connections = pass_.resources.connections;
+  connections.ReadBy(node_.id).emplace(name, "");
   return to_write ? connections.ToWrite(name, *node_.rights) : connections.ToRead(name, *node_.rights);
 }
 

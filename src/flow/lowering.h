@@ -92,6 +92,7 @@ class Lowering final : public NodeContext {
   Expr Compile(const Expression& expression, const std::vector<Rel>& inputs) override;
   Expr Convert(const Expr& value, const Type& type, const std::string& column, OnError on_error) override;
   Path Resolve(const PathText& path) override;
+  std::string ReadScript(const PathText& path) override;
   std::string Expand(const std::string& text, const Place& place) override;
   Connection& ConnectToRead(const ConnectionName& name) override;
   Connection& ConnectToWrite(const ConnectionName& name) override;

@@ -22,6 +22,7 @@ class Planner {
   void SetParameters(const Parameters& parameters);
   // The next pass opens them anew. No plan may still be using them.
   void CloseSources();
+  Connections& connections() { return resources_.connections; }
   // Once a pass has looked at the targets of a flow with `changes`.
   changes::Capture& capture() const { return *resources_.capture; }
 

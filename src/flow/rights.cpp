@@ -5,28 +5,15 @@
 #include "base/text.h"
 
 namespace millrace {
+namespace {
 
-Permission Person::On(const std::string& connection, const std::string& table) const {
-  Permission most = is_administrator ? Permission::kWrite : Permission::kNone;
-  for (const Grant& grant : grants) {
-    if (grant.connection == connection && (grant.table.empty() || grant.table == table))
-      most = std::max(most, grant.permission);
-  }
-  return most;
+// Empty unless `inner` lies inside `folder`.
+Path WayInto(const Path& folder, const Path& inner) {
+  Path way = inner.lexically_relative(folder);
+  return way.empty() || way == "." || *way.begin() == ".." ? Path() : way;
 }
 
-Permission Person::On(const std::string& connection, const BaseTable& table) const {
-  Permission most = On(connection, table.name.Text());
-  if (table.is_visible) most = std::max(most, On(connection, TableName{"", table.name.name}.Text()));
-  // Where there are no schemas, a dot is part of the name.
-  return table.name.schema.empty() ? std::max(most, On(connection, table.name.name)) : most;
-}
-
-bool Person::Sees(const std::string& connection) const {
-  return is_administrator || std::ranges::any_of(grants, [&](const Grant& grant) {
-           return grant.connection == connection && grant.permission != Permission::kNone;
-         });
-}
+}  // namespace
 
 void Rights::RequireConnection(const std::string& name) const {
   for (const Person& person : people) {
@@ -34,9 +21,10 @@ void Rights::RequireConnection(const std::string& name) const {
     std::vector<std::string> names;
     for (const Grant& grant : person.grants) names.push_back(grant.connection);
     const std::string nearest = Nearest(name, names);
-    throw Error(ErrorKind::kInvalid, "User '{}' has no grant on a connection {}. {}", person.name, Excerpt(name),
+    throw Error(ErrorKind::kInvalid, "User '{}' has no grant on a connection {}. {}{}", person.name, Excerpt(name),
                 nearest.empty() || nearest == name ? "Ask its owner or an administrator."
-                                                   : "Did you mean " + Excerpt(nearest) + "?");
+                                                   : "Did you mean " + Excerpt(nearest) + "?",
+                person.involvement);
   }
 }
 
@@ -45,8 +33,8 @@ void Rights::RequireTrust(const std::string& feature) const {
     if (!is_confined || person.is_trusted) continue;
     throw Error(ErrorKind::kInvalid,
                 "{} acts with the server's own powers, and user '{}' is not trusted with those. An administrator can "
-                "grant that.",
-                feature, person.name);
+                "grant that.{}",
+                feature, person.name, person.involvement);
   }
 }
 
@@ -74,14 +62,18 @@ std::string PowerUsedBy(const Document& settings) {
 }
 
 bool IsAmongUploads(const Path& workspace, const Path& path) {
-  const auto is_inside = [](const Path& inner, const Path& folder) {
-    const Path way = inner.lexically_relative(folder);
-    return !way.empty() && way != "." && *way.begin() != "..";
-  };
+  return !WayInto(workspace / kFilesFolder, path.lexically_normal()).empty() && UploadName(workspace, path).has_value();
+}
+
+std::optional<std::string> UploadName(const Path& workspace, const Path& path) {
   std::error_code error;
-  const Path folder = workspace / kFilesFolder;
-  return is_inside(path.lexically_normal(), folder) &&
-         is_inside(std::filesystem::weakly_canonical(path, error), std::filesystem::weakly_canonical(folder, error));
+  const Path way = WayInto(std::filesystem::weakly_canonical(workspace / kFilesFolder, error),
+                           std::filesystem::weakly_canonical(path, error));
+  return way.empty() ? std::nullopt : std::optional(way.string());
+}
+
+bool IsScriptName(const std::string& name) {
+  return IsOneOf(FoldCase(Path(name).extension().string()), {".js", ".py"});
 }
 
 }  // namespace millrace

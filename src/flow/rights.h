@@ -1,10 +1,11 @@
 #pragma once
 
-#include <memory>
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "sdk/connector.h"
+#include "flow/person.h"
 #include "sdk/setting.h"
 
 namespace millrace {
@@ -12,34 +13,15 @@ namespace millrace {
 // The workspace's folder for uploads.
 inline constexpr const char* kFilesFolder = "files";
 
-enum class Permission : std::uint8_t { kNone, kName, kRead, kWrite };
-inline std::vector<std::string> Choices(Permission /*tag*/) { return {"none", "name", "read", "write"}; }
-
-struct Grant {
-  std::string connection;
-  std::string table;  // As a flow writes it. Empty for all of the connection.
-  Permission permission = Permission::kNone;
-};
-
-// A user of the server.
-struct Person {
-  std::string name;
-  bool is_administrator = false;
-  bool is_trusted = false;  // To act with the server's own powers.
-  std::vector<Grant> grants;
-
-  // With no table, on the connection as a whole.
-  Permission On(const std::string& connection, const std::string& table = "") const;
-  // By any of the table's names.
-  Permission On(const std::string& connection, const BaseTable& table) const;
-  bool Sees(const std::string& connection) const;
-};
+inline constexpr std::uint64_t kMostScriptBytes = std::uint64_t{16} << 20;
 
 // What the nodes of one flow file may do. By default anything.
 struct Rights {
   std::vector<Person> people;      // Each of them must be allowed.
   bool is_confined = false;        // The text came through the API.
   std::vector<std::string> given;  // Parameters that came through the API. Their paths are confined.
+  // The digest of each script in the folder for uploads, by its UploadName. Their authors are among `people`.
+  std::map<std::string, std::string> scripts;
 
   // These throw an error that says what is missing.
   void RequireConnection(const std::string& name) const;
@@ -57,5 +39,9 @@ std::string PowerUsedBy(const Document& settings);
 
 // Whether `path` lies in the folder for uploads, also with links followed.
 bool IsAmongUploads(const Path& workspace, const Path& path);
+// The way from that folder to the file that `path` leads to, with links followed. Nothing if it lies elsewhere.
+std::optional<std::string> UploadName(const Path& workspace, const Path& path);
+// Whether a file with that UploadName may be run as a script. The server records who uploads such a file.
+bool IsScriptName(const std::string& name);
 
 }  // namespace millrace

@@ -43,6 +43,8 @@ struct Workspace {
   ServerOptions server;
   // Of the flow with that name and digest: as the subject of a command, or as a dataset that the subject reads.
   std::function<Rights(const std::string& flow, const std::string& digest, bool is_read)> rights_of;
+  // Who uploaded the script with that UploadName and digest, unless that puts no limit on its rights. May be null.
+  std::function<std::optional<Person>(const std::string& name, const std::string& digest)> author_of;
 
   Rights RightsOf(const std::string& flow, const std::string& digest, bool is_read) const {
     return rights_of ? rights_of(flow, digest, is_read) : Rights();

@@ -40,7 +40,8 @@ class TableRows final : public Source {
 
 class QueryRows final : public Source {
  public:
-  QueryRows(Tables& tables, std::string query) : tables_(tables), query_(std::move(query)) {}
+  QueryRows(Tables& tables, std::string query)
+      : tables_(tables), query_(std::move(query)), admit_(tables.site().environment.admit_mart_table) {}
 
   std::string Describe() const override { return tables_.site().DescribeQuery(); }
   std::string Identity() const override {
@@ -51,6 +52,7 @@ class QueryRows final : public Source {
   Rel Rows(Evaluator& evaluator, const Reading& /*reading*/) override {
     warnings_.clear();
     return evaluator.Query(query_, [&](const std::string& name) {
+      if (admit_) admit_(name);
       std::shared_ptr<TableView>& view = views_[tables_.FolderOf(name).path()];
       if (!view) view = std::make_shared<TableView>(tables_.Require(name), Labels());
       return WithNumbers(RowsOf(view), evaluator);
@@ -78,6 +80,7 @@ class QueryRows final : public Source {
 
   Tables& tables_;
   std::string query_;
+  std::function<void(const std::string& table)> admit_;
   std::map<Path, std::shared_ptr<TableView>> views_;
   std::vector<std::string> warnings_;
 };

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "sdk/registry.h"
 #include "store/secrets.h"
+#include "store/source_store.h"
 
 namespace millrace {
 namespace {
@@ -22,15 +23,47 @@ Workspace::ConnectionEntry Unsealed(const StoredConnection& connection, const Pa
                                  connection.name)};
 }
 
-void AddPerson(Rights& rights, const TeamStore& team, const Workspace& workspace, const std::string& name) {
-  if (name.empty()) return;
+// Nothing for an administrator, whose rights limit nothing. `remedy` is for a user who can no longer act.
+std::optional<Person> LimitedPerson(const TeamStore& team, const Workspace& workspace, const std::string& name,
+                                    const std::string& remedy) {
+  if (name.empty()) return std::nullopt;
+  if (name == kDeletedUser)
+    throw Error(ErrorKind::kInvalid, "This needs the rights of a user who has been deleted. {}", remedy);
   const auto user = team.FindUser(name);
   if (!user || user->is_disabled) {
-    throw Error(ErrorKind::kInvalid,
-                "This needs the rights of user {}, who {}. Have an administrator name another owner.", Excerpt(name),
-                user ? "is disabled" : "does not exist");
+    throw Error(ErrorKind::kInvalid, "This needs the rights of user {}, who {}. {}", Excerpt(name),
+                user ? "is disabled" : "does not exist", remedy);
   }
-  if (!user->IsAdministrator()) rights.people.push_back(PersonOf(team, workspace, *user));
+  return user->IsAdministrator() ? std::nullopt : std::optional(PersonOf(team, workspace, *user));
+}
+
+void AddOwner(Rights& rights, const TeamStore& team, const Workspace& workspace, const std::string& flow,
+              const std::string& digest) {
+  auto owner = LimitedPerson(team, workspace, OwnerIn(team, workspace, Owned::kFlow, flow, digest),
+                             fmt::format("Have an administrator name another owner of flow {}.", Excerpt(flow)));
+  if (!owner || std::ranges::count(rights.people, owner->name, &Person::name) > 0) return;
+  owner->involvement = fmt::format(" That user owns flow {}, which has no more rights than its owner.", Excerpt(flow));
+  rights.people.push_back(std::move(*owner));
+}
+
+std::optional<Person> AuthorOf(const TeamStore& team, const Workspace& workspace, const std::string& script,
+                               const std::string& digest) {
+  const std::string shown = Excerpt((Path(kFilesFolder) / script).string());
+  auto author = LimitedPerson(team, workspace, team.AuthorOfScript(script, digest),
+                              fmt::format("That user uploaded the script {}. Review it, and upload it again.", shown));
+  if (author) {
+    author->involvement = fmt::format(
+        " That user uploaded the script {}, and a flow has no more rights than the authors of its scripts.", shown);
+  }
+  return author;
+}
+
+// As it was last looked up. What never was may be any table.
+LocatedTable LocatedIn(const SourceStore& store, const std::string& connection, const std::string& table) {
+  if (connection == kMartName) return LocatedTable::InMart(table);
+  const auto known = store.LocationOf(connection, table);
+  if (!known) return LocatedTable::Among({}, table);
+  return {{{known->schema, known->name}, known->is_visible}, known->is_base};
 }
 
 std::vector<std::string> ConfinedParameters(const TeamStore& team, const Actor& actor) {
@@ -41,49 +74,84 @@ std::vector<std::string> ConfinedParameters(const TeamStore& team, const Actor& 
   return names;
 }
 
+// The owner is looked up after the text has been read, and a save names the owner first. So no text runs with the
+// rights of an earlier owner.
+Rights RightsOfActor(const TeamStore& team, const Workspace& workspace, const Actor& actor, const std::string& flow,
+                     const std::string& digest, bool is_read) {
+  const bool is_draft = actor.has_draft && !is_read;
+  const bool was_saved = !is_draft && team.WasSaved(flow, digest);
+  Rights rights{.is_confined = is_draft || was_saved};
+  if (!is_read && actor.kind == Actor::Kind::kUser) {
+    if (auto user = LimitedPerson(team, workspace, actor.user, "Have another user start it."))
+      rights.people.push_back(std::move(*user));
+    rights.given = ConfinedParameters(team, actor);
+  }
+  // A text that came through the API borrows nothing from whoever runs it, or from a user who reads it as a dataset.
+  const bool could_borrow = actor.runs || (is_read && actor.kind != Actor::Kind::kOperator);
+  if ((was_saved && could_borrow) || (!is_read && actor.kind == Actor::Kind::kOwner))
+    AddOwner(rights, team, workspace, flow, digest);
+  return rights;
+}
+
 }  // namespace
 
-Workspace OpenWorkspace(const Path& folder, const Actor& actor) {
-  Workspace workspace = Workspace::Load(folder);
+Workspace OpenWorkspace(const Path& folder, const Actor& actor) { return WithTeam(Workspace::Load(folder), actor); }
+
+Workspace WithTeam(Workspace workspace, const Actor& actor) {
   if (!TeamStore::Exists(workspace.StateFolder())) return workspace;
   const auto team = std::make_shared<TeamStore>(workspace.StateFolder());
   for (const auto& [name, connection] : team->Connections())
     workspace.connections.try_emplace(name, Unsealed(connection, workspace.StateFolder()));
-  // The owner is looked up after the text has been read, and a save names the owner first. So no text runs with the
-  // rights of an earlier owner.
-  workspace.rights_of = [team, actor, settings = workspace](const std::string& flow, const std::string& digest,
-                                                            bool is_read) {
-    Rights rights{.is_confined = (actor.has_draft && !is_read) || team->WasSaved(flow, digest)};
-    if (actor.kind == Actor::Kind::kOperator) return rights;
-    if (is_read ? rights.is_confined : actor.kind == Actor::Kind::kOwner)
-      AddPerson(rights, *team, settings, OwnerIn(*team, settings, Owned::kFlow, flow));
-    if (!is_read && actor.kind == Actor::Kind::kUser) {
-      AddPerson(rights, *team, settings, actor.user);
-      rights.given = ConfinedParameters(*team, actor);
-    }
-    return rights;
+  const auto settings = std::make_shared<const Workspace>(workspace);
+  workspace.rights_of = [team, actor, settings](const std::string& flow, const std::string& digest, bool is_read) {
+    return RightsOfActor(*team, *settings, actor, flow, digest, is_read);
+  };
+  workspace.author_of = [team, settings](const std::string& script, const std::string& digest) {
+    return AuthorOf(*team, *settings, script, digest);
   };
   return workspace;
 }
 
-std::string OwnerIn(const TeamStore& team, const Workspace& workspace, Owned kind, const std::string& name) {
-  const std::string owner = team.Owner(kind, name);
+std::string OwnerIn(const TeamStore& team, const Workspace& workspace, Owned kind, const std::string& name,
+                    const std::string& digest) {
+  const std::string owner = kind == Owned::kFlow ? team.OwnerOfText(name, digest) : team.Owner(kind, name);
   return owner.empty() ? workspace.owner : owner;
 }
 
 Person PersonOf(const TeamStore& team, const Workspace& workspace, const User& user) {
-  Person person{user.name, user.IsAdministrator(), user.is_trusted || user.IsAdministrator()};
-  const Permission most = user.role == UserRole::kViewer ? Permission::kRead : Permission::kWrite;
+  Person person{user.name, user.IsAdministrator(), user.is_trusted || user.IsAdministrator(),
+                user.role == UserRole::kViewer ? Permission::kRead : Permission::kWrite};
   for (const StoredGrant& grant : team.Grants("", user.name))
-    person.grants.push_back({grant.connection, grant.table, std::min(static_cast<Permission>(grant.permission), most)});
-  if (std::ranges::count(person.grants, kMartName, &Grant::connection) == 0)
-    person.grants.push_back({kMartName, "", most});
-  for (const std::string& name : team.OwnedBy(Owned::kConnection, user.name)) person.grants.push_back({name, "", most});
-  if (!EqualsIgnoringCase(workspace.owner, user.name)) return person;
-  for (const auto& entry : workspace.connections) {
-    if (team.Owner(Owned::kConnection, entry.first).empty()) person.grants.push_back({entry.first, "", most});
+    person.grants.push_back({grant.connection, grant.table, static_cast<Permission>(grant.permission), grant.schema});
+  for (const std::string& name : team.OwnedBy(Owned::kConnection, user.name)) person.owned.insert(name);
+  if (EqualsIgnoringCase(workspace.owner, user.name)) {
+    for (const auto& entry : workspace.connections) {
+      if (team.Owner(Owned::kConnection, entry.first).empty()) person.owned.insert(entry.first);
+    }
   }
+  person.sources_of = [store = SourceStore(team)](const std::string& key, Micros since) {
+    std::vector<RowSource> sources;
+    for (const auto& [connection, table, via] : store.SourcesOf(key, since))
+      sources.push_back({connection, LocatedIn(store, connection, table), via});
+    return sources;
+  };
   return person;
+}
+
+bool IsRunOf(const User& user, const Ticket& ticket) {
+  if (ticket.user != user.name || ticket.cause == Cause::kFollow) return false;
+  // Runs from before version 6 of the history have only the name.
+  return ticket.user_id == 0 ? ticket.queued >= user.created : ticket.user_id == user.id;
+}
+
+bool MayReadSourcesOf(const Person& person, const RunRecord& run, const TeamStore& team) {
+  const SourceStore store(team);
+  return run.sources && std::ranges::all_of(*run.sources, [&](const auto& source) {
+           const auto& [connection, table] = source;
+           if (connection != kMartName)
+             return person.On(connection, LocatedIn(store, connection, table)) >= Permission::kRead;
+           return person.OnMart(table, table.empty() ? kRowsEverHeld : run.started) >= Permission::kRead;
+         });
 }
 
 Workspace::ConnectionEntry EntryFor(const StoredConnection& connection, const std::string& password) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "flow/workspace.h"
+#include "store/run_record.h"
 #include "store/team_store.h"
 
 namespace millrace {
@@ -16,16 +17,25 @@ struct Actor {
   std::string user;
   std::vector<std::string> parameters;  // That the user gives, each as NAME=VALUE.
   bool has_draft = false;               // The flow's text comes from the user, and not from its file.
+  bool runs = false;                    // It runs the flow, or says what a run would do.
 };
 
 // The workspace with the connections that were made through the server, and with the actor's rights.
 Workspace OpenWorkspace(const Path& folder, const Actor& actor = {});
+// The same, for a workspace that Workspace::Load has given.
+Workspace WithTeam(Workspace workspace, const Actor& actor);
 
-// Who owns it, or else the workspace's `owner`. Empty for nobody.
-std::string OwnerIn(const TeamStore& team, const Workspace& workspace, Owned kind, const std::string& name);
+// Who owns it, or else the workspace's `owner`. Empty for nobody. `digest` is that of a flow's text.
+std::string OwnerIn(const TeamStore& team, const Workspace& workspace, Owned kind, const std::string& name,
+                    const std::string& digest = "");
 
-// With the grants that follow from the user's role, and from owning connections.
+// `team` must outlive the result.
 Person PersonOf(const TeamStore& team, const Workspace& workspace, const User& user);
+
+// Whether the run has this user's rights, and not those of an earlier user of the same name.
+bool IsRunOf(const User& user, const Ticket& ticket);
+// Whether the person may read all that the run has read, and so the data in its log, messages and rejected rows.
+bool MayReadSourcesOf(const Person& person, const RunRecord& run, const TeamStore& team);
 
 // How to reach a connection that a user has given, whose password is `password`.
 Workspace::ConnectionEntry EntryFor(const StoredConnection& connection, const std::string& password);

@@ -43,6 +43,7 @@ class Evaluation {
   // The warnings as problems of that kind if the command, the flow or the workspace is strict, and otherwise none.
   std::vector<Problem> StrictProblems(const std::vector<Remark>& warnings, ErrorKind kind) const;
 
+  Connections& connections() { return planner_.connections(); }
   changes::Capture& capture() { return planner_.capture(); }
   // Makes the logical time the present, unless the command has set it.
   void MoveClock();

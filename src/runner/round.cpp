@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runner/loader.h"
+#include "runner/provenance.h"
 
 namespace millrace {
 
@@ -26,14 +27,20 @@ Remark RemarkOn(const std::exception& failure) {
 void Play(Evaluation& evaluation, const Round& round, RunRecord& record) {
   record.nodes = NodesToRun(evaluation.flow(), round.request.targets);
   Loader loader(evaluation, record);
+  MartProvenance provenance(evaluation, record);
   try {
-    if (round.check) ThrowIfAny(evaluation.Check(*round.check).problems);
+    if (round.check) {
+      ThrowIfAny(evaluation.Check(*round.check).problems);
+      LocateSources(evaluation);
+    }
     evaluation.Run(round.request, [&](const Plan& plan) {
       if (round.before_write) round.before_write(plan);
       loader.Write(plan, round.request.forces);
     });
     record.warnings = evaluation.plan().AllWarnings();
+    provenance.BeforeCommit();
     loader.Commit(round.before_commit);
+    provenance.AfterCommit();
   } catch (const std::exception& failure) {
     record.error = RemarkOn(failure);
     loader.Conclude(false);

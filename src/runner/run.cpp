@@ -9,6 +9,7 @@
 #include "flow/loose_checks.h"
 #include "runner/follower.h"
 #include "runner/housekeeping.h"
+#include "runner/provenance.h"
 #include "runner/slots.h"
 #include "store/reject_file.h"
 #include "store/run_log.h"
@@ -35,19 +36,6 @@ bool CanBeRepeated(const Evaluation& evaluation) {
     return write.pre_sql.empty() && write.post_sql.empty() &&
            (table->Replaces() || write.mode != Mode::kInsert || std::ranges::all_of(output.inputs, is_incremental));
   });
-}
-
-// A script with calls of its own may read anything.
-std::optional<std::set<std::pair<std::string, std::string>>> SourcesOf(const Flow& flow) {
-  std::set<std::pair<std::string, std::string>> sources;
-  for (const FlowNode& node : flow.nodes()) {
-    if (PowerUsedBy(*node.settings).starts_with("Enhanced")) return std::nullopt;
-    const Document* connection = node.settings->Find("connection");
-
-    if (node.Is(Role::kInput) && connection != nullptr)
-      sources.emplace(connection->text, node.settings->TextAt("table"));
-  }
-  return sources;
 }
 
 void Enter(RunStore& store, const RunRequest& request, RunRecord& record) {
@@ -102,8 +90,14 @@ std::vector<std::string> TargetsToRun(const Flow& flow, const std::string& only_
   return WithLooseChecks(flow, OutputsToRun(flow, only_output), only_output.empty());
 }
 
+Actor RunningActor(const RunRequest& request) {
+  Actor actor = request.actor;
+  actor.runs = true;
+  return actor;
+}
+
 Workspace OpenWorkspace(const RunRequest& request) {
-  Workspace workspace = OpenWorkspace(request.workspace, request.actor);
+  Workspace workspace = OpenWorkspace(request.workspace, RunningActor(request));
   workspace.connections.insert(request.connections.begin(), request.connections.end());
   return workspace;
 }
@@ -125,7 +119,7 @@ RunOutcome RunFlow(const RunRequest& request, const Registry& registry, Meter& m
     std::optional<RunRejects> rejects;
     Evaluation evaluation(flow, workspace, registry, request.invocation, meter);
     record.logical_time = evaluation.environment().now;
-    record.sources = SourcesOf(evaluation.flow());
+    record.sources = SourcesOfRun(evaluation);
     Enter(*store, request, record);
     evaluation.environment().run = record.id;
     evaluation.environment().rejects = &rejects.emplace(workspace.StateFolder(), record.id);
@@ -144,6 +138,7 @@ RunOutcome RunFlow(const RunRequest& request, const Registry& registry, Meter& m
       NoteFailure(outcome, failure);
       rejects->Sync();
     }
+    record.sources = SourcesOfRun(evaluation);
   } catch (const std::exception& failure) {
     NoteFailure(outcome, failure);
   }

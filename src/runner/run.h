@@ -30,6 +30,8 @@ struct RunRequest {
   std::function<void(Evaluation&, Round&)> adapt;  // Changes what the one round does. May be null.
 };
 
+// The request's actor, as one who runs the flow.
+Actor RunningActor(const RunRequest& request);
 Workspace OpenWorkspace(const RunRequest& request);
 
 // Throws if the flow is being run.

@@ -49,6 +49,8 @@ class Connection {
   virtual Schemas schemas() const { return Schemas::kNone; }
   // Equal for two names that mean one table, whether or not it exists.
   virtual std::string TableKey(const std::string& table) { return FoldCase(table); }
+  // The schema in which a write makes a table that it names without one. Empty if the connector cannot tell.
+  virtual std::string DefaultSchema() { return ""; }
   virtual std::unique_ptr<Source> ReadTable(const std::string& table, const Paging& paging) = 0;
   virtual std::unique_ptr<Source> ReadBatches(const std::string& /*table*/, const BatchChoice& choice) {
     RefuseSetting(choice.as_of ? "as_of" : "meta", "Only the mart has batches and labels. Choose rows with 'where'.");

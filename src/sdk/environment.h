@@ -71,6 +71,8 @@ struct Environment {
   RejectLog* rejects = nullptr;  // Null outside a run.
   ScriptOptions scripts;
   std::function<void(const std::string& line)> log;  // Safe from any thread. May be null.
+  // Is told each table that the SQL of the node being lowered reads in the mart, and throws to refuse it. May be null.
+  std::function<void(const std::string& table)> admit_mart_table;
   Evaluator* engine = nullptr;  // For a store that keeps even its catalogue in Parquet. Set before any node is lowered.
 
   bool HasMartOnS3() const { return net::S3Address::IsOne(mart.native()); }

@@ -94,6 +94,8 @@ class NodeContext : public Settings {
 
   // The path with its parameters filled in, from the workspace. The engine may use files beside it.
   virtual Path Resolve(const PathText& path) = 0;
+  // The text of a script's file. Throws if the script may not run with the flow's rights.
+  virtual std::string ReadScript(const PathText& path) = 0;
   // `text` with its parameters filled in.
   virtual std::string Expand(const std::string& text, const Place& place) = 0;
 

@@ -1,4 +1,6 @@
-// What users do for themselves: sessions, passwords and tokens.
+// Sessions, passwords and tokens.
+
+#include <algorithm>
 
 #include "base/clock.h"
 #include "base/digest.h"
@@ -24,24 +26,39 @@ void SetCookie(Call& call, const std::string& secret, Micros length) {
                   length / kMicrosPerSecond, is_secure ? "; Secure" : "");
 }
 
+// A new password must also end what is being made with the old one at that moment.
+std::int64_t AddCredential(Call& call, const Credential& credential, const std::string& secret) {
+  std::int64_t id = 0;
+  Atomically(call.team().database(), [&] {
+    const auto user = call.team().FindUser(call.user.name);
+    if (!user || user->is_disabled || user->password_hash != call.user.password_hash)
+      throw Refusal(Code::kUnauthorized, "The user has just been changed. Sign in again.");
+    id = call.team().Add(credential, secret);
+  });
+  return id;
+}
+
 Json StartSession(Call& call, const User& user) {
   call.user = user;
   call.session_secret = NewSecret();
-  call.team().Add({.user = user.name, .is_session = true, .created = Now(), .expires = Now() + kSessionLength},
-                  call.session_secret);
+  AddCredential(call, {.user = user.name, .is_session = true, .created = Now(), .expires = Now() + kSessionLength},
+                call.session_secret);
   SetCookie(call, call.session_secret, kSessionLength);
   return ShowSession(call);
 }
 
 // Says the same, in the same time, whether or not there is such a user.
 User Verify(Call& call, const std::string& name, const std::string& password, Code if_wrong) {
-  if (const Micros wait = call.shared.sign_ins.Attempt(name, call.request.address, Now()); wait > 0) {
+  User user = call.team().FindUser(name).value_or(User{.name = "(unknown)"});
+  if (const Micros wait = call.shared.sign_ins.Attempt(name, call.request.address, Now(), user.password_hash);
+      wait > 0) {
     const std::int64_t seconds = (wait / kMicrosPerSecond) + 1;
     call.response.headers["Retry-After"] = std::to_string(seconds);
-    throw Refusal(Code::kTooMany, "There have been too many failed sign-ins. Try again in {}.",
-                  Counted((seconds + 59) / 60, "minute"));
+    throw Refusal(
+        Code::kTooMany,
+        "There have been too many failed sign-ins. Try again in {}, or have an administrator give you a new password.",
+        Counted((seconds + 59) / 60, "minute"));
   }
-  User user = call.team().FindUser(name).value_or(User{.name = "(unknown)"});
   call.user.name = user.name;  // For the audit log. An unknown name may be a password in the wrong box.
   if (!MatchesHash(password, user.password_hash) || user.is_disabled)
     throw Refusal(if_wrong, "The name or the password is wrong.");
@@ -82,7 +99,7 @@ Json ChangePassword(Call& call) {
     User user = call.UserNamed(call.user.name);
     user.password_hash = hash;
     call.team().Put(user);
-    call.team().EndSessions(user.name, call.credential.id);
+    call.team().EndCredentials(user.name, call.credential.id);
   });
   return nullptr;
 }
@@ -94,7 +111,12 @@ Json TokenJson(const Credential& token) {
           {"expires", TimeJson(token.expires)}};
 }
 
-Json ListTokens(Call& call) { return {{"tokens", ListOf(call.team().TokensOf(call.user.name), TokenJson)}}; }
+// The user in the path, or else the caller.
+std::string HolderOfTokens(Call& call) {
+  return call.path.contains("user") ? call.UserNamed(call.path.at("user")).name : call.user.name;
+}
+
+Json ListTokens(Call& call) { return {{"tokens", ListOf(call.team().TokensOf(HolderOfTokens(call)), TokenJson)}}; }
 
 Json CreateToken(Call& call) {
   RequireName(call.Text("name"), "token");
@@ -108,7 +130,7 @@ Json CreateToken(Call& call) {
   if (const auto own = call.credential.expires; own && !call.credential.is_session)
     token.expires = std::min(*own, token.expires.value_or(*own));
   const std::string secret = "mr_" + NewSecret();
-  token.id = call.team().Add(token, secret);
+  token.id = AddCredential(call, token, secret);
   call.audit_detail = token.label;
   Json json = TokenJson(token);
   json["token"] = secret;
@@ -116,8 +138,13 @@ Json CreateToken(Call& call) {
 }
 
 Json RevokeToken(Call& call) {
-  if (!call.team().Revoke(call.user.name, call.Number("token")))
-    throw Refusal(Code::kNotFound, "You have no token {}.", call.Number("token"));
+  const std::string holder = HolderOfTokens(call);
+  const std::vector<Credential> tokens = call.team().TokensOf(holder);
+  const auto token = std::ranges::find(tokens, call.Number("token"), &Credential::id);
+  if (token == tokens.end())
+    throw Refusal(Code::kNotFound, "User {} has no token {}.", Excerpt(holder), call.Number("token"));
+  call.team().Revoke(holder, token->id);
+  call.audit_detail = token->label;
   return nullptr;
 }
 
@@ -139,12 +166,14 @@ Routes AccountRoutes() {
        "{name: string, password: string}"},
       {"GET /session", Need::kViewer, "Who is asking.", ShowSession, "Session"},
       {"DELETE /session", Need::kViewer, "Signs out.", SignOut},
-      {"PUT /session/password", Need::kViewer, "Changes one's password, and ends one's other sessions.", ChangePassword,
-       "{}", "{current_password: string, password: string}"},
+      {"PUT /session/password", Need::kViewer, "Changes one's password, and ends one's tokens and other sessions.",
+       ChangePassword, "{}", "{current_password: string, password: string}"},
       {"GET /tokens", Need::kViewer, "One's API tokens.", ListTokens, "{tokens: [Token]}"},
       {"POST /tokens", Need::kViewer, "Makes an API token with one's own rights. Only this answer shows it.",
        CreateToken, "Token", "{name: string, expires_in?: string}", "{}", 201},
       {"DELETE /tokens/{token}", Need::kViewer, "Revokes one's token with that id.", RevokeToken},
+      {"GET /users/{user}/tokens", Need::kAdministrator, "A user's API tokens.", ListTokens, "{tokens: [Token]}"},
+      {"DELETE /users/{user}/tokens/{token}", Need::kAdministrator, "Revokes a user's token.", RevokeToken},
   };
 }
 

@@ -34,11 +34,7 @@ RunStore& Call::runs() {
 Person Call::Caller() { return PersonOf(team(), workspace(), user); }
 
 bool Call::MaySeeData(const RunRecord& run) {
-  if (user.IsAdministrator() || run.ticket.user == user.name) return true;
-  const Person caller = Caller();
-  return run.sources && std::ranges::all_of(*run.sources, [&](const auto& source) {
-           return caller.On(source.first, source.second) >= Permission::kRead;
-         });
+  return user.IsAdministrator() || IsRunOf(user, run.ticket) || MayReadSourcesOf(Caller(), run, team());
 }
 
 RunRecord Call::Visible(const RunRecord& run) {

@@ -151,6 +151,7 @@ Routes DatasetRoutes();
 Routes FileRoutes();
 Routes FlowRoutes();
 Routes FollowRoutes();
+Routes GrantRoutes();
 Routes InspectionRoutes();
 Routes MartRoutes();
 Routes RunRoutes();

@@ -3,51 +3,19 @@
 
 #include "base/text.h"
 #include "runner/access.h"
+#include "server/connection_followers.h"
 #include "server/connection_url.h"
+#include "server/known_connection.h"
 #include "server/workers.h"
 #include "store/secrets.h"
+#include "store/source_store.h"
 #include "store/statements.h"
 
 namespace millrace::server {
 namespace {
 
-// One connection, as the caller stands to it.
-struct Known {
-  std::string name;
-  std::optional<StoredConnection> stored;  // If it was made through the API.
-  std::string url;
-  bool output = true;
-  std::string owner;
-  bool is_managed = false;
-};
-
-std::map<std::string, Known> KnownConnections(Call& call) {
-  std::map<std::string, Known> known;
-  for (const auto& [name, stored] : call.team().Connections()) known[name] = {name, stored, stored.url, stored.output};
-  for (const auto& [name, entry] : call.workspace().connections)
-    known[name] = {name, std::nullopt, entry.url, entry.output};
-  for (auto& [name, each] : known) each.owner = OwnerIn(call.team(), call.workspace(), Owned::kConnection, name);
-  known[kMartName] = {kMartName, std::nullopt, "mart:"};
-  const Person caller = call.Caller();
-  std::erase_if(known, [&](const auto& entry) { return !caller.Sees(entry.first); });
-  for (auto& [name, each] : known)
-    each.is_managed = call.user.IsAdministrator() ||
-                      (call.user.role == UserRole::kEditor && EqualsIgnoringCase(each.owner, call.user.name));
-  return known;
-}
-
-Known ConnectionInPath(Call& call, bool to_manage) {
-  const std::string& name = call.path.at("connection");
-  auto known = KnownConnections(call);
-  if (!known.contains(name))
-    throw Refusal(Code::kNotFound, "There is no connection {} on which you have a grant.", Excerpt(name));
-  if (to_manage && !known[name].is_managed)
-    throw Refusal(Code::kForbidden, "Only its owner or an administrator may manage connection {}.", Excerpt(name));
-  return known[name];
-}
-
 // A URL of millrace.yaml may hold a password, so only its scheme is shown.
-Json ConnectionJson(const Known& known, const Person& caller) {
+Json ConnectionJson(const KnownConnection& known, const Person& caller) {
   const std::size_t end = known.url.find_first_not_of("abcdefghijklmnopqrstuvwxyz+");
   const bool has_scheme = end != std::string::npos && known.url[end] == ':';
   const bool is_shown = known.stored && known.is_managed;
@@ -60,7 +28,9 @@ Json ConnectionJson(const Known& known, const Person& caller) {
       {"has_password", is_shown ? Json(!known.stored.value_or(StoredConnection()).sealed_password.empty()) : Json()},
       {"output", known.output},
       {"owner", TextOrNull(known.owner)},
-      {"permission", Codec<Permission>::Spell(caller.On(known.name))},
+      {"permission", Codec<Permission>::Spell(caller.ByDefault(known.name))},
+      {"has_exceptions", caller.HasNarrowGrant(known.name)},
+      {"can_query", known.name == kMartName || caller.On(known.name, {}) >= Permission::kRead},
       {"can_manage", known.is_managed}};
 }
 
@@ -82,16 +52,29 @@ EnteredUrl UrlEntered(const Call& call, const std::string& otherwise) {
                 entered.power);
 }
 
+// Whether the connection's stored password goes with what was entered. Refuses if it would go to another address.
+bool KeepsPassword(const Call& call, const StoredConnection& connection, const EnteredUrl& entered) {
+  if (call.body.contains("password") || !entered.password.empty() || connection.sealed_password.empty()) return false;
+  if (WithoutDatabase(entered.url) == WithoutDatabase(connection.url)) return true;
+  throw Refusal(Code::kBadRequest,
+                "A stored password is never sent to another address, as another user or with other options. Give the "
+                "password again.");
+}
+
 void SetUrl(Call& call, StoredConnection& connection) {
   const EnteredUrl entered = UrlEntered(call, connection.url);
-  const bool has_new_password = call.body.contains("password") || !entered.password.empty();
-  if (!has_new_password && !connection.sealed_password.empty() && entered.url != connection.url)
-    throw Refusal(Code::kBadRequest,
-                  "A stored password is never sent to another address. Give 'password' with the new URL.");
-  if (has_new_password)
+  if (!KeepsPassword(call, connection, entered))
     connection.sealed_password = entered.password.empty() ? "" : Seal(entered.password, call.workspace().StateFolder());
   connection.url = call.audit_detail = entered.url;
   connection.is_trusted = call.IsTrusted();
+}
+
+// Whoever makes a connection may read all of it, which must not extend to what an earlier one of that name has given.
+void ForgetEarlierConnection(Call& call, const std::string& name) {
+  call.team().DeleteConnection(name);
+  if (call.user.IsAdministrator() || call.team().FormerOwner(Owned::kConnection, name, "") == call.user.name) return;
+  SourceStore(call.team()).ForgetConnection(name);
+  call.runs().ForgetConnection(name);
 }
 
 Json CreateConnection(Call& call) {
@@ -105,7 +88,7 @@ Json CreateConnection(Call& call) {
         call.team().Connections().contains(connection.name))
       throw Refusal(Code::kConflict, "There is already a connection {}. Choose another name.",
                     Excerpt(connection.name));
-    call.team().DeleteConnection(connection.name);  // The grants on an earlier one of that name.
+    ForgetEarlierConnection(call, connection.name);
     call.team().Put(connection);
     call.team().SetOwner(Owned::kConnection, connection.name, call.user.name);
   });
@@ -113,7 +96,7 @@ Json CreateConnection(Call& call) {
   return ShowConnection(call);
 }
 
-StoredConnection StoredOf(const Known& known) {
+StoredConnection StoredOf(const KnownConnection& known) {
   if (known.stored) return *known.stored;
   throw Refusal(Code::kConflict, "Connection {} {}.", Excerpt(known.name),
                 known.name == kMartName ? "is built in" : "is in millrace.yaml. Change it there");
@@ -122,7 +105,7 @@ StoredConnection StoredOf(const Known& known) {
 Json ChangeConnection(Call& call) {
   Json json;
   Atomically(call.team().database(), [&] {
-    Known known = ConnectionInPath(call, true);
+    KnownConnection known = ConnectionInPath(call, true);
     if (known.name == kMartName || call.body.size() > (call.body.contains("owner") ? 1U : 0U)) {
       StoredConnection connection = StoredOf(known);
       if (call.body.contains("url") || call.body.contains("password")) SetUrl(call, connection);
@@ -139,15 +122,14 @@ Json ChangeConnection(Call& call) {
 }
 
 Json RemoveConnection(Call& call) {
-  Atomically(call.team().database(),
-             [&] { call.team().DeleteConnection(StoredOf(ConnectionInPath(call, true)).name); });
-  return nullptr;
+  const std::string name = StoredOf(ConnectionInPath(call, true)).name;
+  Json released = ReleaseConnection(call, name);
+  Atomically(call.team().database(), [&] { call.team().DeleteConnection(name); });
+  call.audit_detail = Join(released["flows"].get<std::vector<std::string>>());
+  return released;
 }
 
-Json TablesOf(Call& call, Json question) {
-  question["task"] = "tables";
-  return AskOfNodes(call, std::move(question), Json::object());
-}
+Json ShowFollowers(Call& call) { return FollowersJson(call, ConnectionInPath(call, true).name); }
 
 Json Probe(Call& call, const Json& question) {
   try {
@@ -162,9 +144,13 @@ Json Probe(Call& call, const Json& question) {
 Json TestConnection(Call& call) { return Probe(call, {{"connection", ConnectionInPath(call, false).name}}); }
 
 Json TestUrl(Call& call) {
+  StoredConnection connection{.name = "(new)"};
+  if (call.body.contains("connection")) connection = StoredOf(ConnectionNamed(call, call.Text("connection"), true));
   const EnteredUrl entered = UrlEntered(call, "");
   call.audit_detail = entered.url;
-  return Probe(call, {{"connection", "(new)"}, {"url", entered.url}, {"password", entered.password}});
+  Json question{{"connection", connection.name}, {"url", entered.url}};
+  if (!KeepsPassword(call, connection, entered)) question["password"] = entered.password;
+  return Probe(call, question);
 }
 
 Json ListTables(Call& call) {
@@ -172,41 +158,9 @@ Json ListTables(Call& call) {
 }
 
 Json RowsOfNode(Call& call, const char* type, const char* setting, const char* sample) {
-  RequireRowCount(call);
   const std::string name = ConnectionInPath(call, false).name;
   call.audit_detail = call.Text(setting);
-  try {
-    return AskOfNodes(call, {{"task", "preview"}, {"sample", sample}, {"rows", call.body.value("rows", 1000)}},
-                      {{"it", {{"type", type}, {"connection", name}, {setting, call.Text(setting)}}}});
-  } catch (const Problems& problems) {
-    throw Refusal(Code::kUnprocessable, "{}", problems.list()[0].message);  // The user wrote no node.
-  }
-}
-
-Json ListGrants(Call& call) {
-  return {{"grants", ListOf(call.team().Grants(ConnectionInPath(call, true).name, ""), [](const StoredGrant& grant) {
-             return Json{{"user", grant.user},
-                         {"table", TextOrNull(grant.table)},
-                         {"permission", Codec<Permission>::Spell(static_cast<Permission>(grant.permission))}};
-           })}};
-}
-
-Json SetGrants(Call& call) {
-  Atomically(call.team().database(), [&] {
-    const std::string name = ConnectionInPath(call, true).name;
-    std::vector<StoredGrant> grants;
-    for (const Json& grant : call.body["grants"]) {
-      const Json table = grant.value("table", Json());
-      if (table.is_string() && table.get<std::string>().empty())
-        throw Refusal(Code::kBadRequest, "A grant's table cannot be empty. Leave it out for the whole connection.");
-      const Permission permission = Codec<Permission>::Read({Document::Form::kText, grant["permission"]});
-      grants.push_back({name, call.UserNamed(grant["user"]).name, table.is_null() ? "" : table.get<std::string>(),
-                        static_cast<std::int64_t>(permission)});
-    }
-    call.team().ReplaceGrants(name, grants);
-  });
-  call.audit_detail = Dump(call.body["grants"]);
-  return ListGrants(call);
+  return AskForRows(call, {{"type", type}, {"connection", name}, {setting, call.Text(setting)}}, sample);
 }
 
 }  // namespace
@@ -217,13 +171,19 @@ Routes ConnectionRoutes() {
        "{connections: [Connection]}"},
       {"POST /connections", Need::kEditor, "Makes a connection. Its password is encrypted, and never shown.",
        CreateConnection, "Connection", "{name: string, url: string, password?: string, output?: boolean}", "{}", 201},
-      {"POST /connection-test", Need::kEditor, "Tries a URL without saving it.", TestUrl, "Probe",
-       "{url: string, password?: string}"},
+      {"POST /connection-test", Need::kEditor,
+       "Tries a URL without saving it. With the name of one's 'connection', its stored password is used as a change "
+       "would keep it.",
+       TestUrl, "Probe", "{url: string, password?: string, connection?: string}"},
       {"GET /connections/{connection}", Need::kViewer, "One connection.", ShowConnection, "Connection"},
       {"PATCH /connections/{connection}", Need::kEditor, "Changes one's connection.", ChangeConnection, "Connection",
        "{url?: string, password?: string, output?: boolean, owner?: string}"},
-      {"DELETE /connections/{connection}", Need::kEditor, "Deletes one's connection, with its grants.",
-       RemoveConnection},
+      {"DELETE /connections/{connection}", Need::kEditor,
+       "Deletes one's connection, with its grants. It first stops the flows that follow it, and drops its slots.",
+       RemoveConnection, "{flows: [string], slots: integer, warnings: [string]}", "", "{force?: boolean}"},
+      {"GET /connections/{connection}/followers", Need::kEditor,
+       "The flows that are followed through one's connection or have a slot in its log, and the number of slots.",
+       ShowFollowers, "{flows: [string], slots: integer}"},
       {"POST /connections/{connection}/test", Need::kViewer, "Tries a connection.", TestConnection, "Probe", "", "{}",
        200, false},
       {"GET /connections/{connection}/tables", Need::kViewer, "Its base tables that one may see.", ListTables,
@@ -232,11 +192,8 @@ Routes ConnectionRoutes() {
        [](Call& call) { return RowsOfNode(call, "table", "table", "first"); }, "Rows",
        "{table: string, rows?: integer}"},
       {"POST /connections/{connection}/query", Need::kViewer,
-       "Runs a read-only query. It needs a grant on the whole connection.",
+       "Runs a read-only query. Outside the mart, it needs a grant on every table.",
        [](Call& call) { return RowsOfNode(call, "sql", "query", "all"); }, "Rows", "{query: string, rows?: integer}"},
-      {"GET /connections/{connection}/grants", Need::kEditor, "The grants on one's connection.", ListGrants, "Grants"},
-      {"PUT /connections/{connection}/grants", Need::kEditor, "Replaces them.", SetGrants, "Grants",
-       "{grants: [{user: string, table?: string?, permission: (none|name|read|write)}]}"},
   };
 }
 

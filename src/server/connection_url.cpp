@@ -111,4 +111,15 @@ EnteredUrl EnteredUrl::Parse(const std::string& text, const std::string& passwor
   return entered;
 }
 
+std::string WithoutDatabase(const std::string& url) {
+  constexpr std::string_view kAfterScheme = "://";
+  const std::size_t scheme = url.find(':');
+  if (scheme == std::string::npos || url.compare(scheme, kAfterScheme.size(), kAfterScheme) != 0) return url;
+  const std::size_t path = std::min(url.find_first_of("/?", scheme + kAfterScheme.size()), url.size());
+  const std::size_t options = std::min(url.find('?', path), url.size());
+  // A driver's connection string, or a variable, may hold another address.
+  const bool is_plain = url.substr(path, options - path).find_first_of(";=$@#\\") == std::string::npos;
+  return is_plain ? url.substr(0, path) + url.substr(options) : url;
+}
+
 }  // namespace millrace::server

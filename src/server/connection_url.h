@@ -16,4 +16,7 @@ struct EnteredUrl {
   static EnteredUrl Parse(const std::string& text, const std::string& password, const Registry& registry);
 };
 
+// All of a URL that decides who is sent its password and how, which is everything but the name of the database.
+std::string WithoutDatabase(const std::string& url);
+
 }  // namespace millrace::server

@@ -16,13 +16,19 @@
 namespace millrace::server {
 namespace {
 
-// The sizes of the copies in the mart, which is asked once if at all.
+// The sizes of the copies in the mart that the caller may read. The mart is asked once if at all.
 class CopySizes {
  public:
-  explicit CopySizes(Call& call) : call_(call) {}
+  explicit CopySizes(Call& call) : call_(call), caller_(call.Caller()) {}
+
+  // Null unless the dataset has a copy in the mart.
+  Json MayRead(const Outline& flow) const {
+    if (!flow.IsImported() || flow.dataset->StoreConnection() != kMartName) return nullptr;
+    return caller_.OnMart(flow.dataset->StoreTable()) >= Permission::kRead;
+  }
 
   Json Of(const Outline& flow, const char* key) {
-    if (!flow.IsImported() || flow.dataset->StoreConnection() != kMartName) return nullptr;
+    if (MayRead(flow) != true) return nullptr;
     if (tables_.is_null()) tables_ = AskMart(call_, "list", {});
     const TableName name = TableName::Parse(flow.dataset->StoreTable());
     for (const Json& table : tables_) {
@@ -34,6 +40,7 @@ class CopySizes {
 
  private:
   Call& call_;
+  Person caller_;
   Json tables_;
 };
 
@@ -60,7 +67,8 @@ Json DatasetView(Call& call, const Outline& flow, CopySizes& sizes) {
                {"last_update", TimeJson(state.last_success)},
                {"next_update", TimeJson(next)},
                {"error", TextOrNull(problems.empty() ? failure : problems[0].Describe())},
-               {"reads", flow.datasets}});
+               {"reads", flow.datasets},
+               {"can_read_copy", sizes.MayRead(flow)}});
   return json;
 }
 
@@ -84,6 +92,10 @@ Json ListDatasets(Call& call) {
 Json ShowDataset(Call& call) {
   CopySizes sizes(call);
   return DatasetView(call, DatasetInPath(call), sizes);
+}
+
+Json PreviewDataset(Call& call) {
+  return AskForRows(call, {{"type", "dataset"}, {"name", DatasetInPath(call).name}}, "first");
 }
 
 Json UpdateDataset(Call& call) {
@@ -115,14 +127,19 @@ Json EditFields(Call& call) {
   const Outline& flow = DatasetInPath(call);
   ThrowIfAny(flow.problems);
   std::vector<DatasetField> fields = flow.dataset->fields.value_or(std::vector<DatasetField>());
+  bool shows_more = false;
   for (const Json& change : call.body["fields"]) {
     const auto name = change["name"].get<std::string>();
     const auto field = std::ranges::find(fields, name, &DatasetField::name);
     if (field == fields.end())
       throw Refusal(Code::kUnprocessable, "The field {} does not exist in dataset {}. A sync brings in new columns.",
                     Excerpt(name), Excerpt(flow.name));
+    shows_more = shows_more || (field->is_hidden && !change.value("hidden", true));
     ChangeField(*field, change);
   }
+  // Other owners' flows will pass the field on, so the caller must be one who could read it anyway.
+  if (shows_more && !call.user.IsAdministrator())
+    Ask(call, {{"task", "schema"}, {"file", flow.file}, {"node", flow.dataset->from.text}});
   if (!call.body["fields"].empty()) SaveFields(flow.name, flow.file, flow.digest, call.workspace(), fields);
   call.audit_detail = Dump(call.body["fields"]);
   call.Refresh();
@@ -200,7 +217,8 @@ Json UpdateGroup(Call& call) {
   Ticket ticket{.cause = Cause::kManual,
                 .user = call.user.name,
                 .refreshes = call.body.value("full_refresh", false),
-                .queued = Now()};
+                .queued = Now(),
+                .user_id = call.user.id};
   if (const auto own = call.contents->group_schedules.find(name); own != call.contents->group_schedules.end())
     ticket.priority = static_cast<std::int64_t>(own->second.priority);
   RunQueue queue(call.runs());
@@ -224,6 +242,9 @@ Routes DatasetRoutes() {
   return {
       {"GET /datasets", Need::kViewer, "The datasets.", ListDatasets, "{datasets: [Dataset]}", "", "{group?: string}"},
       {"GET /datasets/{flow}", Need::kViewer, "One dataset. Its history is its flow's.", ShowDataset, "Dataset"},
+      {"POST /datasets/{flow}/preview", Need::kViewer,
+       "Its first rows as a flow reads them: those of the copy, if it is imported.", PreviewDataset, "Rows",
+       "{rows?: integer}", "{}", 200, false},
       {"POST /datasets/{flow}/update", Need::kEditor, "Queues an update of its copy.", UpdateDataset, "RunReport",
        "{full_refresh?: boolean, priority?: (high|medium|low)}", "{}", 202, true, true},
       {"POST /datasets/{flow}/sync", Need::kEditor,

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "base/digest.h"
 #include "base/scratch.h"
 #include "base/text.h"
 #include "server/workers.h"
@@ -84,6 +85,11 @@ Json Upload(Call& call) {
     call.ReadBody(call.workspace().server.upload_limit, ", which 'server.upload_limit' sets",
                   [&](std::string_view bytes) { file.Write(bytes); });
     file.Sync();
+  }
+  // The author is on record before the script can be run.
+  if (const std::string name = UploadName(call.workspace().root, path).value_or(""); IsScriptName(name)) {
+    if (!overwrites && std::filesystem::exists(path, error)) refuse();
+    call.team().NoteScript(name, DigestOfFile(pending.path()), call.user.name);
   }
   if (overwrites) pending.Replace(path);
   if (!overwrites && !pending.PublishIfAbsent(path)) refuse();

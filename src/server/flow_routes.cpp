@@ -18,7 +18,7 @@ Json FlowJson(Call& call, const Outline& flow) {
   const auto last = call.runs().Get(state.last_run, false);
   return {{"name", flow.name},
           {"status", FlowStatus(*call.contents, flow, last ? std::optional(last->Outcome()) : std::nullopt)},
-          {"owner", TextOrNull(OwnerIn(call.team(), call.workspace(), Owned::kFlow, flow.name))},
+          {"owner", TextOrNull(OwnerIn(call.team(), call.workspace(), Owned::kFlow, flow.name, flow.digest))},
           {"is_dataset", flow.dataset != nullptr},
           {"is_scheduled", flow.schedule && flow.schedule->is_enabled &&
                                (!flow.schedule->entries.empty() || !flow.schedule->after.empty())},
@@ -88,7 +88,9 @@ Json Save(Call& call, const std::string& name, const std::string& text, const st
   // Whoever writes a flow lends it rights, or an editor could borrow the owner's.
   const auto claim = [&] {
     if (flow.digest == was) return;
-    if (was.empty() || !call.user.IsAdministrator()) call.team().SetOwner(Owned::kFlow, name, call.user.name);
+    if (was.empty()) call.runs().ForgetFlow(name);  // An earlier flow of that name may have been deleted on disk.
+    const bool takes_over = was.empty() || !call.user.IsAdministrator();
+    call.team().SetOwner(Owned::kFlow, name, takes_over ? call.user.name : call.team().OwnerOfText(name, was));
     call.team().NoteSaved(name, flow.digest);
   };
   if (!ReplaceFlowFile(workspace, file, was, text, claim)) {
@@ -165,11 +167,11 @@ Json RenameFlow(Call& call) {
   TeamStore& team = call.team();
   // The name of an imported dataset is also that of the table that it writes, so this is an edit.
   const bool takes_over = flow.IsImported() && !call.user.IsAdministrator();
-  team.SetOwner(Owned::kFlow, name, takes_over ? call.user.name : team.Owner(Owned::kFlow, flow.name));
+  team.SetOwner(Owned::kFlow, name, takes_over ? call.user.name : team.OwnerOfText(flow.name, flow.digest));
   if (const std::string digest = DigestOfFile(file); team.WasSaved(flow.name, digest)) team.NoteSaved(name, digest);
   std::filesystem::rename(file, file.parent_path() / (name + ".yaml"));
   SyncPath(file.parent_path());
-  team.SetOwner(Owned::kFlow, flow.name, "");
+  team.Disown(Owned::kFlow, flow.name, flow.digest);
   call.runs().RenameFlow(flow.name, name);
   for (changes::Slot slot : changes::SlotsOf(call.workspace().root)) {
     if (slot.flow != flow.name) continue;
@@ -194,7 +196,6 @@ void DropSlotsOf(Call& call, const Outline& flow) {
   }
 }
 
-// Its owner stays on record, since git may bring the same text back.
 Json DeleteFlow(Call& call) {
   call.Refresh();
   const Outline& flow = call.FlowInPath();
@@ -202,6 +203,7 @@ Json DeleteFlow(Call& call) {
   DropSlotsOf(call, flow);
   const File files = LockFlowFiles(call.workspace());
   std::filesystem::remove(call.workspace().root / flow.file);
+  call.team().Disown(Owned::kFlow, flow.name, flow.digest);
   call.runs().ForgetFlow(flow.name);
   call.Refresh();
   return nullptr;

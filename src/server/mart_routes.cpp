@@ -1,12 +1,15 @@
+#include <set>
+
 #include "base/text.h"
 #include "server/workers.h"
+#include "store/source_store.h"
 
 namespace millrace::server {
 namespace {
 
 Json OnMartTable(Call& call, Permission wanted, const char* command, std::vector<std::string> arguments = {}) {
   const std::string& table = call.path.at("table");
-  if (call.Caller().On(kMartName, BaseTable{{"", table}}) < wanted)
+  if (call.Caller().OnMart(TableName{"", table}.Text()) < wanted)
     throw Refusal(Code::kForbidden, "You may not {} table {} of the mart. Ask an administrator for a grant.",
                   Codec<Permission>::Spell(wanted), Excerpt(table));
   arguments.insert(arguments.end(), {"--", TableName{"", table}.Text()});
@@ -14,13 +17,26 @@ Json OnMartTable(Call& call, Permission wanted, const char* command, std::vector
   return AskMart(call, command, arguments);
 }
 
+// Those whose readers may read the table with no grant on it.
+Json SourcesJson(Call& call, const std::string& table) {
+  std::set<std::pair<std::string, std::string>> sources;
+  for (const StoredSource& source : SourceStore(call.team()).SourcesOf(MartKey(table), kPresentRows)) {
+    if (source.connection != kMartName) sources.emplace(source.connection, source.table);
+  }
+  return ListOf(sources, [](const auto& source) {
+    return Json{{"connection", TextOrNull(source.first)}, {"table", TextOrNull(source.second)}};
+  });
+}
+
 Json ListMartTables(Call& call) {
   const Person caller = call.Caller();
   Json tables = Json::array();
   for (Json& table : AskMart(call, "list", {})) {
-    const Permission permission = caller.On(kMartName, BaseTable{{"", table["table"]}});
+    const std::string name = TableName{"", table["table"]}.Text();
+    const Permission permission = caller.OnMart(name);
     if (permission == Permission::kNone) continue;
     if (permission == Permission::kName) table = {{"table", table["table"]}};
+    if (permission != Permission::kName) table["sources"] = SourcesJson(call, name);
     table["permission"] = Codec<Permission>::Spell(permission);
     tables.push_back(std::move(table));
   }
@@ -39,7 +55,8 @@ Routes MartRoutes() {
   return {
       {"GET /mart/tables", Need::kViewer, "The mart's tables. For SQL, query the connection 'mart'.", ListMartTables,
        R"({tables: [{table: string, permission: Permission, rows?: integer?, files?: integer, bytes?: integer, batches?: integer,
-           version?: integer, time?: string?, dimension?: boolean, shard?: {by: [string], count: integer}, error?: string}]})"},
+           version?: integer, time?: string?, dimension?: boolean, shard?: {by: [string], count: integer}, error?: string,
+           sources?: [{connection: string?, table: string?}]}]})"},
       {"GET /mart/tables/{table}/batches", Need::kViewer, "A table's batches, oldest first.",
        [](Call& call) { return Json{{"batches", OnMartTable(call, Permission::kRead, "batches")}}; },
        R"({batches: [{batch: integer, rows?: integer, meta: <string?>, kind: string, run: integer, flow: string, time: string,

@@ -24,8 +24,8 @@ class Question {
         log_(log),
         invocation_{asked_.value("params", std::vector<std::string>()), std::nullopt, stop,
                     [this](const std::string& line) { Log(line); }},
-        workspace_(OpenWorkspace(folder,
-                                 {Actor::Kind::kUser, Text("user"), invocation_.parameters, asked_.contains("text")})) {
+        workspace_(OpenWorkspace(folder, {Actor::Kind::kUser, Text("user"), invocation_.parameters,
+                                          asked_.contains("text"), Text("task") == "dry-run"})) {
     if (asked_.contains("now")) invocation_.now = Text("now");
   }
 
@@ -33,7 +33,9 @@ class Question {
     const std::string task = Text("task");
     if (task == "sheets") return Sheets();
     if (task == "drop_slots")
-      return DropSlots(workspace_, registry_, [&](const changes::Slot& slot) { return slot.flow == Text("flow"); });
+      return DropSlots(workspace_, registry_, [&](const changes::Slot& slot) {
+        return asked_.contains("flow") ? slot.flow == Text("flow") : slot.connection == Text("connection");
+      });
     if (task == "undo") return audit::Undo(workspace_, registry_, invocation_, asked_.value("run", std::int64_t{0}));
     if (task == "repair") return Repair();
     const Flow flow = asked_.contains("text") ? Flow::Parse(Text("flow"), Text("file"), Text("text"), registry_)
@@ -137,19 +139,23 @@ class Question {
     return {};
   }
 
-  // Those that the user may see. With a `url`, of a connection that is not saved.
+  // Those that the user may see. With a `url`, of a connection that is not saved, or of a change to one that is.
   Json Tables(const Environment& environment) {
     const std::string name = Text("connection");
     const TeamStore team(workspace_.StateFolder());
     Person person = PersonOf(team, workspace_, team.FindUser(Text("user")).value_or(User()));
     if (asked_.contains("url")) {
-      workspace_.connections[name] = EntryFor({.url = Text("url"), .is_trusted = person.is_trusted}, Text("password"));
-      person.grants = {{name, "", Permission::kName}};
+      Workspace::ConnectionEntry& entry = workspace_.connections[name];
+      if (asked_.contains("password"))
+        entry = EntryFor({.url = Text("url"), .is_trusted = person.is_trusted}, Text("password"));
+      entry.url = Text("url");
+      person.owned.insert(name);
     }
     Connections connections(workspace_, registry_, environment);
     Json tables = Json::array();
     for (const BaseTable& table : connections.ToRead(name, {}).BaseTables()) {
-      const Permission permission = person.On(name, table);
+      const Permission permission =
+          name == kMartName ? person.OnMart(table.name.Text()) : person.On(name, {table, true});
       if (permission == Permission::kNone || table.name.name.starts_with(kOwnPrefix)) continue;
       tables.push_back({{"name", (table.is_visible ? TableName{"", table.name.name} : table.name).Text()},
                         {"schema", TextOrNull(table.name.schema)},

@@ -31,6 +31,14 @@ void RecordProgress(const Meter& meter, const Path& path, const std::stop_token&
   }
 }
 
+// A flow that is followed has its owner's rights, whoever has started that.
+Actor ActorOf(const Ticket& ticket, const Path& state_folder) {
+  if (ticket.user.empty() || ticket.cause == Cause::kFollow) return {Actor::Kind::kOwner, "", ticket.parameters};
+  if (!IsRunOf(TeamStore(state_folder).FindUser(ticket.user).value_or(User()), ticket))
+    throw Error(ErrorKind::kInvalid, "User {}, who started the run, has been deleted.", Excerpt(ticket.user));
+  return {Actor::Kind::kUser, ticket.user, ticket.parameters};
+}
+
 }  // namespace
 
 void WorkOnRun(const Path& workspace, std::int64_t run, const Registry& registry, const std::stop_token& stop) {
@@ -43,7 +51,7 @@ void WorkOnRun(const Path& workspace, std::int64_t run, const Registry& registry
   RunRequest request{
       workspace, *file, ticket.output, {.parameters = ticket.parameters, .stop = stop, .engine = ""}, ticket.refreshes};
   if (queued->logical_time != 0) request.invocation.now = InstantText(queued->logical_time);
-  request.actor = {ticket.user.empty() ? Actor::Kind::kOwner : Actor::Kind::kUser, ticket.user, ticket.parameters};
+  request.actor = ActorOf(ticket, state);
   request.queued = run;
   request.follows = ticket.cause == Cause::kFollow;
 

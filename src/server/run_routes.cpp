@@ -66,6 +66,7 @@ Json ListRuns(Call& call) {
   RunFilter filter{.flow = call.query.value("flow", ""),
                    .before = call.query.value("before", std::int64_t{0}),
                    .count = call.Limit()};
+  filter.has_deleted = call.contents->flows.Find(filter.flow) == nullptr;
   if (call.query.contains("status")) filter.status = StatusNamed(call.query.value("status", ""));
   return {{"runs", ReportsOf(call, call.runs().Find(filter))}};
 }
@@ -102,8 +103,7 @@ Json ListWritten(Call& call) {
   const Person caller = call.Caller();
   std::set<std::string> tables;
   for (const NodeRecord& node : run.nodes) {
-    if (!node.mart_table.empty() && caller.On(kMartName, node.mart_table) >= Permission::kRead)
-      tables.insert(node.mart_table);
+    if (!node.mart_table.empty() && caller.OnMart(node.mart_table) >= Permission::kRead) tables.insert(node.mart_table);
   }
   Json written = Json::array();
   for (const std::string& table : tables) {

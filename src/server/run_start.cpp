@@ -33,7 +33,8 @@ Ticket TicketFor(const Call& call, const Outline& flow) {
           .parameters = Assignments(call),
           .refreshes = call.body.value("full_refresh", false),
           .priority = static_cast<std::int64_t>(priority),
-          .queued = Now()};
+          .queued = Now(),
+          .user_id = call.user.id};
 }
 
 }  // namespace
@@ -44,15 +45,16 @@ std::int64_t EnqueueOnce(Call& call, const std::function<std::int64_t()>& enqueu
   if (call.request.headers.contains("idempotency-key") && (key.empty() || key.size() > kLongestKey))
     throw Refusal(Code::kBadRequest, "An Idempotency-Key has from 1 to {} characters.", kLongestKey);
   KeyedRequest request{.digest = DigestOfRequest(call)};
+  const std::string user = std::to_string(call.user.id);
   RunQueue queue(call.runs());
   Atomically(call.runs().database(), [&] {
-    const auto earlier = key.empty() ? std::nullopt : queue.FindRequest(call.user.name, key);
+    const auto earlier = key.empty() ? std::nullopt : queue.FindRequest(user, key);
     if (earlier && earlier->digest != request.digest)
       throw Refusal(Code::kUnprocessable,
                     "That Idempotency-Key was used for a different request. Send a new key with this one.");
     request.id = earlier ? earlier->id : enqueue();
     if (earlier) call.response.headers["Idempotent-Replayed"] = "true";
-    if (!earlier && !key.empty()) queue.AddRequest(call.user.name, key, request, Now());
+    if (!earlier && !key.empty()) queue.AddRequest(user, key, request, Now());
   });
   call.shared.scheduler.Wake();
   return request.id;

@@ -26,7 +26,7 @@ Json ListSchedules(Call& call) {
     if (!flow->schedule) continue;
     schedules.push_back(ScheduleJson(call, flow->dataset ? "dataset" : "flow", name,
                                      flow->schedule.value_or(Schedule()),
-                                     OwnerIn(call.team(), call.workspace(), Owned::kFlow, name)));
+                                     OwnerIn(call.team(), call.workspace(), Owned::kFlow, name, flow->digest)));
   }
   for (const auto& [name, schedule] : call.contents->group_schedules)
     schedules.push_back(ScheduleJson(call, "group", name, schedule, ""));

@@ -62,7 +62,7 @@ std::string ResetPassword(const Path& workspace, const std::string& name) {
   user->password_hash = HashPassword(password);
   user->is_disabled = false;
   team.Put(*user);
-  team.EndSessions(user->name);
+  team.EndCredentials(user->name);
   team.Add({.time = Now(), .user = user->name, .action = "millrace password", .status = 200});
   return password;
 }

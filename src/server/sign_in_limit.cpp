@@ -1,7 +1,6 @@
 #include "server/sign_in_limit.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/text.h"
 
@@ -9,36 +8,45 @@ namespace millrace::server {
 namespace {
 
 constexpr Micros kFailureWindow = kMicrosPerSecond * 15 * 60;
+constexpr int kMostForNameAtAddress = 5;
+constexpr int kMostForNameOrAddress = 50;
 
-std::array<std::pair<std::string, std::string>, 3> FailureKeys(const std::string& name, const std::string& address) {
-  const std::string folded = "@" + FoldCase(name.substr(0, 200));
-  return {{{folded, address}, {folded, ""}, {"", address}}};
-}
+std::string FoldedName(const std::string& name) { return FoldCase(name.substr(0, 200)); }
 
 }  // namespace
 
-Micros SignInLimit::Attempt(const std::string& name, const std::string& address, Micros now) {
+Micros SignInLimit::Attempt(const std::string& name, const std::string& address, Micros now,
+                            const std::string& password_hash) {
   const std::scoped_lock lock(mutex_);
-  for (auto& entry : failures_) std::erase_if(entry.second, [&](Micros time) { return time <= now - kFailureWindow; });
-  std::erase_if(failures_, [](const auto& entry) { return entry.second.empty(); });
-  const auto keys = FailureKeys(name, address);
-  Micros wait = 0;
-  for (const auto& key : keys) {
-    const std::deque<Micros>& times = failures_[key];
-    if (times.size() >= (key == keys[0] ? 5U : 50U)) wait = std::max(wait, times.front() + kFailureWindow - now);
-  }
-  if (wait > 0) return wait;
-  for (const auto& key : keys) failures_[key].push_back(now);
-  return 0;
+  const std::string folded = FoldedName(name);
+  std::erase_if(failures_, [&](const Failure& failure) {
+    return failure.time <= now - kFailureWindow || (failure.name == folded && failure.password_hash != password_hash);
+  });
+  const auto wait_past = [&](int most, const auto& counts) -> Micros {
+    if (std::ranges::count_if(failures_, counts) < most) return 0;
+    return std::ranges::find_if(failures_, counts)->time + kFailureWindow - now;
+  };
+  const auto has_name = [&](const Failure& failure) { return failure.name == folded; };
+  const auto has_address = [&](const Failure& failure) { return failure.address == address; };
+  const auto has_both = [&](const Failure& failure) {
+    return has_name(failure) && has_address(failure) && !failure.is_excused;
+  };
+  const Micros wait = std::max({wait_past(kMostForNameAtAddress, has_both), wait_past(kMostForNameOrAddress, has_name),
+                                wait_past(kMostForNameOrAddress, has_address)});
+  if (wait == 0) failures_.push_back({folded, address, password_hash, now});
+  return wait;
 }
 
 void SignInLimit::Succeeded(const std::string& name, const std::string& address) {
   const std::scoped_lock lock(mutex_);
-  const auto keys = FailureKeys(name, address);
-  failures_.erase(keys[0]);
-  for (const auto& key : keys) {
-    if (!failures_[key].empty()) failures_[key].pop_back();
+  const std::string folded = FoldedName(name);
+  auto attempt = failures_.end();
+  for (auto failure = failures_.begin(); failure != failures_.end(); ++failure) {
+    if (failure->name != folded || failure->address != address) continue;
+    failure->is_excused = true;
+    attempt = failure;
   }
+  if (attempt != failures_.end()) failures_.erase(attempt);
 }
 
 }  // namespace millrace::server

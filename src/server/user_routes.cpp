@@ -47,7 +47,7 @@ Json ChangeUser(Call& call) {
     ApplyToUser(call, user);
     if (!hash.empty()) user.password_hash = hash;
     call.team().Put(user);
-    if (!hash.empty() || user.is_disabled) call.team().EndSessions(user.name);
+    if (!hash.empty() || user.is_disabled) call.team().EndCredentials(user.name);
     RequireAdministratorLeft(call);
   });
   return UserJson(user);
@@ -71,8 +71,14 @@ Json DeleteUser(Call& call) {
 }
 
 Json ListAudit(Call& call) {
-  const auto entries =
-      call.team().Audit(call.query.value("user", ""), call.query.value("before", std::int64_t{0}), call.Limit());
+  std::string route = call.query.value("route", "");
+  if (const std::size_t space = route.find(" /"); space != std::string::npos) route.insert(space + 1, "/api/v1");
+  const auto entries = call.team().Audit({.user = call.query.value("user", ""),
+                                          .search = call.query.value("search", ""),
+                                          .route = route,
+                                          .only_refused = call.query.value("refused", false),
+                                          .before = call.query.value("before", std::int64_t{0}),
+                                          .count = call.Limit()});
   return {{"entries", ListOf(entries, [](const AuditEntry& entry) {
              return Json{{"id", entry.id},           {"time", TimeJson(entry.time)}, {"user", entry.user},
                          {"address", entry.address}, {"action", entry.action},       {"detail", entry.detail},
@@ -95,14 +101,17 @@ Routes UserRoutes() {
       {"GET /users", Need::kEditor, "The users, whom an editor may give grants.", ListUsers, "{users: [User]}"},
       {"POST /users", Need::kAdministrator, "Makes a user.", CreateUser, "User",
        "{name: string, password: string, role: (viewer|editor|administrator), trusted?: boolean}", "{}", 201},
-      {"PATCH /users/{user}", Need::kAdministrator, "Changes a user. A new password ends the user's sessions.",
-       ChangeUser, "User",
+      {"PATCH /users/{user}", Need::kAdministrator,
+       "Changes a user. A new password, or disabling, ends the user's sessions and tokens.", ChangeUser, "User",
        "{password?: string, role?: (viewer|editor|administrator), trusted?: boolean, disabled?: boolean}"},
       {"DELETE /users/{user}", Need::kAdministrator, "Deletes a user who owns nothing.", DeleteUser},
-      {"GET /audit", Need::kAdministrator, "The audit log, newest first.", ListAudit,
+      {"GET /audit", Need::kAdministrator,
+       "The audit log, newest first. For the next page, give the last entry's id as 'before'. A 'route' is written as "
+       "in this document, such as 'PUT /flows/{flow}'.",
+       ListAudit,
        "{entries: [{id: integer, time: time, user: string, address: string, action: string, detail: string, status: "
        "integer}]}",
-       "", "{user?: string, before?: integer, limit?: integer}"},
+       "", "{user?: string, search?: string, route?: string, refused?: boolean, before?: integer, limit?: integer}"},
   };
 }
 

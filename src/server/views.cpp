@@ -27,14 +27,14 @@ std::map<std::string, std::string> NamedTypes() {
       cause: (command|manual|schedule|catch_up|after|upstream|follow), user: string?, node: string?, params: [string],
       full_refresh: boolean, priority: (high|medium|low), attempt: integer, missed: integer, missed_from: time?,
       update: integer?, logical_time: time?, queued: time, started: time?, finished: time?, waited_seconds: number?,
-      seconds: number?, undone: time?, error: Remark?)";
+      seconds: number?, undone: time?, flow_deleted: boolean, error: Remark?)";
   const std::string flow = R"(name: string, status: FlowStatus, owner: string?, is_dataset: boolean,
       is_scheduled: boolean, is_continuous: boolean, can_follow: boolean,
       last_run: Run?, last_success: time?, next_run: time?, problems: [Problem])";
   const std::string dataset = R"(name: string, from: string, import: boolean, keys: [string],
       store: {connection: string, table: string}?, group: string?, with_group: boolean, follow_upstream: boolean,
       synced: boolean, fields: [Field], status: FlowStatus, rows: integer?, bytes: integer?, last_run: Run?,
-      last_update: time?, next_update: time?, error: string?, reads: [string])";
+      last_update: time?, next_update: time?, error: string?, reads: [string], can_read_copy: boolean?)";
   const std::string group = R"(name: string, status: FlowStatus, datasets: [string], included: integer, bytes: integer,
       schedule: any, is_editable: boolean, next_update: time?, last_update: Update?)";
   return {
@@ -83,8 +83,11 @@ std::map<std::string, std::string> NamedTypes() {
       {"Token", "{id: integer, name: string, created: time, expires: time?, token?: string}"},
       {"Permission", "(none|name|read|write)"},
       {"Connection", R"({name: string, kind: string?, origin: (built_in|file|api), url: string?, has_password: boolean?,
-          output: boolean, owner: string?, permission: Permission, can_manage: boolean})"},
-      {"Grants", "{grants: [{user: string, table: string?, permission: Permission}]}"},
+          output: boolean, owner: string?, permission: Permission, has_exceptions: boolean,
+          can_query: boolean, can_manage: boolean})"},
+      {"Grants",
+       "{grants: [{user: string, schema: string?, table: string?, permission: Permission}], version: string, "
+       "warnings?: [string]}"},
       {"Probe", "{ok: boolean, message: string}"},
       {"File", "{path: string, is_folder: boolean, bytes: integer, modified: time}"},
       {"MartFile",
@@ -135,6 +138,7 @@ Json RunSummaryJson(const std::optional<RunRecord>& run) {
           {"waited_seconds", run->has_started ? Json(Seconds(run->started - ticket.queued)) : Json()},
           {"seconds", run->has_started && run->finished ? Json(Seconds(*run->finished - run->started)) : Json()},
           {"undone", TimeJson(run->undone)},
+          {"flow_deleted", run->is_of_deleted_flow},
           {"error", run->error ? RemarkJson(*run->error) : Json()}};
 }
 

@@ -73,6 +73,16 @@ Json AskOfNodes(Call& call, Json question, const Json& nodes) {
   return Ask(call, std::move(question));
 }
 
+Json AskForRows(Call& call, const Json& input, const char* sample) {
+  RequireRowCount(call);
+  try {
+    return AskOfNodes(call, {{"task", "preview"}, {"sample", sample}, {"rows", call.body.value("rows", 1000)}},
+                      {{"it", input}});
+  } catch (const Problems& problems) {
+    throw Refusal(Code::kUnprocessable, "{}", problems.list()[0].message);  // The user wrote no node.
+  }
+}
+
 void RequireRowCount(const Call& call) {
   constexpr std::int64_t kMostRows = 10'000;
   const auto count = call.body.value("rows", std::int64_t{1});

@@ -32,6 +32,8 @@ Json Ask(Call& call, Json question, Patience patience = Patience::kBrief);
 
 // The same about a flow of these nodes. The question's node is `it`.
 Json AskOfNodes(Call& call, Json question, const Json& nodes);
+// A preview of one input with these settings, with as many `rows` as the body asks for.
+Json AskForRows(Call& call, const Json& input, const char* sample);
 // Refuses a body that asks for too many `rows`.
 void RequireRowCount(const Call& call);
 

@@ -52,7 +52,7 @@ Cause CauseNamed(std::string_view name);
 // Why and how a run was asked for.
 struct Ticket {
   Cause cause = Cause::kCommand;
-  std::string user;  // Whose rights it has. Empty for the flow's owner.
+  std::string user;  // Who asked for it. Empty for the server.
   std::string output;
   std::vector<std::string> parameters;
   bool refreshes = false;
@@ -66,6 +66,7 @@ struct Ticket {
   // When the work came due: the run's first tick, or else when it was queued, for which 0 stands. A retry keeps this
   // time, and so does a run that another run's success starts.
   Micros due = 0;
+  std::int64_t user_id = 0;  // Tells `user` from another who had or will have that name. See IsRunOf.
 };
 
 // What happened in one run of a flow.
@@ -85,9 +86,10 @@ struct RunRecord {
   std::optional<std::set<std::pair<std::string, std::string>>> sources;
   std::optional<Micros> undone;  // When its loads were taken back.
   bool has_started = true;
-  bool is_called_off = false;   // A user has asked to cancel it.
-  bool is_interrupted = false;  // Its process or the server ended first.
-  bool is_final = false;        // It must not be retried.
+  bool is_called_off = false;       // A user has asked to cancel it.
+  bool is_interrupted = false;      // Its process or the server ended first.
+  bool is_final = false;            // It must not be retried.
+  bool is_of_deleted_flow = false;  // So a flow that now has the name is another.
 
   bool HasEnded() const { return status != Status::kQueued && status != Status::kRunning; }
   // The status that users are shown, in which an undo takes the place of the success.

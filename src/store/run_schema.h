@@ -15,6 +15,9 @@ inline constexpr const char* kRunStep6 = R"(
   UPDATE flow_states SET last_success = (
       SELECT max(finished) FROM runs WHERE flow = flow_states.flow AND status = 'success' AND output = '' AND undone IS NULL)
     WHERE flow IN (SELECT flow FROM runs WHERE undone IS NOT NULL);
+  ALTER TABLE runs ADD COLUMN user_id INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE runs ADD COLUMN flow_deleted INTEGER NOT NULL DEFAULT 0;
+  UPDATE runs SET flow_deleted = 1 WHERE flow NOT IN (SELECT flow FROM flow_states);
   CREATE TABLE run_requests (
     user TEXT NOT NULL,
     key TEXT NOT NULL,

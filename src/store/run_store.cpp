@@ -17,7 +17,8 @@ constexpr const char* kCommittingNote =
 constexpr const char* kSelectRuns =
     "SELECT id, flow, status, logical_time, started, finished, error_node, error_message, cause, user, output, "
     "parameters, refreshes, priority, coalesce(queued, started), not_before, attempt, missed, missed_from, group_run, "
-    "has_started, is_called_off, is_interrupted, is_final, sources, undone, due FROM runs WHERE ";
+    "has_started, is_called_off, is_interrupted, is_final, sources, undone, due, user_id, flow_deleted FROM runs "
+    "WHERE ";
 
 std::string JsonListOf(const std::vector<std::string>& texts) {
   std::vector<std::string> items;
@@ -69,12 +70,12 @@ void RunStore::Add(RunRecord& run) {
   const Ticket& ticket = run.ticket;
   sqlite::Statement insert = database_.Prepare(
       "INSERT INTO runs (flow, status, logical_time, started, cause, user, output, parameters, refreshes, priority, "
-      "queued, not_before, attempt, missed, missed_from, group_run, has_started, is_open, sources, due) "
-      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?4, ?, ?, ?, ?, ?, ?2 = 'running', 1, ?, ?) RETURNING id",
+      "queued, not_before, attempt, missed, missed_from, group_run, has_started, is_open, sources, due, user_id) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?4, ?, ?, ?, ?, ?, ?2 = 'running', 1, ?, ?, ?) RETURNING id",
       run.flow, StatusName(run.status), run.logical_time, run.started, CauseName(ticket.cause), ticket.user,
       ticket.output, JsonListOf(ticket.parameters), Flag(ticket.refreshes), ticket.priority, ticket.not_before,
       ticket.attempt, ticket.missed, ticket.missed_from, ticket.group_run, SourcesText(run),
-      ticket.due == 0 ? run.started : ticket.due);
+      ticket.due == 0 ? run.started : ticket.due, ticket.user_id);
   run.id = NewId(insert);
 }
 
@@ -95,10 +96,10 @@ void RunStore::ForbidRetries(std::int64_t run) {
 void RunStore::Finish(const RunRecord& run) {
   Atomically(database_, [&] {
     sqlite::Statement update = database_.Prepare(
-        "UPDATE runs SET status = ?2, finished = ?3, error_node = ?4, error_message = ?5 WHERE id = ?1", run.id,
-        StatusName(run.status), run.finished.value_or(run.started));
+        "UPDATE runs SET status = ?2, finished = ?3, error_node = ?4, error_message = ?5, sources = ?6 WHERE id = ?1",
+        run.id, StatusName(run.status), run.finished.value_or(run.started));
     if (run.error) update.Bind(4, run.error->node).Bind(5, run.error->message);
-    update.Run();
+    update.Bind(6, SourcesText(run)).Run();
     database_
         .Prepare(
             "UPDATE runs SET status = 'failed', is_interrupted = 1, error_node = '', error_message = ?2 "
@@ -144,7 +145,8 @@ void RunStore::MarkUndone(std::int64_t run, Micros time) {
     database_
         .Prepare(
             "UPDATE flow_states SET last_success = (SELECT max(finished) FROM runs WHERE flow = flow_states.flow AND "
-            "status = 'success' AND output = '' AND undone IS NULL) WHERE flow = (SELECT flow FROM runs WHERE id = ?)",
+            "status = 'success' AND output = '' AND undone IS NULL AND NOT flow_deleted) WHERE flow = (SELECT flow "
+            "FROM runs WHERE id = ?)",
             run)
         .Run();
   });
@@ -164,6 +166,8 @@ RunRecord RunStore::RecordIn(const sqlite::Statement& row, bool with_details) co
   }
   run.undone = IntegerIfAny(row, 25);
   run.ticket.due = row.Integer(26);
+  run.ticket.user_id = row.Integer(27);
+  run.is_of_deleted_flow = row.Integer(28) != 0;
   run.has_started = row.Integer(20) != 0;
   run.is_called_off = row.Integer(21) != 0;
   run.is_interrupted = row.Integer(22) != 0;
@@ -179,7 +183,7 @@ std::optional<RunRecord> RunStore::Get(std::int64_t run, bool with_details) cons
 
 std::vector<RunRecord> RunStore::Find(const RunFilter& filter) const {
   std::string sql = std::string(kSelectRuns) + "id < ?1";
-  if (!filter.flow.empty()) sql += " AND flow = ?2";
+  if (!filter.flow.empty()) sql += filter.has_deleted ? " AND flow = ?2" : " AND flow = ?2 AND NOT flow_deleted";
   if (filter.status)
     sql += filter.status == Status::kUndone ? " AND undone IS NOT NULL" : " AND status = ?3 AND undone IS NULL";
   if (filter.group_run != 0) sql += " AND group_run = ?4 AND group_run <> 0";
@@ -215,8 +219,10 @@ std::map<std::string, Status> RunStore::Statuses() const {
 
 void RunStore::RenameFlow(const std::string& from, const std::string& to) {
   Atomically(database_, [&] {
-    for (const char* table : {"runs", "flow_states", "flow_renames", "alerts", "watches", "follow_wishes",
-                              "follow_reports", "follow_samples", "follow_alerts"})
+    ForgetFlow(to);
+    database_.Prepare("UPDATE runs SET flow = ?2 WHERE flow = ?1 AND NOT flow_deleted", from, to).Run();
+    for (const char* table : {"flow_states", "flow_renames", "alerts", "watches", "follow_wishes", "follow_reports",
+                              "follow_samples", "follow_alerts"})
       database_.Prepare(fmt::format("UPDATE OR REPLACE {} SET flow = ?2 WHERE flow = ?1", table), from, to).Run();
     database_.Prepare("UPDATE OR REPLACE ticks SET name = ?2 WHERE name = ?1", from, to).Run();
     database_.Prepare("DELETE FROM flow_renames WHERE old_name = ?", to).Run();
@@ -233,6 +239,16 @@ void RunStore::ForgetFlow(const std::string& flow) {
   for (const char* table : {"flow_states", "follow_wishes", "follow_reports", "follow_samples", "follow_alerts"})
     database_.Prepare(fmt::format("DELETE FROM {} WHERE flow = ?", table), flow).Run();
   database_.Prepare("DELETE FROM flow_renames WHERE ? IN (old_name, flow)", flow).Run();
+  database_.Prepare("UPDATE runs SET flow_deleted = 1 WHERE flow = ? AND NOT flow_deleted", flow).Run();
+}
+
+void RunStore::ForgetConnection(const std::string& connection) {
+  database_
+      .Prepare(
+          "UPDATE runs SET sources = '' WHERE EXISTS (SELECT 1 FROM json_each(nullif(sources, '')) WHERE key % 2 = 0 "
+          "AND value = ?)",
+          connection)
+      .Run();
 }
 
 std::int64_t RunStore::Purge(Micros horizon) {

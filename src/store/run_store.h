@@ -15,10 +15,11 @@ struct RunFilter {
   std::string flow;
   std::optional<Status> status;  // Compared with RunRecord::Outcome.
   std::int64_t group_run = 0;
-  std::int64_t before = 0;  // A run's id.
-  bool is_open = false;     // The scheduler has not dealt with its end.
-  std::int64_t count = -1;  // The most to give.
-  bool has_details = true;  // Nodes and warnings.
+  std::int64_t before = 0;   // A run's id.
+  bool is_open = false;      // The scheduler has not dealt with its end.
+  std::int64_t count = -1;   // The most to give.
+  bool has_details = true;   // Nodes and warnings.
+  bool has_deleted = false;  // With `flow`: also the runs of deleted flows that had its name.
 };
 
 // How a flow stands, at a cost that does not grow with the history.
@@ -66,6 +67,9 @@ class RunStore {
   std::string NewNameOf(const std::string& old_name) const;
   // Its runs stay, and a new flow of that name starts afresh.
   void ForgetFlow(const std::string& flow);
+  // Makes the sources of the runs that read it unknown, so that no grant on a new connection of its name shows their
+  // data.
+  void ForgetConnection(const std::string& connection);
   // Deletes up to a thousand runs from before `horizon` with their files, but no flow's last. Returns how many.
   std::int64_t Purge(Micros horizon);
 

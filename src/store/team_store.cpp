@@ -1,10 +1,9 @@
 #include "store/team_store.h"
 
-#include <array>
-
 #include "base/digest.h"
 #include "store/migrations.h"
 #include "store/statements.h"
+#include "store/team_schema.h"
 
 namespace millrace {
 namespace {
@@ -12,47 +11,27 @@ namespace {
 constexpr const char* kTeamName = "The list of users (.millrace/team.db)";
 constexpr const char* kTeamFile = "team.db";
 
-// Released steps never change. Roles, permissions and kinds are the numbers of their enumerations.
-constexpr std::array kTeamMigrations{R"(
-  CREATE TABLE users (
-    name TEXT PRIMARY KEY COLLATE NOCASE,
-    role INTEGER NOT NULL,
-    is_trusted INTEGER NOT NULL,
-    is_disabled INTEGER NOT NULL,
-    password_hash TEXT NOT NULL,
-    created INTEGER NOT NULL) WITHOUT ROWID;
-  CREATE TABLE credentials (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    user TEXT NOT NULL,
-    is_session INTEGER NOT NULL,
-    label TEXT NOT NULL,
-    created INTEGER NOT NULL,
-    expires INTEGER,
-    digest TEXT NOT NULL UNIQUE);
-  CREATE TABLE audit (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    time INTEGER NOT NULL,
-    user TEXT NOT NULL,
-    address TEXT NOT NULL,
-    action TEXT NOT NULL,
-    detail TEXT NOT NULL,
-    status INTEGER NOT NULL);
-  CREATE TABLE connections (
-    name TEXT PRIMARY KEY,
-    url TEXT NOT NULL,
-    output INTEGER NOT NULL,
-    is_trusted INTEGER NOT NULL,
-    sealed_password BLOB NOT NULL) WITHOUT ROWID;
-  CREATE TABLE grants (
-    connection TEXT NOT NULL,
-    user TEXT NOT NULL,
-    table_name TEXT NOT NULL,
-    permission INTEGER NOT NULL,
-    PRIMARY KEY (connection, user, table_name)) WITHOUT ROWID;
-  CREATE TABLE owners (kind INTEGER NOT NULL, name TEXT NOT NULL, user TEXT NOT NULL, PRIMARY KEY (kind, name)) WITHOUT ROWID;
-  CREATE TABLE saved_flows (flow TEXT NOT NULL, digest TEXT NOT NULL, PRIMARY KEY (flow, digest)) WITHOUT ROWID;
-  CREATE TABLE group_schedules (name TEXT PRIMARY KEY, json TEXT NOT NULL) WITHOUT ROWID;
-)"};
+constexpr const char* kIdOfUser = "coalesce((SELECT id FROM users WHERE name = ?), 0)";
+
+// Runs a statement that selects a `user_id` from `rows`. Empty if there is no row.
+template <typename... Values>
+std::string UserOfRow(const sqlite::Database& database, std::string_view rows, const Values&... values) {
+  sqlite::Statement row = database.Prepare(
+      fmt::format("SELECT (SELECT users.name FROM users WHERE id = user_id) FROM {}", rows), values...);
+  if (!row.Step()) return "";
+  return row.StorageOf(0) == sqlite::Storage::kNull ? kDeletedUser : TextIn(row, 0);
+}
+
+// The GLOB pattern for the audit entries of a route, in which each {name} stands for any text.
+std::string GlobOfRoute(std::string_view route) {
+  std::string glob;
+  bool is_name = false;
+  for (const char c : route) {
+    if (!is_name) glob += c == '{' ? '*' : c;
+    is_name = c == '{' || (is_name && c != '}');
+  }
+  return glob;
+}
 
 Path PrivateTeamFile(const Path& state_folder) {
   Path path = state_folder / kTeamFile;
@@ -65,7 +44,8 @@ Path PrivateTeamFile(const Path& state_folder) {
 User UserIn(const sqlite::Statement& row) {
   return {TextIn(row, 0),      static_cast<UserRole>(row.Integer(1)),
           row.Integer(2) != 0, row.Integer(3) != 0,
-          TextIn(row, 4),      row.Integer(5)};
+          TextIn(row, 4),      row.Integer(5),
+          row.Integer(6)};
 }
 
 Credential CredentialIn(const sqlite::Statement& row) {
@@ -97,8 +77,11 @@ std::optional<User> TeamStore::FindUser(const std::string& name) const {
 
 void TeamStore::Put(const User& user) {
   database_
-      .Prepare("REPLACE INTO users VALUES (?, ?, ?, ?, ?, ?)", user.name, static_cast<std::int64_t>(user.role),
-               Flag(user.is_trusted), Flag(user.is_disabled), user.password_hash, user.created)
+      .Prepare(
+          "INSERT INTO users VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL) ON CONFLICT DO UPDATE SET role = ?2, is_trusted = "
+          "?3, is_disabled = ?4, password_hash = ?5",
+          user.name, static_cast<std::int64_t>(user.role), Flag(user.is_trusted), Flag(user.is_disabled),
+          user.password_hash, user.created)
       .Run();
 }
 
@@ -136,8 +119,8 @@ bool TeamStore::Revoke(const std::string& user, std::int64_t id) {
   return database_.Changes() > 0;
 }
 
-void TeamStore::EndSessions(const std::string& user, std::int64_t but) {
-  database_.Prepare("DELETE FROM credentials WHERE user = ? AND is_session AND id <> ?", user, but).Run();
+void TeamStore::EndCredentials(const std::string& user, std::int64_t but) {
+  database_.Prepare("DELETE FROM credentials WHERE user = ? AND NOT (is_session AND id = ?)", user, but).Run();
 }
 
 void TeamStore::Add(const AuditEntry& entry) {
@@ -147,10 +130,18 @@ void TeamStore::Add(const AuditEntry& entry) {
       .Run();
 }
 
-std::vector<AuditEntry> TeamStore::Audit(const std::string& user, std::int64_t before, std::int64_t count) const {
+std::vector<AuditEntry> TeamStore::Audit(const AuditFilter& filter) const {
+  constexpr const char* kSelect = R"(
+    SELECT * FROM audit
+    WHERE id < ?1 AND ?2 COLLATE NOCASE IN ('', user) AND status >= ?3
+      AND (?4 = '' OR instr(lower(user || ' ' || address || ' ' || action || ' ' || detail), lower(?4)))
+      AND (?5 = '' OR (action GLOB ?5 AND (?6 OR action NOT GLOB ?5 || '/*')))
+    ORDER BY id DESC LIMIT ?7)";
+  constexpr std::int64_t kFirstRefusal = 400;
   std::vector<AuditEntry> entries;
-  for (auto row = database_.Prepare("SELECT * FROM audit WHERE ?1 IN ('', user) AND id < ?2 ORDER BY id DESC LIMIT ?3",
-                                    user, before > 0 ? before : INT64_MAX, count);
+  for (auto row = database_.Prepare(kSelect, filter.before > 0 ? filter.before : INT64_MAX, filter.user,
+                                    filter.only_refused ? kFirstRefusal : 0, filter.search, GlobOfRoute(filter.route),
+                                    Flag(filter.route.ends_with("{path}")), filter.count);
        row.Step();) {
     entries.push_back({row.Integer(0), row.Integer(1), TextIn(row, 2), TextIn(row, 3), TextIn(row, 4), TextIn(row, 5),
                        row.Integer(6)});
@@ -177,41 +168,63 @@ void TeamStore::Put(const StoredConnection& connection) {
 void TeamStore::DeleteConnection(const std::string& name) {
   database_.Prepare("DELETE FROM connections WHERE name = ?", name).Run();
   ReplaceGrants(name, {});
-  SetOwner(Owned::kConnection, name, "");
+  Disown(Owned::kConnection, name, "");
 }
 
 std::vector<StoredGrant> TeamStore::Grants(const std::string& connection, const std::string& user) const {
   std::vector<StoredGrant> grants;
-  for (auto row =
-           database_.Prepare("SELECT * FROM grants WHERE ? IN ('', connection) AND ? IN ('', user)", connection, user);
+  for (auto row = database_.Prepare("SELECT * FROM grants WHERE ? IN ('', connection) AND ? IN ('', user) ORDER BY "
+                                    "connection, user, table_name, schema_name",
+                                    connection, user);
        row.Step();)
-    grants.push_back({TextIn(row, 0), TextIn(row, 1), TextIn(row, 2), row.Integer(3)});
+    grants.push_back({TextIn(row, 0), TextIn(row, 1), TextIn(row, 2), row.Integer(3), TextIn(row, 4)});
   return grants;
 }
 
 void TeamStore::ReplaceGrants(const std::string& connection, const std::vector<StoredGrant>& grants) {
   database_.Prepare("DELETE FROM grants WHERE connection = ?", connection).Run();
   for (const StoredGrant& grant : grants)
-    database_.Prepare("REPLACE INTO grants VALUES (?, ?, ?, ?)", connection, grant.user, grant.table, grant.permission)
+    database_
+        .Prepare("REPLACE INTO grants VALUES (?, ?, ?, ?, ?)", connection, grant.user, grant.table, grant.permission,
+                 grant.schema)
         .Run();
 }
 
 std::string TeamStore::Owner(Owned kind, const std::string& name) const {
-  sqlite::Statement row =
-      database_.Prepare("SELECT user FROM owners WHERE kind = ? AND name = ?", static_cast<std::int64_t>(kind), name);
-  return row.Step() ? TextIn(row, 0) : "";
+  return UserOfRow(database_, "owners WHERE kind = ? AND name = ?", static_cast<std::int64_t>(kind), name);
 }
 
 void TeamStore::SetOwner(Owned kind, const std::string& name, const std::string& user) {
   const auto number = static_cast<std::int64_t>(kind);
   if (user.empty()) return database_.Prepare("DELETE FROM owners WHERE kind = ? AND name = ?", number, name).Run();
-  database_.Prepare("REPLACE INTO owners VALUES (?, ?, ?)", number, name, user).Run();
+  database_.Prepare(fmt::format("REPLACE INTO owners VALUES (?, ?, {})", kIdOfUser), number, name, user).Run();
+}
+
+void TeamStore::Disown(Owned kind, const std::string& name, const std::string& digest) {
+  database_
+      .Prepare(
+          "REPLACE INTO former_owners SELECT kind, name, digest, user_id FROM owners, (SELECT ?3 AS digest UNION "
+          "SELECT digest FROM saved_flows WHERE flow = ?2 AND ?1 = ?4) WHERE kind = ?1 AND name = ?2",
+          static_cast<std::int64_t>(kind), name, digest, static_cast<std::int64_t>(Owned::kFlow))
+      .Run();
+  SetOwner(kind, name, "");
+}
+
+std::string TeamStore::FormerOwner(Owned kind, const std::string& name, const std::string& digest) const {
+  return UserOfRow(database_, "former_owners WHERE kind = ? AND name = ? AND digest = ?",
+                   static_cast<std::int64_t>(kind), name, digest);
+}
+
+std::string TeamStore::OwnerOfText(const std::string& flow, const std::string& digest) const {
+  const std::string owner = Owner(Owned::kFlow, flow);
+  return owner.empty() ? FormerOwner(Owned::kFlow, flow, digest) : owner;
 }
 
 std::vector<std::string> TeamStore::OwnedBy(Owned kind, const std::string& user) const {
   std::vector<std::string> names;
-  for (auto row = database_.Prepare("SELECT name FROM owners WHERE kind = ? AND user = ?",
-                                    static_cast<std::int64_t>(kind), user);
+  for (auto row = database_.Prepare(
+           "SELECT owners.name FROM owners JOIN users ON id = user_id WHERE kind = ? AND users.name = ?",
+           static_cast<std::int64_t>(kind), user);
        row.Step();)
     names.push_back(TextIn(row, 0));
   return names;
@@ -223,6 +236,14 @@ void TeamStore::NoteSaved(const std::string& flow, const std::string& digest) {
 
 bool TeamStore::WasSaved(const std::string& flow, const std::string& digest) const {
   return database_.Prepare("SELECT 1 FROM saved_flows WHERE flow = ? AND digest = ?", flow, digest).Step();
+}
+
+void TeamStore::NoteScript(const std::string& name, const std::string& digest, const std::string& user) {
+  database_.Prepare(fmt::format("REPLACE INTO script_authors VALUES (?, ?, {})", kIdOfUser), name, digest, user).Run();
+}
+
+std::string TeamStore::AuthorOfScript(const std::string& name, const std::string& digest) const {
+  return UserOfRow(database_, "script_authors WHERE name = ? AND digest IN (?, '') ORDER BY digest DESC", name, digest);
 }
 
 std::map<std::string, std::string> TeamStore::GroupSchedules() const {

@@ -21,6 +21,7 @@ struct User {
   bool is_disabled = false;
   std::string password_hash;
   Micros created = 0;
+  std::int64_t id = 0;  // Given when the user is stored. Unlike a name, it never passes to another user.
 
   bool IsAdministrator() const { return role == UserRole::kAdministrator; }
 };
@@ -45,6 +46,16 @@ struct AuditEntry {
   std::int64_t status = 0;
 };
 
+// Each part that is set must match.
+struct AuditFilter {
+  std::string user;
+  std::string search;  // A part of the user, the address, the action or the detail.
+  std::string route;   // A method and a path, with {name} for each part that varies.
+  bool only_refused = false;
+  std::int64_t before = 0;  // An entry's id.
+  std::int64_t count = 0;
+};
+
 struct StoredConnection {
   std::string name;
   std::string url;  // With no password.
@@ -58,9 +69,13 @@ struct StoredGrant {
   std::string user;
   std::string table;
   std::int64_t permission = 0;  // 0 none, 1 name, 2 read, 3 write.
+  std::string schema;
 };
 
 enum class Owned : std::uint8_t { kFlow, kConnection };
+
+// Stands for an owner or an author who has been deleted. No user can have this name.
+inline constexpr const char* kDeletedUser = "$deleted";
 
 // The server's users, and what they have made or been granted. Several processes may have it open.
 class TeamStore {
@@ -70,6 +85,7 @@ class TeamStore {
   static bool Exists(const Path& state_folder);
 
   sqlite::Database& database() { return database_; }
+  const sqlite::Database& database() const { return database_; }
 
   std::vector<User> Users() const;
   // In any letter case.
@@ -83,11 +99,12 @@ class TeamStore {
   std::optional<Credential> FindCredential(const std::string& secret, Micros now) const;
   std::vector<Credential> TokensOf(const std::string& user) const;
   bool Revoke(const std::string& user, std::int64_t id);
-  void EndSessions(const std::string& user, std::int64_t but = 0);
+  // Ends all of the user's tokens and sessions, except the session with the id `but`.
+  void EndCredentials(const std::string& user, std::int64_t but = 0);
 
   void Add(const AuditEntry& entry);
   // Newest first.
-  std::vector<AuditEntry> Audit(const std::string& user, std::int64_t before, std::int64_t count) const;
+  std::vector<AuditEntry> Audit(const AuditFilter& filter) const;
 
   std::map<std::string, StoredConnection> Connections() const;
   void Put(const StoredConnection& connection);
@@ -102,10 +119,20 @@ class TeamStore {
   std::string Owner(Owned kind, const std::string& name) const;
   void SetOwner(Owned kind, const std::string& name, const std::string& user);
   std::vector<std::string> OwnedBy(Owned kind, const std::string& user) const;
+  // For what is deleted or renamed, so that a new one of its name has no owner. A flow's owner stays on record for the
+  // text with that digest and those that came through the API, which git may bring back. A connection has no digest.
+  void Disown(Owned kind, const std::string& name, const std::string& digest);
+  std::string FormerOwner(Owned kind, const std::string& name, const std::string& digest) const;
+  // The flow's owner, or else the former owner of that text.
+  std::string OwnerOfText(const std::string& flow, const std::string& digest) const;
 
   // The texts of a flow that came through the API, by their digests.
   void NoteSaved(const std::string& flow, const std::string& digest);
   bool WasSaved(const std::string& flow, const std::string& digest) const;
+
+  // Who uploaded each text of a script, by its name within files/. The author is empty for any other text.
+  void NoteScript(const std::string& name, const std::string& digest, const std::string& user);
+  std::string AuthorOfScript(const std::string& name, const std::string& digest) const;
 
   // As JSON, by group.
   std::map<std::string, std::string> GroupSchedules() const;

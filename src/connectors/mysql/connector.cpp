@@ -33,6 +33,9 @@ class MysqlConnection final : public sqldb::SqlConnection {
     Session session(site(), Session::Access::kRead, site().environment.stop);
     return ListTables(session, false);
   }
+  std::string DefaultSchema() override {
+    return Session(site(), Session::Access::kRead, site().environment.stop).database();
+  }
   std::unique_ptr<Source> ReadTable(const std::string& table, const Paging& paging) override {
     return TableSource(site(), table, paging);
   }

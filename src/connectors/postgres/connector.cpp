@@ -31,6 +31,10 @@ class PostgresConnection final : public sqldb::SqlConnection {
     Session session(site(), Session::Access::kRead, site().environment.stop);
     return postgres::BaseTables(session);
   }
+  std::string DefaultSchema() override {
+    Session session(site(), Session::Access::kRead, site().environment.stop);
+    return session.Column("SELECT coalesce(current_schema(), '')").at(0);
+  }
   std::unique_ptr<Source> ReadTable(const std::string& table, const Paging& paging) override {
     return TableSource(site(), table, paging);
   }

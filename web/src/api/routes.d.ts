@@ -10,6 +10,8 @@ export interface Schemas {
     output: boolean;
     owner: string | null;
     permission: Schemas["Permission"];
+    has_exceptions: boolean;
+    can_query: boolean;
     can_manage: boolean;
   };
   Dataset: {
@@ -31,6 +33,7 @@ export interface Schemas {
     next_update: string | null;
     error: string | null;
     reads: string[];
+    can_read_copy: boolean | null;
   };
   Error: { error: { message: string; problems?: Schemas["Problem"][]; log?: string[]; renamed_to?: string } };
   Field: { name: string; type: string | null; source_type: string; description: string; hidden: boolean };
@@ -81,7 +84,7 @@ export interface Schemas {
     samples: Schemas["FollowSample"][];
   };
   FollowSample: { time: string; rate: number; lag_seconds: number | null; retained_bytes: number | null };
-  Grants: { grants: { user: string; table: string | null; permission: Schemas["Permission"] }[] };
+  Grants: { grants: { user: string; schema: string | null; table: string | null; permission: Schemas["Permission"] }[]; version: string; warnings?: string[] };
   Group: {
     name: string;
     status: Schemas["FlowStatus"];
@@ -133,6 +136,7 @@ export interface Schemas {
     waited_seconds: number | null;
     seconds: number | null;
     undone: string | null;
+    flow_deleted: boolean;
     error: Schemas["Remark"] | null;
   };
   RunReport: {
@@ -156,6 +160,7 @@ export interface Schemas {
     waited_seconds: number | null;
     seconds: number | null;
     undone: string | null;
+    flow_deleted: boolean;
     error: Schemas["Remark"] | null;
     rows_written: number;
     can_undo: boolean;
@@ -233,6 +238,8 @@ export interface Schemas {
     "GET /tokens": { answer: { tokens: Schemas["Token"][] } };
     "POST /tokens": { body: { name: string; expires_in?: string }; answer: Schemas["Token"] };
     "DELETE /tokens/{token}": { answer: Record<string, never> };
+    "GET /users/{user}/tokens": { answer: { tokens: Schemas["Token"][] } };
+    "DELETE /users/{user}/tokens/{token}": { answer: Record<string, never> };
     "GET /users": { answer: { users: Schemas["User"][] } };
     "POST /users": { body: { name: string; password: string; role: "viewer" | "editor" | "administrator"; trusted?: boolean }; answer: Schemas["User"] };
     "PATCH /users/{user}": {
@@ -241,7 +248,7 @@ export interface Schemas {
     };
     "DELETE /users/{user}": { answer: Record<string, never> };
     "GET /audit": {
-      query?: { user?: string; before?: number; limit?: number };
+      query?: { user?: string; search?: string; route?: string; refused?: boolean; before?: number; limit?: number };
       answer: { entries: { id: number; time: string; user: string; address: string; action: string; detail: string; status: number }[] };
     };
     "GET /flows": {
@@ -347,17 +354,18 @@ export interface Schemas {
     "GET /sheets/{path}": { answer: { sheets: string[] } };
     "GET /connections": { answer: { connections: Schemas["Connection"][] } };
     "POST /connections": { body: { name: string; url: string; password?: string; output?: boolean }; answer: Schemas["Connection"] };
-    "POST /connection-test": { body: { url: string; password?: string }; answer: Schemas["Probe"] };
+    "POST /connection-test": { body: { url: string; password?: string; connection?: string }; answer: Schemas["Probe"] };
     "GET /connections/{connection}": { answer: Schemas["Connection"] };
     "PATCH /connections/{connection}": { body: { url?: string; password?: string; output?: boolean; owner?: string }; answer: Schemas["Connection"] };
-    "DELETE /connections/{connection}": { answer: Record<string, never> };
+    "DELETE /connections/{connection}": { query?: { force?: boolean }; answer: { flows: string[]; slots: number; warnings: string[] } };
+    "GET /connections/{connection}/followers": { answer: { flows: string[]; slots: number } };
     "POST /connections/{connection}/test": { answer: Schemas["Probe"] };
     "GET /connections/{connection}/tables": { answer: { tables: { name: string; schema: string | null; permission: Schemas["Permission"] }[] } };
     "POST /connections/{connection}/preview": { body: { table: string; rows?: number }; answer: Schemas["Rows"] };
     "POST /connections/{connection}/query": { body: { query: string; rows?: number }; answer: Schemas["Rows"] };
     "GET /connections/{connection}/grants": { answer: Schemas["Grants"] };
     "PUT /connections/{connection}/grants": {
-      body: { grants: { user: string; table?: string | null; permission: "none" | "name" | "read" | "write" }[] };
+      body: { grants: { user: string; schema?: string | null; table?: string | null; permission: "none" | "name" | "read" | "write" }[]; version?: string };
       answer: Schemas["Grants"];
     };
     "POST /flows/{flow}/runs": {
@@ -418,6 +426,7 @@ export interface Schemas {
     "POST /schedules/preview": { body: { schedule: { [key: string]: unknown }; count?: number; now?: string }; answer: { next: string[] } };
     "GET /datasets": { query?: { group?: string }; answer: { datasets: Schemas["Dataset"][] } };
     "GET /datasets/{flow}": { answer: Schemas["Dataset"] };
+    "POST /datasets/{flow}/preview": { body: { rows?: number }; answer: Schemas["Rows"] };
     "POST /datasets/{flow}/update": { body: { full_refresh?: boolean; priority?: "high" | "medium" | "low" }; answer: Schemas["RunReport"] };
     "POST /datasets/{flow}/sync": { body: { dry_run?: boolean }; answer: Schemas["Sync"] };
     "PATCH /datasets/{flow}/fields": { body: { fields: { name: string; type?: string | null; hidden?: boolean }[] }; answer: Schemas["Dataset"] };
@@ -440,6 +449,7 @@ export interface Schemas {
           dimension?: boolean;
           shard?: { by: string[]; count: number };
           error?: string;
+          sources?: { connection: string | null; table: string | null }[];
         }[];
       };
     };

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "sdk/connector.h"
+
+// What one user of the server may do with tables. docs/access.md has the rules.
+namespace millrace {
+
+enum class Permission : std::uint8_t { kNone, kName, kRead, kWrite };
+inline std::vector<std::string> Choices(Permission /*tag*/) { return {"none", "name", "read", "write"}; }
+
+// On one table, on one schema, or with neither on all tables of the connection.
+struct Grant {
+  std::string connection;
+  std::string table;  // As a flow writes it.
+  Permission permission = Permission::kNone;
+  std::string schema;
+};
+
+// What a name in a flow stands for. With no name it stands for SQL, which can reach any table.
+struct LocatedTable {
+  BaseTable table;       // Its schema is empty if that is not known, or the store has none.
+  bool is_base = false;  // If not, it may be a view or a partition, and show the rows of any other table.
+
+  // `tables` are the connection's base tables.
+  static LocatedTable Among(const std::vector<BaseTable>& tables, const std::string& written);
+  // `key` comes from MartKey.
+  static LocatedTable InMart(const std::string& key);
+};
+
+// The one spelling by which rights know a table of the mart, whose names ignore letter case and have no schema.
+std::string MartKey(const std::string& written);
+
+// A table whose rows have gone into a table of the mart.
+struct RowSource {
+  std::string connection;
+  LocatedTable table;
+  std::vector<std::string> via;  // The keys of the mart's tables that the rows have passed through on the way.
+};
+
+// For Person::OnMart: the rows that a table holds now, and all that it has ever held.
+inline constexpr Micros kPresentRows = INT64_MAX;
+inline constexpr Micros kRowsEverHeld = 0;
+
+struct Person {
+  std::string name;
+  bool is_administrator = false;
+  bool is_trusted = false;              // To act with the server's own powers.
+  Permission most = Permission::kNone;  // What the user's role allows.
+  std::vector<Grant> grants;
+  std::set<std::string> owned;  // The connections that the user owns.
+  // The sources of the rows that the mart's table with that key has held since then. No key stands for all tables.
+  std::function<std::vector<RowSource>(const std::string& key, Micros since)> sources_of;
+  // A sentence that says why this user's rights count, after a space. Empty for the user who asks.
+  std::string involvement;
+
+  // By the most specific grant. A table of the mart needs OnMart instead.
+  Permission On(const std::string& connection, const LocatedTable& table) const;
+  // By the grant on all tables, whatever narrower ones say.
+  Permission ByDefault(const std::string& connection) const;
+  // With no name, the least on any table.
+  Permission OnMart(const std::string& written, Micros since = kPresentRows) const;
+  // Whether a grant on a schema or a table makes the answer of On depend on the table.
+  bool HasNarrowGrant(const std::string& connection) const;
+  bool Sees(const std::string& connection) const;
+};
+
+}  // namespace millrace

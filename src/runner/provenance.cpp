@@ -1,0 +1,141 @@
+#include "runner/provenance.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/clock.h"
+#include "store/statements.h"
+
+namespace millrace {
+namespace {
+
+std::vector<const FlowNode*> AllNodesOf(const Flow& flow) {
+  std::vector<const FlowNode*> nodes;
+  for (const FlowNode& node : flow.nodes()) nodes.push_back(&node);
+  return nodes;
+}
+
+bool ReadsEarlierRows(const FlowNode& node) { return node.Is(Role::kInput) && node.settings->Find("as_of") != nullptr; }
+
+// With `refreshes`, a table is looked up again if a grant depends on where it is.
+void LocateTables(Evaluation& evaluation, TeamStore& team, const SourceNames& sources, bool refreshes) {
+  SourceStore store(team);
+  std::map<std::string, std::vector<std::string>> wanted;
+  for (const auto& [connection, table] : sources) {
+    if (connection == kMartName || table.empty()) continue;
+    const auto is_on_schema = [](const StoredGrant& grant) { return !grant.schema.empty(); };
+    if (!store.LocationOf(connection, table) ||
+        (refreshes && std::ranges::any_of(team.Grants(connection, ""), is_on_schema)))
+      wanted[connection].push_back(table);
+  }
+  for (const auto& [connection, names] : wanted) {
+    std::vector<BaseTable> tables;
+    try {
+      tables = evaluation.connections().ToRead(connection, {}).BaseTables();
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kCancelled) throw;
+      continue;  // A table that is not located counts as any table, which gives nobody more.
+    }
+    Atomically(team.database(), [&] {
+      for (const std::string& each : names) {
+        const auto [table, is_base] = LocatedTable::Among(tables, each);
+        store.SetLocation(connection, each,
+                          {table.name.schema, table.name.name, table.is_visible, is_base && table.heirs.empty()});
+      }
+    });
+  }
+}
+
+bool ReplacesAllRows(const Plan& plan, const Plan::Output& output, const TableSink& table) {
+  const auto is_incremental = [&](std::size_t input) { return plan.inputs.at(input).is_incremental; };
+  return table.Replaces() || (table.Empties() && std::ranges::any_of(output.inputs, is_incremental));
+}
+
+}  // namespace
+
+std::optional<SourceNames> SourcesOfRun(Evaluation& evaluation) {
+  SourceNames sources = evaluation.connections().SourcesOf(AllNodesOf(evaluation.flow()));
+  for (const FlowNode& node : evaluation.flow().nodes()) {
+    if (node.settings->TextAt("enhanced") == "true") return std::nullopt;
+    if (ReadsEarlierRows(node)) sources.emplace(kMartName, "");
+  }
+  return sources;
+}
+
+void LocateSources(Evaluation& evaluation) {
+  const Path folder = evaluation.workspace().StateFolder();
+  if (!TeamStore::Exists(folder)) return;
+  TeamStore team(folder);
+  if (!team.Users().empty())
+    LocateTables(evaluation, team, evaluation.connections().SourcesOf(AllNodesOf(evaluation.flow())), true);
+}
+
+void MartProvenance::BeforeCommit() {
+  const Plan& plan = evaluation_.plan();
+  for (const Plan::Output& output : plan.outputs) {
+    const TableSink* table = output.Table();
+    if (table == nullptr || !table->LaysOutFiles()) continue;
+    targets_.push_back(
+        {output.node, MartKey(table->request().table), ReplacesAllRows(plan, output, *table), Trace(output.node)});
+  }
+  committing_ = Now();
+  if (!team_) return;
+  SourceStore store(*team_);
+  Atomically(team_->database(), [&] { NoteSources(store); });
+}
+
+// The sources are noted again, since another run may have replaced the table and ended them just before this commit.
+void MartProvenance::AfterCommit() {
+  if (!team_) return;
+  SourceStore store(*team_);
+  try {
+    Atomically(team_->database(), [&] {
+      for (const Target& target : targets_) {
+        const auto node = std::ranges::find(record_.nodes, target.node, &NodeRecord::id);
+        if (target.replaces && node != record_.nodes.end() && node->status == Status::kSuccess)
+          store.EndSources(target.key, committing_, Now());
+      }
+      NoteSources(store);
+    });
+  } catch (const Error& error) {
+    record_.warnings.push_back(
+        {"", fmt::format("The mart's tables stay private to their earlier sources too. {}", error.what())});
+  }
+}
+
+void MartProvenance::NoteSources(SourceStore& store) const {
+  for (const Target& target : targets_) {
+    for (const StoredSource& source : target.sources) store.Note(target.key, source, Now());
+  }
+}
+
+// A source in the mart brings along its own sources.
+std::vector<StoredSource> MartProvenance::Trace(const std::string& write) {
+  const std::vector<const FlowNode*> nodes = evaluation_.flow().Upstream({write});
+  const SourceNames names = evaluation_.connections().SourcesOf(nodes);
+  const Workspace& workspace = evaluation_.workspace();
+  if (names.empty() && !TeamStore::Exists(workspace.StateFolder())) return {};
+  TeamStore& team = team_ ? *team_ : team_.emplace(workspace.MakeStateFolder());
+  LocateTables(evaluation_, team, names, false);
+  const bool reads_earlier = std::ranges::any_of(nodes, [](const FlowNode* node) { return ReadsEarlierRows(*node); });
+  std::vector<StoredSource> sources;
+  for (const auto& [connection, table] : names) {
+    const std::string key = connection == kMartName ? MartKey(table) : table;
+    sources.push_back({connection, key});
+    if (connection != kMartName) continue;
+    for (StoredSource& source : SourceStore(team).SourcesOf(key, reads_earlier ? kRowsEverHeld : record_.started)) {
+      const auto place = std::ranges::lower_bound(source.via, key);
+      if (!key.empty() && (place == source.via.end() || *place != key)) source.via.insert(place, key);
+      sources.push_back(std::move(source));
+    }
+  }
+  return sources;
+}
+
+void RestoreMartSources(const Workspace& workspace, const std::string& table) {
+  if (!TeamStore::Exists(workspace.StateFolder())) return;
+  const TeamStore team(workspace.StateFolder());
+  SourceStore(team).RestoreSources(MartKey(table));
+}
+
+}  // namespace millrace
