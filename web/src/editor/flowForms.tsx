@@ -1,7 +1,6 @@
 // The forms for a flow's own settings.
 
 import { Select, Switch } from "@mantine/core";
-import { call } from "../api/client";
 import { useApi, useCatalog, useUser } from "../api/queries";
 import type { FlowFile } from "../api/types";
 import { nodesOf, typeOf } from "../flow/graph";
@@ -11,6 +10,7 @@ import { DatasetForm } from "../forms/DatasetForm";
 import { Fields } from "../forms/Fields";
 import { ScheduleForm } from "../forms/ScheduleForm";
 import { SettingsForm } from "../forms/SettingsForm";
+import { handOverFlow } from "../flow/ownership";
 import { t } from "../i18n";
 import { perform } from "../ui/actions";
 import { confirm } from "../ui/dialogs";
@@ -50,14 +50,14 @@ function Owner({ file }: { file: FlowFile }) {
     <Select
       size="xs"
       label={t("Owner")}
-      description={t("Scheduled runs have this user's rights. An editor who saves the flow becomes its owner.")}
+      description={t(
+        "Scheduled and followed runs have this user's rights. An editor who saves the flow becomes its owner.",
+      )}
       placeholder={t("The workspace")}
       disabled={!isAdministrator}
       data={names ?? (file.owner ? [file.owner] : [])}
       value={file.owner}
-      onChange={(owner) =>
-        owner && void perform(() => call("PUT /flows/{flow}/owner", { flow: file.name, body: { owner } }))
-      }
+      onChange={(owner) => owner && void perform(() => handOverFlow(file.name, owner))}
     />
   );
 }

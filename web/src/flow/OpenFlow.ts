@@ -5,6 +5,7 @@ import { t } from "../i18n";
 import { tell } from "../ui/actions";
 import { choose } from "../ui/dialogs";
 import { advance, combined, draftOf, edited, rebased, redone, undone, type Draft, type History } from "./history";
+import { mayTakeOver } from "./ownership";
 import { saveAs } from "./saveAs";
 import type { Dict } from "./value";
 
@@ -95,6 +96,7 @@ export class OpenFlow {
     const { text } = this.current.present;
     const flow = this.current.saved.name;
     try {
+      if (!(await mayTakeOver(flow))) return false;
       await this.noteSaved(await call("PUT /flows/{flow}", { flow, body: { text, version } }), text);
       return true;
     } catch (error) {

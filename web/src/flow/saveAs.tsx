@@ -5,6 +5,7 @@ import type { FlowFile } from "../api/types";
 import { t } from "../i18n";
 import { confirm, openForm } from "../ui/dialogs";
 import { Picker } from "../ui/Picker";
+import { mayTakeOver } from "./ownership";
 
 function FlowName({ name, onChange }: { name: string; onChange: (name: string) => void }) {
   const flows = useApi("GET /flows", { query: { limit: 1000 } }).data?.flows ?? [];
@@ -31,7 +32,9 @@ async function saveUnder(flow: string, text: string, knownVersion: string): Prom
   const question = t("That flow differs from the one that you opened. Its text would be replaced by yours.");
   const mayReplace =
     version === knownVersion || (await confirm(t("Replace {{name}}?", { name: flow }), question, t("Overwrite it")));
-  return mayReplace ? call("PUT /flows/{flow}", { flow, body: { text, version } }) : undefined;
+  return mayReplace && (await mayTakeOver(flow))
+    ? call("PUT /flows/{flow}", { flow, body: { text, version } })
+    : undefined;
 }
 
 /**

@@ -1,15 +1,13 @@
 import { Button, Code, PasswordInput, Select, Stack, Text } from "@mantine/core";
-import { IconKey, IconLock, IconPlus, IconTrash } from "@tabler/icons-react";
+import { IconLock, IconPlus } from "@tabler/icons-react";
 import { call } from "../api/client";
-import { useApi, useUser } from "../api/queries";
+import { useUser } from "../api/queries";
 import { t } from "../i18n";
 import { titleOf } from "../i18n/titles";
-import { ActionButton, IconButton, perform } from "../ui/actions";
-import { DataTable } from "../ui/DataTable";
-import { confirm, openDialog, NameInput, openForm } from "../ui/dialogs";
-import { Time } from "../ui/marks";
+import { ActionButton } from "../ui/actions";
+import { openDialog, NameInput, openForm } from "../ui/dialogs";
 import { Facts, Page, Section } from "../ui/Page";
-import { Empty, Loaded } from "../ui/states";
+import { Tokens } from "./Tokens";
 
 function changePassword(): void {
   openForm({
@@ -28,7 +26,7 @@ function changePassword(): void {
         <PasswordInput
           required
           label={t("New password")}
-          description={t("At least 10 characters.")}
+          description={t("At least 10 characters. A new password ends the API tokens and other sessions.")}
           autoComplete="new-password"
           onChange={(event) => set({ password: event.currentTarget.value })}
         />
@@ -36,7 +34,7 @@ function changePassword(): void {
     ),
     submit: (body) =>
       call("PUT /session/password", { body }).then(() =>
-        t("Your password is changed, and your other sessions have ended."),
+        t("Your password is changed. Your API tokens and your other sessions have ended."),
       ),
   });
 }
@@ -80,11 +78,6 @@ function createToken(): void {
   });
 }
 
-async function revoke({ id, name }: { id: number; name: string }): Promise<void> {
-  if (await confirm(t("Delete {{name}}?", { name }), t("Programs that use it will be refused."), t("Delete")))
-    await call("DELETE /tokens/{token}", { token: id });
-}
-
 export function AccountPage() {
   const { user } = useUser();
   return (
@@ -111,35 +104,7 @@ export function AccountPage() {
           </ActionButton>
         }
       >
-        <Loaded query={useApi("GET /tokens", {})}>
-          {({ tokens }) => (
-            <DataTable
-              rows={tokens}
-              keyOf={(it) => it.id}
-              empty={
-                <Empty
-                  icon={IconKey}
-                  title={t("No tokens")}
-                  text={t("A token lets a program use the API with your rights.")}
-                />
-              }
-              columns={[
-                { title: t("Name"), cell: (it) => it.name },
-                { title: t("Created"), cell: (it) => <Time at={it.created} /> },
-                { title: t("Expires"), cell: (it) => (it.expires ? <Time at={it.expires} /> : t("Never")) },
-                {
-                  cell: (it) => (
-                    <IconButton
-                      label={t("Delete {{name}}", { name: it.name })}
-                      icon={IconTrash}
-                      onClick={() => void perform(() => revoke(it))}
-                    />
-                  ),
-                },
-              ]}
-            />
-          )}
-        </Loaded>
+        <Tokens />
       </Section>
     </Page>
   );

@@ -11,6 +11,7 @@ import { DataTable } from "../ui/DataTable";
 import { StatusBadge, Time } from "../ui/marks";
 import { Page, PageTabs, TextLink, to } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
+import { AuditLog } from "./AuditLog";
 import { Users } from "./Users";
 
 function Queue() {
@@ -132,27 +133,6 @@ function Alerts() {
   );
 }
 
-function Audit() {
-  return (
-    <Loaded query={useApi("GET /audit", { query: { limit: 1000 } })}>
-      {({ entries }) => (
-        <DataTable
-          rows={entries}
-          keyOf={(it) => it.id}
-          columns={[
-            { title: t("When"), cell: (it) => <Time at={it.time} /> },
-            { title: t("User"), cell: (it) => it.user },
-            { title: t("Address"), cell: (it) => it.address },
-            { title: t("Request"), cell: (it) => <code>{it.action.replace("/api/v1", "")}</code> },
-            { title: t("Status"), cell: (it) => <Badge color={it.status < 400 ? "gray" : "red"}>{it.status}</Badge> },
-            { title: t("Details"), width: "28%", cell: (it) => <Clamped text={it.detail} /> },
-          ]}
-        />
-      )}
-    </Loaded>
-  );
-}
-
 export function AdministrationPage() {
   const { isAdministrator } = useUser();
   return (
@@ -163,7 +143,7 @@ export function AdministrationPage() {
           { id: "schedules", title: t("Schedules"), content: <Schedules /> },
           isAdministrator && { id: "users", title: t("Users"), content: <Users /> },
           isAdministrator && { id: "alerts", title: t("Alerts"), content: <Alerts /> },
-          isAdministrator && { id: "audit", title: t("Audit log"), content: <Audit /> },
+          isAdministrator && { id: "audit", title: t("Audit log"), content: <AuditLog /> },
         ]}
       />
     </Page>

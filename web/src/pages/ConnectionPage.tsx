@@ -1,8 +1,8 @@
 import { Badge, NavLink, Text } from "@mantine/core";
 import { IconLock, IconPencil, IconPlugConnected, IconTable } from "@tabler/icons-react";
-import { useState } from "react";
 import { useParams } from "react-router";
 import { useApi } from "../api/queries";
+import type { Connection } from "../api/types";
 import { t } from "../i18n";
 import { titleOf } from "../i18n/titles";
 import { SqlBox, TablePreview } from "../preview/SqlBox";
@@ -12,13 +12,14 @@ import { matches, Page, PageTabs, SearchBox, useParameter } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
 import { editConnection } from "./connectionForm";
 import { isEditable, kindOf, testConnection } from "./ConnectionsPage";
+import { useGrantDraft } from "./grantDraft";
 import { Grants } from "./Grants";
 
 const MOST_LISTED = 300;
 
 function TableBrowser({ connection }: { connection: string }) {
   const [table, setTable] = useParameter("table");
-  const [search, setSearch] = useState("");
+  const [search, setSearch] = useParameter("search");
   return (
     <Loaded query={useTables(connection)}>
       {({ tables }) => {
@@ -62,6 +63,21 @@ function TableBrowser({ connection }: { connection: string }) {
   );
 }
 
+function ConnectionTabs({ about }: { about: Connection }) {
+  const { name: connection } = about;
+  const draft = useGrantDraft(connection, about.can_manage);
+  return (
+    <PageTabs
+      tabs={[
+        { id: "tables", title: t("Tables"), content: <TableBrowser connection={connection} /> },
+        about.can_query &&
+          about.kind !== "mongodb" && { id: "sql", title: "SQL", content: <SqlBox connection={connection} /> },
+        about.can_manage && { id: "grants", title: t("Grants"), content: <Grants of={about} draft={draft} /> },
+      ]}
+    />
+  );
+}
+
 export function ConnectionPage() {
   const { connection = "" } = useParams();
   const query = useApi("GET /connections/{connection}", { connection });
@@ -85,19 +101,7 @@ export function ConnectionPage() {
       badge={data && <Badge color="gray">{kindOf(data)}</Badge>}
       actions={actions}
     >
-      <Loaded query={query}>
-        {(about) => (
-          <PageTabs
-            key={connection}
-            tabs={[
-              { id: "tables", title: t("Tables"), content: <TableBrowser connection={connection} /> },
-              ["read", "write"].includes(about.permission) &&
-                about.kind !== "mongodb" && { id: "sql", title: "SQL", content: <SqlBox connection={connection} /> },
-              about.can_manage && { id: "grants", title: t("Grants"), content: <Grants of={about} /> },
-            ]}
-          />
-        )}
-      </Loaded>
+      <Loaded query={query}>{(about) => <ConnectionTabs key={connection} about={about} />}</Loaded>
     </Page>
   );
 }

@@ -12,14 +12,18 @@ import { Page, TextLink, to } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
 import { KINDS } from "./address";
 import { editConnection } from "./connectionForm";
+import { insisting } from "./flowCommands";
 
 export const isEditable = ({ origin, can_manage }: Connection): boolean => origin === "api" && can_manage;
 
 export const kindOf = ({ kind, origin }: Connection): string =>
   origin === "built_in" ? t("Built in") : (new Map(Object.entries(KINDS)).get(kind ?? "") ?? kind ?? "");
 
-export const accessTo = ({ permission }: Connection): string =>
-  permission === "none" ? t("Some tables") : titleOf("permission", permission);
+export const accessTo = ({ permission, has_exceptions }: Connection): string => {
+  if (permission === "none") return t("Some tables");
+  const access = titleOf("permission", permission);
+  return has_exceptions ? t("{{access}}, with exceptions", { access }) : access;
+};
 
 export async function testConnection(connection: string): Promise<string> {
   const { ok, message } = await call("POST /connections/{connection}/test", { connection });
@@ -28,9 +32,16 @@ export async function testConnection(connection: string): Promise<string> {
 }
 
 async function remove(connection: string): Promise<void> {
-  const text = t("Flows that use it will fail, and its grants are lost. The database itself is not touched.");
-  if (await confirm(t("Delete {{name}}?", { name: connection }), text, t("Delete")))
-    await call("DELETE /connections/{connection}", { connection });
+  const { flows, slots } = await call("GET /connections/{connection}/followers", { connection });
+  const text = [
+    flows.length > 0 && t("These flows follow it, and will be stopped: {{flows}}.", { flows: flows.join(", ") }),
+    slots > 0 && t("Their slots in its log are dropped, so following it again starts from a new snapshot."),
+    t("Flows that use it will fail, and its grants are lost. The database's tables are not touched."),
+  ];
+  if (await confirm(t("Delete {{name}}?", { name: connection }), text.filter(Boolean).join("\n\n"), t("Delete")))
+    await insisting(t("Delete anyway"), (force) =>
+      call("DELETE /connections/{connection}", { connection, query: { force } }),
+    );
 }
 
 export function ConnectionsPage() {

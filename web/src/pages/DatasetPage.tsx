@@ -6,10 +6,8 @@ import { useApi, useCatalog, useUser, WATCHED } from "../api/queries";
 import type { Dataset, FlowFile, Routes } from "../api/types";
 import { FlowDataset, FlowSchedule } from "../editor/flowForms";
 import { SaveButton } from "../editor/SaveButton";
-import { print } from "../flow/print";
 import { FlowContext } from "../flow/scope";
 import { useOpenFlow } from "../flow/useOpenFlow";
-import { dict } from "../flow/value";
 import { typeNames } from "../forms/options";
 import { t } from "../i18n";
 import { formatBytes, formatCount } from "../i18n/format";
@@ -80,13 +78,10 @@ function FieldTable({ dataset, change }: { dataset: Dataset; change: (change: Fi
   );
 }
 
-/** As a reader gets them. A viewer can send no flow, and so sees the published node. */
-function DatasetRows({ dataset: { name, from, fields, last_update } }: { dataset: Dataset }) {
-  const text = print(dict({ nodes: dict({ [name]: dict({ type: "dataset", name }) }) }));
-  const request = useUser().canEdit
-    ? { flow: "(reader)", body: { node: name, text } }
-    : { flow: name, body: { node: from } };
-  const query = useApi("POST /flows/{flow}/preview", request, { gcTime: 0, identity: [request, fields, last_update] });
+/** As a reader gets them. */
+function DatasetRows({ dataset: { name, fields, last_update } }: { dataset: Dataset }) {
+  const request = { flow: name, body: {} };
+  const query = useApi("POST /datasets/{flow}/preview", request, { gcTime: 0, identity: [name, fields, last_update] });
   return (
     <div className="panel tall">
       <Result query={query} />

@@ -16,6 +16,7 @@ import { call } from "../api/client";
 import { useApi, useUser, WATCHED } from "../api/queries";
 import type { FlowSummary } from "../api/types";
 import { canWrite } from "../forms/options";
+import { mayTakeOver } from "../flow/ownership";
 import { t } from "../i18n";
 import { titled } from "../i18n/titles";
 import { queued, stopRun } from "../runs/commands";
@@ -53,18 +54,24 @@ function askName(title: string, verb: string, name: string, submit: (name: strin
   });
 }
 
-function FlowActions({ summary: { name: flow, status, last_run, is_scheduled } }: { summary: FlowSummary }) {
+function FlowActions({
+  summary: { name: flow, status, last_run, is_scheduled, is_dataset },
+}: {
+  summary: FlowSummary;
+}) {
   const navigate = useNavigate();
   const copy = async (name: string) => {
     await call("POST /flows/{flow}/copy", { flow, body: { name } });
     return is_scheduled ? t("The copy has the same schedule and the same outputs.") : undefined;
   };
   const rename = (name: string) =>
-    perform(() =>
-      insisting(t("Rename anyway"), (force) =>
+    perform(async () => {
+      const isImported = is_dataset && (await call("GET /datasets/{flow}", { flow })).import;
+      if (isImported && !(await mayTakeOver(flow, t("Rename and take over")))) return;
+      await insisting(t("Rename anyway"), (force) =>
         call("POST /flows/{flow}/rename", { flow, body: { name }, query: { force } }),
-      ),
-    );
+      );
+    });
   return (
     <>
       {isGoing(status) && last_run ? (

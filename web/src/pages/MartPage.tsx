@@ -1,5 +1,5 @@
-import { Badge, Group } from "@mantine/core";
-import { IconBuildingWarehouse } from "@tabler/icons-react";
+import { Badge, Group, Tooltip } from "@mantine/core";
+import { IconBuildingWarehouse, IconLock } from "@tabler/icons-react";
 import { useApi } from "../api/queries";
 import type { Answer } from "../api/types";
 import { t } from "../i18n";
@@ -13,8 +13,25 @@ import { matches, Page, PageTabs, SearchBox, TextLink, to, useParameter } from "
 import { Empty, Loaded } from "../ui/states";
 
 export function TableTraits({ table }: { table: Answer<"GET /mart/tables">["tables"][number] }) {
+  const sources = table.sources?.map(
+    (it) => `${it.connection ?? t("A deleted connection")} · ${it.table ?? t("All tables")}`,
+  );
   return (
     <>
+      {sources && sources.length > 0 && (
+        <Tooltip
+          multiline
+          maw={360}
+          events={{ hover: true, focus: true, touch: true }}
+          label={t("Readable by those with a grant on it, and by those who may read: {{sources}}", {
+            sources: sources.join(", "),
+          })}
+        >
+          <Badge color="gray" tabIndex={0} leftSection={<IconLock size={11} />}>
+            {t("Private")}
+          </Badge>
+        </Tooltip>
+      )}
       {table.permission === "name" && <Badge color="gray">{titleOf("permission", "name")}</Badge>}
       {table.dimension && <Badge color="gray">{t("Dimension")}</Badge>}
       {table.shard && (

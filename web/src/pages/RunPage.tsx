@@ -21,7 +21,7 @@ import { formatClock, formatCompact, formatCount, formatSeconds, formatTime } fr
 import { Chart } from "../runs/Chart";
 import { dropBatch, stopRun } from "../runs/commands";
 import { MartFiles } from "../runs/MartFiles";
-import { causeOf, FlowLink, outcomeOf } from "../runs/RunHistory";
+import { causeOf, FlowOfRun, outcomeOf } from "../runs/RunHistory";
 import { useLiveRun, type LiveRun } from "../runs/useLiveRun";
 import { ActionButton } from "../ui/actions";
 import { DataTable, PAGE_SIZE, Pages } from "../ui/DataTable";
@@ -188,7 +188,7 @@ function Report({ report, live }: { report: RunReport; live: LiveRun }) {
     <>
       <Facts
         facts={[
-          [t("Flow"), <FlowLink flow={report.flow} />],
+          [t("Flow"), <FlowOfRun run={report} />],
           report.node !== null && [t("Output"), report.node],
           [t("Started by"), causeOf(report)],
           [t("Started"), report.started ? formatTime(report.started, { second: "2-digit" }) : t("Not yet")],

@@ -1,5 +1,5 @@
 import { Badge, Button, Checkbox, Group, PasswordInput, Select } from "@mantine/core";
-import { IconPencil, IconPlus, IconTrash, IconUserCheck, IconUserOff } from "@tabler/icons-react";
+import { IconKey, IconPencil, IconPlus, IconTrash, IconUserCheck, IconUserOff } from "@tabler/icons-react";
 import { call } from "../api/client";
 import { useApi } from "../api/queries";
 import type { User } from "../api/types";
@@ -7,9 +7,10 @@ import { t } from "../i18n";
 import { titled, titleOf } from "../i18n/titles";
 import { MoreMenu } from "../ui/actions";
 import { DataTable } from "../ui/DataTable";
-import { confirm, NameInput, openForm } from "../ui/dialogs";
+import { confirm, NameInput, openDialog, openForm } from "../ui/dialogs";
 import { Time } from "../ui/marks";
 import { Loaded } from "../ui/states";
+import { Tokens } from "./Tokens";
 
 const ROLES = ["viewer", "editor", "administrator"] as const;
 
@@ -35,7 +36,11 @@ function edit(old?: User): void {
         <PasswordInput
           required={!old}
           label={t("Password")}
-          description={t("At least 10 characters.")}
+          description={
+            old
+              ? t("At least 10 characters. A new password ends the API tokens and other sessions.")
+              : t("At least 10 characters.")
+          }
           autoComplete="new-password"
           placeholder={old && t("Unchanged")}
           value={password}
@@ -65,6 +70,16 @@ function edit(old?: User): void {
         : call("POST /users", { body: { ...rights, name: name.trim(), password } });
     },
   });
+}
+
+function showTokens(user: string): void {
+  openDialog(t("API tokens of {{name}}", { name: user }), () => <Tokens user={user} />, "lg");
+}
+
+async function toggle({ name: user, disabled }: User): Promise<void> {
+  const text = t("Their sessions and API tokens end for good, and the flows that they own stop running.");
+  if (disabled || (await confirm(t("Disable {{name}}?", { name: user }), text, t("Disable"))))
+    await call("PATCH /users/{user}", { user, body: { disabled: !disabled } });
 }
 
 async function remove(user: string): Promise<void> {
@@ -105,10 +120,11 @@ export function Users() {
                     of={it.name}
                     choices={[
                       { label: t("Edit"), icon: IconPencil, act: () => edit(it) },
+                      { label: t("API tokens"), icon: IconKey, act: () => showTokens(it.name) },
                       {
                         label: it.disabled ? t("Enable") : t("Disable"),
                         icon: it.disabled ? IconUserCheck : IconUserOff,
-                        act: () => call("PATCH /users/{user}", { user: it.name, body: { disabled: !it.disabled } }),
+                        act: () => toggle(it),
                       },
                       { label: t("Delete"), icon: IconTrash, isHarmful: true, act: () => remove(it.name) },
                     ]}

@@ -19,6 +19,13 @@ function credentials(values: Values, old?: Connection): { url?: string; password
   return { url: old?.url && url === urlOf(addressOf(old.url) ?? BLANK) ? undefined : url, password: values.password };
 }
 
+/** The server keeps a stored password only while nothing changes but the name of the database. */
+function needsPassword(values: Values, old?: Connection): boolean {
+  const was = addressOf(old?.url ?? "");
+  if (!was || !old?.has_password) return false;
+  return urlOf({ ...values, database: usesDriver(values.kind) ? values.database : was.database }) !== urlOf(was);
+}
+
 function Inputs({ values, set, old }: { values: Values; set: (change: Partial<Values>) => void; old?: Connection }) {
   const [probe, setProbe] = useState<Answer<"POST /connection-test"> & { of: Values }>();
   const test = async () => {
@@ -26,7 +33,7 @@ function Inputs({ values, set, old }: { values: Values; set: (change: Partial<Va
     const answer =
       old && !url && password === undefined
         ? await call("POST /connections/{connection}/test", { connection: old.name })
-        : await call("POST /connection-test", { body: { url: urlOf(values), password } });
+        : await call("POST /connection-test", { body: { url: urlOf(values), password, connection: old?.name } });
     setProbe({ ...answer, of: values });
   };
   const text = (key: "name" | "database" | "user" | "options") => ({
@@ -37,7 +44,11 @@ function Inputs({ values, set, old }: { values: Values; set: (change: Partial<Va
     <PasswordInput
       label={t("Password")}
       autoComplete="new-password"
-      placeholder={old?.has_password ? t("Unchanged") : undefined}
+      placeholder={old?.has_password && !needsPassword(values, old) ? t("Unchanged") : undefined}
+      description={
+        needsPassword(values, old) && t("Enter it again, since a stored password is sent only where it was before.")
+      }
+      inputWrapperOrder={["label", "input", "description"]}
       value={values.password ?? ""}
       onChange={(event) => set({ password: event.currentTarget.value || undefined })}
     />

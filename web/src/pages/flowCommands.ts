@@ -9,9 +9,7 @@ export async function insisting(verb: string, act: (force: boolean) => Promise<u
     await act(false);
   } catch (error) {
     if (!hasStatus(error, 409) || !hint.test(error.message)) throw error;
-    const title = error.message.includes("millrace slots")
-      ? t("The source may keep its log")
-      : t("Other flows depend on it");
+    const title = /\bslots\b/.test(error.message) ? t("The source may keep its log") : t("Other flows depend on it");
     if (!(await confirm(title, error.message.replace(hint, ""), verb))) return false;
     await act(true);
   }

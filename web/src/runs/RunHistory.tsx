@@ -1,4 +1,4 @@
-import { Button, Group, Select, Text } from "@mantine/core";
+import { Select, Text } from "@mantine/core";
 import { IconHistory } from "@tabler/icons-react";
 import { useApi, WATCHED } from "../api/queries";
 import type { Run } from "../api/types";
@@ -7,6 +7,7 @@ import { formatCount, formatSeconds } from "../i18n/format";
 import { titled, titleOf } from "../i18n/titles";
 import { DataTable, PAGE_SIZE } from "../ui/DataTable";
 import { StatusBadge, Time } from "../ui/marks";
+import { OlderAndNewer, useOlderPages } from "../ui/OlderPages";
 import { TextLink, to, useParameter } from "../ui/Page";
 import { describe, Empty, Loaded, type Remark } from "../ui/states";
 
@@ -21,6 +22,11 @@ export function FlowLink({ flow }: { flow: string }) {
 }
 
 export const outcomeOf = ({ status, undone }: Run): string => (undone ? "undone" : status);
+
+/** A flow that has taken the name of a deleted one is another flow, so there is no link to it. */
+export function FlowOfRun({ run: { flow, flow_deleted } }: { run: Run }) {
+  return flow_deleted ? t("{{name}} (deleted)", { name: flow }) : <FlowLink flow={flow} />;
+}
 
 export function causeOf({ cause, user, attempt }: Run): string {
   const who = cause === "manual" && user ? user : titleOf("cause", cause);
@@ -42,12 +48,9 @@ export function ClampedRemark({ remark }: { remark: Remark | null | undefined })
 /** Of one flow, or of all. */
 export function RunHistory({ flow }: { flow?: string }) {
   const [filter, setFilter] = useParameter("status");
-  // The page is kept as the run before which each page so far has started.
-  const [page, setPage] = useParameter("page");
-  const starts = page.match(/\d+/g)?.map(Number) ?? [];
-  const setStarts = (runs: number[]) => setPage(runs.join("-"));
+  const { before } = useOlderPages();
   const status = RUN_STATUSES.find((it) => it === filter);
-  const query = useApi("GET /runs", { query: { flow, status, before: starts.at(-1), limit: PAGE_SIZE } }, WATCHED);
+  const query = useApi("GET /runs", { query: { flow, status, before, limit: PAGE_SIZE } }, WATCHED);
   const runs = query.data?.runs ?? [];
   return (
     <>
@@ -74,7 +77,7 @@ export function RunHistory({ flow }: { flow?: string }) {
             }
             columns={[
               { title: t("Run no."), cell: (it) => <RunLink run={it.run} /> },
-              !flow && { title: t("Flow"), cell: (it) => <FlowLink flow={it.flow} /> },
+              !flow && { title: t("Flow"), cell: (it) => <FlowOfRun run={it} /> },
               { title: t("Status"), cell: (it) => <StatusBadge status={outcomeOf(it)} /> },
               { title: t("Started by"), cell: causeOf },
               { title: t("Started"), cell: (it) => <Time at={it.started} /> },
@@ -93,26 +96,7 @@ export function RunHistory({ flow }: { flow?: string }) {
           />
         )}
       </Loaded>
-      {(starts.length > 0 || runs.length === PAGE_SIZE) && (
-        <Group gap="xs">
-          <Button
-            size="xs"
-            variant="default"
-            disabled={starts.length === 0}
-            onClick={() => setStarts(starts.slice(0, -1))}
-          >
-            {t("Newer")}
-          </Button>
-          <Button
-            size="xs"
-            variant="default"
-            disabled={runs.length < PAGE_SIZE}
-            onClick={() => setStarts([...starts, runs.at(-1)?.run ?? 0])}
-          >
-            {t("Older")}
-          </Button>
-        </Group>
-      )}
+      <OlderAndNewer ids={runs.map((it) => it.run)} />
     </>
   );
 }

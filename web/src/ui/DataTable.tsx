@@ -33,12 +33,14 @@ interface Props<T> {
   columns: (TableColumn<T> | false)[];
   empty?: ReactNode;
   isDimmed?: (row: T) => boolean;
+  /** False for a list that is being edited, in which a new row must be in sight. */
+  isPaged?: boolean;
 }
 
 /** Whether a table is part of a screen, whose address then keeps its page. One in a dialog is not. */
 export const IsOnScreen = createContext(false);
 
-export function DataTable<T>({ rows, keyOf, columns, empty, isDimmed }: Props<T>) {
+export function DataTable<T>({ rows, keyOf, columns, empty, isDimmed, isPaged = true }: Props<T>) {
   const [inAddress, own] = [usePageNumber(), useState(1)];
   const [wanted, setPage] = use(IsOnScreen) ? inAddress : own;
   if (rows.length === 0 && empty) return <div className="panel">{empty}</div>;
@@ -58,7 +60,7 @@ export function DataTable<T>({ rows, keyOf, columns, empty, isDimmed }: Props<T>
             </Table.Tr>
           </Table.Thead>
           <Table.Tbody>
-            {rows.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE).map((row, at) => (
+            {(isPaged ? rows.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE) : rows).map((row, at) => (
               <Table.Tr key={keyOf(row, at)} c={isDimmed?.(row) ? "dimmed" : undefined}>
                 {shown.map(({ title, cell, isNumber }, index) => (
                   <Table.Td
@@ -81,7 +83,7 @@ export function DataTable<T>({ rows, keyOf, columns, empty, isDimmed }: Props<T>
           </Table.Tbody>
         </Table>
       </div>
-      <Pages total={rows.length} page={page} onChange={setPage} />
+      {isPaged && <Pages total={rows.length} page={page} onChange={setPage} />}
     </>
   );
 }
