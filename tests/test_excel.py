@@ -122,6 +122,14 @@ def test_choosing_a_sheet(ws, book):
     assert "has no sheet 'Orders'. Its sheets are 'Lists', 'Übersicht', '订单'." in ws.failure(status=2)
 
 
+def test_a_cover_is_not_read_in_place_of_the_table(ws, book):
+    table = [["n", "t"], [1, "a"]]
+    for cover in [[], [["Read me"], ["Exported today"]]]:
+        export(ws, book({"Cover": cover, "Data": table}), "out.csv")
+        assert "Set 'sheet' to one of 'Cover', 'Data'" in ws.failure()
+    assert ws.preview(book({"Data": table, "Notes": [["Read me"]]})) == [(1, "a")]
+
+
 def test_merges(ws, book):
     rows = [["Report"], ["region", "a", "b"], ["North", 1, 2], ["hidden", 3, 99], ["South", 5, 6]]
     merges = [(0, 0, 0, 2), (2, 3, 0, 0), (3, 3, 1, 2)]
@@ -183,9 +191,11 @@ def test_formulas_and_errors(ws):
         '<c t="e"><v>#N/A</v></c>',
         "<c><f>A1*2</f><v/></c>",
     ]
-    assert ws.preview(xlsx(ws, f"<row>{''.join(cells)}</row>")) == [(2, "2x", True, None, None, None, None)]
+    assert ws.preview(xlsx(ws, f"<row>{''.join(cells)}</row>", {"on_error": "set_null"})) == [
+        (2, "2x", True, None, None, None, None)
+    ]
     assert "2 error cells became NULL, such as '#DIV/0!' in column 'column_5'" in ws.said
-    assert "1 formula with no stored result became NULL, such as '=A1*2'" in ws.said
+    assert "The formula '=A1*2' has no stored result" in ws.said
 
 
 def test_formats_decide_what_a_number_is(ws):
@@ -301,6 +311,14 @@ def test_what_a_spreadsheet_would_change_is_exported_as_text(ws):
     ]
     assert sum("went in as text" in warning for warning in warnings) == 4
     assert "column 'at' has the time in Europe/Berlin" in warnings[-1]
+
+
+def test_the_instants_of_a_repeated_hour_stay_apart(ws):
+    ws.configure(timezone="Europe/Berlin")
+    instants = ["2025-10-26T00:30:00Z", "2025-10-26T01:30:00Z"]
+    export(ws, values(*({"at": at} for at in instants), at="timestamptz"), "o.xlsx")
+    ws.run()
+    assert ws.preview(node("file", path="o.xlsx", types={"at": "timestamptz"})) == [(at,) for at in instants]
 
 
 def test_an_export_of_no_rows_has_its_header(ws):

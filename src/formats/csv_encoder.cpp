@@ -36,26 +36,23 @@ class CsvRows final : public RowEncoder {
   }
 
   void Append(const Batch& batch, std::string& out) override {
+    if (batch.row_count == 0) return;
+    if (holds_blank_line_) out += '\n';
     for (std::size_t row = 0; row < batch.row_count; ++row) {
       for (const Vector& column : batch.columns) {
-        if (column.IsNull(row)) {
-          blank_line_count_ += static_cast<int>(batch.columns.size() == 1);
-        } else if (const Kind kind = column.type().kind;
-                   numbers_are_bare_ && (kind == Kind::kInteger || kind == Kind::kDecimal)) {
-          AppendText(column, row, out);
-        } else if (kind == Kind::kText) {
-          AppendField(column.Text(row), true, out);
-        } else {
-          text_.clear();
-          AppendText(column, row, text_);
-          if (style_.decimal_mark != '.' && column.type().IsNumber())
-            std::ranges::replace(text_, '.', style_.decimal_mark);
-          AppendField(text_, IsHeldAsText(column.type()) && !column.type().IsNumber(), out);
-        }
+        if (!column.IsNull(row)) AppendValue(column, row, out);
         out += style_.delimiter;
       }
       out.back() = '\n';
     }
+    // How a blank line ends depends on whether a row follows it.
+    holds_blank_line_ =
+        style_.marks_last_null && batch.columns.size() == 1 && batch.columns[0].IsNull(batch.row_count - 1);
+    if (holds_blank_line_) out.pop_back();
+  }
+
+  void End(std::string& out) override {
+    if (holds_blank_line_) out += '\r';
   }
 
   std::vector<std::string> Warnings() const override {
@@ -66,14 +63,24 @@ class CsvRows final : public RowEncoder {
                       "'escape_formulas: false' leaves them as they are.",
                       Counted(escaped_count_, "value")));
     }
-    if (blank_line_count_ > 0) {
-      warnings.push_back(fmt::format("{} of one NULL became a blank line, which most readers of CSV skip.",
-                                     Counted(blank_line_count_, "row")));
-    }
     return warnings;
   }
 
  private:
+  void AppendValue(const Vector& column, std::size_t row, std::string& out) {
+    const Type& type = column.type();
+    if (numbers_are_bare_ && (type.kind == Kind::kInteger || type.kind == Kind::kDecimal)) {
+      AppendText(column, row, out);
+    } else if (type.kind == Kind::kText) {
+      AppendField(column.Text(row), true, out);
+    } else {
+      text_.clear();
+      AppendText(column, row, text_);
+      if (style_.decimal_mark != '.' && type.IsNumber()) std::ranges::replace(text_, '.', style_.decimal_mark);
+      AppendField(text_, IsHeldAsText(type) && !type.IsNumber(), out);
+    }
+  }
+
   void AppendField(std::string_view text, bool is_users_text, std::string& out) {
     if (is_users_text && style_.escapes_formulas && SpreadsheetWouldRun(text)) {
       ++escaped_count_;
@@ -84,7 +91,8 @@ class CsvRows final : public RowEncoder {
     // A number such as 1,5 needs none among semicolons.
     const bool is_plain_number = !is_users_text && style_.decimal_mark == ',' && style_.delimiter == ';' &&
                                  text.find_first_not_of("0123456789,-+e") == std::string_view::npos;
-    if (text.empty() || Trim(text).size() != text.size() ||
+    // A reader could take bare single quotes for the file's own.
+    if (text.empty() || Trim(text).size() != text.size() || (text.front() == '\'' && text.back() == '\'') ||
         (!is_plain_number && std::ranges::any_of(text, is_special))) {
       out += Enclose(text, style_.quote);
     } else {
@@ -97,7 +105,7 @@ class CsvRows final : public RowEncoder {
   bool numbers_are_bare_ = false;
   std::string text_;
   std::int64_t escaped_count_ = 0;
-  std::int64_t blank_line_count_ = 0;
+  bool holds_blank_line_ = false;
 };
 
 }  // namespace

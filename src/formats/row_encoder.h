@@ -27,6 +27,8 @@ struct CsvStyle {
   char decimal_mark = '.';
   bool has_header = true;
   bool escapes_formulas = true;
+  // Blank lines at the end are not rows, so a last row of one NULL ends in a return in place of the line feed.
+  bool marks_last_null = false;
 };
 
 // NULL is a bare empty field, and the empty text is "".

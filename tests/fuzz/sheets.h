@@ -6,8 +6,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "formats/excel/merges.h"
-#include "formats/table/layout.h"
-#include "target.h"
+#include "tables.h"
 
 namespace millrace::excel {
 
@@ -30,8 +29,7 @@ inline void CheckSheet(const std::function<std::vector<Merge>(StoredGrid&)>& rea
       }
       return true;
     });
-    std::vector<std::string> warnings;
-    FindLayout(*grid, SkipTitles(*grid, warnings), true);
+    if (line < kSheetRows) ReadTables(*grid);  // A lone column has a row for each line.
   } catch (const Unreadable&) {
     return;
   } catch (const Error&) {

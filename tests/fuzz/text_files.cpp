@@ -4,10 +4,9 @@
 #include "formats/csv/file_grid.h"
 #include "formats/json/file_grid.h"
 #include "formats/json/parser.h"
-#include "formats/table/layout.h"
 #include "scratch_file.h"
 #include "sdk/records.h"
-#include "target.h"
+#include "tables.h"
 
 namespace millrace {
 namespace {
@@ -15,17 +14,16 @@ namespace {
 // Nothing for a file that is refused.
 using Rows = std::optional<std::string>;
 
-Rows ReadCsv(const InputFile& file, std::size_t block_bytes) {
+Rows ReadCsv(const InputFile& file, const csv::Hints& hints, std::size_t block_bytes) {
   std::string shown;
   try {
-    const auto grid = csv::OpenGrid(file, "UTF-8", {}, kMostColumns, block_bytes);
+    const auto grid = csv::OpenGrid(file, "UTF-8", hints, kMostColumns, block_bytes);
     VisitRows(*grid, [&](const Row& row) {
       shown += fmt::format("\n{} {}", row.line, row.flaw);
       for (const Cell& cell : row.cells) AppendJsonString(cell.text, shown);
       return true;
     });
-    std::vector<std::string> warnings;
-    FindLayout(*grid, SkipTitles(*grid, warnings), false);
+    ReadTables(*grid);
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -58,7 +56,9 @@ void Fuzz(std::string_view input) {
   const ScratchFile scratch(input);
   const InputFile file = scratch.input();
   const std::size_t small = 1 + (input.size() % 7);
-  Require(ReadCsv(file, small) == ReadCsv(file, TextBlocks::kBlockBytes));
+  for (const csv::Hints& hints :
+       {csv::Hints{}, csv::Hints{.escape = '\\'}, csv::Hints{.delimiter = "，", .quote = '\'', .escape = '\\'}})
+    Require(ReadCsv(file, hints, small) == ReadCsv(file, hints, TextBlocks::kBlockBytes));
   for (const json::Hints& hints :
        {json::Hints{"UTF-8"}, json::Hints{"UTF-8", {}, true}, json::Hints{"UTF-8", {"a", "b"}}})
     Require(ReadJson(file, hints, small) == ReadJson(file, hints, TextBlocks::kBlockBytes));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <tuple>
+#include <vector>
 
 #include "base/text.h"
 #include "formats/table/notation.h"
@@ -14,6 +15,7 @@ constexpr std::size_t kLinesLookedAt = 500;
 
 // A carriage return, only if the first line ends in one alone, as older Macs wrote them.
 char NewlineOf(std::string_view start, char quote) {
+  if (start == "\r") return '\n';  // An export of one NULL.
   bool is_quoted = false;
   for (std::size_t i = 0; i < start.size(); ++i) {
     is_quoted = is_quoted != (start[i] == quote);
@@ -41,9 +43,13 @@ struct Split {
   std::size_t usual = 1;       // The commonest count of fields above one.
   std::size_t agreeing = 0;    // Lines with that count.
   std::size_t spaced = 0;      // Fields that follow a delimiter and a space.
-  std::size_t tight = 0;       // Those that follow a delimiter alone.
+  std::size_t tight = 0;       // Bare ones that follow a delimiter alone.
   std::size_t with_comma = 0;  // Fields with a comma.
   std::size_t decimals = 0;    // Those of them that are numbers with a decimal comma.
+  std::size_t quoted = 0;      // Fields in the dialect's quotes.
+  // For each place in a row, its fields in single quotes, and its other fields that are not empty.
+  std::vector<std::pair<std::size_t, std::size_t>> single_quoted;
+  bool has_single_quoted_row = false;
 };
 
 void CountFields(const Row& row, const Dialect& dialect, Split& split) {
@@ -55,12 +61,27 @@ void CountFields(const Row& row, const Dialect& dialect, Split& split) {
     }
     const bool is_inside =
         std::less()(row.raw.data(), cell.text.data()) && std::less()(cell.text.data(), row.raw.end());
+    // The text of a field with doubled quotes is a copy.
+    split.quoted += !is_inside && cell.text.data() != row.raw.data() && !cell.text.empty() ? 1 : 0;
     if (!is_inside || cell.text.empty()) continue;
     const std::size_t start = cell.text.data() - row.raw.data();
     const char before = row.raw[start > 1 && row.raw[start - 1] == dialect.quote ? start - 2 : start - 1];
+    split.quoted += row.raw[start - 1] == dialect.quote ? 1 : 0;
     split.spaced += before == ' ' ? 1 : 0;
-    split.tight += before == dialect.delimiter ? 1 : 0;
+    split.tight += row.raw[start - 1] == dialect.delimiter ? 1 : 0;
   }
+}
+
+void CountSingleQuotes(const Row& row, Split& split) {
+  split.single_quoted.resize(std::max(split.single_quoted.size(), row.cells.size()));
+  bool are_all = true;
+  for (std::size_t i = 0; i < row.cells.size(); ++i) {
+    const std::string_view text = row.cells[i].text;
+    const bool is_enclosed = text.size() > 1 && text.starts_with('\'') && text.ends_with('\'');
+    are_all = are_all && is_enclosed;
+    if (!text.empty()) ++(is_enclosed ? split.single_quoted[i].first : split.single_quoted[i].second);
+  }
+  if (split.lines == 0) split.has_single_quoted_row = are_all;
 }
 
 Split Measure(std::string_view start, const Dialect& dialect) {
@@ -71,6 +92,7 @@ Split Measure(std::string_view start, const Dialect& dialect) {
     for (Row row; split.lines < kLinesLookedAt && records.Next(row); ++split.lines) {
       if (row.flaw.empty() || row.cells.size() > kMostColumns) ++counts[row.cells.size()];
       CountFields(row, dialect, split);
+      CountSingleQuotes(row, split);
     }
   } catch (const OpenQuote&) {
     ++split.lines;  // Under the wrong delimiter, or at the cut end of `start`. The real read reports any other.
@@ -123,6 +145,12 @@ bool HasSpaceAfterEachDelimiter(std::string_view start, Dialect dialect) {
          split.tight == 0;
 }
 
+// One field of a column may be its name.
+bool SeemsSingleQuoted(const Split& split) {
+  const auto is_enclosed = [](const auto& counts) { return counts.first > 0 && counts.second <= 1; };
+  return split.quoted == 0 && (split.has_single_quoted_row || std::ranges::any_of(split.single_quoted, is_enclosed));
+}
+
 }  // namespace
 
 Form FindForm(TextBlocks& text, const Hints& hints) {
@@ -130,6 +158,8 @@ Form FindForm(TextBlocks& text, const Hints& hints) {
   Dialect& dialect = form.dialect;
   dialect.newline = NewlineOf(text.Peek(), hints.quote.value_or('\0'));
   dialect.quote = hints.quote.value_or(dialect.newline);
+  dialect.escape = hints.escape;
+  dialect.doubts_backslashes = !hints.states_escape;
   const auto declared = DeclaredDelimiter(text.Peek(), dialect.newline);
   if (declared) form.skipped_lines = std::max<std::int64_t>(form.skipped_lines, 1);
   text.set_newline(dialect.newline);
@@ -141,7 +171,14 @@ Form FindForm(TextBlocks& text, const Hints& hints) {
     dialect.delimiter = hints.delimiter[0];
     dialect.delimiter_rest = hints.delimiter.substr(1);
   }
+  dialect.escape.reset();  // These measures need the fields where the file has them.
   dialect.skips_spaces = dialect.delimiter != dialect.newline && HasSpaceAfterEachDelimiter(start, dialect);
+  const Split split = Measure(start, dialect);
+  dialect.escape = hints.escape;
+  form.seems_single_quoted = !hints.states_quote && SeemsSingleQuoted(split);
+  // A lone column shows its writer's delimiter only by what has quotes.
+  const bool quotes_commas = dialect.delimiter == dialect.newline && split.quoted > 0 && split.with_comma > 0;
+  form.family = quotes_commas ? "," : dialect.delimiter + dialect.delimiter_rest;
   return form;
 }
 

@@ -1,5 +1,7 @@
 #include "formats/csv/file_grid.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 
 namespace millrace::csv {
@@ -13,25 +15,54 @@ struct Recipe {
   std::size_t block_bytes;
 };
 
+// The length of the whole records that leave at least `ending_bytes` of rows after them, and do not end in a blank
+// line. So the last block holds the last rows, and blank lines stay with the row below them.
+std::size_t RecordsBeforeEnding(std::string_view text, std::size_t ending_bytes, const Dialect& dialect) {
+  if (ending_bytes > 0) {
+    const std::size_t last = text.find_last_not_of(std::string(" \t\r\n") + dialect.delimiter);
+    text = text.substr(0, last == std::string_view::npos ? 0 : last - std::min(last, ending_bytes - 1));
+  }
+  const std::string_view whole = text.substr(0, WholeRecords(text, dialect));
+  const std::size_t last = whole.find_last_not_of(dialect.delimiter == '\t' ? " \r\n" : " \t\r\n");
+  if (last == std::string_view::npos) return 0;
+  // An escaped line end belongs to its row.
+  return whole[last] == dialect.escape ? whole.size() : whole.find(dialect.newline, last) + 1;
+}
+
 class BlockRun final : public RowRun {
  public:
-  BlockRun(const Recipe& recipe, Block block)
-      : recipe_(recipe), records_(std::move(block), recipe.form.dialect, recipe.most_cells) {}
+  BlockRun(const Recipe& recipe, Block block, bool is_last)
+      : recipe_(recipe), records_(std::move(block), recipe.form.dialect, recipe.most_cells), is_last_(is_last) {}
 
   bool Next(Row& row) override {
     try {
       return records_.Next(row);
     } catch (const OpenQuote& quote) {
       recipe_.file.Fail(quote.line,
-                        "A quote opens a field and is never closed. If quotes are plain text here, set quote: \"\".");
+                        R"(A quote opens a field and is never closed. If a quote inside a field is written as \", set )"
+                        R"(escape: '\'. If quotes are plain text here, set quote: "".)");
     }
   }
 
-  std::unique_ptr<RowRun> Again() const override { return std::make_unique<BlockRun>(recipe_, records_.block()); }
+  std::unique_ptr<RowRun> Again() const override {
+    return std::make_unique<BlockRun>(recipe_, records_.block(), is_last_);
+  }
+
+  bool IsLast() const override { return is_last_; }
+
+  std::unique_ptr<RowRun> Ending() const override {
+    const Dialect& dialect = recipe_.form.dialect;
+    const std::string_view text = records_.block().text();
+    const std::size_t start = RecordsBeforeEnding(text, kEndingBytes, dialect);
+    Block ending = Block::Of(std::string(text.substr(start)), dialect.newline);
+    ending.line = records_.block().line + CountLines(text.substr(0, start), dialect.newline);
+    return std::make_unique<BlockRun>(recipe_, std::move(ending), is_last_);
+  }
 
  private:
   const Recipe& recipe_;
   RecordCursor records_;
+  bool is_last_;
 };
 
 class FilePass final : public GridPass {
@@ -42,12 +73,16 @@ class FilePass final : public GridPass {
   }
 
   std::unique_ptr<RowRun> Next() override {
+    bool has_ended = false;
     const auto cut = [&](std::string_view text, bool is_last) {
-      return is_last ? text.size() : WholeRecords(text, recipe_.form.dialect);
+      has_ended = is_last;
+      const bool can_grow = text.size() < TextBlocks::kMostRecordBytes;
+      const std::size_t ending_bytes = can_grow ? std::min(RowRun::kEndingBytes, recipe_.block_bytes) : 0;
+      return is_last ? text.size() : RecordsBeforeEnding(text, ending_bytes, recipe_.form.dialect);
     };
     Block block;
     if (!text_.Next(cut, "Look for a quote that is never closed.", block)) return nullptr;
-    return std::make_unique<BlockRun>(recipe_, std::move(block));
+    return std::make_unique<BlockRun>(recipe_, std::move(block), has_ended);
   }
 
   double progress() const override { return text_.progress(); }
@@ -61,6 +96,7 @@ class FileGrid final : public Grid {
  public:
   explicit FileGrid(Recipe recipe) : recipe_(std::move(recipe)) {
     facts().shown = Printable(recipe_.file.shown());
+    facts().dialect = recipe_.form.family;
     facts().suggests_decimal_comma = recipe_.form.dialect.delimiter == ';';
   }
 
@@ -75,8 +111,11 @@ class FileGrid final : public Grid {
 std::unique_ptr<Grid> OpenGrid(const InputFile& file, const std::string& encoding, const Hints& hints,
                                std::size_t most_cells, std::size_t block_bytes) {
   TextBlocks text(file, encoding);
-  auto grid = std::make_unique<FileGrid>(Recipe{file, encoding, FindForm(text, hints), most_cells, block_bytes});
-  grid->facts().may_split_otherwise = hints.delimiter.empty() || hints.delimiter == "\t";
+  const Form form = FindForm(text, hints);
+  if (form.seems_single_quoted)
+    file.Fail(R"(The fields seem to be in single quotes. If so, set quote: "'". If those are text, set quote: '"'.)");
+  auto grid = std::make_unique<FileGrid>(Recipe{file, encoding, form, most_cells, block_bytes});
+  grid->facts().may_split_otherwise = !hints.states_delimiter;
   return grid;
 }
 

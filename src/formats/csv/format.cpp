@@ -16,6 +16,10 @@ constexpr Setting<std::string> kDelimiter{
     .help = "CSV: the character between fields. By default it is found among comma, semicolon, tab and bar."};
 constexpr Setting<std::string> kQuote{
     .key = "quote", .help = "CSV: the character around fields, or the empty text for none.", .fallback = "\""};
+constexpr Setting<std::string> kEscape{.key = "escape",
+                                       .help =
+                                           "CSV: the character that makes text of a quote, delimiter or line end after "
+                                           "it, such as `\\`. By default quotes are doubled."};
 
 constexpr Setting<std::string> kWrittenDelimiter{
     .key = "delimiter", .help = "CSV: the character between fields. By default a comma, or a tab for `tsv`."};
@@ -43,11 +47,27 @@ std::string CharacterOf(const Settings& settings, const Setting<std::string>& se
   return text;
 }
 
+// Nothing for the empty text, and for the quote, since doubled quotes are always read.
+std::optional<char> EscapeOf(const Settings& settings, const std::string& delimiter, const std::string& quote) {
+  const std::string text = settings.Get(kEscape);
+  if (text.empty() || text == quote) return std::nullopt;
+  if (text.size() > 1 || Trim(text).empty() || text == delimiter ||
+      (delimiter.empty() && IsOneOf(text, {",", ";", "|"})))
+    RefuseSetting(std::string(kEscape.key),
+                  "Give one ASCII character that is not a space, a line end or the delimiter.");
+  return text[0];
+}
+
 std::unique_ptr<Source> Read(const NodeContext& node, const InputFiles& files, std::string delimiter) {
   if (node.Has(kDelimiter)) delimiter = CharacterOf(node, kDelimiter, false);
   const std::string quote = CharacterOf(node, kQuote, true);
-  const csv::Hints hints{std::move(delimiter), quote.empty() ? std::nullopt : std::optional(quote[0]),
-                         node.Get(kSkipRows)};
+  const csv::Hints hints{.delimiter = delimiter,
+                         .quote = quote.empty() ? std::nullopt : std::optional(quote[0]),
+                         .skipped_lines = node.Get(kSkipRows),
+                         .escape = EscapeOf(node, delimiter, quote),
+                         .states_delimiter = node.Has(kDelimiter),
+                         .states_quote = node.Has(kQuote),
+                         .states_escape = node.Has(kEscape)};
   const std::string encoding = EncodingOf(node);
   const std::size_t most_cells = node.Get(kTranspose) ? kMostTransposedCells : kMostColumns;
   return OpenTables(node, files, [&](const InputFile& file, Spool& /*spool*/) {
@@ -64,7 +84,8 @@ std::unique_ptr<Sink> Write(const NodeContext& node, const FileLocation& file, s
                        .quote = quote[0],
                        .decimal_mark = Notation::Of(node).decimal_mark.value_or('.'),
                        .has_header = node.Get(kWrittenHeader),
-                       .escapes_formulas = node.Get(kEscapeFormulas)};
+                       .escapes_formulas = node.Get(kEscapeFormulas),
+                       .marks_last_null = true};
   return TextFileSink(file, node, [style] { return CsvEncoder(style); });
 }
 
@@ -72,7 +93,8 @@ Format Delimited(std::string name, std::vector<std::string> endings, const std::
   return {.name = std::move(name),
           .endings = std::move(endings),
           .is_text = true,
-          .read_settings = WithTableSettings({kDelimiter, kQuote, kEncoding, kKeepEmptyRows}),
+          .read_settings = WithTableSettings(
+              {kDelimiter, kQuote, kEscape, kEncoding, kShortRows, kTrailingDelimiter, kKeepEmptyRows}),
           .read = [delimiter](NodeContext& node, const InputFiles& files) { return Read(node, files, delimiter); },
           .write_settings = {kWrittenDelimiter, kWrittenQuote, kWrittenHeader, kEncoding, kBom, kWrittenDecimalMark,
                              kEscapeFormulas},

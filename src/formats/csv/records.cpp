@@ -1,5 +1,6 @@
 #include "formats/csv/records.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 
@@ -62,9 +63,73 @@ void SetBare(const char* first, const char* last, Cell& cell) {
 // DOS programs end a file with Ctrl-Z.
 bool IsBlank(std::string_view line) { return Trim(line).empty() || line == "\x1A"; }
 
+constexpr std::string_view kTextAfterQuote =
+    R"(Text follows a closing quote. A quote inside a quoted field must be doubled. If it is written as \", set )"
+    R"(escape: '\'. If quotes are plain text here, set quote: "".)";
+
+bool EndsFieldAt(std::string_view text, std::size_t at, const Dialect& dialect) {
+  return text[at] == dialect.newline ||
+         (text[at] == dialect.delimiter && text.substr(at + 1).starts_with(dialect.delimiter_rest));
+}
+
+// A field of a dialect with an escape.
+struct EscapedField {
+  // Goes through the field that starts at `at`, and appends its value to `out`.
+  EscapedField(std::string_view text, std::size_t at, const Dialect& dialect, std::string& out)
+      : is_quoted(text.substr(at).starts_with(dialect.quote) && dialect.quote != dialect.newline),
+        is_open(is_quoted),
+        end(at + (is_quoted ? 1 : 0)) {
+    std::size_t kept = out.size();  // Without the returns that may belong to the line's end.
+    for (; end < text.size() && (is_open || !EndsFieldAt(text, end, dialect)); ++end) {
+      const char c = text[end];
+      if (is_quoted && !is_open) {
+        has_tail = has_tail || !Trim({&c, 1}).empty();
+      } else if (IsEscapeAt(text, dialect)) {
+        kept = (out += text[++end]).size();
+      } else if (is_open && c == dialect.quote) {
+        is_open = false;
+      } else {
+        out += c;
+        if (is_open || c != '\r') kept = out.size();
+      }
+    }
+    if (end == text.size() || text[end] == '\n') out.resize(kept);
+  }
+
+  bool IsEscapeAt(std::string_view text, const Dialect& dialect) const {
+    if (end + 1 == text.size()) return false;
+    const char next = text[end + 1];
+    if (text[end] != dialect.escape) return is_open && text[end] == dialect.quote && next == dialect.quote;
+    return next == dialect.quote || next == dialect.escape || next == '\r' || next == '\n' ||
+           EndsFieldAt(text, end + 1, dialect);
+  }
+
+  bool is_quoted;
+  bool is_open;
+  bool has_tail = false;  // Text follows its closing quote.
+  std::size_t end;        // At its delimiter or line end, or else the size of the text.
+};
+
+std::size_t WholeEscapedRecords(std::string_view text, const Dialect& dialect) {
+  std::size_t whole = 0;
+  std::string value;
+  for (std::size_t at = 0; at < text.size(); value.clear()) {
+    at = EscapedField(text, at, dialect, value).end;
+    if (at == text.size()) break;
+    if (text[at++] == dialect.newline) {
+      whole = at;
+      continue;
+    }
+    at += dialect.delimiter_rest.size();
+    while (dialect.skips_spaces && at < text.size() && text[at] == ' ') ++at;
+  }
+  return whole;
+}
+
 }  // namespace
 
 std::size_t WholeRecords(std::string_view text, const Dialect& dialect) {
+  if (dialect.escape) return WholeEscapedRecords(text, dialect);
   std::size_t whole = 0;
   std::size_t outside = 0;  // Where the present stretch outside quotes began.
   std::size_t from = 0;
@@ -89,17 +154,17 @@ RecordCursor::RecordCursor(Block block, Dialect dialect, std::size_t most_cells)
       most_cells_(most_cells),
       position_(block_.bytes.data()),
       end_(position_ + block_.size),
-      line_(block_.line) {}
+      line_(block_.line),
+      has_shortcut_(!dialect_.skips_spaces && dialect_.delimiter_rest.empty() && !dialect_.escape) {}
 
 bool RecordCursor::Next(Row& row) {
-  while (position_ < end_) {
+  for (row.blank_lines = 0; position_ < end_; ++row.blank_lines) {
     const char* const start = position_;
     row.cells.clear();
     row.line = line_;
     row.flaw = {};
     while (!TakeBareFields(row)) {
-      const bool is_quoted = *position_ == dialect_.quote && dialect_.quote != dialect_.newline;
-      const Cell cell = is_quoted ? TakeQuoted(row) : TakeBare();
+      const Cell cell = TakeField(row);
       if (row.cells.size() <= most_cells_) row.cells.push_back(cell);
       if (*position_++ == dialect_.newline) break;
       position_ += dialect_.delimiter_rest.size();
@@ -110,8 +175,66 @@ bool RecordCursor::Next(Row& row) {
     while (row.raw.ends_with('\r')) row.raw.remove_suffix(1);
     if (row.cells.size() > most_cells_) row.flaw = "The row has more fields than the limit.";
     if (row.cells.size() > 1 || !IsBlank(row.raw)) return true;
+    if (IsMarkOfLastNull(start)) {
+      row.cells.assign(1, {.kind = CellKind::kNull});
+      return true;
+    }
   }
   return false;
+}
+
+bool RecordCursor::IsMarkOfLastNull(const char* start) const {
+  return start + 1 == end_ && *start == '\r' && dialect_.newline == '\n' && !block_.text().ends_with("\r\n\r");
+}
+
+inline Cell RecordCursor::TakeField(Row& row) {
+  if (dialect_.escape) return TakeEscaped(row);
+  if (*position_ == dialect_.quote && dialect_.quote != dialect_.newline) return TakeQuoted(row);
+  const Cell cell = TakeBare();
+  if (cell.text.find(dialect_.quote) != std::string_view::npos) CheckBareQuotes(cell.text, row);
+  return cell;
+}
+
+// A quote inside a bare field is mostly text, as in `5" nail`.
+void RecordCursor::CheckBareQuotes(std::string_view text, Row& row) {
+  std::size_t count = 0;
+  std::size_t escaped_count = 0;
+  std::size_t last = 0;
+  for (std::size_t at = text.find(dialect_.quote); at != kNone; at = text.find(dialect_.quote, at + 1)) {
+    ++count;
+    escaped_count += text.substr(0, at).ends_with('\\') ? 1 : 0;
+    last = at;
+  }
+  if (dialect_.doubts_backslashes && escaped_count == count) {
+    row.flaw =
+        R"(A backslash stands before a quote. If it only marks the quote, set escape: '\'. If it is text, set escape: "".)";
+  }
+  if (count % 2 == 0) return;
+  const bool follows_digit = last > 0 && text[last - 1] >= '0' && text[last - 1] <= '9';
+  if (last + 1 < text.size()) {
+    if (text[last + 1] != ' ') stray_line_ = row.line;
+    stray_follows_digit_ = follows_digit;
+  } else if (stray_line_ == row.line && !(follows_digit && stray_follows_digit_)) {
+    row.flaw =
+        "A quote opens inside one field and closes at the end of another, so a delimiter may be missing before it. If "
+        "quotes are plain text here, set quote: \"\".";
+  }
+}
+
+Cell RecordCursor::TakeEscaped(Row& row) {
+  if (unquoted_.empty()) unquoted_.reserve(block_.size);
+  const std::size_t copied = unquoted_.size();
+  const std::string_view text(position_, end_);
+  const EscapedField field(text, 0, dialect_, unquoted_);
+  if (field.is_open) throw OpenQuote(line_);
+  if (field.has_tail) row.flaw = kTextAfterQuote;
+  const std::string_view written = text.substr(0, field.end);
+  position_ += field.end;
+  line_ += CountLines(written, dialect_.newline);
+  const std::string_view value = std::string_view(unquoted_).substr(copied);
+  // MySQL and PostgreSQL write NULL as \N.
+  if (value == "\\N" && written.starts_with(value) && dialect_.escape == '\\') return {.kind = CellKind::kNull};
+  return {value, value.empty() && !field.is_quoted ? CellKind::kEmpty : CellKind::kUntyped};
 }
 
 bool RecordCursor::AtFieldEnd() const {
@@ -124,7 +247,7 @@ bool RecordCursor::AtFieldEnd() const {
 inline bool RecordCursor::TakeBareFields(Row& row) {
   const char quote = dialect_.quote;
   const char newline = dialect_.newline;
-  if (*position_ == quote || dialect_.skips_spaces || !dialect_.delimiter_rest.empty()) return false;
+  if (*position_ == quote || !has_shortcut_) return false;
   const char* first = position_;
   std::uint64_t stop = 0;
   std::uint64_t newlines = 0;
@@ -180,11 +303,7 @@ Cell RecordCursor::TakeQuoted(Row& row) {
     if (!is_doubled) break;
   }
   line_ += CountLines(text, dialect_.newline);
-  if (!AtFieldEnd() && !Trim(TakeBare().text).empty()) {
-    row.flaw =
-        "Text follows a closing quote. A quote inside a quoted field must be doubled. If quotes are plain text here, "
-        "set quote: \"\".";
-  }
+  if (!AtFieldEnd() && !Trim(TakeBare().text).empty()) row.flaw = kTextAfterQuote;
   return {text, CellKind::kUntyped};
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -11,11 +12,13 @@
 namespace millrace::csv {
 
 struct Dialect {
-  char delimiter = ',';        // The same as `newline` when lines are not split.
-  char quote = '"';            // The same as `newline` when nothing is quoted.
-  char newline = '\n';         // A carriage return before a line feed is dropped.
-  bool skips_spaces = false;   // After a delimiter.
-  std::string delimiter_rest;  // Its other bytes, if it is not ASCII.
+  char delimiter = ',';             // The same as `newline` when lines are not split.
+  char quote = '"';                 // The same as `newline` when nothing is quoted.
+  char newline = '\n';              // A carriage return before a line feed is dropped.
+  bool skips_spaces = false;        // After a delimiter.
+  std::string delimiter_rest;       // Its other bytes, if it is not ASCII.
+  std::optional<char> escape;       // Makes text of the quote, delimiter, line end or escape that follows it.
+  bool doubts_backslashes = false;  // The flow does not say whether there is an escape.
 };
 
 // The length of the whole records at the start of `text`.
@@ -37,7 +40,8 @@ class RecordCursor {
 
   const Block& block() const { return block_; }
 
-  // False at the end. The row's texts live as long as the cursor. Blank lines are left out.
+  // False at the end. The row's texts live as long as the cursor. Blank lines are left out, but for a last
+  // one that ends in a return alone, which is how an export marks that its last row is NULL.
   bool Next(Row& row);
 
  private:
@@ -45,6 +49,10 @@ class RecordCursor {
   bool TakeBareFields(Row& row);
   Cell TakeBare();
   Cell TakeQuoted(Row& row);
+  Cell TakeEscaped(Row& row);
+  Cell TakeField(Row& row);
+  void CheckBareQuotes(std::string_view text, Row& row);
+  bool IsMarkOfLastNull(const char* start) const;
 
   Block block_;
   Dialect dialect_;
@@ -52,7 +60,10 @@ class RecordCursor {
   const char* position_;
   const char* end_;
   std::int64_t line_;
-  std::string unquoted_;  // The fields that had doubled quotes. It never moves.
+  bool has_shortcut_;            // TakeBareFields suits the dialect.
+  std::int64_t stray_line_ = 0;  // The latest row in which a quote seemed to open inside a bare field.
+  bool stray_follows_digit_ = false;
+  std::string unquoted_;  // The fields that had doubled quotes or escapes. It never moves.
 };
 
 }  // namespace millrace::csv

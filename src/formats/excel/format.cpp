@@ -8,6 +8,7 @@
 #include "formats/excel/merges.h"
 #include "formats/excel/xlsx_writer.h"
 #include "formats/file_sink.h"
+#include "formats/table/cell_class.h"
 #include "formats/table/source.h"
 
 namespace millrace {
@@ -68,6 +69,31 @@ std::size_t ChooseSheet(const InputFile& file, const std::vector<excel::Sheet>& 
                                                      Excerpt(settings.Get(kSheet)), ListOf(sheets)));
 }
 
+bool HasRowOfSeveralCells(const Grid& grid) {
+  bool has_one = false;
+  VisitRows(grid, [&](const Row& row) {
+    has_one = CountFilled(row) > 1;
+    return !has_one;
+  });
+  return has_one;
+}
+
+// A first sheet that is empty, or has only lines of text, is likely a cover if a later one has a table.
+void RequireNoCover(const InputFile& file, Workbook& book, std::size_t first, const Grid& grid, Spool& spool) {
+  if (HasRowOfSeveralCells(grid)) return;
+  const std::vector<excel::Sheet>& sheets = book.sheets();
+  for (std::size_t i = first + 1; i < sheets.size(); ++i) {
+    if (sheets[i].is_hidden) continue;
+    StoredGrid other(spool, {.shown = Printable(file.shown())});
+    book.Read(i, other);
+    other.Finish();
+    if (!HasRowOfSeveralCells(other)) continue;
+    file.Fail(
+        fmt::format("The first sheet, {}, has no row of several cells, and {} has a table. Set 'sheet' to one of {}.",
+                    Excerpt(sheets[first].name), Excerpt(sheets[i].name), ListOf(sheets)));
+  }
+}
+
 std::unique_ptr<Grid> ReadSheet(const InputFile& file, Workbook& book, const Settings& settings, Spool& spool) {
   const std::vector<excel::Sheet>& sheets = book.sheets();
   const std::size_t index = ChooseSheet(file, sheets, settings);
@@ -77,6 +103,7 @@ std::unique_ptr<Grid> ReadSheet(const InputFile& file, Workbook& book, const Set
   grid->Finish();
   file.Open();
   if (!settings.Has(kSheet) && (index > 0 || std::ranges::count(sheets, false, &excel::Sheet::is_hidden) > 1)) {
+    RequireNoCover(file, book, index, *grid, spool);
     grid->facts().warnings.push_back(
         fmt::format("Read only the sheet {}, the first that is shown. Set 'sheet' to choose from {}.",
                     Excerpt(sheets[index].name), ListOf(sheets)));

@@ -77,7 +77,10 @@ class Encoder final : public RowEncoder {
       for (std::size_t i = 0; i < columns_.size(); ++i) {
         if (!batch.columns[i].IsNull(row)) AppendCell(columns_[i], batch.columns[i], row, out);
       }
-      empty_row_count_ += out.size() == start ? 1 : 0;
+      if (out.size() == start) {
+        OpenCell(columns_[0], Style::kGeneral, out);
+        out += R"( t="str" ph="0"/>)";  // Blank in a spreadsheet. See ParseSheet.
+      }
       out += "</row>";
     }
   }
@@ -98,10 +101,6 @@ class Encoder final : public RowEncoder {
       warnings.push_back(fmt::format("{} of column {} that a spreadsheet would change, such as {}, went in as text.",
                                      Counted(column.spelt_count, "value"), Excerpt(column.name),
                                      Excerpt(column.first_spelt)));
-    }
-    if (empty_row_count_ > 0) {
-      warnings.push_back(fmt::format("{} of NULLs alone became an empty row, which most readers of workbooks skip.",
-                                     Counted(empty_row_count_, "row")));
     }
     return warnings;
   }
@@ -207,7 +206,11 @@ class Encoder final : public RowEncoder {
     const Kind kind = values.type().kind;
     Micros time = kind == Kind::kDate ? std::clamp(values.Get<Days>(row), -kFarDays, kFarDays) * kMicrosPerDay
                                       : values.Get<Micros>(row);
-    if (kind == Kind::kTimestampTz && SerialOf(time)) time = zone_.ToLocal(time);
+    if (kind == Kind::kTimestampTz && SerialOf(time)) {
+      // When clocks go back, two instants have one time, which is read as the later.
+      if (zone_.ToInstant(zone_.ToLocal(time)) != time) return std::nullopt;
+      time = zone_.ToLocal(time);
+    }
     const auto serial = SerialOf(time);
     if (!serial) return std::nullopt;
     AppendDouble(kind == Kind::kTime ? static_cast<double>(time) / kMicrosPerDay : *serial, text_);
@@ -224,7 +227,6 @@ class Encoder final : public RowEncoder {
   std::uint32_t line_ = 0;
   std::string line_text_;
   std::string text_;
-  std::int64_t empty_row_count_ = 0;
 };
 
 }  // namespace

@@ -47,6 +47,14 @@ Cell BooleanOrError(std::uint8_t value, bool is_error) {
   return {value != 0 ? "true" : "false", CellKind::kBoolean};
 }
 
+// From what follows a formula's result: flags, a link that only spreadsheets set, a length, and its tokens.
+bool MayGiveEmptyText(std::string_view rest) {
+  constexpr std::size_t kTokensAt = 8;
+  if (rest.size() <= kTokensAt || NumberAt<std::uint32_t>(rest, 2) != 0) return true;
+  const bool is_shared = rest[kTokensAt] == 1;
+  return is_shared || rest.find(std::string_view("\x17\x00", 2), kTokensAt) != std::string_view::npos;
+}
+
 // A sheet's records may come in any order.
 class LooseCells {
  public:
@@ -56,7 +64,14 @@ class LooseCells {
   }
   void AddShared(Address address, std::uint32_t index) { cells_.push_back({address, index, 0, CellKind::kText, true}); }
 
+  // Libraries that cannot calculate store the empty text for each formula. So that is no result for a formula which has
+  // no such text in it, unless another formula has a value.
+  void AddDoubtfulBlank(Address address) { doubtful_blanks_.push_back(address); }
+  void NoteResult() { has_result_ = true; }
+
   void Store(const SharedTexts& texts, StoredGrid& grid) {
+    if (has_result_) doubtful_blanks_.clear();
+    for (const Address address : doubtful_blanks_) Add(address, {"=", CellKind::kFormula});
     std::ranges::stable_sort(cells_, {}, &Loose::address);
     for (std::size_t i = 0; i < cells_.size(); ++i) {
       const Loose& cell = cells_[i];
@@ -76,6 +91,8 @@ class LooseCells {
   };
 
   std::vector<Loose> cells_;
+  std::vector<Address> doubtful_blanks_;
+  bool has_result_ = false;
   std::string bytes_;
 };
 
@@ -168,7 +185,7 @@ class Xls final : public Workbook {
       case kText:
       case kRichText: AddText(address, records, false, cells); break;
       case kNumber: cells.Add(address, numbers_.FromDouble(records.Take<double>(), style)); break;
-      case kFormula: AddResult(address, style, records.Take<std::uint64_t>(), cells); break;
+      case kFormula: AddResult(address, style, records, cells); break;
       case kBooleanOrError: {
         const auto [value, is_error] = records.Take<std::array<std::uint8_t, 2>>();
         cells.Add(address, BooleanOrError(value, is_error != 0));
@@ -196,9 +213,15 @@ class Xls final : public Workbook {
 
   // A result that is no number has its kind in the first byte and its value in the third. A text follows in a record of
   // its own.
-  void AddResult(Address address, std::uint16_t style, std::uint64_t result, LooseCells& cells) {
+  void AddResult(Address address, std::uint16_t style, Records& records, LooseCells& cells) {
     formula_ = address;
+    const auto result = records.Take<std::uint64_t>();
     const auto kind = static_cast<std::uint8_t>(result);
+    if (const bool is_blank = result >> 48 == 0xFFFF && kind == 3; !is_blank) {
+      cells.NoteResult();
+    } else if (!MayGiveEmptyText(records.TakeBytes(records.left()))) {
+      cells.AddDoubtfulBlank(address);
+    }
     if (result >> 48 != 0xFFFF) {
       cells.Add(address, numbers_.FromDouble(std::bit_cast<double>(result), style));
     } else if (kind == 1 || kind == 2) {

@@ -79,10 +79,24 @@ struct TextsHandler final : XmlHandler {
   SharedTexts texts;
 };
 
+struct ResultsHandler final : XmlHandler {
+  void Open(std::string_view name, const Attributes& /*attributes*/) override {
+    has_formula = name == "f" || (has_formula && name != "c");
+    is_in_result = has_formula && name == "v";
+  }
+  void Text(std::string_view piece) override { are_all_zero = are_all_zero && (!is_in_result || piece == "0"); }
+  void Close(std::string_view /*name*/) override { is_in_result = false; }
+
+  bool has_formula = false;
+  bool is_in_result = false;
+  bool are_all_zero = true;
+};
+
 class SheetHandler final : public XmlHandler {
  public:
-  SheetHandler(const SharedTexts& texts, Numbers& numbers, StoredGrid& grid)
-      : texts_(texts), numbers_(numbers), grid_(grid) {}
+  SheetHandler(const SharedTexts& texts, Numbers& numbers, StoredGrid& grid,
+               std::function<bool()> zeros_are_placeholders)
+      : texts_(texts), numbers_(numbers), grid_(grid), zeros_are_placeholders_(std::move(zeros_are_placeholders)) {}
 
   void Open(std::string_view name, const Attributes& attributes) override {
     if (is_in_cell_) {
@@ -131,6 +145,7 @@ class SheetHandler final : public XmlHandler {
     next_row_ = cell_.row + 1;
     type_ = attributes.Text("t");
     style_ = attributes.Number("s").value_or(0);
+    marks_null_ = type_ == "str" && attributes.Text("ph") == "0";
     is_in_cell_ = true;
     has_inline_ = false;
     has_value_ = false;
@@ -156,9 +171,12 @@ class SheetHandler final : public XmlHandler {
     if (has_inline_) return {inline_.text(), CellKind::kText};
     const bool is_text = type_ == "str" || type_ == "inlineStr";
     if (is_text ? value_.empty() : Trim(value_).empty()) {
+      if (marks_null_ && formula_.empty() && !has_value_) return {.kind = CellKind::kNull};
       // `=""` is how a formula leaves its cell blank.
-      return formula_.empty() || (is_text && has_value_) ? Cell() : Cell{formula_, CellKind::kError};
+      return formula_.empty() || (is_text && has_value_) ? Cell() : Cell{formula_, CellKind::kFormula};
     }
+    if (!formula_.empty() && value_ == "0" && zeros_are_placeholders_ && zeros_are_placeholders_())
+      return {formula_, CellKind::kFormula};
     if (is_text) {
       DecodeEscapes(value_, 0);
       return {value_, CellKind::kText};
@@ -195,6 +213,7 @@ class SheetHandler final : public XmlHandler {
   const SharedTexts& texts_;
   Numbers& numbers_;
   StoredGrid& grid_;
+  std::function<bool()> zeros_are_placeholders_;
   std::vector<Merge> merges_;
   bool is_in_data_ = false;
   Address next_;  // For a cell that does not say where it is.
@@ -205,6 +224,7 @@ class SheetHandler final : public XmlHandler {
   Address cell_;
   std::string type_;
   std::size_t style_ = 0;
+  bool marks_null_ = false;
   bool has_value_ = false;
   bool has_inline_ = false;
   std::string value_;
@@ -226,8 +246,15 @@ SharedTexts ParseSharedTexts(const ReadBytes& read) {
   return std::move(handler.texts);
 }
 
-std::vector<Merge> ParseSheet(const ReadBytes& read, const SharedTexts& texts, Numbers& numbers, StoredGrid& grid) {
-  SheetHandler handler(texts, numbers, grid);
+bool HasOnlyZeroResults(const ReadBytes& read) {
+  ResultsHandler handler;
+  ParseXml(read, handler);
+  return handler.are_all_zero;
+}
+
+std::vector<Merge> ParseSheet(const ReadBytes& read, const SharedTexts& texts, Numbers& numbers, StoredGrid& grid,
+                              const std::function<bool()>& zeros_are_placeholders) {
+  SheetHandler handler(texts, numbers, grid, zeros_are_placeholders);
   ParseXml(read, handler);
   return handler.Finish();
 }

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <optional>
 
 #include "base/text.h"
 #include "formats/excel/archive.h"
@@ -79,11 +80,12 @@ std::string MainPart(const Archive& archive) {
 class Xlsx final : public Workbook {
  public:
   Xlsx(const Path& path, std::stop_token stop)
-      : archive_(path, std::move(stop)), main_(MainPart(archive_)), links_(archive_, main_) {
+      : path_(path), stop_(std::move(stop)), archive_(path, stop_), main_(MainPart(archive_)), links_(archive_, main_) {
     EachElement handler([&](std::string_view name, const Attributes& attributes) {
       if (name == "sheet") AddSheet(attributes);
       const std::string_view from_1904 = name == "workbookPr" ? attributes.Text("date1904") : "";
-      if (from_1904 == "1" || from_1904 == "true") numbers_.CountFrom1904();
+      if (IsOneOf(from_1904, {"1", "true"})) numbers_.CountFrom1904();
+      if (name == "calcPr") awaits_calculation_ = IsOneOf(attributes.Text("fullCalcOnLoad"), {"1", "true"});
     });
     ParseXml(archive_.Open(main_, kMostOtherBytes), handler);
   }
@@ -98,7 +100,14 @@ class Xlsx final : public Workbook {
     // Some writers list the part without needing or writing it.
     if (const std::string part = links_.PartOfKind("sharedStrings"); archive_.Has(part))
       texts = ParseSharedTexts(archive_.Open(part, SharedTexts::kMostBytes));
-    return ParseSheet(cells, texts, numbers_, grid);
+    // Libraries that cannot calculate store 0 for each formula, and ask the spreadsheet to calculate them all.
+    std::optional<bool> are_all_zero;
+    return ParseSheet(cells, texts, numbers_, grid, [&] {
+      if (!awaits_calculation_) return false;
+      // Another thread is reading from `archive_`.
+      if (!are_all_zero) are_all_zero = HasOnlyZeroResults(Archive(path_, stop_).Open(parts_[sheet], kMostSheetBytes));
+      return *are_all_zero;
+    });
   }
 
  private:
@@ -111,10 +120,13 @@ class Xlsx final : public Workbook {
     parts_.push_back(links_.WithId(id).part);
   }
 
+  Path path_;
+  std::stop_token stop_;
   Archive archive_;
   std::string main_;
   Links links_;
   Numbers numbers_;
+  bool awaits_calculation_ = false;
   std::vector<Sheet> sheets_;
   std::vector<std::string> parts_;
 };

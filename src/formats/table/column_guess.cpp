@@ -189,11 +189,11 @@ bool ColumnGuess::HasDottedDates() const {
   return are_dates && first_.find('.') <= 2;
 }
 
-Verdict ColumnGuess::Judge(bool trusts_point) const {
+Verdict ColumnGuess::Choose(unsigned among, bool trusts_point) const {
   Verdict verdict{.type = declared_.value_or(Type{}), .trusts_point = trusts_point && !has_comma_};
   std::int64_t most = -1;
   for (const Convention convention : kConventions) {
-    if ((allowed_ & Bit(convention)) == 0) continue;
+    if ((among & Bit(convention)) == 0) continue;
     if (declared_) verdict.others.push_back(convention);
     if (TallyOf(convention).fit_count <= most) continue;
     most = TallyOf(convention).fit_count;
@@ -201,15 +201,49 @@ Verdict ColumnGuess::Judge(bool trusts_point) const {
   }
   std::erase(verdict.others, verdict.convention);
   const auto rival = RivalOf(verdict.convention);
-  if (rival && (allowed_ & Bit(*rival)) != 0 && TallyOf(*rival).fit_count == most) verdict.rival = rival;
-  const bool is_ambiguous =
+  if (rival && (among & Bit(*rival)) != 0 && TallyOf(*rival).fit_count == most) verdict.rival = rival;
+  verdict.is_ambiguous =
       verdict.rival && !ambiguous_.empty() && (verdict.convention != Convention::kPoint || !verdict.trusts_point);
-  verdict.is_open = is_ambiguous;
-  if (!declared_) InferType(verdict, is_ambiguous);
+  verdict.is_open = verdict.is_ambiguous;
   return verdict;
 }
 
-void ColumnGuess::InferType(Verdict& verdict, bool is_ambiguous) const {
+Verdict ColumnGuess::Judge(bool trusts_point) const {
+  Verdict verdict = Choose(allowed_, trusts_point);
+  if (!declared_) InferType(verdict);
+  return verdict;
+}
+
+unsigned ColumnGuess::BestConventions() const {
+  const std::int64_t most = std::ranges::max_element(tallies_, {}, &Tally::fit_count)->fit_count;
+  unsigned best = most == count_ ? 1U << kConventions.size() : 0;
+  for (const Convention convention : kConventions) best |= TallyOf(convention).fit_count == most ? Bit(convention) : 0;
+  return best;
+}
+
+ColumnGuess ColumnGuess::Unified(bool trusts_point) const {
+  ColumnGuess unified = *this;
+  if (!Choose(allowed_, trusts_point).is_ambiguous) unified.ambiguous_.clear();
+  for (const Convention convention : kConventions) {
+    const auto rival = RivalOf(convention);
+    if (!rival) continue;
+    const bool is_outdone =
+        (allowed_ & Bit(convention)) == 0 || TallyOf(*rival).fit_count > TallyOf(convention).fit_count;
+    unified.TallyOf(convention) = unified.TallyOf(*rival) = TallyOf(is_outdone ? *rival : convention);
+  }
+  return unified;
+}
+
+Verdict ColumnGuess::JudgeAsPartOf(const Verdict& whole, bool trusts_point) const {
+  const unsigned alike = Bit(whole.convention) | Bit(RivalOf(whole.convention).value_or(whole.convention));
+  Verdict verdict = Choose(declared_ ? allowed_ : allowed_ & alike, trusts_point);
+  verdict.type = whole.type;
+  verdict.guess = whole.guess;
+  verdict.allows_codes = whole.allows_codes;
+  return verdict;
+}
+
+void ColumnGuess::InferType(Verdict& verdict) const {
   const TypeGuess& guess = TallyOf(verdict.convention).guess;
   verdict.guess = guess;
   verdict.allows_codes = has_marks_ || has_units_ || notation_->thousands_mark || notation_->decimal_mark;
@@ -218,9 +252,9 @@ void ColumnGuess::InferType(Verdict& verdict, bool is_ambiguous) const {
     return;
   }
   verdict.type = count_ == 0 && has_blank_ ? Type{} : guess.type();
-  verdict.is_open = is_ambiguous || guess.IsOpen();
-  if (count_ == 0 || (verdict.type.kind == Kind::kText && !is_ambiguous)) return;
-  verdict.advice = WhyText(verdict, is_ambiguous);
+  verdict.is_open = verdict.is_ambiguous || guess.IsOpen();
+  if (count_ == 0 || (verdict.type.kind == Kind::kText && !verdict.is_ambiguous)) return;
+  verdict.advice = WhyText(verdict);
   // Digits in a text cell are mostly codes, and stored so on purpose. Dates in one are not.
   const bool is_asked_for = IsForNumbers(verdict.convention) && ((has_marks_ && notation_->decimal_mark) || has_units_);
   const bool stays_text = is_stored_text_ && !is_asked_for && !verdict.type.HasDate();
@@ -234,8 +268,8 @@ void ColumnGuess::InferType(Verdict& verdict, bool is_ambiguous) const {
   }
 }
 
-std::string ColumnGuess::WhyText(const Verdict& verdict, bool is_ambiguous) const {
-  if (is_ambiguous) return DescribeAmbiguity(ambiguous_, verdict.convention);
+std::string ColumnGuess::WhyText(const Verdict& verdict) const {
+  if (verdict.is_ambiguous) return DescribeAmbiguity(ambiguous_, verdict.convention);
   if (code_.empty() || verdict.allows_codes || !IsForNumbers(verdict.convention)) return "";
   return fmt::format("{} may be a number or a code. Set 'types' to say which, or 'thousands_mark'.", Excerpt(code_));
 }

@@ -31,6 +31,7 @@ struct Verdict {
   std::vector<Convention> others;   // Those that more cells could put in its place, if the type is declared.
   bool trusts_point = false;        // A plain number such as 1.234 is not ambiguous.
   std::optional<TypeGuess> guess;   // None if the type is declared.
+  bool is_ambiguous = false;        // On some value the rival differs, and nothing says which is meant.
   bool allows_codes = true;         // See MayBeCode.
   bool is_open = false;             // More cells could change it, and reading them as it says would not show that.
   std::string advice;               // Why it is text, if the user may want to know.
@@ -56,6 +57,16 @@ class ColumnGuess {
   // `trusts_point` unless the file gives a reason to think that 1.234 could be a thousand.
   Verdict Judge(bool trusts_point) const;
 
+  // These serve a column of several files, each with a notation of its own.
+
+  // Equal for guesses that the same conventions fit best.
+  unsigned BestConventions() const;
+  // As if the cells were written so that every way to write their kind of value fits them. Such guesses merge into that
+  // of the whole column.
+  ColumnGuess Unified(bool trusts_point) const;
+  // How to read these cells as values of the whole column.
+  Verdict JudgeAsPartOf(const Verdict& whole, bool trusts_point) const;
+
  private:
   struct Tally {
     TypeGuess guess;
@@ -68,10 +79,11 @@ class ColumnGuess {
   const Tally& TallyOf(Convention convention) const { return tallies_[static_cast<std::size_t>(convention)]; }
 
   void TryConventions(const Cell& cell);
-  void InferType(Verdict& verdict, bool is_ambiguous) const;
+  Verdict Choose(unsigned among, bool trusts_point) const;
+  void InferType(Verdict& verdict) const;
   void Count(const Cell& cell, Convention convention, const TypeGuess* value);
   void NoteNumber(std::string_view text);
-  std::string WhyText(const Verdict& verdict, bool is_ambiguous) const;
+  std::string WhyText(const Verdict& verdict) const;
   std::string WhyNoConventionFits(Convention best) const;
 
   const Notation* notation_;

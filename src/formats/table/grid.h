@@ -12,13 +12,15 @@ namespace millrace {
 
 enum class CellKind : std::uint8_t {
   kEmpty,
+  kNull,     // The file states that there is no value, so a row of such cells is not an empty one.
+  kError,    // Such as #N/A.
+  kFormula,  // One with no stored result. Its text starts with `=`.
   kUntyped,  // Only its spelling says what it is.
   kText,     // This and the rest are typed by the file. The rest have the spellings of base/convert.h.
   kNumber,
   kFloat,   // A number that only a double holds well, such as the result of a division.
   kMoment,  // A date, a time or both.
   kBoolean,
-  kError,  // Such as #N/A, or a formula with no stored result, which starts with `=`.
 };
 
 struct Cell {
@@ -26,14 +28,16 @@ struct Cell {
   CellKind kind = CellKind::kEmpty;
   bool is_copy = false;  // Of the first cell of a merge.
 
+  bool HasValue() const { return kind >= CellKind::kUntyped; }
   bool IsTypedValue() const { return kind > CellKind::kText; }
 };
 
 struct Row {
   std::vector<Cell> cells;
-  std::int64_t line = 0;  // From 1, and rising.
-  std::string_view raw;   // As the file has it, if that is text.
-  std::string_view flaw;  // Why the cells cannot be trusted, if they cannot.
+  std::int64_t line = 0;         // From 1, and rising.
+  std::string_view raw;          // As the file has it, if that is text.
+  std::string_view flaw;         // Why the cells cannot be trusted, if they cannot.
+  std::int64_t blank_lines = 0;  // Right above it.
 };
 
 // Some consecutive rows, for one thread. Their texts live as long as it does.
@@ -44,6 +48,13 @@ class RowRun {
   virtual bool Next(Row& row) = 0;
   // The same rows from their start. Safe from any thread.
   virtual std::unique_ptr<RowRun> Again() const = 0;
+
+  // Whether it is the grid's last run, which holds at least the rows of kEndingBytes.
+  virtual bool IsLast() const { return false; }
+  // The same rows from about so many bytes before their end, or more. Safe from any thread.
+  virtual std::unique_ptr<RowRun> Ending() const { return Again(); }
+
+  static constexpr std::size_t kEndingBytes = 8 << 10;
 };
 
 // One reading of a grid from its start, for one thread at a time.
@@ -67,6 +78,7 @@ class Grid {
     std::string shown;                 // Such as "a.xlsx, sheet 'Orders'".
     std::string line_noun = "line";    // What Row::line counts.
     std::optional<std::size_t> width;  // If all rows have one width, and leave out only empty cells.
+    std::string dialect;               // Equal for files that one program may have written.
     bool suggests_decimal_comma = false;
     bool may_split_otherwise = false;  // The flow does not say what parts its fields.
     std::vector<std::string> warnings;

@@ -1,119 +1,63 @@
 #include "formats/table/layout.h"
 
-#include <algorithm>
-#include <array>
-#include <map>
+#include <fmt/format.h>
 
-#include "base/calendar.h"
-#include "base/error.h"
-#include "base/number.h"
+#include <algorithm>
+#include <ranges>
+#include <span>
+#include <utility>
+
 #include "base/text.h"
 #include "formats/input_file.h"
-#include "formats/table/notation.h"
+#include "formats/table/first_rows.h"
+#include "formats/table/header_checks.h"
 
 namespace millrace {
 namespace {
 
-constexpr std::size_t kRowsLookedAt = 100;
-constexpr std::size_t kMostTitles = 30;
+// A blank line in a header, as where no column has a unit, is one of its rows.
+std::span<const Row> HeaderRows(std::span<const Row> rows, const TableOptions& options) {
+  const std::size_t wanted = std::min(rows.size(), options.header_rows.value_or(1));
+  std::size_t count = 1;
+  while (count < wanted && (rows[count].blank_lines == 0 || IsAllWords(rows[count], options))) ++count;
+  return rows.first(count);
+}
 
-bool IsFilled(const Cell& cell) { return !Trim(cell.text).empty() && !cell.is_copy; }
-
-bool IsWord(const Cell& cell) { return !cell.IsTypedValue() && !ScanNumber(cell.text) && !ScanMoment(cell.text); }
-
-// The first rows of a grid that are not empty.
-struct Start {
-  Start(const Grid& grid, std::int64_t first_line) {
-    constexpr std::size_t kMostRuns = 3;
-    const auto pass = grid.Start();
-    while (rows.size() < kRowsLookedAt && runs.size() < kMostRuns) {
-      auto run = pass->Next();
-      if (!run) return;
-      for (Row row; rows.size() < kRowsLookedAt && run->Next(row);) {
-        if (row.line < first_line || IsEmptyRow(row)) continue;
-        if (row.cells.size() > kMostColumns) row.cells.resize(kMostColumns + 1);
-        rows.push_back(row);
+// Each column's cells from top to bottom. A group's name goes on over the empty cells to its right, as far as those
+// have names below them and no other group starts above.
+std::vector<std::string> JoinNames(std::span<const Row> header, std::size_t width) {
+  std::vector<std::string> names(width);
+  std::vector<std::string_view> groups(header.size());
+  for (std::size_t i = 0; i < width; ++i) {
+    const auto text_in = [&](const Row& row) { return TrimAnySpace(CellAt(row, i).text); };
+    std::size_t depth = header.size();
+    while (depth > 0 && text_in(header[depth - 1]).empty()) --depth;
+    for (std::size_t level = 0; level < header.size(); ++level) {
+      const std::string_view text = text_in(header[level]);
+      const bool is_carried = text.empty() && level < depth;
+      if (!is_carried && text != groups[level]) {
+        std::ranges::fill(std::span(groups).subspan(level), std::string_view());
+        groups[level] = text;
       }
-      if (!rows.empty()) runs.push_back(std::move(run));
+      // The cells of a merge may all hold its text.
+      if (groups[level].empty() || (level > 0 && groups[level] == groups[level - 1])) continue;
+      (names[i] += names[i].empty() ? "" : " ") += groups[level];
     }
   }
-
-  // The commonest count of cells, above one if any is.
-  std::size_t UsualWidth() const {
-    std::map<std::size_t, std::size_t> counts;
-    for (const Row& row : rows) counts[row.cells.size()] += row.cells.size() > 1 ? 1 : 0;
-    std::pair<std::size_t, std::size_t> best{0, 1};
-    for (const auto& [width, count] : counts) best = std::max(best, {count, width});
-    return best.second;
-  }
-
-  std::vector<std::unique_ptr<RowRun>> runs;
-  std::vector<Row> rows;
-};
-
-std::size_t CountFilled(const Row& row) { return std::ranges::count_if(row.cells, IsFilled); }
-
-std::size_t FirstFilled(const Row& row) { return std::ranges::find_if(row.cells, IsFilled) - row.cells.begin(); }
-
-// The count of cells up to the last that is filled.
-std::size_t Reach(const Row& row) {
-  return std::ranges::find_if(row.cells.rbegin(), row.cells.rend(), IsFilled).base() - row.cells.begin();
-}
-
-bool IsAllWords(const Row& row) {
-  return std::ranges::all_of(row.cells, [](const Cell& cell) { return !IsFilled(cell) || IsWord(cell); });
-}
-
-// Whether `rows[index]` is a header below the details of an export, such as "Account:;123". Those are narrower than
-// it, and end in a blank line or have labels.
-bool StandsBelowDetails(const std::vector<Row>& rows, std::size_t index, std::size_t usual_width) {
-  const Row& header = rows[index];
-  const std::span above = std::span(rows).first(index);
-  const auto is_narrower = [&](const Row& row) { return CountFilled(row) <= 1 || Reach(row) < Reach(header); };
-  const auto has_label = [](const Row& row) {
-    if (CountFilled(row) <= 1) return true;
-    const std::string_view label = Trim(row.cells[FirstFilled(row)].text);
-    return label.ends_with(':') || label.ends_with("：") || label.starts_with('#');
-  };
-  const bool stands_apart = header.line > above.back().line + 1;
-  return header.cells.size() >= usual_width && CountFilled(header) > 1 && IsAllWords(header) &&
-         std::ranges::all_of(above, is_narrower) && (stands_apart || std::ranges::all_of(above, has_label));
-}
-
-std::size_t FindHeader(const Start& start) {
-  const std::vector<Row>& rows = start.rows;
-  const std::size_t limit = std::min(rows.size(), kMostTitles + 1);
-  std::size_t header = 0;
-  while (header < limit && CountFilled(rows[header]) <= 1) ++header;
-  if (header == limit) return 0;
-  // One column with a note beside it has no header of several names.
-  const std::span below = std::span(rows).subspan(header + 1);
-  const auto is_lone = [&](const Row& row) {
-    return CountFilled(row) == 1 && FirstFilled(row) == FirstFilled(rows[0]);
-  };
-  const bool is_unbroken = rows[header].line - rows[0].line == static_cast<std::int64_t>(header);
-  if (is_unbroken && !below.empty() && std::ranges::all_of(below, is_lone) && (header > 1 || !IsAllWords(rows[header])))
-    return 0;
-  // A lone name right above its values, as in ",price", is a header whose other names are empty.
-  if (header > 0 && rows[header].line == rows[header - 1].line + 1 && !IsAllWords(rows[header]) &&
-      CountFilled(rows[header - 1]) == 1 && FirstFilled(rows[header - 1]) > FirstFilled(rows[header])) {
-    return header - 1;
-  }
-  const std::size_t usual_width = start.UsualWidth();
-  for (std::size_t i = header + 1; i < limit; ++i) {
-    if (StandsBelowDetails(rows, i, usual_width)) return i;
-  }
-  return header;
+  return names;
 }
 
 // Leaves out the columns at either side that have neither a name nor a value.
-std::pair<std::size_t, std::size_t> UsedCells(const Grid& grid, const Row& header, std::size_t width) {
-  if (CountFilled(header) == 0) return {0, width};
-  std::size_t first = FirstFilled(header);
-  std::size_t end = Reach(header);
-  if (first == 0 && end == width) return {first, end};
+std::pair<std::size_t, std::size_t> UsedCells(const Grid& grid, const std::vector<std::string>& names,
+                                              std::int64_t first_line) {
+  const std::size_t width = names.size();
+  std::size_t first = 0;
+  std::size_t end = width;
+  while (first < end && names[first].empty()) ++first;
+  while (first < end && names[end - 1].empty()) --end;
+  if (first == end || (first == 0 && end == width)) return {0, width};
   VisitRows(grid, [&](const Row& row) {
-    if (row.line < header.line) return true;
+    if (row.line < first_line) return true;
     for (std::size_t i = 0; i < std::min(row.cells.size(), width); ++i) {
       if ((i >= first && i < end) || Trim(row.cells[i].text).empty()) continue;
       first = std::min(first, i);
@@ -124,117 +68,136 @@ std::pair<std::size_t, std::size_t> UsedCells(const Grid& grid, const Row& heade
   return {first, end};
 }
 
-// Some programs end each row with a delimiter, but not the header.
-bool RowsEndInDelimiter(std::span<const Row> rows, std::size_t width) {
-  return !rows.empty() && std::ranges::all_of(rows, [&](const Row& row) {
-    return row.cells.size() == width + 1 && !IsFilled(row.cells.back());
-  });
-}
-
-void RequireSoundHeader(const Grid::Facts& facts, const Row& header, std::size_t width, bool has_names) {
-  const auto has_nul = [](const Cell& cell) { return cell.text.find('\0') != std::string_view::npos; };
-  std::string reason(has_names ? header.flaw : "");
-  if (width > kMostColumns) reason = TooManyColumns();
-  if (has_names && std::ranges::any_of(header.cells, has_nul))
-    reason = "The header holds a NUL character. If the file is UTF-16, set 'encoding'.";
-  if (reason.empty()) return;
-  throw Error(ErrorKind::kBadValue, "{}, {} {}: {}", facts.shown, facts.line_noun, header.line, reason);
-}
-
-void WarnOfDelimiter(std::string_view header, std::vector<std::string>& warnings) {
-  if (header.starts_with('"') && header.find('"', 1) == header.size() - 1) return;
-  for (const std::string_view mark : {"\t", ";", "|", ",", "，", "；", "¦", "^", "~", ":", "\x01", "\x1F"}) {
-    if (header.substr(0, header.size() - 1).find(mark) == std::string_view::npos) continue;
-    warnings.push_back(
-        fmt::format("The file is read as one column, whose name holds {}. If that parts the fields, set 'delimiter'.",
-                    Excerpt(mark)));
-    return;
+void RequireReadableNames(const Grid::Facts& facts, const Row& header) {
+  if (!header.flaw.empty()) RefuseRow(facts, header.line, header.flaw);
+  for (const Cell& cell : header.cells) {
+    if (cell.kind == CellKind::kFormula) RefuseRow(facts, header.line, DescribeMissingResult(cell));
+    if (cell.text.find('\0') != std::string_view::npos)
+      RefuseRow(facts, header.line, "The header holds a NUL character. If the file is UTF-16, set 'encoding'.");
   }
 }
 
-// Years and dates name columns too, but seldom the first.
-bool LooksLikeData(const Row& header) {
-  const auto is_fraction = [](const Cell& cell) { return ScanNumber(cell.text).value_or(NumberText()).has_point; };
-  return CountFilled(header) > 0 &&
-         ((IsFilled(header.cells[0]) && !IsWord(header.cells[0])) || std::ranges::any_of(header.cells, is_fraction));
+// A row of data may equal a header of numbers, or the name of a lone column of text.
+void NoteRepeatable(std::span<const Row> header, std::span<const Row> rows, const TableOptions& options,
+                    Layout& layout) {
+  const auto is_word = [&](const Cell& cell) { return ClassOf(cell, options) == CellClass::kWord; };
+  if (std::ranges::none_of(header, [&](const Row& row) { return std::ranges::any_of(row.cells, is_word); })) return;
+  for (const Row& row : header) {
+    std::vector<std::string>& texts = layout.header.emplace_back();
+    for (const Cell& cell : row.cells) texts.emplace_back(TrimAnySpace(cell.text));
+    while (!texts.empty() && texts.back().empty()) texts.pop_back();
+    if (!texts.empty() && !texts[0].empty())
+      layout.may_start_skipped.at(static_cast<unsigned char>(texts[0][0])) = true;
+  }
+  if (layout.names.size() > 1) return;
+  ColumnClasses column;
+  for (const Row& row : rows) {
+    if (!layout.RepeatsHeader(row)) column.Add(CellAt(row, layout.first_cell), options);
+  }
+  if (!column.HasOnlyValues()) layout.header.clear();
 }
 
-bool LooksLikeSecondHeader(const std::vector<Row>& rows) {
-  if (rows.size() < 3) return false;
-  const bool has_gaps = CountFilled(rows[0]) + 2 <= CountFilled(rows[1]) || CountFilled(rows[0]) * 2 <= Reach(rows[1]);
-  return has_gaps && IsAllWords(rows[1]) && !IsAllWords(rows[2]);
+std::vector<std::size_t> FindValueCells(const Layout& layout, std::span<const Row> rows, const TableOptions& options) {
+  std::vector<std::size_t> places;
+  for (std::size_t i = layout.first_cell; i < layout.end_cell(); ++i) {
+    CellClass first = CellClass::kMissing;
+    for (std::size_t row = 0; row < rows.size() && first == CellClass::kMissing; ++row)
+      first = ClassOf(CellAt(rows[row], i), options);
+    if (first > CellClass::kWord) places.push_back(i);
+  }
+  return places;
+}
+
+// A file that starts with a blank line and has no header, as an export may, starts with a NULL.
+std::int64_t FirstNullLine(const Grid::Facts& facts, const FirstRows& start, const Layout& layout,
+                           const TableOptions& options) {
+  if (layout.names.size() > 1 || layout.usual_cells > 1) return INT64_MAX;
+  const bool keeps_first = options.has_header || start.rows.empty() || (!facts.width && !options.states_skip_rows);
+  return keeps_first ? layout.first_line : start.rows[0].line;
+}
+
+Layout NameColumns(const Grid& grid, const FirstRows& start, std::span<const Row> header) {
+  const Grid::Facts& facts = grid.facts();
+  std::size_t width = header.empty() ? start.UsualWidth() : 0;
+  for (const Row& row : header.empty() ? std::span(start.rows) | std::views::take(1) : header)
+    width = std::max(width, row.cells.size());
+  width = facts.width.value_or(width);
+  if (width > kMostColumns) RefuseRow(facts, start.rows[0].line, TooManyColumns());
+  for (const Row& row : header) RequireReadableNames(facts, row);
+  const std::vector<std::string> names = JoinNames(header, width);
+  Layout layout{.most_cells = width, .first_line = header.empty() ? 0 : header.back().line + 1};
+  const auto [first, end] = UsedCells(grid, names, layout.first_line);
+  layout.first_cell = first;
+  for (std::size_t i = first; i < end; ++i)
+    layout.names.push_back(names[i].empty() ? fmt::format("column_{}", i + 1) : names[i]);
+  layout.names = MakeDistinct(std::move(layout.names));
+  return layout;
 }
 
 }  // namespace
 
-bool IsEmptyRow(const Row& row) {
-  return std::ranges::all_of(row.cells, [&](const Cell& cell) {
-    return cell.kind == CellKind::kEmpty ||
-           (!cell.text.empty() && Trim(cell.text).empty() && row.raw.find('"') == std::string_view::npos &&
-            cell.kind == CellKind::kUntyped);
-  });
+bool Layout::IsShort(const Row& row) const {
+  // A row may lack the delimiter that the others end in. If its last value is missing too, one may be lost instead.
+  return row.cells.size() < usual_cells && (row.cells.size() < end_cell() || row.cells[end_cell() - 1].text.empty());
 }
 
-bool LooksLikeTotals(const Row& row) {
-  static constexpr std::array<std::string_view, 12> kWords{"total", "totals", "grand total", "sum",
-                                                           "summe", "gesamt", "gesamtsumme", "gesamtergebnis",
-                                                           "合计",  "总计",   "合計",        "總計"};
-  const std::size_t first = FirstFilled(row);
-  if (first == row.cells.size()) return false;
-  std::string_view word = Trim(row.cells[first].text);
-  if (word.ends_with(':')) word.remove_suffix(1);
-  return std::ranges::any_of(kWords, [&](std::string_view known) { return EqualsIgnoringCase(word, known); });
+std::string Layout::FlawOf(const Row& row) const {
+  if (!row.flaw.empty()) return std::string(row.flaw);
+  const std::vector<Cell>& cells = row.cells;
+  if (!pads_short_rows && IsShort(row)) {
+    return fmt::format(
+        "The row has {}, and the file has {}, so values may stand under the wrong names. If only the last fields are "
+        "left out, set 'short_rows: pad'. If the row is a note at the end, set 'skip_footer'.",
+        Counted(std::ssize(cells), "field"), usual_cells);
+  }
+  const std::size_t end = end_cell();
+  if (cells.size() <= end) return "";
+  std::size_t extra = end;
+  while (extra < cells.size() && Trim(cells[extra].text).empty()) ++extra;
+  if (extra == cells.size() && cells.size() <= most_cells) return "";
+  std::string_view advice =
+      "Put quotes around a value that holds the delimiter, or check 'delimiter', 'quote' and 'skip_rows'.";
+  if (extra == cells.size() && extra == most_cells + 1)
+    advice = "If the row has no delimiter too many and only ends in one, set 'trailing_delimiter: true'.";
+  if (row.raw.find('\\') != std::string_view::npos)
+    advice =
+        R"(Put quotes around a value that holds the delimiter. If a backslash marks such characters, set escape: '\'.)";
+  return fmt::format("The row has {} fields, and the file has {}; the first extra one is {}. {}", cells.size(),
+                     Counted(static_cast<std::int64_t>(end), "column"),
+                     Excerpt(cells[extra < cells.size() ? extra : end].text), advice);
 }
 
-std::string RowText(const Row& row) {
-  if (!row.raw.empty()) return std::string(row.raw);
-  std::string text;
-  for (const Cell& cell : row.cells) {
-    if (IsFilled(cell)) (text += text.empty() ? "" : ", ") += cell.text;
-  }
-  return text;
+bool Layout::RepeatsHeader(const Row& row) const {
+  // Where files were joined, a byte-order mark may keep the first name's quotes from being seen as such.
+  const auto is_name = [&](const std::string& name, const Cell& cell) {
+    const std::string_view text = TrimAnySpace(cell.text);
+    return text == name || (cell.text.starts_with(kByteOrderMark) && text == Enclose(name, '"'));
+  };
+  return row.flaw.empty() && std::ranges::any_of(header, [&](const std::vector<std::string>& texts) {
+           return !texts.empty() && std::ranges::equal(texts, row.cells | std::views::take(texts.size()), is_name) &&
+                  Reach(row) <= texts.size();
+         });
 }
 
-std::int64_t SkipTitles(const Grid& grid, std::vector<std::string>& warnings) {
-  const Start start(grid, 0);
-  if (start.rows.empty()) return 0;
-  const std::size_t header = FindHeader(start);
-  for (const Row& title : std::span(start.rows).first(header)) {
-    if (CountFilled(title) == 0) continue;
-    const std::string text =
-        CountFilled(title) == 1 ? std::string(title.cells[FirstFilled(title)].text) : RowText(title);
-    warnings.push_back(fmt::format(
-        "Skipped the title {} above the header. Set 'skip_rows' to do so without this warning.", Excerpt(Trim(text))));
-  }
-  return start.rows[header].line;
-}
-
-Layout FindLayout(const Grid& grid, std::int64_t first_line, bool has_header) {
-  const Start start(grid, first_line);
-  if (start.rows.empty()) return {.first_line = first_line};
-  const Row& top = start.rows[0];
-  const std::size_t width =
-      grid.facts().width.value_or(has_header ? top.cells.size() : std::max(top.cells.size(), start.UsualWidth()));
-  RequireSoundHeader(grid.facts(), top, width, has_header);
-  const auto [first, end] = has_header ? UsedCells(grid, top, width) : std::pair<std::size_t, std::size_t>{0, width};
-  Layout layout{.first_cell = first, .most_cells = width, .first_line = has_header ? top.line + 1 : first_line};
-  if (has_header && RowsEndInDelimiter(std::span(start.rows).subspan(1), width)) ++layout.most_cells;
-  for (std::size_t i = first; i < end; ++i) {
-    const std::string_view name = has_header && i < top.cells.size() ? TrimAnySpace(top.cells[i].text) : "";
-    layout.names.push_back(name.empty() ? fmt::format("column_{}", i + 1) : std::string(name));
-  }
-  layout.names = MakeDistinct(std::move(layout.names));
-  if (has_header && width == 1 && grid.facts().may_split_otherwise) WarnOfDelimiter(top.raw, layout.warnings);
-  if (has_header && LooksLikeData(top)) {
-    layout.doubt =
-        fmt::format("The header, {}, looks like data. If it is, set 'header: false', and otherwise 'header: true'.",
-                    Excerpt(RowText(top)));
-  }
-  if (has_header && LooksLikeSecondHeader(start.rows)) {
-    layout.warnings.push_back(
-        fmt::format("The first row, {}, looks like a second header. For those names, set 'skip_rows: {}'.",
-                    Excerpt(RowText(start.rows[1])), start.rows[1].line - 1));
-  }
+Layout FindLayout(const Grid& grid, std::int64_t first_line, const TableOptions& options) {
+  const Grid::Facts& facts = grid.facts();
+  const FirstRows start(grid, first_line);
+  if (start.rows.empty() && (options.has_header || !start.has_null_row)) return {.first_line = first_line};
+  const auto header = options.has_header ? HeaderRows(start.rows, options) : std::span<const Row>();
+  Layout layout = NameColumns(grid, start, header);
+  if (options.has_trailing_delimiter) ++layout.most_cells;
+  if (!facts.width) layout.usual_cells = std::clamp(start.UsualWidth(), layout.end_cell(), layout.most_cells);
+  layout.pads_short_rows = options.pads_short_rows;
+  layout.first_null_line = FirstNullLine(facts, start, layout, options);
+  // Spaces, those that are not ASCII included, and the byte-order mark.
+  for (const char byte : std::string_view(" \t\n\v\f\r\xC2\xE2\xE3\xEF"))
+    layout.may_start_skipped.at(static_cast<unsigned char>(byte)) = true;
+  if (header.empty()) return layout;
+  std::vector<Row> rows(start.rows.begin() + std::ssize(header), start.rows.end());
+  NoteRepeatable(header, rows, options, layout);
+  std::erase_if(rows, [&](const Row& row) { return layout.RepeatsHeader(row); });
+  CheckHeader(facts, layout, header.back(), rows, options);
+  layout.value_cells = FindValueCells(layout, rows, options);
   return layout;
 }
 

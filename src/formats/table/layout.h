@@ -1,36 +1,39 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
 
 #include "formats/table/grid.h"
+#include "formats/table/options.h"
 
 namespace millrace {
 
 // Where a grid's table lies.
 struct Layout {
+  // The place in a row past the last name's cell.
+  std::size_t end_cell() const { return first_cell + names.size(); }
+
+  // Whether the row has lost a field. Such a row is a flaw unless the layout pads it.
+  bool IsShort(const Row& row) const;
+  // Why the row is bad as a whole, or else the empty text.
+  std::string FlawOf(const Row& row) const;
+  bool RepeatsHeader(const Row& row) const;
+
   std::vector<std::string> names;  // None for an empty grid.
   std::size_t first_cell = 0;      // The place in a row of the first name's cell.
   std::size_t most_cells = 0;      // A row with more is bad. Those without a name must be empty.
-  std::int64_t first_line = 0;     // Rows before it are not data.
-  std::vector<std::string> warnings;
-  std::string doubt;  // A warning for a flow that does not say whether there is a header.
+  std::size_t usual_cells = 0;     // With the empty ones that most rows end in. 0 for a sheet, whose rows omit those.
+  bool pads_short_rows = false;
+  std::int64_t first_line = 0;                   // Rows before it are not data.
+  std::int64_t first_null_line = INT64_MAX;      // From here on, a blank line above a row is a row of one NULL.
+  std::vector<std::vector<std::string>> header;  // The cells of those of its rows that are skipped where they recur.
+  std::array<bool, 256> may_start_skipped{};     // By byte, whether an empty row or a header may start with it.
+  std::vector<std::size_t> value_cells;          // The places of the columns that start with a number or a date.
 };
 
-// The line of the first row below the titles. Adds a warning for each title.
-std::int64_t SkipTitles(const Grid& grid, std::vector<std::string>& warnings);
-
-// The table starts at `first_line`, with its header if it has one.
-Layout FindLayout(const Grid& grid, std::int64_t first_line, bool has_header);
-
-// Whether the row has no value. Spaces alone are none, and the empty text is one.
-bool IsEmptyRow(const Row& row);
-
-// Whether the row starts with a word such as "Total".
-bool LooksLikeTotals(const Row& row);
-
-// For a message or a rejected row.
-std::string RowText(const Row& row);
+// The table starts at `first_line`, with its header if it has one. Throws if the header is in doubt.
+Layout FindLayout(const Grid& grid, std::int64_t first_line, const TableOptions& options);
 
 }  // namespace millrace

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/table/column_guess.h"
+#include "formats/table/file_guesses.h"
 #include "formats/table/rows.h"
 #include "sdk/path_columns.h"
 
@@ -14,16 +14,17 @@ namespace millrace {
 
 // The tables of an input's files, united by name, and how their cells become values.
 struct TableSet {
+  // Whether the cell gives its column no value.
   bool IsNull(const Cell& cell) const {
-    return cell.kind == CellKind::kEmpty || cell.kind == CellKind::kError ||
-           (!null_values.empty() && IsAmong(null_values, cell.text));
+    return !cell.HasValue() || (!options.null_values.empty() && IsAmong(options.null_values, cell.text));
   }
+  // The count of columns that are not those of `paths`.
+  std::size_t own_count() const { return verdicts.united.size(); }
 
+  TableOptions options;
   std::vector<FileTable> tables;
-  std::vector<std::string> null_values;
-  Notation notation;
   Schema schema;
-  std::vector<Verdict> verdicts;  // One for each column, but for those of `paths`, which are last.
+  Verdicts verdicts;  // For each column, but for those of `paths`, which are last.
   PathColumns paths;
   bool is_settled = false;
 };
@@ -33,12 +34,9 @@ class ScanNotes {
  public:
   struct Counts {
     std::int64_t short_rows = 0;
-    std::int64_t empty_rows = 0;
+    DataRows::Skipped skipped;
     std::int64_t error_cells = 0;
     std::string first_error;  // Where it is, and its text.
-    std::int64_t bare_formulas = 0;
-    std::string first_formula;
-    std::string totals;  // Where a last row looks like them.
   };
 
   void Add(const Counts& more);

@@ -3,13 +3,10 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "formats/table/cell_class.h"
 
 namespace millrace {
 namespace {
-
-bool IsAboveData(const FileTable& table, const Row& row) { return row.line < table.layout.first_line; }
-
-bool IsSkippedAsEmpty(const FileTable& table, const Row& row) { return !table.keeps_empty_rows && IsEmptyRow(row); }
 
 class TableScan final : public Scan {
  public:
@@ -27,6 +24,17 @@ class TableScan final : public Scan {
 };
 
 }  // namespace
+
+const Footer& LazyFooter::Find(const Grid& grid, const Layout& layout, const RowRun& last_run) {
+  const std::scoped_lock lock(mutex_);
+  if (!footer_) footer_ = FindFooter(grid, layout, last_run, options_);
+  return *footer_;
+}
+
+std::string LazyFooter::Warning() const {
+  const std::scoped_lock lock(mutex_);
+  return footer_ && !footer_->is_in_doubt ? footer_->message : "";
+}
 
 std::size_t MostCursors(std::span<const FileTable> tables, std::size_t thread_count) {
   return std::ranges::all_of(tables, &RowRange::IsAll, &FileTable::range) ? thread_count : 1;
@@ -61,10 +69,11 @@ void TablePass::Finish(const Run& run, std::int64_t row_count) {
 std::int64_t TablePass::RowsBefore(const Run& run) {
   const std::scoped_lock lock(mutex_);
   std::int64_t total = 0;
-  Row row;
+  DataRows data(run.table->layout, run.table->keeps_empty_rows);
+  DataRows::Skipped skipped;
   for (Piece& piece : std::span(pieces_).subspan(run.piece - run.index, run.index)) {
-    for (const auto rows = piece.uncounted ? piece.uncounted->Again() : nullptr; rows && rows->Next(row);)
-      piece.row_count += IsAboveData(*run.table, row) || IsSkippedAsEmpty(*run.table, row) ? 0 : 1;
+    for (const auto rows = piece.uncounted ? piece.uncounted->Again() : nullptr; rows && data.Next(*rows, skipped);)
+      ++piece.row_count;
     piece.uncounted = nullptr;
     total += piece.row_count;
   }
@@ -84,17 +93,22 @@ bool TableCursor::NextRun() {
   if (run_.index == 0) number_ = 0;
   number_before_run_ = number_;
   rows_before_run_.reset();
-  return run_.rows != nullptr;
+  if (!run_.rows) return false;
+  const FileTable& table = *run_.table;
+  rows_ = DataRows(table.layout, table.keeps_empty_rows);
+  const bool may_have_footer = table.footer && run_.rows->IsLast();
+  footer_line_ = may_have_footer ? table.footer->Find(*table.grid, table.layout, *run_.rows).line : INT64_MAX;
+  return true;
 }
 
 bool TableCursor::NextRow() {
   if (!run_.rows) return false;
   const FileTable& table = *run_.table;
   while (number_ < table.range.last) {
-    if (!run_.rows->Next(row_)) return false;
-    if (IsAboveData(table, row_)) continue;
-    if (IsSkippedAsEmpty(table, row_)) {
-      ++empty_row_count_;
+    if (!rows_.Next(*run_.rows, skipped_)) return false;
+    if (row().line >= footer_line_) {
+      const Footer& footer = table.footer->Find(*table.grid, table.layout, *run_.rows);
+      if (footer.is_in_doubt) RefuseRow(table.grid->facts(), footer.line, footer.message);
     } else if (++number_ >= table.range.first) {
       return true;
     }
@@ -105,25 +119,10 @@ bool TableCursor::NextRow() {
 
 std::string TableCursor::Where() const {
   const Grid::Facts& facts = table().grid->facts();
-  if (facts.width) return fmt::format("{}, {} {}", facts.shown, facts.line_noun, row_.line);
+  if (facts.width) return fmt::format("{}, {} {}", facts.shown, facts.line_noun, row().line);
   if (!rows_before_run_) rows_before_run_ = pass_.RowsBefore(run_);
   const std::int64_t number = *rows_before_run_ + number_ - number_before_run_;
-  return fmt::format("{}, row {} ({} {})", facts.shown, number, facts.line_noun, row_.line);
-}
-
-std::string TableCursor::Flaw() const {
-  const Layout& layout = table().layout;
-  const std::vector<Cell>& cells = row_.cells;
-  const std::size_t end = layout.first_cell + layout.names.size();
-  if (cells.size() <= end || !row_.flaw.empty()) return std::string(row_.flaw);
-  std::size_t extra = end;
-  while (extra < cells.size() && Trim(cells[extra].text).empty()) ++extra;
-  if (extra == cells.size() && cells.size() <= layout.most_cells) return "";
-  return fmt::format(
-      "The row has {} fields, and the file has {}; the first extra one is {}. Put quotes around a value that holds the "
-      "delimiter, or check 'delimiter' and 'skip_rows'.",
-      cells.size(), Counted(static_cast<std::int64_t>(end), "column"),
-      Excerpt(cells[extra < cells.size() ? extra : end].text));
+  return fmt::format("{}, row {} ({} {})", facts.shown, number, facts.line_noun, row().line);
 }
 
 }  // namespace millrace

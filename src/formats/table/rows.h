@@ -7,12 +7,31 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "formats/table/data_rows.h"
+#include "formats/table/footer.h"
 #include "formats/table/layout.h"
 #include "sdk/format.h"
 
 namespace millrace {
+
+// A table's footer, which is looked for when a read first reaches the table's last run. Safe from any thread.
+class LazyFooter {
+ public:
+  // `options` must outlive this.
+  explicit LazyFooter(const TableOptions& options) : options_(options) {}
+
+  const Footer& Find(const Grid& grid, const Layout& layout, const RowRun& last_run);
+  // Empty unless a footer has been found and skipped.
+  std::string Warning() const;
+
+ private:
+  const TableOptions& options_;
+  mutable std::mutex mutex_;
+  std::optional<Footer> footer_;
+};
 
 // The table in one file.
 struct FileTable {
@@ -21,7 +40,8 @@ struct FileTable {
   std::size_t index = 0;  // Its place among the input's files.
   RowRange range;
   bool keeps_empty_rows = false;
-  std::vector<std::size_t> columns;  // For each of its names, the place among those of all the files.
+  std::vector<std::size_t> columns;    // For each of its names, the place among those of all the files.
+  std::unique_ptr<LazyFooter> footer;  // Null if none is looked for.
 };
 
 // Hands out the runs of some tables in order, to any number of threads.
@@ -74,28 +94,28 @@ class TableCursor {
 
   // Moves to another run, which ends the life of this one's texts. False at the end.
   bool NextRun();
-  // False at the end of the run.
+  // False at the end of the run. Throws at a footer that may be data.
   bool NextRow();
 
   const FileTable& table() const { return *run_.table; }
-  const Row& row() const { return row_; }
+  const Row& row() const { return rows_.row(); }
   double progress() const { return run_.progress; }
   std::size_t piece() const { return run_.piece; }
-  std::int64_t empty_row_count() const { return empty_row_count_; }
+  // The counts since the last call.
+  DataRows::Skipped TakeSkipped() { return std::exchange(skipped_, {}); }
 
   // "a.csv, row 3 (line 5)".
   std::string Where() const;
-  // Why the row is bad as a whole, or else the empty text.
-  std::string Flaw() const;
 
  private:
   TablePass& pass_;
   TablePass::Run run_;
-  Row row_;
+  DataRows rows_;
+  std::int64_t footer_line_ = INT64_MAX;
   std::int64_t number_ = 0;  // Of the row, among those of its table that this cursor has met.
   std::int64_t number_before_run_ = 0;
   mutable std::optional<std::int64_t> rows_before_run_;  // Those of other threads too, once a message has needed them.
-  std::int64_t empty_row_count_ = 0;
+  DataRows::Skipped skipped_;
 };
 
 }  // namespace millrace

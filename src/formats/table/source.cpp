@@ -1,11 +1,17 @@
 #include "formats/table/source.h"
 
 #include <algorithm>
+#include <atomic>
 #include <future>
+#include <map>
+#include <mutex>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/table/cell_class.h"
+#include "formats/table/header_checks.h"
 #include "formats/table/reader.h"
+#include "formats/table/titles.h"
 #include "formats/table/transpose.h"
 #include "sdk/columns.h"
 
@@ -13,9 +19,15 @@ namespace millrace {
 namespace {
 
 constexpr Setting<std::int64_t> kSkipFooter{.key = "skip_footer",
-                                            .help = "CSV, Excel: rows at the end that are not data, such as totals."};
+                                            .help =
+                                                "CSV, Excel: rows at the end that are not data. By default a labelled "
+                                                "total that adds up is skipped, with a warning."};
+constexpr Setting<std::int64_t> kHeaderRows{
+    .key = "header_rows",
+    .help = "CSV, Excel: how many rows the header has. A column's names in them are joined with a space.",
+    .least = 1};
 
-// The types are guessed from the start of this many files.
+// The types are guessed from the start of this many files, and of the first one of each dialect.
 constexpr std::size_t kFilesSampled = 8;
 constexpr std::size_t kMostWarnings = 20;
 
@@ -30,16 +42,42 @@ std::int64_t CountRows(const FileTable& table) {
   return count;
 }
 
-FileTable FindTable(std::unique_ptr<Grid> grid, const Settings& settings, Spool& spool) {
-  const bool has_header = settings.Get(kHeader);
+TableOptions OptionsOf(const NodeContext& node) {
+  TableOptions options{.has_header = node.Get(kHeader),
+                       .states_header = node.Has(kHeader) || node.Has(kHeaderRows),
+                       .states_skip_rows = node.Has(kSkipRows),
+                       .transposes = node.Get(kTranspose),
+                       .pads_short_rows = node.Get(kShortRows) == ShortRows::kPad,
+                       .has_trailing_delimiter = node.Get(kTrailingDelimiter),
+                       .notation = Notation::Of(node),
+                       .null_values = NullValuesOf(node),
+                       .stop = node.environment().stop};
+  if (!node.Has(kHeaderRows)) return options;
+  constexpr std::int64_t kMostHeaderRows = 50;
+  if (!options.has_header) RefuseSetting(std::string(kHeaderRows.key), "There is no header, since 'header' is false.");
+  if (node.Get(kHeaderRows) > kMostHeaderRows)
+    RefuseSetting(std::string(kHeaderRows.key), fmt::format("A header has at most {} rows.", kMostHeaderRows));
+  options.header_rows = node.Get(kHeaderRows);
+  return options;
+}
+
+// Runs `work` on so many threads, and throws what one of them throws.
+template <typename Work>
+void OnThreads(std::size_t count, const Work& work) {
+  std::vector<std::future<void>> others(count - 1);
+  for (auto& other : others) other = std::async(std::launch::async, work);
+  work();
+  for (auto& other : others) other.get();
+}
+
+FileTable FindTable(std::unique_ptr<Grid> grid, const Settings& settings, const TableOptions& options, Spool& spool) {
   std::int64_t first_line = 0;
-  if (has_header && (!settings.Has(kSkipRows) || settings.Get(kSkipRows) > 0))
-    first_line = SkipTitles(*grid, grid->facts().warnings);
-  if (settings.Get(kTranspose)) grid = Transpose(*grid, std::exchange(first_line, 0), spool);
-  FileTable table{.layout = FindLayout(*grid, first_line, has_header),
-                  .keeps_empty_rows = settings.Get(kKeepEmptyRows)};
+  if (options.has_header && (!settings.Has(kSkipRows) || settings.Get(kSkipRows) > 0))
+    first_line = SkipTitles(*grid, options, grid->facts().warnings);
+  if (options.transposes) grid = Transpose(*grid, std::exchange(first_line, 0), options.pads_short_rows, spool);
+  FileTable table{.layout = FindLayout(*grid, first_line, options), .keeps_empty_rows = settings.Get(kKeepEmptyRows)};
   table.grid = std::move(grid);
-  if (!settings.Has(kHeader) && !table.layout.doubt.empty()) table.layout.warnings.push_back(table.layout.doubt);
+  if (!settings.Has(kSkipFooter)) table.footer = std::make_unique<LazyFooter>(options);
   RowRange range = RowRange::Of(settings);
   if (const std::int64_t footer = settings.Get(kSkipFooter); footer > 0)
     range.last = std::min(range.last, CountRows(table) - footer);
@@ -54,12 +92,11 @@ class TableSource final : public ScannedSource {
         description_(files.Describe()),
         skips_rows_(node.Get(kSkipRows) > 0),
         spool_(environment_) {
-    set_.null_values = NullValuesOf(node);
-    set_.notation = Notation::Of(node);
+    set_.options = OptionsOf(node);
     set_.paths = PathColumns(node, files);
     for (const FileLocation& file : files.files) {
       ThrowIfStopped(environment_.stop);
-      set_.tables.push_back(FindTable(open(InputFile(file), spool_), node, spool_));
+      set_.tables.push_back(FindTable(open(InputFile(file), spool_), node, set_.options, spool_));
       set_.tables.back().index = set_.tables.size() - 1;
     }
     UniteColumns(node);
@@ -80,20 +117,14 @@ class TableSource final : public ScannedSource {
 
   bool Settle() override {
     if (set_.is_settled) return false;
-    TablePass pass(set_.tables);
-    const auto guess_some = [&] {
-      Guesses guesses = no_guesses_;
-      for (TableCursor cursor(pass); cursor.NextRun();) Guess(cursor, guesses);
-      return guesses;
-    };
-    std::vector<std::future<Guesses>> parts(MostCursors(set_.tables, thread_count()));
-    for (auto& part : parts) part = std::async(std::launch::async, guess_some);
-    Guesses all = no_guesses_;
-    for (auto& part : parts) {
-      const Guesses more = part.get();
-      for (std::size_t i = 0; i < all.size(); ++i) all[i].Merge(more[i]);
-    }
-    Judge(all);
+    FileGuesses guesses(set_.tables.size(), no_guesses_.size());
+    const std::size_t file_threads = std::min(thread_count(), set_.tables.size());
+    std::atomic<std::size_t> next = 0;
+    OnThreads(file_threads, [&] {
+      for (std::size_t i = next++; i < set_.tables.size(); i = next++)
+        guesses.Add(i, set_.tables[i].grid->facts(), GuessWhole(set_.tables[i], thread_count() / file_threads));
+    });
+    Judge(guesses);
     set_.is_settled = true;
     return true;  // The types may stand while the reading of a column does not.
   }
@@ -101,10 +132,10 @@ class TableSource final : public ScannedSource {
   std::vector<std::string> Warnings() const override {
     std::vector<std::string> warnings;
     for (const FileTable& table : set_.tables) AddWarnings(table, warnings);
-    for (std::size_t i = 0; i < set_.verdicts.size(); ++i) {
-      if (!is_picked_[i] || set_.verdicts[i].advice.empty()) continue;
-      warnings.push_back(
-          fmt::format("Column {} is read as text. {}", Excerpt(set_.schema[i].name), set_.verdicts[i].advice));
+    for (std::size_t i = 0; i < set_.own_count(); ++i) {
+      const std::string& advice = set_.verdicts.united[i].advice;
+      if (!is_picked_[i] || advice.empty()) continue;
+      warnings.push_back(fmt::format("Column {} is read as text. {}", Excerpt(set_.schema[i].name), advice));
     }
     std::ranges::move(notes_.Warnings(), std::back_inserter(warnings));
     return warnings;
@@ -129,7 +160,7 @@ class TableSource final : public ScannedSource {
     for (const FileTable& table : set_.tables) set_.paths.RequireNoneLost(table.index, table.layout.names);
     for (std::size_t i = 0; i < types.size(); ++i) {
       set_.schema[i].inferred = !types[i];
-      no_guesses_.emplace_back(set_.notation, types[i]);
+      no_guesses_.emplace_back(set_.options.notation, types[i]);
     }
     is_picked_.resize(types.size(), !settings.Has(kPickedColumns));
     for (const ColumnName& name : settings.Get(kPickedColumns)) {
@@ -138,64 +169,92 @@ class TableSource final : public ScannedSource {
     }
   }
 
-  // Returns the count of rows in the cursor's run.
+  // Returns the count of rows in the cursor's run. A second table's header changes the types of the first, so this
+  // is sure to meet it.
   std::int64_t Guess(TableCursor& cursor, Guesses& guesses) const {
     ThrowIfStopped(environment_.stop);
     const FileTable& table = cursor.table();
+    const bool may_have_second_table = set_.options.has_header && !set_.options.header_rows;
+    SecondTableCheck second_table(table.layout, set_.options);
     std::int64_t count = 0;
     for (; cursor.NextRow(); ++count) {
-      if (!cursor.Flaw().empty()) continue;
-      const std::vector<Cell>& cells = cursor.row().cells;
-      for (std::size_t i = 0; i < table.columns.size() && table.layout.first_cell + i < cells.size(); ++i) {
-        const Cell& cell = cells[table.layout.first_cell + i];
+      const Row& row = cursor.row();
+      if (!table.layout.FlawOf(row).empty()) continue;
+      if (may_have_second_table && second_table.IsHeader(row)) {
+        throw Error(ErrorKind::kBadValue,
+                    "{}: The row {} looks like the header of a second table. Choose one table with 'rows' or "
+                    "'skip_rows'. If the row is data, set 'header_rows: 1'.",
+                    cursor.Where(), Excerpt(RowText(row)));
+      }
+      for (std::size_t i = 0; i < table.columns.size() && table.layout.first_cell + i < row.cells.size(); ++i) {
+        const Cell& cell = row.cells[table.layout.first_cell + i];
         if (!set_.IsNull(cell)) guesses[table.columns[i]].Add(cell);
       }
     }
     return count;
   }
 
+  Guesses GuessWhole(const FileTable& table, std::size_t thread_count) const {
+    TablePass pass({&table, 1});
+    Guesses all = no_guesses_;
+    std::mutex mutex;
+    OnThreads(MostCursors({&table, 1}, thread_count), [&] {
+      Guesses guesses = no_guesses_;
+      for (TableCursor cursor(pass); cursor.NextRun();) Guess(cursor, guesses);
+      const std::scoped_lock lock(mutex);
+      for (std::size_t i = 0; i < all.size(); ++i) all[i].Merge(guesses[i]);
+    });
+    return all;
+  }
+
   void GuessFromStart() {
-    Guesses guesses = no_guesses_;
-    const std::span sampled = std::span(set_.tables).first(std::min(set_.tables.size(), kFilesSampled));
-    is_small_ = sampled.size() == set_.tables.size();
+    FileGuesses guesses(set_.tables.size(), no_guesses_.size());
+    std::map<std::string, std::size_t> models;  // The first file of each dialect.
     double row_count = 0;
-    for (const FileTable& table : sampled) {
+    std::int64_t sampled_count = 0;
+    is_small_ = true;
+    for (const FileTable& table : set_.tables) {
+      const auto [model, is_new] = models.emplace(table.grid->facts().dialect, table.index);
+      if (table.index >= kFilesSampled && !is_new) {
+        guesses.AddLike(table.index, model->second);
+        is_small_ = false;
+        continue;
+      }
+      Guesses own = no_guesses_;
       TablePass pass({&table, 1});
-      TableCursor cursor(pass);
-      if (!cursor.NextRun()) continue;
-      row_count += static_cast<double>(Guess(cursor, guesses)) / cursor.progress();
-      is_small_ = !cursor.NextRun() && is_small_;
+      if (TableCursor cursor(pass); cursor.NextRun()) {
+        row_count += static_cast<double>(Guess(cursor, own)) / cursor.progress();
+        is_small_ = is_small_ && !pass.Next().rows;
+      }
+      guesses.Add(table.index, table.grid->facts(), own);
+      ++sampled_count;
     }
-    estimated_rows_ = static_cast<std::int64_t>(row_count) * std::ssize(set_.tables) / std::ssize(sampled);
+    estimated_rows_ =
+        static_cast<std::int64_t>(row_count) * std::ssize(set_.tables) / std::max<std::int64_t>(sampled_count, 1);
     Judge(guesses);
-    set_.is_settled = is_small_ || std::ranges::all_of(guesses, &ColumnGuess::IsFixed);
-    // Stored cells are quick to look through.
-    bool must_settle =
-        std::ranges::any_of(set_.tables, [](const FileTable& table) { return table.grid->facts().width.has_value(); });
-    for (std::size_t i = 0; i < guesses.size(); ++i)
-      must_settle = must_settle || (is_picked_[i] && set_.verdicts[i].is_open);
+    set_.is_settled = is_small_ || std::ranges::all_of(no_guesses_, &ColumnGuess::IsFixed);
+    // Stored cells are quick to look through. Where a dialect's files disagree, none is a model for the rest.
+    bool must_settle = set_.verdicts.dialects_disagree || std::ranges::any_of(set_.tables, [](const FileTable& table) {
+                         return table.grid->facts().width.has_value();
+                       });
+    for (std::size_t i = 0; i < set_.own_count(); ++i)
+      must_settle = must_settle || (is_picked_[i] && set_.verdicts.united[i].is_open);
     if (must_settle) Settle();
   }
 
-  void Judge(const Guesses& guesses) {
-    const auto is_proven = [&](char mark) { return std::ranges::count(guesses, mark, &ColumnGuess::ProvenMark) > 0; };
-    const bool is_suspect = std::ranges::any_of(guesses, &ColumnGuess::HasDottedDates) ||
-                            std::ranges::any_of(set_.tables, [](const FileTable& table) {
-                              return table.grid->facts().suggests_decimal_comma;
-                            });
-    const bool trusts_point = !is_proven(',') && (!is_suspect || is_proven('.'));
-    set_.verdicts.clear();
-    for (std::size_t i = 0; i < guesses.size(); ++i)
-      set_.schema[i].type = set_.verdicts.emplace_back(guesses[i].Judge(trusts_point)).type;
+  void Judge(const FileGuesses& guesses) {
+    set_.verdicts = guesses.Judge();
+    for (std::size_t i = 0; i < set_.own_count(); ++i) set_.schema[i].type = set_.verdicts.united[i].type;
   }
 
   void AddWarnings(const FileTable& table, std::vector<std::string>& warnings) const {
     std::vector<std::string> own = table.grid->facts().warnings;
-    std::ranges::copy(table.layout.warnings, std::back_inserter(own));
+    if (std::string footer = table.footer ? table.footer->Warning() : ""; !footer.empty())
+      own.push_back(std::move(footer));
     if (table.layout.names.empty()) {
       warnings.push_back(fmt::format("{} has no header and no rows{}.", table.grid->facts().shown,
                                      skips_rows_ ? " below the lines of 'skip_rows'" : ""));
-    } else if (table.columns.size() < set_.verdicts.size()) {
+    } else if (table.columns.size() < set_.own_count()) {
       std::vector<bool> is_missing = is_picked_;
       for (const std::size_t place : table.columns) is_missing[place] = false;
       const std::size_t first = std::ranges::find(is_missing, true) - is_missing.begin();
@@ -229,8 +288,8 @@ class TableSource final : public ScannedSource {
 }  // namespace
 
 std::vector<Field> WithTableSettings(std::vector<Field> own) {
-  own.insert(own.end(), {kHeader, kSkipRows, kSkipFooter, kTranspose, kDecimalMark, kThousandsMark, kUnits, kDateFormat,
-                         kNullValues});
+  own.insert(own.end(), {kHeader, kHeaderRows, kSkipRows, kSkipFooter, kTranspose, kDecimalMark, kThousandsMark, kUnits,
+                         kDateFormat, kNullValues});
   return own;
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "formats/input_file.h"
@@ -21,6 +23,18 @@ inline constexpr Setting<bool> kTranspose{
     .fallback = false};
 inline constexpr Setting<bool> kKeepEmptyRows{
     .key = "keep_empty_rows", .help = "CSV: read a line of delimiters alone as a row of NULLs.", .fallback = false};
+
+enum class ShortRows : std::uint8_t { kBad, kPad };
+inline std::vector<std::string> Choices(ShortRows /*tag*/) { return {"bad", "pad"}; }
+
+inline constexpr Setting<ShortRows> kShortRows{
+    .key = "short_rows",
+    .help = "CSV: a row with too few fields is `bad`, and follows `on_error`. `pad` makes its last columns NULL.",
+    .fallback = ShortRows::kBad};
+inline constexpr Setting<bool> kTrailingDelimiter{
+    .key = "trailing_delimiter",
+    .help = "CSV: rows may end in a delimiter, though the header does not.",
+    .fallback = false};
 
 // `own`, and the settings that every format with a grid has.
 std::vector<Field> WithTableSettings(std::vector<Field> own);

@@ -1,6 +1,7 @@
 #include "formats/table/stored_grid.h"
 
 #include <cstring>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -25,7 +26,8 @@ void Put(const Tag& tag, std::string& out) { out.append(reinterpret_cast<const c
 
 class StoredRun final : public RowRun {
  public:
-  explicit StoredRun(std::string bytes) : bytes_(std::move(bytes)) {}
+  StoredRun(std::string bytes, const StoredGrid::Run& run)
+      : bytes_(std::move(bytes)), run_(run), line_(run.line_before) {}
 
   bool Next(Row& row) override {
     row.cells.clear();
@@ -35,6 +37,7 @@ class StoredRun final : public RowRun {
       position_ += sizeof tag;
       if (tag.kind == CellKind::kEmpty) {
         row.line = tag.size;
+        row.blank_lines = row.line - std::exchange(line_, row.line) - 1;
         return true;
       }
       if (tag.column >= row.cells.size()) row.cells.resize(tag.column + 1);
@@ -44,19 +47,24 @@ class StoredRun final : public RowRun {
     return false;
   }
 
-  std::unique_ptr<RowRun> Again() const override { return std::make_unique<StoredRun>(bytes_); }
+  std::unique_ptr<RowRun> Again() const override { return std::make_unique<StoredRun>(bytes_, run_); }
+  bool IsLast() const override { return run_.is_last; }
 
  private:
   std::string bytes_;
+  StoredGrid::Run run_;
+  std::int64_t line_;
   std::size_t position_ = 0;
 };
 
 class StoredPass final : public GridPass {
  public:
-  StoredPass(const Spool& spool, const std::vector<Spool::Extent>& runs) : spool_(spool), runs_(runs) {}
+  StoredPass(const Spool& spool, const std::vector<StoredGrid::Run>& runs) : spool_(spool), runs_(runs) {}
 
   std::unique_ptr<RowRun> Next() override {
-    return next_ < runs_.size() ? std::make_unique<StoredRun>(spool_.Read(runs_[next_++])) : nullptr;
+    if (next_ == runs_.size()) return nullptr;
+    const StoredGrid::Run& run = runs_[next_++];
+    return std::make_unique<StoredRun>(spool_.Read(run.extent), run);
   }
   double progress() const override {
     return next_ == runs_.size() ? 1 : static_cast<double>(next_) / static_cast<double>(runs_.size());
@@ -64,7 +72,7 @@ class StoredPass final : public GridPass {
 
  private:
   const Spool& spool_;
-  const std::vector<Spool::Extent>& runs_;
+  const std::vector<StoredGrid::Run>& runs_;
   std::size_t next_ = 0;
 };
 
@@ -116,20 +124,25 @@ void StoredGrid::Add(std::size_t column, const Cell& cell) {
 void StoredGrid::EndRow(std::int64_t line) {
   if (bytes_.size() == row_start_) return;
   Put({static_cast<std::uint32_t>(line)}, bytes_);
-  if (bytes_.size() >= kRunBytes) {
-    stored_bytes_ += bytes_.size();
+  if (run_end_ == 0 && bytes_.size() >= kRunBytes) {
+    run_end_ = bytes_.size();
+    run_end_line_ = line;
+  }
+  // A full run waits until enough rows have followed it to make a last one.
+  if (run_end_ > 0 && bytes_.size() >= run_end_ + RowRun::kEndingBytes) {
+    stored_bytes_ += run_end_;
     if (stored_bytes_ > kMostBytes) {
       throw Error(ErrorKind::kBadValue, "{}: The cells hold more than the limit of {} GB. Split the sheet, or use CSV.",
                   facts().shown, kMostBytes >> 30);
     }
-    runs_.push_back(spool_.Append(bytes_));
-    bytes_.clear();
+    runs_.push_back({spool_.Append({bytes_.data(), run_end_}), std::exchange(line_before_, run_end_line_)});
+    bytes_.erase(0, std::exchange(run_end_, 0));
   }
   row_start_ = bytes_.size();
 }
 
 void StoredGrid::Finish() {
-  if (row_start_ > 0) runs_.push_back(spool_.Append({bytes_.data(), row_start_}));
+  if (row_start_ > 0) runs_.push_back({spool_.Append({bytes_.data(), row_start_}), line_before_, true});
   std::string().swap(bytes_);
   facts().width = width_;
 }

@@ -41,6 +41,12 @@ class StoredGrid final : public Grid {
  public:
   static constexpr std::uint64_t kMostBytes = std::uint64_t{4} << 30;
 
+  struct Run {
+    Spool::Extent extent;
+    std::int64_t line_before = 0;  // That of the previous run's last row.
+    bool is_last = false;
+  };
+
   // `spool` must outlive this.
   StoredGrid(Spool& spool, Facts facts);
 
@@ -56,8 +62,11 @@ class StoredGrid final : public Grid {
 
  private:
   Spool& spool_;
-  std::vector<Spool::Extent> runs_;
+  std::vector<Run> runs_;
   std::string bytes_;
+  std::int64_t line_before_ = 0;  // That of the last row in `runs_`.
+  std::size_t run_end_ = 0;       // Where the next run ends in `bytes_`, once it is full.
+  std::int64_t run_end_line_ = 0;
   std::size_t row_start_ = 0;
   std::size_t width_ = 0;
   std::uint64_t stored_bytes_ = 0;

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/input_file.h"
+#include "formats/table/cell_class.h"
 
 namespace millrace {
 namespace {
@@ -38,16 +39,21 @@ struct PackedRow {
 
 }  // namespace
 
-std::unique_ptr<Grid> Transpose(const Grid& grid, std::int64_t first_line, Spool& spool) {
+std::unique_ptr<Grid> Transpose(const Grid& grid, std::int64_t first_line, bool pads_short_rows, Spool& spool) {
   Grid::Facts facts = grid.facts();
   std::vector<PackedRow> rows;
   std::size_t width = 0;
   std::size_t text_bytes = 0;
   VisitRows(grid, [&](const Row& row) {
-    const auto is_empty = [](const Cell& cell) { return cell.kind == CellKind::kEmpty; };
+    const auto is_empty = [](const Cell& cell) { return cell.kind <= CellKind::kNull; };
     if (row.line < first_line || std::ranges::all_of(row.cells, is_empty)) return true;
-    if (!row.flaw.empty())
-      throw Error(ErrorKind::kBadValue, "{}, {} {}: {}", facts.shown, facts.line_noun, row.line, row.flaw);
+    if (!row.flaw.empty()) RefuseRow(facts, row.line, row.flaw);
+    if (!pads_short_rows && !facts.width && !rows.empty() && row.cells.size() != width) {
+      RefuseRow(facts, row.line,
+                fmt::format("The row has {}, and those above have {}. If only the last fields of some rows are left "
+                            "out, set 'short_rows: pad'.",
+                            Counted(std::ssize(row.cells), "field"), width));
+    }
     width = std::max(width, row.cells.size());
     text_bytes += rows.emplace_back(row.cells).text.size();
     if (rows.size() <= kMostColumns && rows.size() * width <= kMostTransposedCells && text_bytes <= kMostTextBytes)

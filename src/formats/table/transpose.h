@@ -9,6 +9,6 @@ namespace millrace {
 inline constexpr std::size_t kMostTransposedCells = 10'000'000;
 
 // The rows of `grid` from `first_line` on, as columns. Empty rows and columns are left out.
-std::unique_ptr<Grid> Transpose(const Grid& grid, std::int64_t first_line, Spool& spool);
+std::unique_ptr<Grid> Transpose(const Grid& grid, std::int64_t first_line, bool pads_short_rows, Spool& spool);
 
 }  // namespace millrace

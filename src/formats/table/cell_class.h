@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "formats/table/grid.h"
+#include "formats/table/options.h"
+
+// What cells and rows look like, before their columns have types.
+namespace millrace {
+
+// `kMissing` is an empty cell, an error, or a usual word for no value, such as "n/a".
+enum class CellClass : std::uint8_t { kMissing, kWord, kNumber, kMoment, kBoolean };
+
+// Numbers and dates count in any notation, and numbers with a unit too.
+CellClass ClassOf(const Cell& cell, const TableOptions& options);
+
+// The cell as a number with that decimal mark, less any usual unit.
+std::optional<double> AmountOf(const Cell& cell, char decimal_mark, const Notation& notation);
+
+// Whether the row has no number, date or boolean.
+bool IsAllWords(const Row& row, const TableOptions& options);
+
+bool IsFilled(const Cell& cell);
+std::size_t CountFilled(const Row& row);
+// The count of cells if none is filled.
+std::size_t FirstFilled(const Row& row);
+// The count of cells up to the last that is filled.
+std::size_t Reach(const Row& row);
+
+// The cell at that place, or an empty one past the row's end.
+inline Cell CellAt(const Row& row, std::size_t place) { return place < row.cells.size() ? row.cells[place] : Cell(); }
+
+// Whether the row has no value. Spaces alone are none, and the empty text is one.
+bool IsEmptyRow(const Row& row);
+
+// For a message or a rejected row.
+std::string RowText(const Row& row);
+
+// Why a formula with no stored result is a bad value.
+std::string DescribeMissingResult(const Cell& formula);
+
+// Ends the run with a message that starts with the row's file and line.
+[[noreturn]] void RefuseRow(const Grid::Facts& facts, std::int64_t line, std::string_view reason);
+
+}  // namespace millrace

@@ -1,0 +1,282 @@
+#include "formats/table/footer.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "formats/table/cell_class.h"
+#include "formats/table/data_rows.h"
+
+namespace millrace {
+namespace {
+
+constexpr std::size_t kMostNotes = 20;
+constexpr std::array kDecimalMarks{'.', ','};
+
+enum class Label : std::uint8_t {
+  kNone,
+  kLater,   // A word for a total, in another cell than the row's first word.
+  kPhrase,  // "Total sales", which could also be a name, as "Total Recall" is.
+  kPlain,
+};
+
+Label LabelOfText(std::string_view text) {
+  constexpr std::size_t kLongest = 80;
+  constexpr std::array<std::string_view, 36> kWords{
+      "total",         "totals",      "grand total",  "grand totals",   "subtotal",  "sub-total",
+      "sub total",     "sum",         "sum total",    "overall total",  "summe",     "summen",
+      "gesamt",        "gesamtsumme", "gesamtbetrag", "gesamtergebnis", "insgesamt", "endsumme",
+      "zwischensumme", "ergebnis",    "合计",         "总计",           "小计",      "共计",
+      "累计",          "总和",        "总额",         "汇总",           "总数",      "合計",
+      "總計",          "小計",        "共計",         "總和",           "總額",      "彙總"};
+  if (text.size() > kLongest) return Label::kNone;
+  std::string folded = FoldCase(TrimAnySpace(text));
+  folded.erase(0, folded.find_first_not_of("*=-[( "));
+  // Chinese labels are often spaced out, as in "合　计".
+  if (!folded.empty() && !IsAscii(folded.substr(0, 1))) {
+    for (std::size_t at = folded.find("\u3000"); at != std::string::npos; at = folded.find("\u3000"))
+      folded.erase(at, 3);
+    std::erase(folded, ' ');
+  }
+  Label label = Label::kNone;
+  for (const std::string_view word : kWords) {
+    const bool is_spaced = IsAscii(word);
+    if (folded.ends_with(is_spaced ? " " + std::string(word) : std::string(word))) label = Label::kPhrase;
+    if (!folded.starts_with(word)) continue;
+    const std::string_view after = std::string_view(folded).substr(word.size());
+    const std::string_view rest = Trim(after);
+    if (rest.find_first_not_of("*=-]). ") == std::string_view::npos || rest.find_first_of(":([") == 0 ||
+        rest.starts_with("：") || rest.starts_with("（"))
+      return Label::kPlain;
+    if (!is_spaced || after.starts_with(' ')) label = Label::kPhrase;
+  }
+  return label;
+}
+
+Label LabelOfRow(const Row& row, const TableOptions& options) {
+  bool is_first = true;
+  for (const Cell& cell : row.cells) {
+    if (ClassOf(cell, options) != CellClass::kWord) continue;
+    const Label label = LabelOfText(cell.text);
+    if (label != Label::kNone) return is_first ? label : Label::kLater;
+    is_first = false;
+  }
+  return Label::kNone;
+}
+
+// The cells of one column above a row that may be its total. The file's notation is not known yet, so there is a sum
+// for each decimal mark.
+struct ColumnSum {
+  void Add(const Cell& cell, const TableOptions& options) {
+    constexpr std::int64_t kEnoughTexts = 1000;  // To know that there is nothing to add up.
+    if (number_count == 0 && filled_count >= kEnoughTexts && !is_summed) {
+      filled_count += IsFilled(cell) ? 1 : 0;
+      return;
+    }
+    const CellClass found = ClassOf(cell, options);
+    if (found == CellClass::kMissing) return;
+    ++filled_count;
+    const bool is_code =
+        cell.kind == CellKind::kText || (cell.text.size() > 1 && cell.text[0] == '0' && cell.text[1] >= '0');
+    is_text = is_text || found != CellClass::kNumber || is_code;
+    if (found != CellClass::kNumber) return;
+    ++number_count;
+    for (std::size_t i = 0; i < kDecimalMarks.size(); ++i) {
+      const double amount = AmountOf(cell, kDecimalMarks.at(i), options.notation).value_or(NAN);
+      sums.at(i) += amount;
+      sizes.at(i) += std::abs(amount);
+    }
+  }
+
+  // With `is_partial`, whether further rows like these could make it so.
+  bool ComesTo(const Cell& total, const Notation& notation, bool is_partial) const {
+    constexpr long double kTolerance = 1e-13L;  // Spreadsheets add doubles.
+    for (std::size_t i = 0; i < kDecimalMarks.size(); ++i) {
+      const long double lack = AmountOf(total, kDecimalMarks.at(i), notation).value_or(NAN) - sums.at(i);
+      if (std::abs(lack) <= sizes.at(i) * kTolerance || (is_partial && (lack > 0 || sums.at(i) < sizes.at(i))))
+        return true;
+    }
+    return false;
+  }
+
+  bool is_summed = false;  // The row has a number here.
+  std::int64_t filled_count = 0;
+  std::int64_t number_count = 0;
+  bool is_text = false;
+  std::array<long double, kDecimalMarks.size()> sums{};  // NaN if some number does not have that mark.
+  std::array<long double, kDecimalMarks.size()> sizes{};
+};
+
+// How a row compares with the rows above it.
+struct Comparison {
+  std::int64_t row_count = 0;
+  bool has_lone_row = false;  // Some row above has one cell, as a note does.
+  bool has_numbers = false;   // The row has some.
+  bool stands_below_numbers = false;
+  bool adds_up = true;           // Each of its numbers is the sum of its column.
+  bool has_telling_sum = false;  // Some is the non-zero sum of several rows.
+  bool lacks_sure_text = false;  // It is empty in a text column that every row above fills.
+  bool lacks_any_text = false;   // It is empty in a text column that some row above fills.
+};
+
+class FooterSearch {
+ public:
+  FooterSearch(const Grid& grid, const Layout& layout, const RowRun& last_run, const TableOptions& options)
+      : grid_(grid), layout_(layout), options_(options), ending_(last_run.Ending()) {
+    // The last rows take turns in a few places, which spares an allocation for each.
+    std::size_t count = 0;
+    rows_.resize(kMostNotes + 1);
+    Visit(*ending_, [&](const Row& row) { rows_[count++ % rows_.size()] = row; });
+    if (count > rows_.size())
+      std::ranges::rotate(rows_, rows_.begin() + static_cast<std::ptrdiff_t>(count % rows_.size()));
+    rows_.resize(std::min(count, rows_.size()));
+    while (note_count_ < rows_.size() && IsNote(rows_[rows_.size() - 1 - note_count_])) ++note_count_;
+  }
+
+  Footer Find() const {
+    if (note_count_ == rows_.size()) return {};
+    const Label label = LabelOfRow(last(), options_);
+    if (label == Label::kNone && !HasNotesApart() && !MayBeUnlabelledTotal()) return {};
+    const Comparison found = Compare(false);
+    const bool is_sum = found.has_numbers && found.adds_up;
+    const bool is_telling = is_sum && found.has_telling_sum;
+    const bool is_sure = (label == Label::kPlain && is_sum) || (label == Label::kPhrase && is_telling);
+    if (is_sure && note_count_ == 0) {
+      return {
+          .line = last().line,
+          .message = fmt::format("Skipped the last row, {}, which is the total of the rows above. Set 'skip_footer: "
+                                 "1' to do so without this warning, or 'skip_footer: 0' to read it as data.",
+                                 Excerpt(RowText(last())))};
+    }
+    if (is_sure || (is_telling && (label == Label::kLater || LacksLabel(found))))
+      return Doubt(last(), note_count_ + 1, "looks like the total of the rows above");
+    if ((note_count_ == 0 || HasNotesApart()) && IsMeantAsTotal(label, found))
+      return Doubt(last(), note_count_ + 1, "is labelled as a total, but the rows above do not add up to it");
+    if (HasNotesApart() && !found.has_lone_row)
+      return Doubt(rows_[rows_.size() - note_count_], note_count_, "looks like a note below the table");
+    return {};
+  }
+
+ private:
+  // The last row above the notes.
+  const Row& last() const { return rows_[rows_.size() - 1 - note_count_]; }
+
+  template <typename Take>
+  void Visit(RowRun& run, const Take& take) const {
+    DataRows::Skipped skipped;
+    for (DataRows rows(layout_, false); rows.Next(run, skipped);) {
+      if (!IsEmptyRow(rows.row())) take(rows.row());
+    }
+  }
+
+  bool IsNote(const Row& row) const {
+    return layout_.names.size() > 1 && CountFilled(row) == 1 && IsAllWords(row, options_) &&
+           LabelOfRow(row, options_) != Label::kPlain;
+  }
+
+  // Notes that are bad rows need no more said of them.
+  bool HasNotesApart() const {
+    if (note_count_ == 0) return false;
+    const Row& first = rows_[rows_.size() - note_count_];
+    return first.blank_lines > 0 && last().blank_lines == 0 && layout_.FlawOf(first).empty();
+  }
+
+  // Judges by the last rows alone, so that an ordinary file is not read twice.
+  bool MayBeUnlabelledTotal() const {
+    if (CountFilled(last()) >= layout_.names.size() && std::ranges::none_of(last().cells, [&](const Cell& cell) {
+          return IsFilled(cell) && ClassOf(cell, options_) == CellClass::kMissing;
+        }))
+      return false;
+    const Comparison found = Compare(true);
+    return found.has_numbers && (found.row_count == 0 || found.lacks_sure_text || (found.adds_up && LacksLabel(found)));
+  }
+
+  // Where text is often missing anyway, two rows add up to a third too easily.
+  bool LacksLabel(const Comparison& found) const {
+    const auto is_text = [&](const Cell& cell) {
+      const CellClass own = ClassOf(cell, options_);
+      return own != CellClass::kMissing && own != CellClass::kNumber;
+    };
+    return found.lacks_sure_text ||
+           (found.lacks_any_text && found.row_count > 2 && std::ranges::none_of(last().cells, is_text));
+  }
+
+  // In a table of text, "Total" is a value like any other.
+  bool IsMeantAsTotal(Label label, const Comparison& found) const {
+    if (label == Label::kPhrase) return found.has_telling_sum || (found.has_numbers && found.lacks_sure_text);
+    const bool is_lone = layout_.names.size() > 1 && CountFilled(last()) == 1 && !found.has_lone_row;
+    return label == Label::kPlain && (found.has_numbers || found.stands_below_numbers || is_lone);
+  }
+
+  // With `is_partial`, only with the rows of the grid's ending.
+  Comparison Compare(bool is_partial) const {
+    Comparison found;
+    std::vector<ColumnSum> columns(layout_.end_cell());
+    for (std::size_t i = 0; i < columns.size(); ++i)
+      columns[i].is_summed = ClassOf(CellAt(last(), i), options_) == CellClass::kNumber;
+    const auto add = [&](const Row& row) {
+      if (row.line >= last().line || !layout_.FlawOf(row).empty()) return;
+      ++found.row_count;
+      found.has_lone_row = found.has_lone_row || CountFilled(row) == 1;
+      for (std::size_t i = 0; i < columns.size(); ++i) columns[i].Add(CellAt(row, i), options_);
+    };
+    if (is_partial) {
+      Visit(*ending_->Again(), add);
+    } else {
+      for (const auto pass = grid_.Start(); const auto run = pass->Next(); ThrowIfStopped(options_.stop))
+        Visit(*run, add);
+    }
+    for (std::size_t i = 0; i < columns.size(); ++i) CompareCell(CellAt(last(), i), columns[i], is_partial, found);
+    return found;
+  }
+
+  void CompareCell(const Cell& cell, const ColumnSum& column, bool is_partial, Comparison& found) const {
+    const CellClass own = ClassOf(cell, options_);
+    found.stands_below_numbers = found.stands_below_numbers || column.number_count * 2 > column.filled_count;
+    if (own == CellClass::kMissing && column.is_text) {
+      found.lacks_any_text = true;
+      found.lacks_sure_text = found.lacks_sure_text || column.filled_count == found.row_count;
+    }
+    if (own != CellClass::kNumber) return;
+    const bool is_sum = column.ComesTo(cell, options_.notation, is_partial);
+    const bool is_zero = cell.text.find_first_of("123456789") == std::string_view::npos;
+    found.has_numbers = true;
+    found.adds_up = found.adds_up && is_sum;
+    found.has_telling_sum = found.has_telling_sum || (is_sum && !is_zero && column.number_count > 1);
+  }
+
+  static Footer Doubt(const Row& row, std::size_t row_count, std::string_view reason) {
+    return {.line = row.line,
+            .is_in_doubt = true,
+            .message =
+                fmt::format("The row {} {}. Set 'skip_footer: {}' to leave {} out, or 'skip_footer: 0' if it is data.",
+                            Excerpt(RowText(row)), reason, row_count, row_count > 1 ? "it and what follows" : "it")};
+  }
+
+  const Grid& grid_;
+  const Layout& layout_;
+  const TableOptions& options_;
+  std::unique_ptr<RowRun> ending_;  // It owns the texts of `rows_`.
+  std::vector<Row> rows_;           // The last that are not empty.
+  std::size_t note_count_ = 0;      // Rows of one cell at the end of `rows_`.
+};
+
+}  // namespace
+
+Footer FindFooter(const Grid& grid, const Layout& layout, const RowRun& last_run, const TableOptions& options) {
+  try {
+    return FooterSearch(grid, layout, last_run, options).Find();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kBadValue) throw;
+    return {};  // The read itself reports what is wrong, if it gets that far.
+  }
+}
+
+}  // namespace millrace

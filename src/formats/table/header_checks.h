@@ -1,0 +1,33 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "formats/table/layout.h"
+
+// Refuses files in which the header may be something else, or something else a header.
+namespace millrace {
+
+// `rows` are the first data rows below `header`, which is the header's last row.
+void CheckHeader(const Grid::Facts& facts, const Layout& layout, const Row& header, std::span<const Row> rows,
+                 const TableOptions& options);
+
+// Looks for the header of a second table among a table's rows. For one thread.
+class SecondTableCheck {
+ public:
+  // The arguments must outlive this.
+  SecondTableCheck(const Layout& layout, const TableOptions& options)
+      : layout_(layout), options_(options), value_cells_(layout.value_cells) {}
+
+  // Takes consecutive data rows, and tells whether this one looks like a header.
+  bool IsHeader(const Row& row);
+
+ private:
+  const Layout& layout_;
+  const TableOptions& options_;
+  std::vector<std::size_t> value_cells_;  // Those of the layout's in which no word has been met.
+  bool was_apart_ = false;                // The previous row stood below a blank line.
+  bool was_title_ = false;                // The previous row was set apart and had one cell.
+};
+
+}  // namespace millrace

@@ -1,0 +1,136 @@
+#include "formats/table/titles.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+
+#include "base/text.h"
+#include "formats/table/first_rows.h"
+
+namespace millrace {
+namespace {
+
+constexpr std::size_t kMostTitles = 30;
+
+bool IsTitleOrHasLabel(const Row& row) {
+  if (CountFilled(row) <= 1) return true;
+  const std::string_view label = Trim(row.cells[FirstFilled(row)].text);
+  return label.ends_with(':') || label.ends_with("：") || label.starts_with('#');
+}
+
+class HeaderSearch {
+ public:
+  HeaderSearch(const Grid& grid, const FirstRows& start, const TableOptions& options)
+      : facts_(grid.facts()), rows_(start.rows), usual_width_(start.UsualWidth()), options_(options) {}
+
+  // The place of the header's first row.
+  std::size_t Find() const {
+    const std::size_t limit = std::min(rows_.size(), kMostTitles + 1);
+    std::size_t wide = 0;
+    while (wide < limit && CountFilled(rows_[wide]) <= 1) ++wide;
+    if (wide == limit || IsNoteBesideOneColumn(wide)) return 0;
+    for (std::size_t i = wide + 1; i < limit; ++i) {
+      if (!StandsBelowDetails(i)) continue;
+      RequireNoTableAbove(i);
+      return i;
+    }
+    if (wide == 0 || options_.transposes) return wide;
+    if (const std::size_t count = options_.header_rows.value_or(1); count > 1) return WithGroupNames(wide, count);
+    return IsData(wide) ? LoneNameAbove(wide) : wide;
+  }
+
+ private:
+  bool IsData(std::size_t index) const { return LooksLikeData(rows_[index], rows_.subspan(index + 1), options_); }
+
+  // One column with a note beside it has no header of several names.
+  bool IsNoteBesideOneColumn(std::size_t wide) const {
+    const std::span below = rows_.subspan(wide + 1);
+    const auto is_lone = [&](const Row& row) {
+      return CountFilled(row) == 1 && FirstFilled(row) == FirstFilled(rows_[0]);
+    };
+    const bool is_unbroken = rows_[wide].line - rows_[0].line == static_cast<std::int64_t>(wide);
+    return is_unbroken && !below.empty() && std::ranges::all_of(below, is_lone) &&
+           (wide > 1 || !IsAllWords(rows_[wide], options_));
+  }
+
+  // Whether that row is a header below the details of an export, such as "Account:;123". Those are narrower than it,
+  // and end in a blank line or have labels.
+  bool StandsBelowDetails(std::size_t index) const {
+    const Row& header = rows_[index];
+    const std::span above = rows_.first(index);
+    const auto is_narrower = [&](const Row& row) { return CountFilled(row) <= 1 || Reach(row) < Reach(header); };
+    return header.cells.size() >= usual_width_ && CountFilled(header) > 1 &&
+           (header.blank_lines > 0 || std::ranges::all_of(above, IsTitleOrHasLabel)) &&
+           std::ranges::all_of(above, is_narrower) && IsAllWords(header, options_);
+  }
+
+  // Details without labels are a few pairs of a name and a value.
+  void RequireNoTableAbove(std::size_t header) const {
+    constexpr std::size_t kMostPairs = 8;
+    std::vector<Row> wide;
+    std::ranges::remove_copy_if(rows_.first(header), std::back_inserter(wide), IsTitleOrHasLabel);
+    if (wide.size() < 2) return;
+    const std::span<const Row> rest = std::span(wide).subspan(1);
+    const auto has_values_at = [&](std::size_t place) { return ColumnClasses(rest, place, options_).HasOnlyValues(); };
+    const std::size_t first = FirstFilled(wide[0]);
+    const bool is_wider_than_pairs = CountFilled(wide[0]) > 2 && Reach(wide[0]) == Reach(wide[1]);
+    const bool has_column_of_values =
+        has_values_at(first) || (rest.size() > 1 && IsAllWords(wide[0], options_) && has_values_at(first + 1));
+    if (wide.size() <= kMostPairs && !is_wider_than_pairs && !has_column_of_values) return;
+    RefuseRow(facts_, rows_[header].line,
+              fmt::format("The row {} looks like a header, and the rows above it like another table. To read from this "
+                          "row, set 'skip_rows: {}'. To read the rows above, set 'skip_rows: 0' and 'rows'.",
+                          Excerpt(RowText(rows_[header])), rows_[header].line - 1));
+  }
+
+  // The upper rows of a header may each name one group, and so have one cell, as a title does.
+  std::size_t WithGroupNames(std::size_t wide, std::size_t count) const {
+    std::size_t first = wide;
+    while (first > 0 && wide - first + 1 < count && rows_[first].blank_lines == 0) {
+      const std::size_t last = first + count - 1;
+      const bool ends_in_data = last >= rows_.size() || IsData(last);
+      const bool is_indented = FirstFilled(rows_[first - 1]) > FirstFilled(rows_[wide]);
+      if (!ends_in_data && (!is_indented || first < wide || Reach(rows_[wide]) > CountFilled(rows_[wide]))) break;
+      --first;
+    }
+    return first;
+  }
+
+  // A lone name right above data, as in ",price", is a header whose other names are empty.
+  std::size_t LoneNameAbove(std::size_t data) const {
+    const Row& lone = rows_[data - 1];
+    const std::string_view name = Trim(CellAt(lone, FirstFilled(lone)).text);
+    const bool is_indented = FirstFilled(lone) > FirstFilled(rows_[data]);
+    const bool is_one_word = name.find(' ') == std::string_view::npos && (data == 1 || lone.blank_lines > 0);
+    if (rows_[data].blank_lines == 0 && !name.empty() && (is_indented || is_one_word)) return data - 1;
+    RefuseRow(facts_, rows_[data].line,
+              fmt::format("The row {} looks like data, so {} above it may be a title or the header. If it is a title, "
+                          "set 'skip_rows: {}', and 'header' to say whether this row names the columns. If the file "
+                          "starts with its header, set 'skip_rows: 0'.",
+                          Excerpt(RowText(rows_[data])), Excerpt(name), rows_[data].line - 1));
+  }
+
+  const Grid::Facts& facts_;
+  std::span<const Row> rows_;
+  std::size_t usual_width_;
+  const TableOptions& options_;
+};
+
+}  // namespace
+
+std::int64_t SkipTitles(const Grid& grid, const TableOptions& options, std::vector<std::string>& warnings) {
+  const FirstRows start(grid, 0);
+  if (start.rows.empty()) return 0;
+  const std::size_t header = HeaderSearch(grid, start, options).Find();
+  for (const Row& title : std::span(start.rows).first(header)) {
+    if (CountFilled(title) == 0) continue;
+    const std::string text =
+        CountFilled(title) == 1 ? std::string(title.cells[FirstFilled(title)].text) : RowText(title);
+    warnings.push_back(fmt::format(
+        "Skipped the title {} above the header. Set 'skip_rows' to do so without this warning.", Excerpt(Trim(text))));
+  }
+  return start.rows[header].line;
+}
+
+}  // namespace millrace

@@ -1,0 +1,165 @@
+"""Damaged and unusual CSV files, and globs of files that differ."""
+
+import csv
+import io
+import random
+from decimal import Decimal
+
+import pytest
+
+from file_nodes import FILLER, export, file
+from harness import node
+
+HEADER = ["day", "qty", "kind", '"what"', "note"]
+LINES = [HEADER, *([f"2025-01-0{n}", f"{n}", "boot", '"warm, dry"', ""] for n in range(1, 5))]
+ROWS = [(f"2025-01-0{n}", n, "boot", "warm, dry", None) for n in range(1, 5)]
+
+
+def failure(ws, source):
+    export(ws, source, "out.csv")
+    message = ws.failure()
+    assert not (ws.path / "out.csv").exists()
+    return message
+
+
+@pytest.mark.parametrize("line", [0, 1, 4])
+@pytest.mark.parametrize("damage", ["lost delimiter", "extra delimiter", "extra quote"])
+def test_one_damaged_line_never_shifts_values(ws, line, damage):
+    for place in range(damage == "lost delimiter", len(HEADER)):
+        lines = [list(fields) for fields in LINES]
+        if damage == "lost delimiter":
+            lines[line][place - 1] += lines[line].pop(place)
+        else:
+            lines[line][place] = ("," if damage == "extra delimiter" else '"') + lines[line][place]
+        ws.flow(it=file(ws, "".join(",".join(fields) + "\n" for fields in lines)))
+        output = ws.call("preview", "f", "it", "--format", "csv", status=(0, 1, 2))
+        if "error" in ws.said:
+            assert "line" in ws.said
+        else:
+            assert output.splitlines() == [",".join(fields).replace('"what"', "what") for fields in LINES], lines
+
+
+def test_short_rows(ws):
+    content = "id,t,n\n1,a,10\n2,20\n3,c,30\n"
+    assert "row 2 (line 3): The row has 2 fields, and the file has 3" in failure(ws, file(ws, content))
+    assert ws.preview(file(ws, content, on_error="reject")) == [(1, "a", 10), (3, "c", 30)]
+    assert ws.preview(file(ws, content, short_rows="pad")) == [(1, "a", 10), (2, "20", None), (3, "c", 30)]
+    assert "short_rows" in failure(ws, file(ws, "1,a\n2\n3,c\n", header=False))
+    assert "short_rows" in failure(ws, file(ws, "t,a,b\nn,1\n", transpose=True))
+    assert "delimiter too many" in failure(ws, file(ws, "id,,t\n1,a\n", short_rows="pad"))
+
+
+def test_lines_that_end_in_a_delimiter(ws):
+    for content in ["n,t,\n1,a,\n2,b,\n", "n,t,\n1,a\n2,b\n", "n,t,\n1,a,\n2,b\n"]:
+        assert ws.preview(file(ws, content)) == [(1, "a"), (2, "b")]
+    assert "short_rows" in failure(ws, file(ws, "n,t,\n1,a,\n2b,\n3,c,\n"))
+    assert "trailing_delimiter" in failure(ws, file(ws, "n,t\n1,a,\n2,b,\n"))
+    assert ws.preview(file(ws, "n,t\n1,a,\n2,b\n", trailing_delimiter=True)) == [(1, "a"), (2, "b")]
+
+
+@pytest.mark.parametrize(
+    ("content", "words", "settings"),
+    [
+        ("n,t\n1,'a'\n2,'b c'\n", 'quote: "\'"', {"quote": "'"}),
+        ("'n','t'\n'1','a'\n'2','b c'\n", 'quote: "\'"', {"quote": "'"}),
+        ("n:t\n1:a\n2:b c\n", "'delimiter'", {"delimiter": ":"}),
+        ("n，t\n1，a\n2，b c\n", "'delimiter'", {"delimiter": "，"}),
+        ('n t m\n1 a 5\n2 "b c" 6\n1 a 5\n', "'delimiter'", {"delimiter": " ", "columns": ["n", "t"], "rows": [1, 2]}),
+    ],
+)
+def test_another_quote_or_delimiter_is_named(ws, content, words, settings):
+    assert words in failure(ws, file(ws, content))
+    assert ws.preview(file(ws, content, **settings)) == [(1, "a"), (2, "b c")]
+
+
+def test_quotes_and_marks_that_are_text(ws):
+    for content in ['a,b\n5" pipe,6"\n', 'a,b\n2"x4,6"\n', "a,b\n'x',y\nz,w\nv,u\n", 'a\tb\n{"k":"\\""}\tx\n']:
+        assert ws.preview(file(ws, content))[0] == tuple(content.replace("\t", ",").split("\n")[1].split(","))
+    for content in ["time (hh:mm)\n10:30\n", "full street address\n12 Main St\n", '"a;b"\nx\n']:
+        assert ws.preview(file(ws, content)) == [(content.split("\n")[1],)]
+    assert ws.preview(file(ws, "a:b\n1:2\n", delimiter=",")) == [("1:2",)]
+
+
+@pytest.mark.parametrize("field", [r'"a 5\" nail"', r'"5\""', r'"5\", 6"', r"a 5\" nail", r"a\,b"])
+def test_a_backslash_before_a_quote_names_escape(ws, field):
+    content = f"n,t\n1,{field}\n2,x\n"
+    assert "escape: '\\'" in failure(ws, file(ws, content))
+    assert ws.preview(file(ws, content, escape="\\")) == [
+        (1, field.removeprefix('"').removesuffix('"').replace("\\", "")),
+        (2, "x"),
+    ]
+
+
+def test_what_an_escape_leaves(ws):
+    content = 'a,b,c,d\r\nC:\\temp,\\N,"\\N ""x""",\r\n\\N,\\N,\\N,\\N\r\n'
+    assert ws.preview(file(ws, content, escape="\\")) == [("C:\\temp", None, '\\N "x"', None), (None,) * 4]
+    assert ws.preview(file(ws, 'n,t\n1,a\\"\n', escape="")) == [(1, 'a\\"')]
+    export(ws, file(ws, "a,b\n", escape=","), "out.csv")
+    assert "setting 'escape'" in ws.failure(status=2)
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_NONE])
+def test_escaped_text_survives_across_blocks(ws, quoting):
+    generator = random.Random(1)
+    pieces = ["a", "é", '"', ",", "\n", "\r\n", "\\", "long enough to fill several blocks"]
+    rows = [[str(n), "x" + "".join(generator.choices(pieces, k=generator.randrange(6)))] for n in range(100_000)]
+    text = io.StringIO()
+    csv.writer(text, escapechar="\\", doublequote=False, quoting=quoting).writerows([["n", "t"], *rows])
+    export(ws, file(ws, text.getvalue(), escape="\\"), "out.csv")
+    ws.run()
+    with open(ws.path / "out.csv", newline="", encoding="utf-8") as written:
+        assert list(csv.reader(written))[1:] == rows
+
+
+def column_of(ws, *contents, **settings):
+    for old in ws.path.glob("in/*"):
+        old.unlink()
+    for n, content in enumerate(contents):
+        ws.write(f"in/{n:02}.csv", content)
+    return [value for (value,) in ws.preview(node("file", path="in/*.csv", columns=["v"], **settings))]
+
+
+GERMAN = "t;v\na;1,5\n"
+UNSURE = 't,v\na,"1,234"\n'
+HALF = Decimal("1.5")
+
+
+@pytest.mark.parametrize(
+    ("contents", "expected"),
+    [
+        ([GERMAN, UNSURE + "b,1.5\n"], [HALF, 1234, HALF]),
+        ([GERMAN, "t;v\na;1.5\n"], [HALF, HALF]),
+        ([GERMAN, "t,v\na,1.234\n"], [HALF, Decimal("1.234")]),
+        ([GERMAN, "t;v\na;1.234\n"], [HALF, 1234]),
+        ([GERMAN, UNSURE, "t,v\na,1.5\n"], [HALF, 1234, HALF]),
+        ([GERMAN, UNSURE], ["1,5", "1,234"]),
+        (["v\n1,5\n", 'v\n"1,234"\n'], ["1,5", "1,234"]),
+        ([GERMAN, "t;v\na;1.5\n", "t;v\na;1,234\n"], ["1,5", "1.5", "1,234"]),
+        ([GERMAN] * 10 + [UNSURE], ["1,5"] * 10 + ["1,234"]),
+        ([GERMAN] * 10 + ["t;v\na;1,234\nb;1.5\n"], [HALF] * 10 + [1234, HALF]),
+        (["t;v\na;25/04/2024\n", "t,v\na,04/25/2024\nb,04/03/2024\n"], ["2024-04-25", "2024-04-25", "2024-04-03"]),
+        (["t;v\na;25/04/2024\n", "t;v\na;03/04/2024\n"], ["2024-04-25", "2024-04-03"]),
+        (["t;v\na;25/04/2024\n", "t,v\na,03/04/2024\n"], ["25/04/2024", "03/04/2024"]),
+        (["t;v\na;\n", "t,v\na,25/04/2024\n", "t|w\na|b\n"], [None, "2024-04-25", None]),
+    ],
+)
+def test_each_file_of_a_glob_has_its_own_notation(ws, contents, expected):
+    assert column_of(ws, *contents) == expected
+
+
+def test_a_declared_type_leaves_each_file_its_notation(ws):
+    types = {"v": "decimal(9,3)"}
+    assert column_of(ws, GERMAN, UNSURE + "b,1.5\n", types=types) == [HALF, 1234, HALF]
+    ws.write("in/01.csv", UNSURE)
+    assert "in/01.csv, row 1 (line 2): Column 'v': The mark in '1,234'" in failure(
+        ws, node("file", path="in/*.csv", types=types)
+    )
+
+
+def test_a_late_value_decides_one_files_notation(ws):
+    ws.write("in/a.csv", GERMAN)
+    ws.write("in/b.csv", "t;v\n" + "a;1,234\n" * FILLER + "b;2.5\n")
+    ws.flow(
+        src=node("file", path="in/*.csv"), it=node("aggregate", input="src", aggregates=[{"fn": "sum", "column": "v"}])
+    )
+    assert ws.rows("preview", "f", "it", "--sample", "all") == [(1234 * FILLER + 4,)]
