@@ -186,7 +186,7 @@ def test_bad_rows_are_rejected_as_they_came(ws, name, content):
 
 
 def test_rejects_and_warnings_count_once_when_a_guess_fails(ws):
-    source = file(ws, "a,b\n1,2,3\n1\n" + "1,222\n" * FILLER + "1.5,2\n", on_error="reject")
+    source = file(ws, "a,b\n1,2,3\n1\n" + "1,222\n" * FILLER + "1.5,2\n", on_error="reject", short_rows="pad")
     ws.flow(src=source, out=node("write", input="src", table="t"))
     report = ws.run()
     assert (report["nodes"]["src"]["rejected"], report["nodes"]["out"]["rows"]) == (1, FILLER + 2)

@@ -1,4 +1,4 @@
-"""Where the table lies in a CSV file or a sheet: each file is read right, or refused with the setting that decides it."""
+"""Where the table lies in a CSV file or a sheet: it is read right, or refused with the setting that decides it."""
 
 import gzip
 import io
