@@ -10,6 +10,7 @@
 #include "engine/functions.h"
 #include "engine/implication.h"
 #include "engine/parquet_files.h"
+#include "engine/query_mistakes.h"
 #include "engine/s3_access.h"
 #include "engine/sparse_probe.h"
 #include "engine/stored_reads.h"
@@ -140,7 +141,12 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
   }
 
   Expr Compile(const std::string& text, const ExpressionScope& scope) override {
-    return duck::CompileExpression(text, scope, environment_, session_, *this);
+    try {
+      return duck::CompileExpression(text, scope, environment_, session_, *this);
+    } catch (const Error& refusal) {
+      duck::ThrowInUsersTerms(refusal, text, duck::ParseExpression, scope.inputs, session_);
+      throw;
+    }
   }
 
   Rel Query(const std::string& sql, const std::function<Rel(const std::string&)>& table_named) override {
@@ -159,8 +165,17 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
                                      ? Boolean(true)
                                      : duck::ImpliedByQuery(session_, node.text, name, input.schema(), zone()));
     }
-    duck::KeepQueryExact(node, session_, *this);
-    return duck::WithExactResults(Normalized(node, nullptr), node, session_, *this);
+    const std::string written = node.text;
+    try {
+      duck::KeepQueryExact(node, session_, *this);
+      return duck::WithExactResults(Normalized(node, nullptr), node, session_, *this);
+    } catch (const Error& refusal) {
+      std::vector<Schema> schemas;
+      schemas.reserve(node.inputs.size());
+      for (const Rel& input : node.inputs) schemas.push_back(input.schema());
+      duck::ThrowInUsersTerms(refusal, written, duck::ParseQuery, schemas, session_);
+      throw;
+    }
   }
 
   Rel Read(ScannedSource& source, const Reading& reading) override {

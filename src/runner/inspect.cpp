@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "runner/loader.h"
 #include "runner/run.h"
+#include "runner/sampling.h"
 
 namespace millrace {
 namespace {
@@ -69,7 +70,7 @@ PreviewResult Preview(Evaluation& evaluation, const std::string& id, const Sampl
   const PlanRequest request{.targets = {node}, .sampling = sampling};
   ThrowIfAny(evaluation.Check(request).problems);
   Engine& engine = evaluation.engine();
-  evaluation.Run(request, [&](const Plan& plan) {
+  const std::vector<Remark> widenings = RunOnSample(evaluation, request, [&](const Plan& plan) {
     Rel rows = RowsOf(plan, node);
     if (sampling.row_count) rows = rows.First(*sampling.row_count);
     // Rows that have been shown cannot be taken back if a guess fails.
@@ -80,16 +81,11 @@ PreviewResult Preview(Evaluation& evaluation, const std::string& id, const Sampl
     show(rows.schema(), *engine.Stream(rows));
   });
   PreviewResult result{evaluation.plan().AllWarnings()};
+  result.warnings.insert(result.warnings.end(), widenings.begin(), widenings.end());
   for (const Plan::Input& input : evaluation.plan().inputs) {
-    if (!input.sample_size) continue;
-    const auto scanned = engine.RowsScanned(input.node);
-    const bool is_scan = input.unfiltered->op == Rel::Op::kScan && !input.is_incremental;
-    const bool is_whole = is_scan
-                              ? scanned && *scanned < *input.sample_size
-                              : CountRows(engine, input.filtered.First(*input.sample_size + 1)) <= *input.sample_size;
-    if (is_whole) continue;
+    if (!IsPartialSample(engine, input)) continue;
     result.sampled.push_back(fmt::format("Node '{}' is a sample of up to {}{}.", input.node,
-                                         Counted(*input.sample_size, "row"),
+                                         Counted(input.sample_size.value_or(0), "row"),
                                          input.source->IsSettled() ? "" : ", and later rows may widen its types"));
   }
   return result;
