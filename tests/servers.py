@@ -21,9 +21,13 @@ import pymysql
 NOBODY = 65534
 # With this set, the MySQL tests run on the `mariadbd` of the PATH.
 IS_MARIADB = "MILLRACE_TEST_MARIADB" in os.environ
+# The folders of the oldest servers that Millrace supports, to run in place of those on the PATH.
+OLDEST = os.environ.get("MILLRACE_TEST_OLDEST", "").split()
+IS_OLDEST = bool(OLDEST)
+IS_MYSQL_5 = IS_OLDEST and not IS_MARIADB
 # What change capture needs.
 LOGICAL = ["wal_level=logical", "max_replication_slots=20"]
-BINLOG = ["log-bin=binlog", "server-id=1", "binlog-format=ROW", "binlog-row-metadata=FULL", "sync-binlog=0"]
+BINLOG = ["log-bin=binlog", "server-id=1", "binlog-format=ROW", "loose-binlog-row-metadata=FULL", "sync-binlog=0"]
 
 
 @dataclass
@@ -58,6 +62,10 @@ class Mongodb(Server):
     def connect(self) -> Any:
         url = f"{self.url()}?directConnection=true&uuidRepresentation=standard{self.options}"
         return pymongo.MongoClient(url, serverSelectionTimeoutMS=10_000, heartbeatFrequencyMS=500)
+
+
+def _program(name: str) -> str:
+    return shutil.which(name, path=os.pathsep.join(f"{folder}/bin" for folder in OLDEST)) or name
 
 
 def free_port() -> int:
@@ -119,10 +127,16 @@ def postgres(settings: Sequence[str] = ()) -> Iterator[Postgres]:
     options = ["listen_addresses=127.0.0.1", "unix_socket_directories=", "fsync=off", "ssl=on", *settings]
     options += [f"ssl_cert_file={server.folder}/server.crt", f"ssl_key_file={server.folder}/server.key"]
     options += [f"hba_file={server.folder}/hba.conf"]
-    arguments = ["postgres", "-D", "data", "-p", str(server.port), *(f"--{option}" for option in options)]
-    prepare = "initdb -D data -U postgres -A trust -E UTF8 --locale=C --no-sync"
+    arguments = [_program("postgres"), "-D", "data", "-p", str(server.port), *(f"--{option}" for option in options)]
+    prepare = f"{_program('initdb')} -D data -U postgres -A trust -E UTF8 --locale=C --no-sync"
     with _running(server, prepare, arguments, lambda: psycopg.connect(server.url()), signal.SIGINT):
         yield server
+
+
+def dump_schema(url: str) -> str:
+    """What `pg_dump` says of a database's definitions, without the lines that differ from dump to dump."""
+    dump = subprocess.run(["pg_dump", "--schema-only", url], check=True, capture_output=True, text=True).stdout
+    return "\n".join(line for line in dump.splitlines() if not line.startswith("\\"))
 
 
 @contextlib.contextmanager
@@ -140,8 +154,10 @@ def mysql(settings: Sequence[str] = ()) -> Iterator[Mysql]:
         prepare = "mariadb-install-db --no-defaults --auth-root-authentication-method=normal --skip-test-db"
         prepare += f" {data} {private}"
     else:
-        program = ["mysqld", "--no-defaults", data, "--mysqlx=OFF", "--innodb-flush-method=nosync"]
-        prepare = f"mysqld --no-defaults --initialize-insecure --innodb-flush-method=nosync {data}"
+        program = [_program("mysqld"), "--no-defaults", data, "--loose-mysqlx=OFF", "--innodb-flush-method=nosync"]
+        if IS_OLDEST:  # That package does not find its own error messages.
+            program.append(f"--lc-messages-dir={Path(program[0]).parent.parent}/share/mysql")
+        prepare = f"{program[0]} --no-defaults --initialize-insecure --innodb-flush-method=nosync {data}"
     with _running(server, prepare, [*program, *(f"--{option}" for option in options)], server.connect, signal.SIGKILL):
         yield server
 
@@ -171,6 +187,6 @@ def mongodb(secure: bool = False, oplog_megabytes: int = 256) -> Iterator[Mongod
                 raise pymongo.errors.ConnectionFailure("It is not yet the primary.")
         return contextlib.nullcontext()
 
-    arguments = ["mongod", "--port", str(server.port), *options.split()]
+    arguments = [_program("mongod"), "--port", str(server.port), *options.split()]
     with _running(server, "sh -c 'cat server.key server.crt > server.pem'", arguments, connect, signal.SIGKILL):
         yield server

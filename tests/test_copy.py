@@ -32,7 +32,7 @@ def test_a_whole_database_keeps_its_names_keys_and_not_null(ws, request, shop, k
     schema = "current_schema()" if kind == "postgres" else "database()"
     sql = f"select is_nullable from information_schema.columns where table_schema = {schema} and table_name = 'orders'"
     assert target(sql + " order by ordinal_position") == [("NO",), ("NO",), ("NO",), ("YES",)]
-    ws.call("copy", shop.name, "other", status=1)
+    ws.call("copy", shop.name, "other", "--existing", "keep", status=1)
     ws.call("copy", shop.name, "other", "--existing", "truncate")
     assert target.rows("order.lines") == [(5,)]
 
@@ -87,16 +87,16 @@ def test_a_branch_runs_once_for_each_table_with_its_own_cursor(ws, db, mart):
     assert unordered(mart.rows("together")) == [(1, "s2"), (2, "s2"), (9, "s1")]
 
 
-def test_other_schemas_partitions_and_strange_types(ws, postgres, mysql):
+def test_other_schemas_partitions_and_strange_types(ws, postgres, sqlite):
     postgres(
         "create schema sales; create table sales.t (p point, r int4range);"
         " insert into sales.t values ('(1,2)', '[1,3)');"
         "create table parts (n int) partition by hash (n);"
         "create table part partition of parts for values with (modulus 1, remainder 0); insert into parts values (1)"
     )
-    assert "Left out 1 table of other schemas" in warnings(ws.json("copy", "postgres", "mysql"))
-    ws.call("copy", "postgres", "mysql", "--table", "sales.*")
-    assert (mysql.tables(), mysql.rows("t")) == (["parts", "t"], [("(1,2)", "[1,3)")])
+    assert "Left out 1 table of other schemas" in warnings(ws.json("copy", "postgres", "sqlite", "--table", "*"))
+    ws.call("copy", "postgres", "sqlite", "--table", "sales.*")
+    assert (sqlite.tables(), sqlite.rows("t")) == (["parts", "t"], [("(1,2)", "[1,3)")])
 
 
 def test_a_key_is_inherited_only_while_it_holds(ws, db):

@@ -206,14 +206,6 @@ def test_a_deferred_constraint_fails_before_any_output_commits(ws, postgres):
     assert not (ws.path / "out.csv").exists()
 
 
-def test_rows_that_a_trigger_drops_are_counted(ws, postgres):
-    postgres("""create table t (n int);
-        create function no() returns trigger language plpgsql as 'begin return null; end';
-        create trigger no before insert on t for each row when (new.n = 1) execute function no()""")
-    load(ws, values({"n": 1}, {"n": 2}))
-    assert "took 1 of 2 rows" in ws.run()["warnings"][0]["message"]
-
-
 def test_names(ws, postgres):
     load(ws, values({"n" * 64: 1}))
     assert "shorten" in ws.failure(status=2)

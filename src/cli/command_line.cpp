@@ -155,10 +155,10 @@ class CommandLine {
                     "The tables that match, by default all; or the table that a file goes into")
         ->type_name("PATTERN")
         ->allow_extra_args(false);
-    copy.add_option("--existing", arguments_.existing, "What to do with a table that is already there")
+    copy.add_option("--existing", arguments_.existing,
+                    "What to do with a table that is already there; needed if it has rows")
         ->check(CLI::IsMember({"keep", "truncate", "rebuild"}))
-        ->type_name("")
-        ->capture_default_str();
+        ->type_name("");
 
     WithFormat(
         Add("rejects", RejectsCommand, "Show a run's rejected rows, with the reasons", "rejects 12 --format csv"))

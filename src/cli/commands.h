@@ -25,7 +25,7 @@ struct Arguments {
   std::string source;
   std::string target;
   std::vector<std::string> tables;
-  std::string existing = "keep";
+  std::string existing;
   std::int64_t run = 0;
   std::string table;
   std::int64_t batch = 0;

@@ -1,10 +1,14 @@
 #include "cli/copy.h"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "base/digest.h"
 #include "base/text.h"
 #include "cli/console.h"
+#include "flow/connections.h"
+#include "runner/round.h"
 
 namespace millrace::cli {
 namespace {
@@ -51,6 +55,74 @@ std::string TableFor(const Path& file, const std::vector<std::string>& given) {
   return given.empty() ? TableName{"", stem}.Text() : given[0];
 }
 
+// For a file, and for a connection whose mistake the run will report, there are none.
+Schemas SchemasOf(const std::string& connection, const RunRequest& request, const Registry& registry) {
+  if (connection.empty()) return Schemas::kNone;
+  try {
+    const Workspace workspace = OpenWorkspace(request);
+    const Environment environment = workspace.NewEnvironment(request.invocation.stop);
+    return Connections(workspace, registry, environment).ToRead(connection, {}).schemas();
+  } catch (const Error&) {
+    return Schemas::kNone;
+  }
+}
+
+// What a copy must not do to the tables of its target, though a flow may.
+class TargetCheck {
+ public:
+  TargetCheck(Evaluation& evaluation, const std::string& source, const std::string& target)
+      : flow_(evaluation.flow()),
+        connections_(evaluation.workspace(), evaluation.registry(), evaluation.environment()),
+        target_(connections_.ToRead(target, {})) {
+    if (source.empty() || target_.schemas() != Schemas::kInside) return;
+    for (const BaseTable& table : target_.BaseTables()) {
+      if (!table.heirs.empty()) target_parents_.insert(target_.TableKey(table.name.Text()));
+    }
+    if (target_parents_.empty()) return;
+    for (BaseTable& table : connections_.ToRead(source, {}).BaseTables())
+      source_heirs_[table.name.Sql()] = std::move(table.heirs);
+  }
+
+  void Check(const Plan::Output& output, bool may_have_rows) {
+    TableSink& sink = *output.Table();
+    if (const auto& table = flow_.Node(output.node).table) {
+      const std::string key = target_.TableKey(sink.request().table);
+      RefuseSecondSource(key, *table, sink);
+      if (target_parents_.contains(key)) RequireHeirsCopied(flow_.Node(output.node), *table);
+    }
+    if (may_have_rows || !sink.ReadState(true).has_rows) return;
+    throw Error(ErrorKind::kInvalid,
+                "There are rows in {} already. Say what becomes of them: '--existing truncate' replaces them, "
+                "'--existing rebuild' replaces the table, and '--existing keep' adds to them.",
+                sink.Describe());
+  }
+
+ private:
+  void RefuseSecondSource(const std::string& key, const TableName& table, const TableSink& sink) {
+    const auto [earlier, is_first] = sources_.emplace(key, table.Text());
+    if (is_first) return;
+    throw Error(ErrorKind::kInvalid, "The tables {} and {} would both go into {}. Choose one of them with --table.",
+                Excerpt(earlier->second), Excerpt(table.Text()), sink.Describe());
+  }
+
+  // The rows of an heir that is not copied come with its parent's, and the target's own heir may have them too.
+  void RequireHeirsCopied(const FlowNode& node, const TableName& table) {
+    for (const TableName& heir : source_heirs_[table.Sql()]) {
+      if (std::ranges::count(node.heirs_read_apart, heir.Sql(), &TableName::Sql) > 0) continue;
+      throw Error(ErrorKind::kInvalid,
+                  "The rows of {} would go into the target's {}, which has heirs of its own. Name it with --table too.",
+                  Excerpt(heir.Text()), Excerpt(table.name));
+    }
+  }
+
+  const Flow& flow_;
+  Connections connections_;
+  Connection& target_;
+  std::set<std::string> target_parents_;
+  std::map<std::string, std::vector<TableName>> source_heirs_;
+  std::map<std::string, std::string> sources_;  // By the key of their target.
+};
+
 }  // namespace
 
 Document Mapping(std::string key, std::vector<Document> items) {
@@ -75,20 +147,31 @@ RunRequest CopyRequest(const Arguments& arguments, const Registry& registry) {
 
   Document source = Mapping("source", {Text("type", "file"), Text("path", arguments.source)});
   if (!from.empty()) {
+    const std::vector<std::string> all{SchemasOf(from, request, registry) == Schemas::kInside ? "*.*" : "*"};
     source.items = {Text("type", "table"), Text("connection", from),
-                    ListOf("tables", arguments.tables.empty() ? std::vector<std::string>{"*"} : arguments.tables)};
+                    ListOf("tables", arguments.tables.empty() ? all : arguments.tables)};
   }
   Document target =
       Mapping("target", {Text("type", "export"), Text("input", "source"), Text("path", arguments.target)});
   if (!to.empty()) {
+    const char* each = SchemasOf(to, request, registry) == Schemas::kNone ? "${table}" : "${table_schema}.${table}";
     target.items = {Text("type", "write"),
                     Text("input", "source"),
                     Text("connection", to),
-                    Text("table", from.empty() ? TableFor(arguments.source, arguments.tables) : "${table}"),
-                    Text("existing", arguments.existing),
+                    Text("table", from.empty() ? TableFor(arguments.source, arguments.tables) : each),
+                    Text("existing", arguments.existing.empty() ? "keep" : arguments.existing),
                     Text("on_empty", "run")};
+    if (!from.empty()) target.items.push_back(Text("heirs", "keep"));
   }
   request.document = FlowOf({source, target});
+  request.adapt = [from, to, may_have_rows = !arguments.existing.empty()](Evaluation& evaluation, Round& round) {
+    evaluation.environment().is_copy = true;
+    if (to.empty()) return;
+    round.before_write = [=, &evaluation](const Plan& plan) {
+      TargetCheck check(evaluation, from, to);
+      for (const Plan::Output& output : plan.outputs) AsNode(output.node, [&] { check.Check(output, may_have_rows); });
+    };
+  };
   return request;
 }
 

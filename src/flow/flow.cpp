@@ -285,11 +285,13 @@ std::vector<std::string> Flow::Copies(const std::string& id) const {
 void Flow::CopyBranch(const std::string& id, const std::vector<TableName>& tables) {
   std::set<std::string> branch;
   for (const FlowNode* node : Downstream(id)) branch.insert(node->id);
+  std::multiset<std::string> names;
+  for (const TableName& table : tables) names.insert(table.name);
   std::vector<FlowNode> nodes;
   for (const FlowNode& node : nodes_) {
     if (!branch.contains(node.id)) nodes.push_back(node);
     for (std::size_t i = 0; branch.contains(node.id) && i < tables.size(); ++i) {
-      const std::string ending = "[" + tables[i].name + "]";
+      const std::string ending = "[" + (names.count(tables[i].name) > 1 ? tables[i].Text() : tables[i].name) + "]";
       FlowNode& copy = nodes.emplace_back(node);
       copy.id += ending;
       copy.table = tables[i];

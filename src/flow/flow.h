@@ -35,6 +35,7 @@ struct FlowNode {
   bool can_be_lowered = false;     // Its settings can be read, its inputs exist and it is in no cycle.
   std::string origin;              // Its id in the file. A copy for one of several tables has `[table]` after that.
   std::optional<TableName> table;  // Of such a copy.
+  std::vector<TableName> heirs_read_apart;  // Those of that table's heirs that have copies of their own.
   std::map<std::string, Value> parameters;  // That override the flow's.
   std::string scope;  // What its id starts with, if a `dataset` input has brought it from another file.
   std::string file;

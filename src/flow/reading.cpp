@@ -27,6 +27,7 @@ Paging Lowering::PagingWanted() const {
   for (const ColumnName& column : Get(kPageKey)) paging.key.push_back(column.text);
   for (const ColumnName& column : Get(kIncremental).Get(kCursorColumns)) paging.cursor.push_back(column.text);
   paging.fallback_key = paging.cursor;
+  paging.heirs_read_apart = node_.heirs_read_apart;
   for (const FlowNode* node : pass_.flow.Downstream(node_.id)) {
     const Document* window = node->LoadsTable() ? node->settings->Find("window") : nullptr;
     const Document* column = window == nullptr ? nullptr : window->Find("column");

@@ -16,6 +16,20 @@ void Site::RefuseTable(const std::string& table, const std::vector<std::string>&
               tables.empty() ? " It has no tables at all." : Suggest(table, tables));
 }
 
+void Site::RefuseHiddenRows(const std::string& table) const {
+  throw Error(
+      ErrorKind::kFailed,
+      "Row security may hide rows of {} from this user, so a copy could not be whole. Copy it as a user to whom "
+      "no policy applies, such as one with BYPASSRLS. A flow reads the rows that its user may see.",
+      DescribeTable(table));
+}
+
+void RefuseOldServer(const std::string& connection, const std::string& product, const std::string& version,
+                     const std::string& oldest) {
+  throw Error(ErrorKind::kFailed, "Connection '{0}' leads to {1} {2}, and Millrace needs {1} {3} or later.", connection,
+              product, Printable(version), oldest);
+}
+
 void FailOnStall(const std::string& connection, Micros patience) {
   throw Error(
       ErrorKind::kUnavailable,

@@ -32,7 +32,13 @@ struct Site {
   std::string DescribeQuery() const;
   // Throws the error for a table that is not among `tables`.
   [[noreturn]] void RefuseTable(const std::string& table, const std::vector<std::string>& tables) const;
+  // Throws the error for a copy of a table whose policies hide rows from the connection's user.
+  [[noreturn]] void RefuseHiddenRows(const std::string& table) const;
 };
+
+// For a server whose `version` is older than `oldest`.
+[[noreturn]] void RefuseOldServer(const std::string& connection, const std::string& product, const std::string& version,
+                                  const std::string& oldest);
 
 // For a server that has been silent for that long.
 [[noreturn]] void FailOnStall(const std::string& connection, Micros patience);

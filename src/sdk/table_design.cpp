@@ -45,6 +45,12 @@ std::vector<std::size_t> InheritedKey(const Rel& rows, Evaluator& evaluator, std
 
 bool HasUnion(const Rel& rows) { return rows->op == Rel::Op::kUnion || std::ranges::any_of(rows->inputs, HasUnion); }
 
+void WarnOfLosses(const std::vector<std::string>& losses, std::vector<std::string>& warnings) {
+  if (!losses.empty())
+    warnings.push_back(
+        fmt::format("The rebuild left out what does not apply to the new columns: {}.", Join(losses, "; ")));
+}
+
 TableDesign DesignTable(const WriteRequest& request, const WriteColumns& columns, const Rel& rows, Evaluator& evaluator,
                         std::vector<std::string>& warnings) {
   TableDesign design{
@@ -67,6 +73,7 @@ TableDesign DesignTable(const WriteRequest& request, const WriteColumns& columns
   int part = 0;
   for (const std::size_t place : columns.keys.empty() ? key : columns.keys) design.columns[place].key_part = ++part;
   design.columns.insert(design.columns.end(), columns.unfilled.begin(), columns.unfilled.end());
+  design.unfilled_count = columns.unfilled.size();
   if (SetsItsOwnKey(design.properties)) return design;
   for (const std::size_t place : key) design.columns[place].not_null = true;
   design.primary_key = Pick(names, key);

@@ -24,6 +24,12 @@ class SqlTable {
   virtual ~SqlTable() = default;
 
   virtual std::string Sql() const = 0;
+  // The table in a statement that reads, updates or deletes the rows that a load answers for.
+  virtual std::string OwnRowsSql() const { return Sql(); }
+  // Whether a trigger or rule may keep an inserted row out of it.
+  virtual bool MayDropRows() { return false; }
+  // A running count of the rows that its triggers have sent to tables that hold its rows.
+  virtual std::int64_t CountRouted() { return 0; }
   // Each with the type that it takes the input's column of that name as.
   virtual Schema Columns(const Schema& input) const = 0;
   // What the column at `place` needs of values that now have the type `input`.
@@ -63,6 +69,8 @@ class SqlTable {
   virtual std::optional<TableName> InterimName() const { return std::nullopt; }
   // For a new table, once it has its rows. If `is_needed_now`, the session's next statement must find it by its name.
   virtual void Publish(bool /*is_needed_now*/) {}
+  // For a published table: what the one that it replaces had and it has not, as in "the index 'by_day'".
+  virtual std::vector<std::string> Losses() const { return {}; }
 };
 
 // A session with one open transaction.
@@ -82,8 +90,19 @@ class SqlDatabase : public Transaction {
   // Keeps other loads that ask for it waiting, until this transaction ends.
   virtual void Lock(const TableName& name) = 0;
 
+  // Comes before a load deletes rows of the table, for a database that does not enforce its foreign keys.
+  virtual void WatchReferences(const TableName& /*name*/) {}
+
+  // An expression for the next statement that numbers its rows from 1, by `order` if the database can.
+  virtual std::string RowNumberSql(const std::string& order) {
+    return "row_number() OVER (" + (order.empty() ? "" : "ORDER BY " + order) + ")";
+  }
+  // What follows the name in a CREATE TABLE ... AS SELECT, for a server that takes no table without a key.
+  virtual std::string RequiredKeySql() { return ""; }
+
   virtual std::string CreateSql(const TableName& name, const TableDesign& design) = 0;
-  // It takes the place of any table of that name by the time that it has been published and committed.
+  // It takes the place of any table of that name by the time that it has been published and committed, with that
+  // table's indexes, constraints, defaults, triggers and comments where their columns remain.
   virtual std::unique_ptr<SqlTable> Create(const TableName& name, const TableDesign& design) = 0;
   // SqlTable::DelegatedSql for a table that is yet to be created.
   virtual std::string DelegatedSql(const Delegation& /*delegation*/) { return ""; }
@@ -114,6 +133,10 @@ class SqlConnection : public Connection {
   const Site& site() const { return site_; }
   virtual const Dialect& dialect() const = 0;
   virtual bool CanUndoDdl() const { return true; }
+  // Hears of each write before it looks at its table.
+  virtual void Expect(const WriteRequest& /*request*/) {}
+  // The rows that such a write answers for.
+  virtual std::unique_ptr<Source> ReadBack(const WriteRequest& request) { return ReadTable(request.table, {}); }
   // What a user should know before `existing: rebuild`, if anything.
   virtual std::string RebuildWarning() const { return ""; }
   // Whether a statement of a write could read the source's rows by itself.

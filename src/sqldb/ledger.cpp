@@ -33,7 +33,7 @@ void Ledger::CreateIfMissing() { database_.CreateIfMissing(name_, LedgerDesign()
 
 bool Ledger::HasRows() {
   const auto table = database_.Find(target_);
-  return table && !database_.Query(fmt::format("SELECT 1 FROM {} LIMIT 1", table->Sql())).empty();
+  return table && !database_.Query(fmt::format("SELECT 1 FROM {} LIMIT 1", table->OwnRowsSql())).empty();
 }
 
 TargetState Ledger::Read() {

@@ -47,7 +47,8 @@ class StagedRows {
   }
 
   void Update(const Names& columns, const Names& from, const std::string& condition) const {
-    merge_.database.Execute(dialect_.UpdateSql(merge_.table.Sql(), stage_->Sql(), columns, from, Matching(condition)));
+    merge_.database.Execute(
+        dialect_.UpdateSql(merge_.table.OwnRowsSql(), stage_->Sql(), columns, from, Matching(condition)));
   }
 
   // Updates the columns at `places` and inserts, if the table would rather. In the order of the keys, it goes through
@@ -70,9 +71,14 @@ class StagedRows {
     const std::string items = last.empty()
                                   ? dialect_.Names(names_, "s.")
                                   : dialect_.Names(std::span(names_).first(names_.size() - 1), "s.") + ", " + last;
-    merge_.database.Execute(fmt::format("{} SELECT {} FROM {} AS s LEFT JOIN {} AS t ON {} WHERE t.{} IS NULL",
-                                        dialect_.InsertSql(merge_.table.Sql(), names_), items, stage_->Sql(),
-                                        merge_.table.Sql(), Matching(condition), dialect_.Name(keys_[0])));
+    const std::string unmatched = fmt::format("FROM {} AS s LEFT JOIN {} AS t ON {} WHERE t.{} IS NULL", stage_->Sql(),
+                                              merge_.table.OwnRowsSql(), Matching(condition), dialect_.Name(keys_[0]));
+    const bool counts = merge_.dropped_count != nullptr && merge_.table.MayDropRows();
+    const std::int64_t sent =
+        counts ? std::stoll(merge_.database.Query("SELECT count(*) " + unmatched).at(0).at(0)) : 0;
+    const std::int64_t taken = merge_.database.Execute(
+        fmt::format("{} SELECT {} {}", dialect_.InsertSql(merge_.table.Sql(), names_), items, unmatched));
+    if (sent > taken) *merge_.dropped_count += sent - taken;
   }
 
   void DeleteUnmatched() const {
@@ -80,13 +86,13 @@ class StagedRows {
     for (const std::string& key : keys_)
       tests.push_back(fmt::format("{0}.{1} = s.{1}", merge_.table.Sql(), dialect_.Name(key)));
     merge_.database.Execute(fmt::format("DELETE FROM {} WHERE NOT EXISTS (SELECT 1 FROM {} AS s WHERE {})",
-                                        merge_.table.Sql(), stage_->Sql(), Join(tests, " AND ")));
+                                        merge_.table.OwnRowsSql(), stage_->Sql(), Join(tests, " AND ")));
   }
 
   // The key of a staged row whose match in the table meets `condition`. Empty if there is none.
   std::string FindKey(const std::string& condition) const {
     return FirstKey(fmt::format("SELECT {} FROM {} AS s JOIN {} AS t ON {}", dialect_.Names(keys_, "s."), stage_->Sql(),
-                                merge_.table.Sql(), Matching(condition)));
+                                merge_.table.OwnRowsSql(), Matching(condition)));
   }
 
  private:
@@ -116,8 +122,8 @@ class StagedRows {
     const auto latest = merge_.table.NewStage(Pick(merge_.places, merge_.columns.keys), keys_);
     const std::string rank = dialect_.Name(kRankColumn);
     merge_.database.Execute(
-        fmt::format("INSERT INTO {0} SELECT {1}, max({2}) FROM {3} GROUP BY {1} HAVING count(*) > 1", latest->Sql(),
-                    dialect_.Names(keys_), rank, stage_->Sql()));
+        fmt::format("INSERT INTO {0} ({1}, {2}) SELECT {1}, max({2}) FROM {3} GROUP BY {1} HAVING count(*) > 1",
+                    latest->Sql(), dialect_.Names(keys_), rank, stage_->Sql()));
     row_count_ -= merge_.database.Execute(
         dialect_.DeleteSql(stage_->Sql(), latest->Sql(), Matching(fmt::format("t.{0} < s.{0}", rank))));
   }
@@ -179,7 +185,7 @@ std::unique_ptr<SqlTable> StageKeys(const Merge& merge, const Rel& keys, Evaluat
 void EraseKeys(const Merge& merge, const Rel& keys, Evaluator& evaluator) {
   const auto stage = StageKeys(merge, keys, evaluator);
   const Names names = Pick(ColumnNames(merge.table.Columns(merge.input)), Pick(merge.places, merge.columns.keys));
-  merge.database.Execute(merge.database.dialect().DeleteKeysSql(merge.table.Sql(), stage->Sql(), names));
+  merge.database.Execute(merge.database.dialect().DeleteKeysSql(merge.table.OwnRowsSql(), stage->Sql(), names));
 }
 
 std::int64_t KeepHistory(const Merge& merge, const Rel& rows, Evaluator& evaluator) {
@@ -208,8 +214,8 @@ std::int64_t KeepHistory(const Merge& merge, const Rel& rows, Evaluator& evaluat
         fmt::format("SELECT coalesce(max({}), 0) FROM {}", dialect.Name(staged.names().back()), merge.table.Sql());
     const auto greatest = Value::Parse(merge.database.Query(sql).at(0).at(0), {Kind::kInteger}, {});
     if (!greatest) RefuseSetting("surrogate_key", "The table's column holds values that are not integers.");
-    surrogate = fmt::format("{} + row_number() OVER (ORDER BY {})", dialect.Literal(*greatest),
-                            dialect.Names(Pick(staged.names(), merge.columns.keys), "s."));
+    surrogate = dialect.Literal(*greatest) + " + " +
+                merge.database.RowNumberSql(dialect.Names(Pick(staged.names(), merge.columns.keys), "s."));
   }
   staged.InsertUnmatched(is_current, surrogate);
   return staged.row_count();

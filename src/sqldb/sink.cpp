@@ -4,7 +4,9 @@
 #include "sdk/column_changes.h"
 #include "sdk/delegation.h"
 #include "sdk/keyed_rows.h"
+#include "sqldb/carry_over.h"
 #include "sqldb/database.h"
+#include "sqldb/dropped_rows.h"
 #include "sqldb/ledger.h"
 #include "sqldb/merge.h"
 #include "sqldb/script.h"
@@ -23,6 +25,7 @@ class SqlSink final : public TableSink {
         post_sql_("post_sql", request.post_sql, connection.dialect(), site().environment.parameters) {
     if (QueryText::SplitScript(request.table_properties, connection.dialect().lexicon()).size() > 1)
       RefuseSetting("table_properties", "This is the end of one CREATE TABLE. Put other statements in 'post_sql'.");
+    connection.Expect(request);
   }
 
   std::vector<std::string> Locks() const override { return locks_; }
@@ -41,7 +44,7 @@ class SqlSink final : public TableSink {
     return table ? table->Columns({}) : Schema();
   }
 
-  std::unique_ptr<Source> ReadBack() override { return connection_.ReadTable(request().table, {}); }
+  std::unique_ptr<Source> ReadBack() override { return connection_.ReadBack(request()); }
 
   void Check(const Schema& schema) override {
     connection_.CheckNames(request().table, schema);
@@ -99,13 +102,18 @@ class SqlSink final : public TableSink {
     pre_sql_.Run(execute);
     if (pre_sql_.may_define()) name = database->Resolve(request().table);
     const std::unique_ptr<SqlTable> table = std::move(table_ ? table_ : Shape(*database, rows, evaluator));
+    if (!is_new_ && (Empties() || columns().window)) database->WatchReferences(name);
     Ledger ledger(*database, name);
     if ((cursors().refreshes && database->StartRefresh(name)) || Replaces()) {
       if (!is_new_) table->Empty();
       ledger.Clear();
     }
+    const std::int64_t routed_before = table->CountRouted();
     Load load = Fill(*database, *table, rows, evaluator);
+    JudgeDroppedRows(*this, table->CountRouted() - routed_before, load);
     if (is_new_) table->Publish(!post_sql_.empty());
+    std::ranges::copy(table->Losses(), std::back_inserter(losses_));
+    WarnOfLosses(losses_, warnings_);
     // Before `post_sql`, which in MySQL may commit the rows.
     if (has_cursors) ledger.Store(cursors().after);
     post_sql_.Run(execute);
@@ -215,6 +223,24 @@ class SqlSink final : public TableSink {
     return FitTable(input, RenamedColumns(table, input), Describe());
   }
 
+  void Rename(SqlDatabase& database, const TableName& name) {
+    if (request().renamed.empty()) return;
+    const std::vector<ColumnRename> renames = PendingRenames(table_->Columns({}), {.renamed = request().renamed});
+    if (renames.empty()) return;
+    for (const ColumnRename& rename : renames) database.Execute(table_->RenameSql(rename));
+    table_ = database.Find(name);
+    has_renamed_ = true;
+  }
+
+  // `old` is the table that it will replace, or null.
+  TableDesign Design(SqlDatabase& database, const TableName& name, SqlTable* old, const Rel& rows,
+                     Evaluator& evaluator) {
+    TableDesign design = DesignTable(request(), columns(), rows, evaluator, warnings_);
+    if (old != nullptr)
+      CarryKeyAndNotNull(DeclaredColumns(database, name, *old), *this, rows, evaluator, design, losses_);
+    return design;
+  }
+
   // Makes the table that the rows will go into, or changes it to take them.
   std::unique_ptr<SqlTable>& Shape(SqlDatabase& database, const Rel& rows, Evaluator& evaluator) {
     const TableName name = database.Resolve(request().table);
@@ -227,13 +253,11 @@ class SqlSink final : public TableSink {
     if (rebuilds || pre_sql_.may_define()) database.Check(name, Effective());
     if (table_) Validate(*table_, rows.schema());
     is_new_ = !table_ || rebuilds;
-    if (is_new_) table_ = database.Create(name, DesignTable(request(), columns(), rows, evaluator, warnings_));
+    // Under their new names, the old table's columns pass on what was added to them.
+    if (table_ && rebuilds && connection_.CanUndoDdl()) Rename(database, name);
+    if (is_new_) table_ = database.Create(name, Design(database, name, table_.get(), rows, evaluator));
     const TableFit fit = Fit(*table_, rows.schema());
-    if (const std::vector<ColumnRename> renames = Renames(*table_); !is_new_ && !renames.empty()) {
-      for (const ColumnRename& rename : renames) database.Execute(table_->RenameSql(rename));
-      table_ = database.Find(name);
-      has_renamed_ = true;
-    }
+    if (!is_new_) Rename(database, name);
     table_->Alter(fit);
     places_ = fit.places;
     std::ranges::copy(fit.Changes(), std::back_inserter(warnings_));
@@ -255,12 +279,20 @@ class SqlSink final : public TableSink {
   }
 
   Load Fill(SqlDatabase& database, SqlTable& table, const Rel& rows, Evaluator& evaluator) const {
-    const Merge merge{database, table, rows.schema(), places_, columns(), erasure().is_total && !is_new_};
+    Load merged;
+    const Merge merge{.database = database,
+                      .table = table,
+                      .input = rows.schema(),
+                      .places = places_,
+                      .columns = columns(),
+                      .erases_others = erasure().is_total && !is_new_,
+                      .dropped_count = &merged.dropped_count};
     if (const auto& keys = erasure().keys; keys && !is_new_) EraseKeys(merge, *keys, evaluator);
     if (const auto& window = columns().window; window && !is_new_) ClearWindow(merge, *window, evaluator);
     const Rel admitted = Admitted(table, rows, evaluator);
-    if (request().mode == Mode::kUpsert) return {.row_count = Upsert(merge, admitted, evaluator, delegation_.get())};
-    if (request().mode == Mode::kHistory) return {.row_count = KeepHistory(merge, admitted, evaluator)};
+    if (request().mode == Mode::kUpsert) merged.row_count = Upsert(merge, admitted, evaluator, delegation_.get());
+    if (request().mode == Mode::kHistory) merged.row_count = KeepHistory(merge, admitted, evaluator);
+    if (request().MatchesByKey()) return merged;
     const auto keys = is_new_ ? columns().keys : std::vector<std::size_t>();
     if (auto load = delegation_ ? table.AppendDelegated(*delegation_, places_, keys) : std::nullopt) return *load;
     return table.Append(admitted, places_, evaluator);
@@ -279,6 +311,7 @@ class SqlSink final : public TableSink {
   std::vector<std::size_t> places_;
   bool is_new_ = false;
   bool has_renamed_ = false;
+  std::vector<std::string> losses_;  // What a rebuild does not carry over.
   std::vector<std::string> warnings_;
 };
 

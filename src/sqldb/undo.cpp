@@ -19,6 +19,12 @@ bool HasAll(const std::vector<std::string>& names, const std::vector<std::string
   return std::ranges::all_of(wanted, [&](const std::string& name) { return std::ranges::count(names, name) > 0; });
 }
 
+// The table without its heirs, where it has any that a load leaves alone.
+std::string OwnRowsOf(SqlDatabase& database, const TableName& name) {
+  const auto table = database.Find(name);
+  return table && table->OwnRowsSql() != table->Sql() ? table->OwnRowsSql() : database.dialect().Table(name);
+}
+
 void Freeze(SqlDatabase& database, const std::string& table, const std::string& scope) {
   const std::string sql = database.dialect().FreezeSql(table, scope);
   if (!sql.empty()) database.Execute(sql);
@@ -32,6 +38,7 @@ class Reversal {
         dialect_(database.dialect()),
         name_(name),
         table_(dialect_.Table(name)),
+        own_rows_(OwnRowsOf(database, name)),
         book_(database, name),
         entry_(std::move(entry)),
         image_(fmt::format("(SELECT * FROM {} WHERE {} = {})", book_.Table(entry_.image), dialect_.Name(kLoadColumn),
@@ -68,11 +75,11 @@ class Reversal {
         database_, fmt::format("SELECT count(*) FROM (SELECT digest FROM (SELECT {} AS digest, 1 AS n FROM {} AS t "
                                "WHERE {} UNION ALL SELECT digest, -row_count FROM {} WHERE load_id = {}) AS u "
                                "GROUP BY digest HAVING sum(n) <> 0) AS d",
-                               DigestOf("t"), table_, entry_.rebuilt ? "1 = 1" : IsMarked("t"), book_.Marks(),
+                               DigestOf("t"), own_rows_, entry_.rebuilt ? "1 = 1" : IsMarked("t"), book_.Marks(),
                                dialect_.Text(entry_.id)));
     if (changed == 0 && GoesByKey()) {
-      changed = CountOf(database_, fmt::format("SELECT count(*) FROM {} AS t JOIN {} AS s ON {} WHERE NOT ({})", table_,
-                                               image_, dialect_.SameKey(entry_.after.key), IsMarked("t")));
+      changed = CountOf(database_, fmt::format("SELECT count(*) FROM {} AS t JOIN {} AS s ON {} WHERE NOT ({})",
+                                               own_rows_, image_, dialect_.SameKey(entry_.after.key), IsMarked("t")));
     }
     if (changed > 0) {
       Refuse(fmt::format("{} that it wrote or deleted {} changed since, and that change would be lost.",
@@ -92,7 +99,7 @@ class Reversal {
   }
 
   void Delete(const std::string& condition) {
-    if (database_.Execute(fmt::format("DELETE FROM {} WHERE {}", table_, condition)) == 0) return;
+    if (database_.Execute(fmt::format("DELETE FROM {} WHERE {}", own_rows_, condition)) == 0) return;
     try {
       database_.Check(name_, {.table = name_.Text(), .mode = Mode::kWindow});
     } catch (const Error& error) {
@@ -131,8 +138,8 @@ class Reversal {
       values.push_back(fmt::format(", (SELECT {0} FROM {1} WHERE 1 = 0) AS {0}", dialect_.Name(name), table_));
     }
     const std::string source = fmt::format("(SELECT i.*{} FROM {} AS i)", Join(values, ""), image_);
-    if (!names.empty()) database_.Execute(dialect_.UpdateSql(table_, source, names, names, dialect_.SameKey(key)));
-    Insert(table_, fmt::format("LEFT JOIN {} AS t ON {} WHERE t.{} IS NULL", table_, dialect_.SameKey(key),
+    if (!names.empty()) database_.Execute(dialect_.UpdateSql(own_rows_, source, names, names, dialect_.SameKey(key)));
+    Insert(table_, fmt::format("LEFT JOIN {} AS t ON {} WHERE t.{} IS NULL", own_rows_, dialect_.SameKey(key),
                                dialect_.Name(key[0])));
   }
 
@@ -156,6 +163,7 @@ class Reversal {
   const Dialect& dialect_;
   TableName name_;
   std::string table_;
+  std::string own_rows_;
   UndoBook book_;
   UndoEntry entry_;
   std::string image_;  // A subquery.
@@ -184,8 +192,9 @@ UndoRecorder::UndoRecorder(SqlDatabase& database, const TableName& target, std::
   }
   Freeze(database, dialect.Table(target), scope_);
   copy_ = dialect.Name("_millrace_" + entry_.id);
-  database.Execute(fmt::format("CREATE TEMPORARY TABLE {} AS SELECT {} FROM {} AS t WHERE {}", copy_,
-                               dialect.Names(entry_.before.names, "t."), dialect.Table(target), scope_));
+  database.Execute(fmt::format("CREATE TEMPORARY TABLE {}{} AS SELECT {} FROM {} AS t WHERE {}", copy_,
+                               database.RequiredKeySql(), dialect.Names(entry_.before.names, "t."),
+                               OwnRowsOf(database, target), scope_));
 }
 
 void UndoRecorder::Finish(const TableName& table, const Environment& environment,
@@ -200,8 +209,9 @@ void UndoRecorder::Finish(const TableName& table, const Environment& environment
   entry_.rebuilt = !copy_.empty() && entry_.after != entry_.before &&
                    (request.existing == Existing::kRebuild || !HasAll(entry_.after.names, entry_.before.names));
   const std::string earlier = book_.Digest("t", entry_.after, entry_.before.names);
-  std::string rows = fmt::format("SELECT {} AS digest, 1 AS kept, 1 AS n FROM {} AS t WHERE {}",
-                                 book_.Digest("t", entry_.after, entry_.after.names), dialect.Table(table), scope_);
+  std::string rows =
+      fmt::format("SELECT {} AS digest, 1 AS kept, 1 AS n FROM {} AS t WHERE {}",
+                  book_.Digest("t", entry_.after, entry_.after.names), OwnRowsOf(database_, table), scope_);
   if (!copy_.empty() && !entry_.rebuilt)
     rows += fmt::format(" UNION ALL SELECT {}, 0, -1 FROM {} AS t", earlier, copy_);
   database_.Execute(

@@ -63,9 +63,9 @@ std::string UndoBook::CreateImage(const StoredColumns& columns) {
   const std::string shape = nlohmann::json::array({target_.name, columns.names, columns.types}).dump();
   std::string name = fmt::format("{}_{:016x}", kEntriesName, ShortDigest(shape));
   if (!database_.Find({target_.schema, name})) {
-    database_.Execute(fmt::format("CREATE TABLE {} AS SELECT {} AS {}, {} FROM {} WHERE 1 = 0", Table(name),
-                                  dialect_.Text(std::string(32, '0')), dialect_.Name(kLoadColumn),
-                                  dialect_.Names(columns.names), Table(target_.name)));
+    database_.Execute(fmt::format("CREATE TABLE {}{} AS SELECT {} AS {}, {} FROM {} WHERE 1 = 0", Table(name),
+                                  database_.RequiredKeySql(), dialect_.Text(std::string(32, '0')),
+                                  dialect_.Name(kLoadColumn), dialect_.Names(columns.names), Table(target_.name)));
   }
   return name;
 }

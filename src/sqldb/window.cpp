@@ -18,7 +18,7 @@ void DeleteRange(const Merge& merge, const Window& window, const Column& column,
   const std::string name = dialect.Name(column.name);
   std::string condition = fmt::format("{0} >= {1} AND {0} < {2}", name, start(window.from), start(window.until));
   if (window.retained_from) condition += fmt::format(" OR {} < {}", name, start(*window.retained_from));
-  merge.database.Execute(fmt::format("DELETE FROM {} WHERE {}", merge.table.Sql(), condition));
+  merge.database.Execute(fmt::format("DELETE FROM {} WHERE {}", merge.table.OwnRowsSql(), condition));
 }
 
 // Rows in which each value follows a mark, which is empty for NULL.
@@ -97,9 +97,9 @@ void DeleteByValue(const Merge& merge, const Window& window, Evaluator& evaluato
   const std::string rank = dialect.Name(kRankColumn);
 
   const auto stage = merge.table.NewStage(places, {kRankColumn});
-  database.Execute(
-      fmt::format("INSERT INTO {0} SELECT {1}, row_number() OVER () FROM (SELECT DISTINCT {1} FROM {2}) AS d",
-                  stage->Sql(), dialect.Names(names), merge.table.Sql()));
+  database.Execute(fmt::format("INSERT INTO {0} ({1}, {3}) SELECT {1}, {4} FROM (SELECT DISTINCT {1} FROM {2}) AS d",
+                               stage->Sql(), dialect.Names(names), merge.table.OwnRowsSql(), rank,
+                               database.RowNumberSql("")));
   schema.push_back({kRankColumn, {Kind::kInteger}});
   Names items;
   for (const Column& column : schema)
@@ -119,8 +119,8 @@ void DeleteByValue(const Merge& merge, const Window& window, Evaluator& evaluato
   constexpr std::size_t kNumbersPerStatement = 5000;
   for (std::span<const std::string> rest = numbers; !rest.empty();) {
     const auto part = rest.first(std::min(rest.size(), kNumbersPerStatement));
-    database.Execute(
-        fmt::format("INSERT INTO {} SELECT * FROM {} WHERE {} IN ({})", doomed->Sql(), stage->Sql(), rank, Join(part)));
+    database.Execute(fmt::format("INSERT INTO {0} ({1}) SELECT {1} FROM {2} WHERE {3} IN ({4})", doomed->Sql(),
+                                 dialect.Names(names), stage->Sql(), rank, Join(part)));
     rest = rest.subspan(part.size());
   }
   // One statement for each pattern of NULLs, since only plain equality joins quickly.
@@ -135,7 +135,7 @@ void DeleteByValue(const Merge& merge, const Window& window, Evaluator& evaluato
     conditions.insert(Join(tests, " AND "));
   }
   for (const std::string& condition : conditions)
-    database.Execute(dialect.DeleteSql(merge.table.Sql(), doomed->Sql(), condition));
+    database.Execute(dialect.DeleteSql(merge.table.OwnRowsSql(), doomed->Sql(), condition));
 }
 
 }  // namespace

@@ -26,6 +26,8 @@ class Link {
   virtual std::vector<BaseTable> Tables() = 0;
   // Of a table or view. Empty if there is none.
   virtual RemoteColumns Find(const TableName& table) = 0;
+  // The tables whose foreign keys pass a delete from this one on, itself included.
+  virtual std::vector<TableName> CascadesFrom(const TableName& /*table*/) { return {}; }
   // Of a SELECT that has no rows.
   virtual RemoteColumns Describe(const std::string& sql) = 0;
 

@@ -6,7 +6,9 @@
 #include "sdk/bad_rows.h"
 #include "sdk/column_changes.h"
 #include "sdk/keyed_rows.h"
+#include "sqldb/database.h"
 #include "warehouse/journal.h"
+#include "warehouse/rebuild.h"
 #include "warehouse/staged_load.h"
 #include "warehouse/versions.h"
 
@@ -56,19 +58,24 @@ class WarehouseSink final : public TableSink {
     }
     const Schema table = ColumnsToFit(ReadColumns(), schema, request());
     if (table.empty()) return;
+    const auto link = Open();
+    RefuseOtherTables(*link);
+    PlanFor(*link, schema);
     if (request().validates_schema) ValidateSchema(schema, table, Describe());
     if (request().existing != Existing::kRebuild) FitTable(schema, table, Describe());
   }
 
   Load Write(const Rel& rows, Evaluator& evaluator) override {
     const auto link = Open();
-    const bool rebuilds = request().existing == Existing::kRebuild;
+    const RebuildPlan plan = PlanFor(*link, rows.schema());
+    const bool rebuilds = request().existing == Existing::kRebuild && !plan.keeps_table;
     const RemoteColumns table = rebuilds ? link->Find(name_) : RenameColumns(*link);
     const auto staged = std::make_shared<StagedLoad>(
         warehouse_, *link,
         StagedLoad::Job{name_, cursors(), pre_sql_, post_sql_, rebuilds, rebuilds || table.empty(), rows.schema()});
     StagedLoad::Job& job = staged->job();
-    Load load{staged};
+    job.gone_columns = plan.gone_columns;
+    Load load{.transaction = staged, .warnings = plan.warnings};
     const RemoteColumns targets = job.is_whole ? StageAsNew(*link, staged->stage(), rows, evaluator, load.warnings)
                                                : StageBeside(*link, staged->stage(), table, rows.schema());
     job.publication = PublicationOf(targets);
@@ -100,7 +107,9 @@ class WarehouseSink final : public TableSink {
 
   Rehearsal Rehearse(const Rel& rows, Evaluator& evaluator) override {
     Rehearsal rehearsal{.pre_sql = pre_sql_.statements(), .post_sql = post_sql_.statements()};
-    const RemoteColumns table = request().existing == Existing::kRebuild ? RemoteColumns() : Open()->Find(name_);
+    const auto link = Open();
+    RemoteColumns table = link->Find(name_);
+    if (request().existing == Existing::kRebuild && !PlanFor(*link, rows.schema()).keeps_table) table.clear();
     const Schema held = ColumnsToFit(SchemaOf(table), rows.schema(), request());
     std::vector<std::string> warnings;
     rehearsal.ddl = table.empty()
@@ -122,6 +131,27 @@ class WarehouseSink final : public TableSink {
     if (renames.empty()) return table;
     for (const ColumnRename& rename : renames) link.Execute(warehouse_.RenameColumnSql(name_, rename));
     return link.Find(name_);
+  }
+
+  RebuildPlan PlanFor(Link& link, const Schema& input) const {
+    const Schema table = request().existing == Existing::kRebuild ? SchemaOf(link.Find(name_)) : Schema();
+    if (table.empty()) return {};
+    return RebuildPlan::For(warehouse_, link, *this, table, input);
+  }
+
+  // A load must not change the rows of another table.
+  void RefuseOtherTables(Link& link) const {
+    const bool deletes = Empties() || request().mode == Mode::kWindow;
+    for (const TableName& other : deletes ? link.CascadesFrom(name_) : std::vector<TableName>()) {
+      if (other.name != name_.name || !Empties()) sqldb::RefuseCascade(site(), request(), other.name);
+    }
+    if ((!deletes && !request().MatchesByKey()) || request().heirs == Heirs::kInclude) return;
+    const auto heirs = Inquire(link, warehouse_, warehouse_.inquiries().heirs, name_);
+    if (!heirs || heirs->empty()) return;
+    RefuseSetting("heirs",
+                  fmt::format("Table {} inherits from {}, so this write would change its rows too. Set 'heirs: "
+                              "include' if it should, or connect by a postgresql:// URL to spare them.",
+                              Excerpt(heirs->front()), Describe()));
   }
 
   // Both give the stage's column for each of the input's.

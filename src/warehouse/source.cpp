@@ -130,18 +130,32 @@ class RemoteRows final : public ScannedSource {
   std::int64_t page_size_ = 0;
 };
 
+void RequireWholeCopy(const Warehouse& warehouse, Link& link, const std::string& table) {
+  const auto finds = [&](const std::string& query) {
+    const auto answers = Inquire(link, warehouse, query, TableName::Parse(table));
+    return answers && !answers->empty();
+  };
+  if (finds(warehouse.inquiries().row_security)) warehouse.site().RefuseHiddenRows(table);
+  if (!finds(warehouse.inquiries().heirs)) return;
+  throw Error(ErrorKind::kInvalid,
+              "Other tables inherit from {}, so their rows would be copied twice. Connect by a postgresql:// URL.",
+              warehouse.site().DescribeTable(table));
+}
+
 }  // namespace
 
 std::unique_ptr<Source> TableSource(Warehouse& warehouse, const std::string& table, const Paging& paging) {
   const Site& site = warehouse.site();
   const TableName name = TableName::Parse(table);
-  const RemoteColumns columns = warehouse.Open(site.environment.stop)->Find(name);
+  const auto link = warehouse.Open(site.environment.stop);
+  const RemoteColumns columns = link->Find(name);
   if (columns.empty()) {
     std::vector<std::string> others;
     for (const BaseTable& other : warehouse.BaseTables())
       others.push_back(other.is_visible ? other.name.name : other.name.Text());
     site.RefuseTable(table, others);
   }
+  if (site.environment.is_copy) RequireWholeCopy(warehouse, *link, table);
   RemoteRows::Origin origin{site.DescribeTable(table), "table " + name.Text(), warehouse.Table(name)};
   for (const RemoteColumn& remote : columns) origin.names.push_back(warehouse.Name(remote.column.name));
   return std::make_unique<RemoteRows>(warehouse, origin, columns, paging);

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "warehouse/journal.h"
+#include "warehouse/rebuild.h"
 
 namespace millrace::warehouse {
 namespace {
@@ -14,6 +15,15 @@ std::vector<StoredCursor> Moved(std::vector<StoredCursor> all, const std::vector
     all.push_back(cursor);
   }
   return all;
+}
+
+// The schema may be there with no table in it. If it is not, the stage's creation says so.
+void TryToCreateSchema(const Warehouse& warehouse, Link& link, const std::string& schema) {
+  try {
+    link.Execute(warehouse.CreateSchemaSql(schema));
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kCancelled || error.kind() == ErrorKind::kUnavailable) throw;
+  }
 }
 
 class JournalUpdate final : public Transaction {
@@ -52,10 +62,13 @@ StagedLoad::StagedLoad(Warehouse& warehouse, Link& link, Job job) : warehouse_(w
   const Environment& environment = warehouse.site().environment;
   prefix_ = std::string(kStageStart) +
             Digest(environment.workspace.string() + "\n" + environment.flow + "\n" + job_.table.Text()).substr(0, 8);
+  bool has_schema = job_.table.schema.empty();
   for (const BaseTable& table : link.Tables()) {
+    has_schema = has_schema || table.name.schema == job_.table.schema;
     if (table.name.name.starts_with(prefix_) && !warehouse.stages().contains(table.name.name))
       link.Execute(warehouse.DropSql(table.name));
   }
+  if (environment.is_copy && !has_schema) TryToCreateSchema(warehouse, link, job_.table.schema);
   stage_ = NewName();
   spare_ = NewName();
 }
@@ -144,6 +157,9 @@ void StagedLoad::Commit() {
   link->Commit();
   has_stage_ = !takes_its_place;
   if (journals) journal.Prune();
+  if (job_.gone_columns.empty()) return;
+  std::ranges::copy(DropColumns(warehouse_, *warehouse_.Open({}), job_.table, job_.gone_columns),
+                    std::back_inserter(warnings_));
 }
 
 Statements AdditionsSql(Warehouse& warehouse, const TableName& table, const TableFit& fit) {

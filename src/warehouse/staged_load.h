@@ -18,6 +18,7 @@ class StagedLoad final : public Transaction {
     Schema input;
     Publication publication;  // All but its tables.
     std::int64_t row_count = 0;
+    std::vector<std::string> gone_columns;  // To drop once the rows are in.
   };
 
   // Drops the stages that killed runs of this flow have left for that table.

@@ -6,6 +6,7 @@
 
 #include "sdk/connector.h"
 #include "sdk/table_design.h"
+#include "warehouse/inquiries.h"
 #include "warehouse/link.h"
 
 // What a connector supplies for a store that has no temporary tables or no transactions to rely on. A load goes into a
@@ -45,6 +46,9 @@ class Warehouse : public Connection, public sqldb::Dialect {
   std::unique_ptr<Source> ReadQuery(const std::string& query, const Paging& paging) final;
   std::unique_ptr<TableSink> Write(const WriteRequest& request) override;
 
+  Schemas schemas() const override { return Schemas::kBeside; }
+  virtual Inquiries inquiries() const { return {}; }
+
   Lexicon lexicon() const override { return Lexicon::kPostgres; }
   bool SeeksByRowValues() const override { return false; }
   std::string Literal(const Value& value) const override;
@@ -65,6 +69,7 @@ class Warehouse : public Connection, public sqldb::Dialect {
   // Throws for a name that the warehouse would refuse, shorten or take for another.
   virtual void CheckNames(const TableName& table, const Schema& columns) const;
 
+  virtual std::string CreateSchemaSql(const std::string& schema) const { return "CREATE SCHEMA " + Name(schema); }
   // What follows a column's name in a CREATE TABLE.
   virtual std::string Declaration(const Column& column) = 0;
   // The table is one that is loaded by its primary key, if `matches_by_key`.

@@ -32,6 +32,9 @@ class AthenaConnection final : public trino::TrinoSql {
                 Excerpt(table.name));
   }
 
+  std::string CreateSchemaSql(const std::string& schema) const override {
+    return "CREATE SCHEMA " + Enclose(schema, '`');
+  }
   std::string Declaration(const Column& column) override {
     static const std::map<std::string, std::string> kOwnNames{
         {"varchar", "string"}, {"varbinary", "binary"}, {"timestamp(6)", "timestamp"}};

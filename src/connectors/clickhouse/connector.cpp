@@ -19,6 +19,10 @@ net::HttpOptions Patient(net::HttpOptions options) {
   return options;
 }
 
+constexpr const char* kOvertaken =
+    "Another program added rows while the table was being copied, and they would be lost, so the load is not in it. "
+    "Run it when nothing else writes the table, or use 'mode: insert'.";
+
 class ClickhouseConnection final : public warehouse::Warehouse {
  public:
   explicit ClickhouseConnection(const Site& site)
@@ -27,8 +31,21 @@ class ClickhouseConnection final : public warehouse::Warehouse {
         http_(Patient(address_.options)) {}
 
   std::unique_ptr<warehouse::Link> Open(const std::stop_token& stop) override {
-    return OpenLink(address_, http_, *this, stop);
+    auto link = OpenLink(address_, http_, *this, stop);
+    if (!is_modern_) LearnVersion(*link);
+    return link;
   }
+  warehouse::Inquiries inquiries() const override {
+    return {
+        .additions =
+            "SELECT concat(if(default_kind = '', 'the comment', 'the default'), ' of column ', name) FROM "
+            "system.columns "
+            "WHERE database = if({2} = '', currentDatabase(), {2}) AND table = {1} AND (default_kind != '' OR (comment "
+            "!= '' AND comment NOT LIKE '%Millrace%')) UNION ALL SELECT 'its indexes, constraints, codecs or TTL' FROM "
+            "system.tables WHERE database = if({2} = '', currentDatabase(), {2}) AND name = {1} AND "
+            "match(create_table_query, ' (INDEX|CONSTRAINT|PROJECTION|TTL) | CODEC[(]')"};
+  }
+  std::string CreateSchemaSql(const std::string& schema) const override { return "CREATE DATABASE " + Name(schema); }
   std::string Product() const override { return "ClickHouse"; }
   std::string Address() const override { return address_.url.Authority() + address_.url.path; }
   Lexicon lexicon() const override { return Lexicon::kMysql; }
@@ -133,29 +150,47 @@ class ClickhouseConnection final : public warehouse::Warehouse {
     const std::int64_t count = warehouse::CountOf(link, publication.table);
     const std::string next = Table(publication.spare);
     link.Execute(fmt::format("CREATE TABLE {} AS {}", next, publication.table));
+    std::int64_t next_count = 0;
     try {
       warehouse::ExecuteAll(link, FillSql(publication, next, goes));
+      next_count = warehouse::CountOf(link, next);
+      if (!publication.replaces && warehouse::CountOf(link, publication.table) > count)
+        throw Error(ErrorKind::kFailed, kOvertaken);
     } catch (const Error&) {
       link.Execute("DROP TABLE " + next);
       throw;
     }
     const Statements swap = SwapSql(publication.spare, publication.name, publication.former);
     link.Execute(swap[0]);
-    if (warehouse::CountOf(link, Table(publication.former)) > count) {
-      return {
-          fmt::format("Another program added rows while the table was being copied. They are not in it, but in its "
-                      "former self, which is kept as {}.",
-                      Excerpt(publication.former.name))};
-    }
+    RequireNoNewRows(link, publication, count, next_count);
     link.Execute(swap[1]);
     return {};
   }
 
  private:
   bool IsModern() const {
-    if (!is_modern_)
-      is_modern_ = std::stoi(OpenLink(address_, http_, *this, {})->Query("SELECT version()").at(0).at(0)) >= 22;
-    return *is_modern_;
+    if (!is_modern_) LearnVersion(*OpenLink(address_, http_, *this, {}));
+    return is_modern_.value_or(false);
+  }
+
+  void LearnVersion(warehouse::Link& link) const {
+    const std::string version = link.Query("SELECT version()").at(0).at(0);
+    const std::pair number(std::stoi(version), std::stoi(version.substr(version.find('.') + 1)));
+    if (number < std::pair(18, 16)) RefuseOldServer(site().name, Product(), version, "18.16");
+    is_modern_ = number.first >= 22;
+  }
+
+  // Puts the table back as it was before the swap, if another program has added rows to that meanwhile.
+  void RequireNoNewRows(warehouse::Link& link, const Publication& publication, std::int64_t count,
+                        std::int64_t next_count) const {
+    if (publication.replaces || warehouse::CountOf(link, Table(publication.former)) <= count) return;
+    const TableName spare{publication.name.schema, "millrace_former_" + RandomName().substr(0, 14)};
+    link.Execute(SwapSql(publication.former, publication.name, spare)[0]);
+    const bool has_more = warehouse::CountOf(link, Table(spare)) > next_count;
+    if (!has_more) link.Execute("DROP TABLE " + Table(spare));
+    throw Error(
+        ErrorKind::kFailed, "{}{}", kOvertaken,
+        has_more ? fmt::format(" Its latest rows went into the copy, which is kept as {}.", Excerpt(spare.name)) : "");
   }
 
   std::string IsAmong(const std::vector<std::string>& keys, const std::string& table) const {

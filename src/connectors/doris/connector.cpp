@@ -60,6 +60,7 @@ class DorisConnection final : public warehouse::Warehouse {
     RefuseLongNames(table, {}, 64);
   }
 
+  std::string CreateSchemaSql(const std::string& schema) const override { return "CREATE DATABASE " + Name(schema); }
   std::string Declaration(const Column& column) override {
     const Type type = warehouse::TypeToHold(column);
     const std::string held = HeldType(type, column.key_part > 0);

@@ -47,6 +47,13 @@ class Relative final : public warehouse::Warehouse {
     const net::Url url = net::Url::Parse(site().url).value_or(net::Url());
     return url.Authority() + url.path;
   }
+  Schemas schemas() const override { return Schemas::kInside; }
+  // Before version 7, Greenplum's partitions are heirs.
+  warehouse::Inquiries inquiries() const override {
+    warehouse::Inquiries own = product_ == Product::kRedshift ? warehouse::Inquiries() : warehouse::PostgresInquiries();
+    own.heirs.clear();
+    return own;
+  }
   bool HasTransactions() const override { return true; }
   bool MixesDefinitionsWithRows() const override { return product_ != Product::kHologres; }
   bool NamesDerivedColumns() const override { return true; }

@@ -2,6 +2,8 @@
 
 #include <mongoc/mongoc.h>
 
+#include <algorithm>
+#include <array>
 #include <future>
 #include <mutex>
 #include <thread>
@@ -40,6 +42,14 @@ void StartLibrary() {
   if (error.domain == MONGOC_ERROR_STREAM && error.code == MONGOC_ERROR_STREAM_SOCKET)
     throw Error(ErrorKind::kUnavailable, "Connection '{}' was lost: {}", connection, Sentence(message));
   throw Error(ErrorKind::kUnavailable, "Cannot reach connection '{}': {}", connection, Sentence(message));
+}
+
+// A server's greeting has only the version of its protocol.
+void RequireVersion(const std::string& connection, std::int64_t protocol) {
+  constexpr std::int64_t kOldestProtocol = 13;
+  constexpr std::array kFromSix{"3.6", "4.0", "4.2", "4.4"};
+  if (protocol >= kOldestProtocol) return;
+  RefuseOldServer(connection, "MongoDB", kFromSix.at(std::clamp<std::int64_t>(protocol, 6, 9) - 6), "5.0");
 }
 
 // Work that cannot be interrupted, on a thread that is left behind if it has not ended.
@@ -110,7 +120,9 @@ struct Client::Link {
     mongoc_server_description_t* primary = mongoc_client_select_server(client.get(), true, nullptr, &error);
     if (primary == nullptr) Fail(name, error);
     server = mongoc_server_description_id(primary);
+    const std::int64_t protocol = Bson(*mongoc_server_description_hello_response(primary)).Integer("maxWireVersion");
     mongoc_server_description_destroy(primary);
+    RequireVersion(name, protocol);
     session.reset(mongoc_client_start_session(client.get(), nullptr, &error));
     if (!session) Fail(name, error);
     const std::scoped_lock lock(mutex);

@@ -20,6 +20,7 @@ class MongoConnection final : public Connection {
       tables.push_back({{"", name}});
     return tables;
   }
+  std::string TableKey(const std::string& table) override { return CollectionName(table); }
   std::unique_ptr<Source> ReadTable(const std::string& table, const Paging& paging) override {
     return mongodb::ReadCollection(site_, CollectionName(table), paging);
   }

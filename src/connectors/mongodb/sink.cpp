@@ -2,6 +2,7 @@
 
 #include "base/sparse.h"
 #include "base/text.h"
+#include "connectors/mongodb/carry_over.h"
 #include "connectors/mongodb/publish.h"
 #include "connectors/mongodb/rename.h"
 #include "connectors/mongodb/source.h"
@@ -101,12 +102,17 @@ class CollectionSink final : public TableSink {
 
     // The stage of a whole collection becomes it. Any other only compares keys as the collection does.
     Bson options = is_new ? options_ : target->options;
+    std::vector<std::string> losses;
+    const std::vector<std::string> gone = is_new && target ? GoneFields(names) : std::vector<std::string>();
+    if (is_new && target) options = CarryOptions(target->options, options_, gone, losses);
     if (!is_whole) options = options.Has("collation") ? Bson("collation", options.Part("collation")) : Bson();
     const auto staged = std::make_shared<StagedLoad>(site(), writes_, client, name_, options);
     std::vector<std::string> warnings;
     std::vector<Bson> indexes;
     if (is_new) indexes = Designed(DesignTable(request(), columns(), rows, evaluator, warnings));
     const auto renames = request().renamed.empty() ? request().renamed : PendingRenames(ReadColumns(), request());
+    if (is_new && target) CarryIndexes(IndexesOf(client, name_), gone, indexes, losses);
+    WarnOfLosses(losses, warnings);
     if (is_whole && !is_new) indexes = WithRenamedFields(IndexesOf(client, name_), renames);
 
     Load load = InsertRows(client, staged->stage(), names, *evaluator.Stream(Admitted(rows, fit, is_new, evaluator)));
@@ -147,6 +153,12 @@ class CollectionSink final : public TableSink {
       names.push_back(std::to_string(names.size()));
     }
     InsertRows(client, collection, names, *evaluator.Stream(AdmitKeys(keys, intakes, evaluator)));
+  }
+
+  std::vector<std::string> GoneFields(const std::vector<std::string>& names) const {
+    std::vector<std::string> gone = ColumnNames(ReadCollection(site(), name_, {})->schema());
+    std::erase_if(gone, [&](const std::string& name) { return name == "_id" || std::ranges::count(names, name) > 0; });
+    return gone;
   }
 
   static bool CanIndex(const std::string& name) {

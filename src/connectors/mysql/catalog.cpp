@@ -2,9 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <map>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "connectors/mysql/dialect.h"
+#include "connectors/mysql/type_map.h"
 
 namespace millrace::mysql {
 namespace {
@@ -14,6 +18,28 @@ std::string Is(const TableName& name) {
 }
 
 std::int64_t NumberIn(const std::string& text) { return std::strtoll(text.c_str(), nullptr, 10); }
+
+// Of `/*!80023 INVISIBLE */`, only the word stays.
+std::string WithoutVersionComments(std::string_view sql) {
+  std::string plain;
+  const auto* done = sql.begin();
+  const auto add_gap = [&](std::string_view gap) {
+    for (std::size_t start = gap.find("/*!"); start != std::string_view::npos; start = gap.find("/*!")) {
+      const std::size_t text = std::min(gap.find_first_not_of("0123456789", start + 3), gap.size());
+      const std::size_t end = std::min(gap.find("*/", text), gap.size());
+      plain.append(gap.substr(0, start)).append(gap.substr(text, end - text));
+      gap.remove_prefix(std::min(end + 2, gap.size()));
+    }
+    plain += gap;
+  };
+  for (const std::string_view token : SqlTokens(sql, Lexicon::kMysql)) {
+    add_gap({done, token.begin()});
+    plain += token;
+    done = token.end();
+  }
+  add_gap({done, sql.end()});
+  return plain;
+}
 
 }  // namespace
 
@@ -59,6 +85,8 @@ std::vector<TableColumn> ColumnsOf(Session& session, const TableName& table) {
     // MariaDB spells a default as SQL.
     const bool has_default = row[session.is_mariadb() ? 12 : 13] != "1";
     columns.back().is_null_by_default = !has_default && row[5] != "NO" && row[6].find("GENERATED") == std::string::npos;
+    columns.back().is_generated = row[6].find(" GENERATED") != std::string::npos;
+    columns.back().is_invisible = row[6].find("INVISIBLE") != std::string::npos;
   }
   for (const auto& row : session.Query(
            "SELECT COLUMN_NAME, SEQ_IN_INDEX FROM information_schema.STATISTICS WHERE INDEX_NAME = 'PRIMARY' AND " +
@@ -68,6 +96,40 @@ std::vector<TableColumn> ColumnsOf(Session& session, const TableName& table) {
     }
   }
   return columns;
+}
+
+std::vector<TableColumn> UsersColumnsOf(Session& session, const TableName& table) {
+  std::vector<TableColumn> columns = ColumnsOf(session, table);
+  std::erase_if(columns, [](const TableColumn& column) { return column.name == kRowColumn && column.fills_itself; });
+  return columns;
+}
+
+void MarkInstants(Session& session, std::vector<ResultColumn>& columns) {
+  std::map<std::string, std::vector<TableColumn>> tables;
+  for (ResultColumn& column : columns) {
+    if (column.table.name.empty() || TypeRead(column).type.kind != Kind::kTimestamp) continue;
+    const auto [table, is_new] = tables.try_emplace(column.table.Sql());
+    if (is_new) table->second = ColumnsOf(session, column.table);
+    const auto stored = std::ranges::find(table->second, column.stored_name, &TableColumn::name);
+    column.is_instant = stored != table->second.end() && HoldsInstants(*stored);
+  }
+}
+
+std::string DefinitionOf(Session& session, const TableName& table) {
+  std::string sql;
+  session.Execute("SET sql_quote_show_create = 1");
+  session.InMode("", [&] { sql = session.Query("SHOW CREATE TABLE " + Dialect().Table(table)).at(0).at(1); });
+  return WithoutVersionComments(sql);
+}
+
+std::string RequiredKey(Session& session) {
+  constexpr unsigned long kRequiresFrom = 80'013;
+  constexpr unsigned long kHidesFrom = 80'023;
+  const char* setting = session.is_mariadb() ? "innodb_force_primary_key" : "sql_require_primary_key";
+  if (session.version() < kRequiresFrom || session.Query(fmt::format("SELECT @@{}", setting)).at(0).at(0) == "0")
+    return "";
+  return fmt::format("{} BIGINT UNSIGNED NOT NULL AUTO_INCREMENT {}PRIMARY KEY", Dialect().Name(kRowColumn),
+                     session.version() >= kHidesFrom ? "INVISIBLE " : "");
 }
 
 bool IsVersioned(Session& session, const TableName& table) {
@@ -82,17 +144,6 @@ std::vector<std::string> LogStatus(Session& session) {
   const TextRows rows = session.Query(is_renamed ? "SHOW BINARY LOG STATUS" : "SHOW MASTER STATUS");
   if (rows.empty()) throw Error(ErrorKind::kFailed, "The server no longer keeps a binary log. Set its log_bin = 'ON'.");
   return rows[0];
-}
-
-std::vector<Reference> ReferencesTo(Session& session, const TableName& table) {
-  std::vector<Reference> references;
-  for (const auto& row :
-       session.Query(fmt::format("SELECT TABLE_NAME, DELETE_RULE FROM information_schema.REFERENTIAL_CONSTRAINTS WHERE "
-                                 "UNIQUE_CONSTRAINT_SCHEMA = {0} AND "
-                                 "REFERENCED_TABLE_NAME = {1} AND (CONSTRAINT_SCHEMA <> {0} OR TABLE_NAME <> {1})",
-                                 Dialect().Text(table.schema), Dialect().Text(table.name))))
-    references.push_back({row[0], row[1] != "RESTRICT" && row[1] != "NO ACTION"});
-  return references;
 }
 
 // The server keeps a view's query with every name in full and in quotes.

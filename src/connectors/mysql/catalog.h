@@ -25,6 +25,8 @@ struct TableColumn {
   int second_digits = 0;
   int key_part = 0;
   bool is_null_by_default = false;
+  bool is_generated = false;
+  bool is_invisible = false;
 };
 
 struct Table {
@@ -38,17 +40,23 @@ TableName ResolveName(Session& session, const std::string& table);
 std::optional<Table> FindTable(Session& session, const TableName& name);
 std::vector<BaseTable> ListTables(Session& session, bool with_views);
 std::vector<TableColumn> ColumnsOf(Session& session, const TableName& table);
+// Without kRowColumn.
+std::vector<TableColumn> UsersColumnsOf(Session& session, const TableName& table);
+// Sets `is_instant` where it applies.
+void MarkInstants(Session& session, std::vector<ResultColumn>& columns);
+// The server's CREATE TABLE for it, with every name in backticks and no comment around what only later versions know.
+std::string DefinitionOf(Session& session, const TableName& table);
+
+// The invisible primary key of a table that needs none but for the server's rule.
+inline constexpr const char* kRowColumn = "_millrace_row";
+// The definition of that column. Empty unless the server takes no table without a primary key.
+std::string RequiredKey(Session& session);
+
 // Whether MariaDB keeps its old rows too.
 bool IsVersioned(Session& session, const TableName& table);
 // The binary log's last file, its length, the only databases that it has, and those that it lacks.
 std::vector<std::string> LogStatus(Session& session);
 
-struct Reference {
-  std::string table;
-  bool follows_deletes = false;
-};
-// The foreign keys of other tables that point at it.
-std::vector<Reference> ReferencesTo(Session& session, const TableName& table);
 // The views that read it, and name such a column.
 std::vector<std::string> ViewsUsing(Session& session, const TableName& table, const std::string& column);
 

@@ -36,6 +36,8 @@ class MysqlConnection final : public sqldb::SqlConnection {
   std::string DefaultSchema() override {
     return Session(site(), Session::Access::kRead, site().environment.stop).database();
   }
+  Schemas schemas() const override { return Schemas::kBeside; }
+  std::string TableKey(const std::string& table) override { return OpenToLook()->Resolve(table).Sql(); }
   std::unique_ptr<Source> ReadTable(const std::string& table, const Paging& paging) override {
     return TableSource(site(), table, paging);
   }

@@ -1,6 +1,7 @@
 #include "connectors/mysql/database.h"
 
 #include <algorithm>
+#include <iterator>
 #include <list>
 #include <ranges>
 
@@ -9,36 +10,12 @@
 #include "base/text.h"
 #include "connectors/mysql/catalog.h"
 #include "connectors/mysql/dialect.h"
+#include "connectors/mysql/references.h"
+#include "connectors/mysql/swap.h"
 #include "connectors/mysql/table.h"
 
 namespace millrace::mysql {
 namespace {
-
-// A table that is built beside another, to take its name.
-struct Swap {
-  TableName name;
-  TableName fresh;
-  TableName old;
-  bool is_done = false;
-};
-
-std::string RenameSql(const TableName& name, const TableName& away, const TableName& in) {
-  return fmt::format("RENAME TABLE {0} TO {1}, {2} TO {0}", Dialect().Table(name), Dialect().Table(away),
-                     Dialect().Table(in));
-}
-
-std::string DropSql(const TableName& name) { return "DROP TABLE IF EXISTS " + Dialect().Table(name); }
-
-// For TDSQL, which cannot rename.
-void CopyTable(Session& session, const TableName& from, const TableName& to) {
-  session.Execute(DropSql(to));
-  session.Execute(fmt::format("CREATE TABLE {} LIKE {}", Dialect().Table(to), Dialect().Table(from)));
-  std::vector<std::string> names;
-  for (const TableColumn& column : ColumnsOf(session, from)) names.push_back(column.name);
-  session.Execute(fmt::format("INSERT INTO {0} ({1}) SELECT {1} FROM {2}", Dialect().Table(to), Dialect().Names(names),
-                              Dialect().Table(from)));
-  session.Execute("COMMIT");
-}
 
 // DDL commits here, so this keeps its own record of what a failed load must take back.
 class MysqlDatabase final : public sqldb::SqlDatabase {
@@ -49,7 +26,7 @@ class MysqlDatabase final : public sqldb::SqlDatabase {
   MysqlDatabase& operator=(const MysqlDatabase&) = delete;
 
   ~MysqlDatabase() override {
-    if (created_.empty() && swaps_.empty()) return;
+    if (created_.empty() && created_databases_.empty() && swaps_.empty()) return;
     try {
       Undo();
     } catch (const std::exception&) {
@@ -60,16 +37,13 @@ class MysqlDatabase final : public sqldb::SqlDatabase {
   void Commit() override {
     session_->Commit();
     created_.clear();
+    created_databases_.clear();
     for (; !swaps_.empty(); swaps_.pop_front()) {
-      Swap& swap = swaps_.front();
-      Perform(swap);
-      try {
-        session_->Execute(DropSql(swap.old));
-      } catch (const Error&) {
-        continue;  // The load stands, and the next rebuild drops it.
-      }
+      swaps_.front().Perform(*session_, true);
+      std::ranges::copy(swaps_.front().Finish(*session_), std::back_inserter(warnings_));
     }
   }
+  std::vector<std::string> Warnings() const override { return warnings_; }
 
   const sqldb::Dialect& dialect() const override { return Dialect(); }
   TextRows Query(const std::string& sql) override { return session_->Query(sql); }
@@ -78,7 +52,7 @@ class MysqlDatabase final : public sqldb::SqlDatabase {
 
   std::unique_ptr<sqldb::SqlTable> Find(const TableName& name) override {
     for (const Swap& swap : std::views::reverse(swaps_)) {
-      if (!swap.is_done && swap.name.Sql() == name.Sql()) return OpenTable(*session_, swap.fresh, nullptr);
+      if (!swap.is_done() && swap.name().Sql() == name.Sql()) return OpenTable(*session_, swap.fresh(), nullptr);
     }
     return FindTable(*session_, name) ? OpenTable(*session_, name, nullptr) : nullptr;
   }
@@ -87,7 +61,7 @@ class MysqlDatabase final : public sqldb::SqlDatabase {
     const std::string server = session_->ServerName();
     const auto table = FindTable(*session_, name);
     if (!table) {
-      if (Query("SELECT 1 FROM information_schema.SCHEMATA WHERE SCHEMA_NAME = " + Dialect().Text(name.schema)).empty())
+      if (!site_.environment.is_copy && LacksDatabase(name))
         throw Error(ErrorKind::kInvalid, "Connection '{}' has no database {}.", site_.name, Excerpt(name.schema));
       return {};
     }
@@ -95,12 +69,7 @@ class MysqlDatabase final : public sqldb::SqlDatabase {
     const bool rebuilds = request.existing == Existing::kRebuild;
     if (!rebuilds) RequireTransactions(*table, described);
     if (rebuilds && table->engine.empty()) sqldb::RefuseRebuild(described, "it is not a plain table");
-    const bool deletes = request.existing == Existing::kTruncate || request.mode == Mode::kWindow;
-    for (const Reference& reference : rebuilds || deletes ? ReferencesTo(*session_, name) : std::vector<Reference>()) {
-      if (rebuilds)
-        sqldb::RefuseRebuild(described, "that would break a foreign key of table " + Excerpt(reference.table));
-      if (reference.follows_deletes) sqldb::RefuseCascade(site_, request, reference.table);
-    }
+    if (table->engine == "InnoDB") CheckReferences(site_, *session_, name, request);
     return {server, server + name.Sql()};
   }
 
@@ -114,22 +83,46 @@ class MysqlDatabase final : public sqldb::SqlDatabase {
   }
 
   std::unique_ptr<sqldb::SqlTable> Create(const TableName& name, const TableDesign& design) override {
-    TableName made = name;
-    std::function<void(bool)> publish;
-    if (FindTable(*session_, name)) {
-      Swap& swap = StartSwap(name, design);
-      made = swap.fresh;
-      publish = [this, &swap](bool is_needed_now) {
-        if (is_needed_now) Perform(swap);
-      };
+    const std::string described = site_.DescribeTable(name.name);
+    if (!FindTable(*session_, name)) {
+      if (site_.environment.is_copy && LacksDatabase(name)) CreateDatabase(name.schema);
+      session_->Execute(DesignSql(*session_, name, design));
+      created_.push_back(name);
+      RequireTransactions(FindTable(*session_, name).value_or(Table{}), described);
+      return OpenTable(*session_, name, nullptr);
     }
-    session_->Execute(DesignSql(*session_, made, design));
-    if (!publish) created_.push_back(name);
-    RequireTransactions(FindTable(*session_, made).value_or(Table{}), site_.DescribeTable(name.name));
-    return OpenTable(*session_, made, publish);
+    const auto earlier = std::ranges::count(swaps_, name.Sql(), [](const Swap& swap) { return swap.name().Sql(); });
+    Swap& swap = swaps_.emplace_back(site_, name, earlier);
+    swap.Prepare(*session_, design);
+    RequireTransactions(FindTable(*session_, swap.fresh()).value_or(Table{}), described);
+    const auto publish = [this, &swap](bool is_needed_now) {
+      if (is_needed_now) swap.Perform(*session_, false);
+    };
+    return OpenTable(*session_, swap.fresh(), publish, swap.losses());
+  }
+
+  std::string RowNumberSql(const std::string& order) override {
+    if (!session_->is_mysql_5()) return SqlDatabase::RowNumberSql(order);
+    Execute("SET @millrace_row = 0");
+    return "(@millrace_row := @millrace_row + 1)";
+  }
+
+  std::string RequiredKeySql() override {
+    const std::string key = RequiredKey(*session_);
+    return key.empty() ? "" : " (" + key + ")";
   }
 
  private:
+  bool LacksDatabase(const TableName& name) {
+    return Query("SELECT 1 FROM information_schema.SCHEMATA WHERE SCHEMA_NAME = " + Dialect().Text(name.schema))
+        .empty();
+  }
+
+  void CreateDatabase(const std::string& name) {
+    Execute(fmt::format("CREATE DATABASE {} CHARACTER SET utf8mb4", Dialect().Name(name)));
+    created_databases_.push_back(name);
+  }
+
   void CreateOwn(const TableName& name, const TableDesign& design) override {
     session_->Execute(DesignSql(*session_, name, design));
   }
@@ -141,52 +134,23 @@ class MysqlDatabase final : public sqldb::SqlDatabase {
                 Printable(table.engine));
   }
 
-  // The names are the same in each run, so what a killed one left is found.
-  Swap& StartSwap(const TableName& name, const TableDesign& design) {
-    for (const TableColumn& column : ColumnsOf(*session_, name)) {
-      if (FindColumn(design.columns, column.name)) continue;
-      for (const std::string& view : ViewsUsing(*session_, name, column.name))
-        sqldb::RefuseRebuild(site_.DescribeTable(name.name), "that would break the view " + Excerpt(view));
-    }
-    const auto earlier = std::ranges::count(swaps_, name.Sql(), [](const Swap& swap) { return swap.name.Sql(); });
-    const std::string ending = fmt::format("{}_{}", Digest(name.name).substr(0, 16), earlier);
-    Swap& swap = swaps_.emplace_back(name, TableName{name.schema, "_millrace_new_" + ending},
-                                     TableName{name.schema, "_millrace_old_" + ending});
-    Execute(DropSql(swap.fresh));
-    Execute(DropSql(swap.old));
-    return swap;
-  }
-
-  bool CanRename() const { return !site_.url.starts_with("tdsql"); }
-
-  void Perform(Swap& swap) {
-    if (swap.is_done) return;
-    CanRename() ? static_cast<void>(Execute(RenameSql(swap.name, swap.old, swap.fresh)))
-                : CopyTable(*session_, swap.name, swap.old);
-    swap.is_done = true;
-    if (CanRename()) return;
-    CopyTable(*session_, swap.fresh, swap.name);
-    Execute(DropSql(swap.fresh));
-  }
-
   // The session may be lost or stopped, so another does it.
   void Undo() {
     session_.reset();
     Session session(site_, Session::Access::kProbe, {});
     for (const Swap& swap : std::views::reverse(swaps_)) {
-      if (!TryLock(session, swap.name)) continue;
-      if (swap.is_done && FindTable(session, swap.old)) {
-        CanRename() ? static_cast<void>(session.Execute(RenameSql(swap.name, swap.fresh, swap.old)))
-                    : CopyTable(session, swap.old, swap.name);
-        session.Execute(DropSql(swap.old));
-      }
-      session.Execute(DropSql(swap.fresh));
+      if (TryLock(session, swap.name())) swap.Undo(session);
     }
     for (const TableName& name : created_) {
       // Another load may have found it meanwhile.
       session.Execute(fmt::format("LOCK TABLES {} WRITE", Dialect().Table(name)));
       if (session.Query(fmt::format("SELECT 1 FROM {} LIMIT 1", Dialect().Table(name))).empty())
-        session.Execute(DropSql(name));
+        DropTable(session, name);
+    }
+    session.Execute("UNLOCK TABLES");
+    for (const std::string& name : created_databases_) {
+      if (session.Query("SHOW TABLES FROM " + Dialect().Name(name)).empty())
+        session.Execute("DROP DATABASE " + Dialect().Name(name));
     }
   }
 
@@ -199,7 +163,9 @@ class MysqlDatabase final : public sqldb::SqlDatabase {
   const Site& site_;
   std::unique_ptr<Session> session_;
   std::vector<TableName> created_;
+  std::vector<std::string> created_databases_;
   std::list<Swap> swaps_;
+  std::vector<std::string> warnings_;
 };
 
 }  // namespace

@@ -64,8 +64,9 @@ class MysqlDialect final : public sqldb::Dialect {
         "information_schema.STATISTICS AS s "
         "WHERE {0} AND INDEX_NAME = 'PRIMARY' AND s.COLUMN_NAME = c.COLUMN_NAME), 0) FROM information_schema.COLUMNS "
         "AS c "
-        "WHERE {0} AND coalesce(GENERATION_EXPRESSION, '') = '' ORDER BY ORDINAL_POSITION",
-        is_it);
+        "WHERE {0} AND coalesce(GENERATION_EXPRESSION, '') = '' AND NOT (COLUMN_NAME = {1} AND EXTRA LIKE 'auto%') "
+        "ORDER BY ORDINAL_POSITION",
+        is_it, Text(kRowColumn));
   }
   // A FLOAT's own text has too few digits, and a TIMESTAMP's follows the session's zone, which is fixed.
   std::string RowDigest(const std::vector<std::string>& values, const std::vector<std::string>& types) const override {

@@ -74,14 +74,15 @@ Intake TimeIntake(const TableColumn& column) {
   const Micros first = is_instant ? kMicrosPerSecond : kYear1 * kMicrosPerDay;
   const Micros end = is_instant ? (Micros{INT32_MAX} + 1) * kMicrosPerSecond : kYear10000 * kMicrosPerDay;
   const auto unit = static_cast<Micros>(PowerOfTen(6 - column.second_digits));
-  Type type{is_instant ? Kind::kTimestampTz : Kind::kTimestamp};
+  Type type{is_instant || HoldsInstants(column) ? Kind::kTimestampTz : Kind::kTimestamp};
   if (column.base == "time") type.kind = Kind::kTime;
   return {type, [=, declared = column.declared](const Vector& values, std::size_t row) -> std::string {
             const auto time = values.Get<Micros>(row);
             if (time < first || time >= end)
-              return is_instant ? "lies outside the years 1970 to 2038 of MySQL's TIMESTAMP. As a timestamp with no "
-                                  "zone, it would go into a DATETIME"
-                                : "lies outside MySQL's years 1 to 9999";
+              return is_instant
+                         ? "lies outside the years 1970 to 2038 of MySQL's TIMESTAMP. A table that Millrace creates, "
+                           "as by 'existing: rebuild', holds it"
+                         : "lies outside MySQL's years 1 to 9999";
             return time % unit == 0 ? "" : fmt::format("would be rounded by MySQL's {}", declared);
           }};
 }
@@ -119,7 +120,7 @@ Intake LabelIntake(const TableColumn& column) {
 }
 
 Intake TextIntake(const TableColumn& column, const Type& input) {
-  if (column.comment == kNumericMark) return {{Kind::kNumeric}};
+  if (column.comment.ends_with(kNumericMark)) return {{Kind::kNumeric}};
   // MariaDB's JSON is this, with a check.
   if (column.base == "longtext" && (input.kind == Kind::kJson || input.IsNested())) return {{Kind::kJson}};
   const bool counts_characters = column.base.ends_with("char");
@@ -154,6 +155,12 @@ bool KeepsNumbers(std::string_view json) {
   return true;
 }
 
+Intake PaddedKeyIntake(const TableColumn& column) {
+  return {Type::Text(static_cast<int>(column.characters)), [](const Vector& values, std::size_t row) {
+            return values.Text(row).ends_with(' ') ? "ends in a space, which a key ignores before MySQL 8.0.17" : "";
+          }};
+}
+
 Intake ValueIntake(const TableColumn& column, const Type& input) {
   const std::map<std::string, int> widths{{"tinyint", 8}, {"smallint", 16}, {"mediumint", 24},
                                           {"int", 32},    {"bigint", 64},   {"bit", column.precision}};
@@ -177,6 +184,7 @@ Intake ValueIntake(const TableColumn& column, const Type& input) {
                          : "holds a number that MySQL's JSON would round. Load it into a text column";
             }};
   }
+  if (base == "varchar" && column.comment.ends_with(kPaddedKeyMark)) return PaddedKeyIntake(column);
   if (!column.collation.empty() || base == "uuid" || base.starts_with("inet")) return TextIntake(column, input);
   return Taking(
       {Kind::kBinary}, column, [bytes = column.bytes, pads = base == "binary"](const Vector& values, std::size_t row) {

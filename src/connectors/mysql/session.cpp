@@ -84,7 +84,8 @@ std::vector<ResultColumn> ColumnsOf(MYSQL_RES* result) {
     mariadb_field_attr(&format, field, MARIADB_FIELD_ATTR_FORMAT_NAME);
     columns.push_back({field->name, field->type, field->flags, field->length, field->decimals,
                        field->charsetnr == kBinaryCharset, field->db_length > 0,
-                       field->type == MYSQL_TYPE_JSON || std::string_view(format.str, format.length) == "json"});
+                       field->type == MYSQL_TYPE_JSON || std::string_view(format.str, format.length) == "json",
+                       TableName{field->db, field->org_table}, field->org_name});
   }
   return columns;
 }
@@ -124,7 +125,9 @@ Session::Session(const Site& site, Access access, const std::stop_token& stop)
                 access == Access::kProbe ? site.timeouts.connect : site.timeouts.stall, stop,
                 {[this, access] { return access == Access::kPlain || (access < Access::kProbe && IsAtWork()); },
                  [this] { Kill(); }}) {
-  if (access != Access::kPlain) Configure(access);
+  if (access == Access::kPlain) return;
+  RequireVersion();
+  Configure(access);
 }
 
 Session::~Session() {
@@ -135,6 +138,21 @@ Session::~Session() {
   // Waiting for the rollback means that the locks are gone when the next attempt asks for them.
   const Wait wait(watchdog_);
   mysql_rollback(connection_.get());
+}
+
+void Session::RequireVersion() const {
+  const unsigned long found = version();
+  if (found >= (is_mariadb_ ? 101'100 : 50'700)) return;
+  RefuseOldServer(site_.name, is_mariadb_ ? "MariaDB" : "MySQL",
+                  fmt::format("{}.{}.{}", found / 10'000, found / 100 % 100, found % 100),
+                  is_mariadb_ ? "10.11" : "5.7");
+}
+
+void Session::InMode(const std::string& mode, const std::function<void()>& work) {
+  Execute("SET @millrace_mode = @@sql_mode");
+  Execute("SET sql_mode = " + QuoteText(mode));
+  work();
+  Execute("SET sql_mode = @millrace_mode");
 }
 
 // No value, and no count of rows, may depend on the server's set-up. Users' SQL keeps the rest of its mode.

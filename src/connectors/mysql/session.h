@@ -29,6 +29,9 @@ struct ResultColumn {
   bool is_binary = false;
   bool is_stored = false;  // A table's column, and no expression.
   bool is_json = false;
+  TableName table;  // Where it comes from unchanged, if anywhere, and its name there.
+  std::string stored_name;
+  bool is_instant = false;  // A DATETIME that holds instants in UTC, as MarkInstants finds.
 };
 
 // Valid until the next. A value is null for NULL.
@@ -57,6 +60,8 @@ class Session {
   bool is_mariadb() const { return is_mariadb_; }
   // As in 80036.
   unsigned long version() const;
+  // MySQL 5.7, which has no WITH and no window functions.
+  bool is_mysql_5() const { return !is_mariadb_ && version() < 80'000; }
   // The same through any address, where the server has an id.
   std::string ServerName();
 
@@ -64,6 +69,9 @@ class Session {
   unsigned error_code() const;
   // Throws if the connection has been lost since the last commit.
   void BeginAgain() { Execute("DO 0"); }
+
+  // Does `work` under another sql_mode. After a failure the session is of no further use.
+  void InMode(const std::string& mode, const std::function<void()>& work);
 
   // One statement.
   TextRows Query(const std::string& sql);
@@ -91,6 +99,7 @@ class Session {
   void Commit();
 
  private:
+  void RequireVersion() const;
   void Configure(Access access);
   void Send(const std::string& sql);
   [[noreturn]] void Fail(unsigned code, std::string_view state, std::string_view message) const;

@@ -8,6 +8,7 @@
 #include "connectors/mysql/commit_watch.h"
 #include "connectors/mysql/dialect.h"
 #include "connectors/mysql/row_reader.h"
+#include "sqldb/definition_text.h"
 #include "sqldb/pager.h"
 #include "sqldb/query_columns.h"
 #include "sqldb/script.h"
@@ -23,8 +24,18 @@ struct Subject {
   std::optional<Table> table;
   std::vector<TableColumn> declared;
   bool is_ordered = false;
+  bool lacks_limit = false;  // It ends in its ORDER BY.
   SessionLender lend;
 };
+
+bool EndsInOrder(const std::string& query) {
+  bool is_ordered = false;
+  for (const std::string_view token : sqldb::OuterTokens(query, Lexicon::kMysql)) {
+    const std::string word = FoldCase(token);
+    is_ordered = word == "order" || (is_ordered && !IsOneOf(word, {"limit", "offset", "fetch", "for", "lock"}));
+  }
+  return is_ordered;
+}
 
 // A TIME may be a duration of up to 838 hours. The type is a guess that none is.
 class MysqlSource final : public ScannedSource, private CommitWatch {
@@ -34,7 +45,9 @@ class MysqlSource final : public ScannedSource, private CommitWatch {
         subject_(std::move(subject)),
         described_(session.Describe(subject_.sql)),
         server_(session.ServerName()),
+        names_subqueries_(!session.is_mysql_5()),
         page_size_(paging.size) {
+    MarkInstants(session, described_);
     const std::vector<std::string> names = sqldb::NamesToRead(described_);
     for (std::size_t i = 0; i < names.size(); ++i) {
       Column& column = schema_.emplace_back(names[i], types_.emplace_back(TypeRead(described_[i])).type);
@@ -82,7 +95,7 @@ class MysqlSource final : public ScannedSource, private CommitWatch {
 
   std::unique_ptr<Scan> StartScan(const ScanRequest& request) override {
     sqldb::Select select = SelectFor(request);
-    // MariaDB ignores the order of a subquery, so a query is wrapped only where it must be.
+    // A query is wrapped only where it must be.
     const bool is_exact =
         std::ranges::all_of(Pick(types_, request.columns), [](const ReadType& type) { return type.ending.empty(); });
     const bool is_as_written =
@@ -130,7 +143,7 @@ class MysqlSource final : public ScannedSource, private CommitWatch {
   }
 
   std::string NameInSql(std::size_t column) const {
-    return subject_.table ? Dialect().Name(described_[column].name) : fmt::format("c{}", column);
+    return subject_.table || !names_subqueries_ ? Dialect().Name(described_[column].name) : fmt::format("c{}", column);
   }
 
   // Text is only ever tested for equality, where a collation that ignores case lets more rows through.
@@ -171,10 +184,18 @@ class MysqlSource final : public ScannedSource, private CommitWatch {
                          .page_size = page_size_};
     for (const std::size_t column : page_key_) select.key.push_back(PageColumnOf(column));
     if (subject_.table) return select;
+    // Only a limit makes the server keep the order of a subquery.
+    const std::string query = subject_.lacks_limit && page_key_.empty()
+                                  ? fmt::format("{}\nLIMIT {}", subject_.sql, UINT64_MAX)
+                                  : subject_.sql;
+    if (!names_subqueries_) {
+      select.from = fmt::format("({}\n) AS {}", query, select.from);
+      return select;
+    }
     std::vector<std::string> names;
     names.reserve(schema_.size());
     for (std::size_t i = 0; i < schema_.size(); ++i) names.push_back(NameInSql(i));
-    select.with = fmt::format("WITH {} ({}) AS ({}\n) ", select.from, Join(names), subject_.sql);
+    select.with = fmt::format("WITH {} ({}) AS ({}\n) ", select.from, Join(names), query);
     return select;
   }
 
@@ -184,7 +205,9 @@ class MysqlSource final : public ScannedSource, private CommitWatch {
     const auto is_same = [](const ResultColumn& a, const ResultColumn& b) {
       return a.name == b.name && TypeRead(a).type == TypeRead(b).type;
     };
-    if (std::ranges::equal(session->Describe(subject_.sql), described_, is_same)) return session;
+    std::vector<ResultColumn> now = session->Describe(subject_.sql);
+    MarkInstants(*session, now);
+    if (std::ranges::equal(now, described_, is_same)) return session;
     sqldb::FailOnChangedColumns(subject_.description);
   }
 
@@ -192,6 +215,7 @@ class MysqlSource final : public ScannedSource, private CommitWatch {
   Subject subject_;
   std::vector<ResultColumn> described_;
   std::string server_;
+  bool names_subqueries_;  // The server takes WITH, which gives a query's columns names of our own.
   std::int64_t page_size_;
   std::vector<std::size_t> page_key_;
   std::vector<ReadType> types_;
@@ -215,7 +239,9 @@ std::unique_ptr<ScannedSource> TableSource(const Site& site, const std::string& 
     site.RefuseTable(table, names);
   }
   // A star would leave out invisible columns.
-  subject.declared = ColumnsOf(session, name);
+  subject.declared = subject.lend ? ColumnsOf(session, name) : UsersColumnsOf(session, name);
+  // The catalog lists only the columns that the user may read, and a star is refused unless those are all.
+  if (site.environment.is_copy) session.Describe("SELECT * FROM " + Dialect().Table(name));
   for (const TableColumn& column : subject.declared) names.push_back(column.name);
   subject.sql = fmt::format("SELECT {} FROM {}", names.empty() ? "*" : Dialect().Names(names), Dialect().Table(name));
   // Only InnoDB gives the pages one snapshot.
@@ -229,6 +255,7 @@ std::unique_ptr<Source> QuerySource(const Site& site, const std::string& query, 
   Subject subject{.description = site.DescribeQuery(),
                   .sql = sqldb::WithLiterals(text, Dialect(), site.environment.parameters),
                   .is_ordered = std::ranges::count(text.words, "order") > 0 || text.words[0] == "show"};
+  subject.lacks_limit = EndsInOrder(subject.sql);
   Session session(site, Session::Access::kRead, site.environment.stop);
   subject.identity = fmt::format("a query of {} in database {}", text.Tables(), session.database());
   return std::make_unique<MysqlSource>(site, std::move(subject), paging, session);

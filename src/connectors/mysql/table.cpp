@@ -2,19 +2,21 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "connectors/mysql/bulk_load.h"
 #include "connectors/mysql/dialect.h"
 #include "connectors/mysql/intake.h"
 #include "connectors/mysql/type_map.h"
+#include "sqldb/definition_text.h"
 
 namespace millrace::mysql {
 namespace {
 
 // Of a long text, an index takes the start.
 std::string StageIndex(const std::vector<TableColumn>& columns, const std::vector<std::string>& keys) {
-  const std::int64_t most = 750 / std::ssize(keys);
+  const std::int64_t most = kIndexCharacters / std::ssize(keys);
   std::vector<std::string> parts;
   for (const TableColumn& column : columns) {
     if (std::ranges::count(keys, column.name) == 0 || column.base == "json") continue;
@@ -29,7 +31,7 @@ std::string StageIndex(const std::vector<TableColumn>& columns, const std::vecto
 
 // `types` are those of `columns`, as they are created.
 std::string DeclaredIndex(const IndexDesign& index, const Schema& columns, const std::vector<std::string>& types) {
-  const std::int64_t most = 750 / std::ssize(index.parts);
+  const std::int64_t most = kIndexCharacters / std::ssize(index.parts);
   std::vector<std::string> parts;
   for (const auto& [name, descends] : index.parts) {
     const std::string& type = types.at(FindColumn(columns, name).value_or(0));
@@ -40,10 +42,39 @@ std::string DeclaredIndex(const IndexDesign& index, const Schema& columns, const
   return fmt::format("KEY {} ({})", Dialect().Name(index.name), Join(parts));
 }
 
+std::string TypeOf(const TableColumn& column) {
+  return column.collation.empty() ? column.declared : column.declared + " COLLATE " + column.collation;
+}
+
+// Of a generated column, in its brackets. The catalog's own copy of it has its quotes escaped once too often.
+std::string ExpressionOf(Session& session, const TableName& table, const std::string& column) {
+  constexpr Lexicon kOwn = Lexicon::kMysql;
+  const std::string definition = DefinitionOf(session, table);
+  for (const std::string_view item : sqldb::ListItems(sqldb::FirstBrackets(definition, kOwn), kOwn)) {
+    if (!item.starts_with(Dialect().Name(column) + " ")) continue;
+    for (const auto& [keyword, sql] : sqldb::ColumnClauses(item, kOwn)) {
+      if (keyword == "generated") return std::string(sqldb::FirstBrackets(sql, kOwn));
+    }
+  }
+  return "";
+}
+
+[[noreturn]] void RefuseGenerated(const std::string& column, const std::string& how) {
+  throw Error(ErrorKind::kFailed,
+              "Column {} is generated: the table computes it {}, and would discard the input's value. Leave the column "
+              "out with a select node.",
+              Excerpt(column), how);
+}
+
 class MysqlTable final : public sqldb::SqlTable {
  public:
-  MysqlTable(Session& session, TableName name, std::vector<TableColumn> columns, std::function<void(bool)> publish)
-      : session_(session), name_(std::move(name)), columns_(std::move(columns)), publish_(std::move(publish)) {}
+  MysqlTable(Session& session, TableName name, std::vector<TableColumn> columns, std::function<void(bool)> publish,
+             std::vector<std::string> losses = {})
+      : session_(session),
+        name_(std::move(name)),
+        columns_(std::move(columns)),
+        publish_(std::move(publish)),
+        losses_(std::move(losses)) {}
 
   std::string Sql() const override { return Dialect().Table(name_); }
 
@@ -71,7 +102,7 @@ class MysqlTable final : public sqldb::SqlTable {
         const bool is_there = place < columns_.size();
         column.not_null = is_there && columns_[place].not_null;
         column.key_part = is_there ? columns_[place].key_part : 0;
-        const std::string type = TypesToCreate({column}, session_.is_mariadb())[0];
+        const std::string type = TypesToCreate({column}, session_)[0];
         changes.push_back(fmt::format("{} COLUMN {} {}", verb, Dialect().Name(column.name), WithCharset(type)));
       }
     }
@@ -82,7 +113,7 @@ class MysqlTable final : public sqldb::SqlTable {
   void Alter(const TableFit& fit) override {
     for (const std::string& sql : AlterSql(fit)) {
       session_.Execute(sql);
-      columns_ = ColumnsOf(session_, name_);
+      columns_ = UsersColumnsOf(session_, name_);
     }
   }
 
@@ -104,31 +135,75 @@ class MysqlTable final : public sqldb::SqlTable {
   void Empty() override { session_.Execute("DELETE FROM " + Sql()); }
 
   Load Append(const Rel& rows, const std::vector<std::size_t>& places, Evaluator& evaluator) override {
-    return BulkLoad(session_, Sql(), Pick(columns_, places), rows, evaluator);
+    const std::vector<TableColumn> columns = Pick(columns_, places);
+    if (std::ranges::any_of(columns, &TableColumn::is_generated)) return AppendBesideGenerated(places, rows, evaluator);
+    return BulkLoad(session_, Sql(), columns, rows, evaluator);
   }
 
-  // Only the statement that creates a temporary table can give it an index without committing.
   std::unique_ptr<SqlTable> NewStage(const std::vector<std::size_t>& places,
                                      const std::vector<std::string>& keys) override {
-    const TableName name{name_.schema, "_millrace_" + RandomName()};
     std::vector<TableColumn> columns = Pick(columns_, places);
     columns.push_back({sqldb::kRankColumn, "bigint", "bigint"});
-    std::vector<std::string> definitions;
-    definitions.reserve(columns.size());
-    for (const TableColumn& column : columns) {
-      definitions.push_back(fmt::format("{} {}{}{} NULL", Dialect().Name(column.name), column.declared,
-                                        column.collation.empty() ? "" : " COLLATE ", column.collation));
-    }
-    session_.Execute(fmt::format("CREATE TEMPORARY TABLE {} ({}{}) ENGINE = InnoDB", Dialect().Table(name),
-                                 Join(definitions), StageIndex(columns, keys)));
-    return std::make_unique<MysqlTable>(session_, name, columns, nullptr);
+    return CreateStage(columns, StageIndex(columns, keys));
   }
 
   void Publish(bool is_needed_now) override {
     if (publish_) publish_(is_needed_now);
   }
+  std::vector<std::string> Losses() const override { return losses_; }
 
  private:
+  // Only the statement that creates a temporary table can give it an index without committing. `more` is further
+  // definitions, each after a comma.
+  std::unique_ptr<MysqlTable> CreateStage(std::vector<TableColumn> columns, const std::string& more) const {
+    const TableName name{name_.schema, "_millrace_" + RandomName()};
+    std::vector<std::string> definitions;
+    for (TableColumn& column : columns) {
+      column.is_generated = false;
+      definitions.push_back(fmt::format("{} {} NULL", Dialect().Name(column.name), TypeOf(column)));
+    }
+    if (std::string key = RequiredKey(session_); !key.empty()) definitions.push_back(std::move(key));
+    session_.Execute(fmt::format("CREATE TEMPORARY TABLE {} ({}{}) ENGINE = InnoDB", Dialect().Table(name),
+                                 Join(definitions), more));
+    return std::make_unique<MysqlTable>(session_, name, columns, nullptr);
+  }
+
+  // LOAD DATA would discard what it is given for a generated column. So the rows go through a stage that computes each
+  // such column again, and the table gets them only if the two agree.
+  Load AppendBesideGenerated(const std::vector<std::size_t>& places, const Rel& rows, Evaluator& evaluator) const {
+    const std::vector<TableColumn> columns = Pick(columns_, places);
+    const auto twin_of = [](std::size_t i) { return Dialect().Name(fmt::format("#computed_{}", i)); };
+    std::vector<std::string> absent;
+    for (const TableColumn& column : columns_) {
+      if (std::ranges::count(columns, column.name, &TableColumn::name) == 0) absent.push_back(column.name);
+    }
+    std::string twins;
+    std::vector<std::string> plain;
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      if (!columns[i].is_generated) plain.push_back(columns[i].name);
+      if (!columns[i].is_generated) continue;
+      const std::string expression = ExpressionOf(session_, name_, columns[i].name);
+      if (expression.empty() || !sqldb::ColumnUsed(expression, Lexicon::kMysql, absent).empty())
+        RefuseGenerated(columns[i].name, "from a column that the input lacks");
+      twins += fmt::format(", {} {} AS {} VIRTUAL", twin_of(i), TypeOf(columns[i]), expression);
+    }
+    const auto stage = CreateStage(columns, twins);
+    Load load = BulkLoad(session_, stage->Sql(), columns, rows, evaluator);
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      if (!columns[i].is_generated) continue;
+      const std::string name = Dialect().Name(columns[i].name);
+      const std::string differs = Dialect().Differs(name, twin_of(i), rows.schema()[i].type);
+      for (const auto& row :
+           session_.Query(fmt::format("SELECT ifnull({}, 'NULL'), ifnull({}, 'NULL') FROM {} WHERE {} LIMIT 1", name,
+                                      twin_of(i), stage->Sql(), differs)))
+        RefuseGenerated(columns[i].name, fmt::format("as {} where the input has {}", Excerpt(row[1]), Excerpt(row[0])));
+    }
+    session_.Execute(
+        fmt::format("{} SELECT {} FROM {}", Dialect().InsertSql(Sql(), plain), Dialect().Names(plain), stage->Sql()));
+    session_.RefuseWarnings(1);
+    return load;
+  }
+
   // Only text holds every integer and every double. A column whose values are all short can become a DOUBLE instead.
   void NarrowIfShort(Column& column) const {
     const int scale = column.type.scale;
@@ -149,28 +224,40 @@ class MysqlTable final : public sqldb::SqlTable {
   TableName name_;
   std::vector<TableColumn> columns_;
   std::function<void(bool)> publish_;
+  std::vector<std::string> losses_;
 };
 
 }  // namespace
 
-std::unique_ptr<sqldb::SqlTable> OpenTable(Session& session, const TableName& name, std::function<void(bool)> publish) {
-  return std::make_unique<MysqlTable>(session, name, ColumnsOf(session, name), std::move(publish));
+std::unique_ptr<sqldb::SqlTable> OpenTable(Session& session, const TableName& name, std::function<void(bool)> publish,
+                                           std::vector<std::string> losses) {
+  return std::make_unique<MysqlTable>(session, name, UsersColumnsOf(session, name), std::move(publish),
+                                      std::move(losses));
 }
 
-std::string DesignSql(const Session& session, const TableName& name, const TableDesign& design) {
-  const std::vector<std::string> types = TypesToCreate(design.columns, session.is_mariadb());
+std::string DesignSql(Session& session, const TableName& name, const TableDesign& design) {
+  return DesignSql(session, name, design, {TypesToCreate(design.columns, session), design.lookup});
+}
+
+std::string DesignSql(Session& session, const TableName& name, const TableDesign& design,
+                      const TableDefinition& definition) {
+  const std::vector<std::string>& types = definition.types;
   std::vector<std::string> parts = types;
   for (std::size_t i = 0; i < parts.size(); ++i) parts[i] = Dialect().Name(design.columns[i].name) + " " + parts[i];
-  if (!design.primary_key.empty())
-    parts.push_back(fmt::format("PRIMARY KEY ({})", Dialect().Names(design.primary_key)));
-  if (!design.lookup.empty()) parts.push_back(fmt::format("KEY ({})", Dialect().Names(design.lookup)));
+  const std::string key = design.primary_key.empty()
+                              ? RequiredKey(session)
+                              : fmt::format("PRIMARY KEY ({})", Dialect().Names(design.primary_key));
+  if (!key.empty()) parts.push_back(key);
+  parts.insert(parts.end(), definition.parts.begin(), definition.parts.end());
+  if (!definition.lookup.empty()) parts.push_back(fmt::format("KEY ({})", Dialect().Names(definition.lookup)));
   for (const IndexDesign& index : design.indexes) parts.push_back(DeclaredIndex(index, design.columns, types));
   const auto statements = QueryText::SplitScript(design.properties, Lexicon::kMysql);
   const bool has_charset = !statements.empty() && std::ranges::any_of(statements[0].words, [](const std::string& word) {
     return word == "charset" || word == "character" || word == "collate";
   });
-  return std::string(Trim(fmt::format("CREATE TABLE {} ({}) ENGINE = InnoDB {} {}", Dialect().Table(name), Join(parts),
-                                      has_charset ? "" : "DEFAULT CHARSET = utf8mb4", design.properties)));
+  return std::string(Trim(fmt::format("CREATE TABLE {} ({}) ENGINE = InnoDB {}{} {}\n{}", Dialect().Table(name),
+                                      Join(parts), has_charset ? "" : "DEFAULT CHARSET = utf8mb4", definition.options,
+                                      design.properties, definition.partitions)));
 }
 
 }  // namespace millrace::mysql

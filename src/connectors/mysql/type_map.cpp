@@ -6,6 +6,7 @@
 #include <array>
 #include <charconv>
 
+#include "base/text.h"
 #include "connectors/mysql/dialect.h"
 
 namespace millrace::mysql {
@@ -54,7 +55,8 @@ bool IsPortable(const NativeType& native) {
 // A row's VARCHARs, and an index's, share a number of bytes.
 struct Room {
   int row_characters = 15'000;
-  int key_characters = 0;  // For each.
+  int key_characters = 0;        // For each.
+  bool takes_timestamps = true;  // MySQL 5.7 would give a TIMESTAMP the present time whenever its row is updated.
 };
 
 std::string TextType(const Column& column, Room& room) {
@@ -69,7 +71,7 @@ std::string TextType(const Column& column, Room& room) {
 std::string TypeToCreate(const Column& column, Room& room) {
   const Type& type = column.type;
   const bool is_key = column.key_part > 0;
-  if (IsPortable(column.native) &&
+  if (IsPortable(column.native) && (room.takes_timestamps || type.kind != Kind::kTimestampTz) &&
       !(is_key && (column.native.name.ends_with("text") || column.native.name.ends_with("blob"))))
     return column.native.name;
   switch (type.kind) {
@@ -84,8 +86,8 @@ std::string TypeToCreate(const Column& column, Room& room) {
     case Kind::kBoolean: return "TINYINT(1)";
     case Kind::kDate: return "DATE";
     case Kind::kTime: return "TIME(6)";
-    case Kind::kTimestamp: return "DATETIME(6)";
-    case Kind::kTimestampTz: return "TIMESTAMP(6)";
+    case Kind::kTimestamp:
+    case Kind::kTimestampTz: return "DATETIME(6)";
     case Kind::kUuid: return "CHAR(36)";
     case Kind::kBinary: return is_key ? fmt::format("VARBINARY({})", room.key_characters * 4) : "LONGBLOB";
     case Kind::kJson:
@@ -100,6 +102,10 @@ std::string TypeToCreate(const Column& column, Room& room) {
 }
 
 }  // namespace
+
+bool HoldsInstants(const TableColumn& column) {
+  return column.base == "datetime" && column.comment.ends_with(kInstantMark);
+}
 
 ReadType TypeRead(const ResultColumn& column) {
   constexpr unsigned kAnyDecimals = 31;
@@ -120,7 +126,7 @@ ReadType TypeRead(const ResultColumn& column) {
     case MYSQL_TYPE_DATE:
     case MYSQL_TYPE_NEWDATE: return {{Kind::kDate}};
     case MYSQL_TYPE_TIME: return {.type = {Kind::kTime}, .compares_alike = false};
-    case MYSQL_TYPE_DATETIME: return {{Kind::kTimestamp}};
+    case MYSQL_TYPE_DATETIME: return {{column.is_instant ? Kind::kTimestampTz : Kind::kTimestamp}};
     case MYSQL_TYPE_TIMESTAMP: return {{Kind::kTimestampTz}};
     case MYSQL_TYPE_NULL: return {{Kind::kNull}};
     default: return TextRead(column);
@@ -143,21 +149,31 @@ int KeyCharacters(const Schema& columns) {
   return std::max(spare / std::max(sharing, 1), 64);
 }
 
+// What a column must say of itself, given the type that it is created with. Empty for nothing.
+std::string_view MarkOf(const Column& column, const std::string& type) {
+  if ((type.starts_with("VARCHAR") || type.starts_with("LONGTEXT")) && column.type.IsNumber()) return kNumericMark;
+  if (type.ends_with(" utf8mb4_bin")) return kPaddedKeyMark;
+  if (column.type.kind == Kind::kTimestampTz && FoldCase(type).starts_with("datetime")) return kInstantMark;
+  return column.inferred && (column.type.IsExactNumber() || column.type.kind == Kind::kDate) ? kInferredMark : "";
+}
+
+std::string_view ExactCollation(const Session& session) {
+  constexpr unsigned long kUnpaddedFrom = 80'017;
+  if (session.is_mariadb()) return "utf8mb4_nopad_bin";
+  return session.version() >= kUnpaddedFrom ? "utf8mb4_0900_bin" : "utf8mb4_bin";
+}
+
 }  // namespace
 
-std::vector<std::string> TypesToCreate(const Schema& columns, bool is_mariadb) {
-  Room room{.key_characters = KeyCharacters(columns)};
+std::vector<std::string> TypesToCreate(const Schema& columns, const Session& session) {
+  Room room{.key_characters = KeyCharacters(columns), .takes_timestamps = !session.is_mysql_5()};
   std::vector<std::string> types;
   for (const Column& column : columns) {
     std::string type = TypeToCreate(column, room);
-    const bool is_text = type.starts_with("VARCHAR") || type == "LONGTEXT";
-    if (is_text && column.key_part > 0) type += is_mariadb ? " COLLATE utf8mb4_nopad_bin" : " COLLATE utf8mb4_0900_bin";
+    if (type.starts_with("VARCHAR") && column.key_part > 0) type.append(" COLLATE ").append(ExactCollation(session));
+    const std::string_view mark = MarkOf(column, type);
     type += column.not_null ? " NOT NULL" : " NULL";
-    if (is_text && column.type.IsNumber()) {
-      type += " COMMENT " + Dialect().Text(kNumericMark);
-    } else if (column.inferred && (column.type.IsExactNumber() || column.type.kind == Kind::kDate)) {
-      type += " COMMENT " + Dialect().Text(kInferredMark);
-    }
+    if (!mark.empty()) type += " COMMENT " + Dialect().Text(mark);
     types.push_back(std::move(type));
   }
   return types;

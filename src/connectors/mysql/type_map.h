@@ -14,6 +14,13 @@ inline constexpr const char* kSystem = "mysql";
 using sqldb::kInferredMark;
 // The comment that marks a column as numbers in text. Tables keep it, so it never changes.
 inline constexpr const char* kNumericMark = "Numbers, kept as text by Millrace so that they keep every digit.";
+// The comments that mark a DATETIME as a timestamptz, and a key whose collation would take 'a ' for 'a'. Those too
+// never change, and a user's own text may stand before each of the three.
+inline constexpr const char* kInstantMark = "Instants in UTC, kept as DATETIME by Millrace so that any year fits.";
+inline constexpr const char* kPaddedKeyMark =
+    "A key in which Millrace stores no trailing space, which this server ignores.";
+
+bool HoldsInstants(const TableColumn& column);
 
 // How one column of a result travels.
 struct ReadType {
@@ -25,6 +32,6 @@ struct ReadType {
 ReadType TypeRead(const ResultColumn& column);
 
 // What follows each name in a CREATE TABLE.
-std::vector<std::string> TypesToCreate(const Schema& columns, bool is_mariadb);
+std::vector<std::string> TypesToCreate(const Schema& columns, const Session& session);
 
 }  // namespace millrace::mysql

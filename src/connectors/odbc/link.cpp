@@ -77,6 +77,21 @@ class OdbcLink final : public warehouse::TextLink {
     return columns;
   }
 
+  // Not every driver can tell. The rule is 0 for CASCADE, 2 for SET NULL and 4 for SET DEFAULT.
+  std::vector<TableName> CascadesFrom(const TableName& table) override {
+    std::u16string schema = Wide(table.schema.empty() ? OwnSchema() : table.schema);
+    std::u16string name = Wide(table.name);
+    auto statement = std::make_unique<Statement>(session_);
+    std::vector<TableName> tables;
+    if (!SQL_SUCCEEDED(SQLForeignKeysW(statement->get(), nullptr, 0, schema.empty() ? nullptr : Units(schema), SQL_NTS,
+                                       Units(name), SQL_NTS, nullptr, 0, nullptr, 0, nullptr, 0)))
+      return tables;
+    for (const auto& row : AllRows(std::move(statement))) {
+      if (IsOneOf(row.at(10), {"0", "2", "4"})) tables.push_back({row.at(5), row.at(6)});
+    }
+    return tables;
+  }
+
   RemoteColumns Describe(const std::string& sql) override {
     Statement statement(session_);
     try {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/type.h"
+#include "warehouse/inquiries.h"
 
 namespace millrace::odbc {
 
@@ -62,6 +63,7 @@ struct Profile {
   // table's quoted name and its bare one, as texts.
   std::string columns_query;
   std::string schema_query;  // Gives the session's schema, where there are schemas.
+  warehouse::Inquiries inquiries;
 
   std::string attributes;  // For the driver, unless the URL has its own.
   std::vector<std::string> set_up;

@@ -1,5 +1,6 @@
 #include "connectors/postgres/catalog.h"
 
+#include <map>
 #include <span>
 
 #include "base/text.h"
@@ -21,17 +22,30 @@ BaseType BaseTypeFrom(std::span<const std::string> row) {
 std::optional<Table> FindTable(Session& session, const TableName& name) {
   // Comparing the names keeps one that is too long from finding the table that it would be cut to.
   const TextRows rows = session.Query(R"(
-      SELECT c.oid, n.nspname, c.relkind, c.relrowsecurity, EXISTS (SELECT FROM pg_inherits WHERE c.oid IN (inhrelid, inhparent))
+      SELECT c.oid, n.nspname, c.relkind, c.relrowsecurity, EXISTS (SELECT FROM pg_inherits WHERE c.oid IN (inhrelid, inhparent)),
+             c.relkind <> 'p' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid)
       FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
       WHERE c.oid = to_regclass($1) AND c.relname::text = $2)",
                                       {name.Sql(), name.name});
   if (rows.empty()) return std::nullopt;
   const std::vector<std::string>& row = rows[0];
-  return Table{row[0], {row[1], name.name}, row[2].at(0), row[3] == "t", row[4] == "t"};
+  return Table{row[0], {row[1], name.name}, row[2].at(0), row[3] == "t", row[4] == "t", row[5] == "t"};
 }
 
 bool HasHeirs(Session& session, const Table& table) {
   return !session.Query("SELECT FROM pg_inherits WHERE inhparent = $1 LIMIT 1", {table.oid}).empty();
+}
+
+// In `tgtype`, 1 is FOR EACH ROW, 2 is BEFORE and 4 is INSERT.
+bool MayRouteRows(Session& session, const Table& table) {
+  const char* sql = R"(
+      SELECT FROM pg_trigger WHERE tgrelid = $1 AND tgtype & 7 = 7 AND tgenabled IN ('O', 'A')
+      UNION ALL SELECT FROM pg_rewrite WHERE ev_class = $1 AND ev_type = '3' AND ev_enabled IN ('O', 'A'))";
+  return !session.Query(sql, {table.oid}).empty();
+}
+
+bool IncludesHeirs(Session& session, const Table& table, std::optional<Heirs> choice) {
+  return choice ? *choice == Heirs::kInclude : MayRouteRows(session, table);
 }
 
 std::vector<std::string> TableNames(Session& session) {
@@ -41,14 +55,29 @@ std::vector<std::string> TableNames(Session& session) {
       WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^(pg_|information_schema$)' ORDER BY 1)");
 }
 
+// The default schema is the first on the search path that has a table. An extension's own tables and schemas are left
+// out, so the chunks of a TimescaleDB table are read through it.
 std::vector<BaseTable> BaseTables(Session& session) {
   std::vector<BaseTable> tables;
+  std::map<std::string, std::size_t> places;
   for (const auto& row : session.Query(R"(
-    SELECT n.nspname, c.relname, pg_table_is_visible(c.oid) FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+    SELECT c.oid, n.nspname, c.relname, pg_table_is_visible(c.oid),
+           array_position(current_schemas(false), n.nspname) > min(array_position(current_schemas(false), n.nspname)) OVER ()
+    FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
     WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition AND n.nspname !~ '^(pg_|information_schema$)'
       AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')
-    ORDER BY 1, 2)")) {
-    tables.push_back({{row[0], row[1]}, row[2] == "t"});
+      AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_namespace'::regclass AND objid = n.oid AND deptype = 'e')
+    ORDER BY 2, 3)")) {
+    places[row[0]] = tables.size();
+    tables.push_back({{row[1], row[2]}, row[3] == "t", row[4] == "t"});
+  }
+  for (const auto& row : session.Query(R"(
+    WITH RECURSIVE line(parent, heir) AS (
+      SELECT inhparent, inhrelid FROM pg_inherits JOIN pg_class c ON c.oid = inhparent WHERE relkind = 'r'
+      UNION SELECT parent, inhrelid FROM line JOIN pg_inherits ON inhparent = heir)
+    SELECT parent, heir FROM line ORDER BY 1, 2)")) {
+    if (places.contains(row[0]) && places.contains(row[1]))
+      tables[places[row[0]]].heirs.push_back(tables[places[row[1]]].name);
   }
   return tables;
 }
@@ -106,6 +135,15 @@ std::vector<std::string> SoleUniqueKey(Session& session, const Table& table) {
   return names;
 }
 
+bool HasPlainIndex(Session& session, const Table& table, const std::string& parts) {
+  const char* sql = R"(
+      SELECT FROM pg_index WHERE indrelid = $1 AND indpred IS NULL AND $2 = (
+        SELECT string_agg(format('"%s"%s', replace(attname, '"', '""'), CASE indoption[part] & 1 WHEN 1 THEN ' DESC' END),
+                          ', ' ORDER BY part)
+        FROM generate_series(0, indnkeyatts - 1) AS part LEFT JOIN pg_attribute ON (attrelid, attnum) = (indrelid, indkey[part])))";
+  return !session.Query(sql, {table.oid, parts}).empty();
+}
+
 double EstimatedRowCount(Session& session, const Table& table) {
   return std::stod(session.Column("SELECT reltuples::numeric FROM pg_class WHERE oid = $1", {table.oid}).at(0));
 }
@@ -161,12 +199,11 @@ std::vector<std::string> GrantsLike(Session& session, const Table& table, const 
 
 std::vector<Reference> ReferencesTo(Session& session, const Table& table) {
   std::vector<Reference> references;
-  for (const auto& row : session.Query(R"(
-      SELECT conrelid::regclass, confdeltype NOT IN ('a', 'r') FROM pg_constraint
-      WHERE contype = 'f' AND confrelid = $1 AND conrelid <> $1)",
-                                       {table.oid})) {
-    references.push_back({row[0], row[1] == "t"});
-  }
+  const std::string sql = fmt::format(R"(
+      SELECT conrelid::regclass, confdeltype NOT IN ('a', 'r'), conrelid IN ({0}) FROM pg_constraint
+      WHERE contype = 'f' AND confrelid IN ({0}))",
+                                      table.kind == 'p' || table.includes_heirs ? kTreeSql : "$1::oid");
+  for (const auto& row : session.Query(sql, {table.oid})) references.push_back({row[0], row[1] == "t", row[2] == "t"});
   return references;
 }
 

@@ -17,6 +17,8 @@ struct Table {
   char kind = 'r';  // pg_class.relkind
   bool has_row_security = false;
   bool is_in_hierarchy = false;  // A partition, or a parent or child by inheritance.
+  bool has_heirs = false;        // By inheritance, and not as partitions.
+  bool includes_heirs = false;   // A load answers for their rows too.
 };
 
 // A type with its domains resolved.
@@ -40,6 +42,14 @@ struct TableColumn {
 std::optional<Table> FindTable(Session& session, const TableName& name);
 // Or partitions.
 bool HasHeirs(Session& session, const Table& table);
+// The ids of the table and of all its heirs or partitions, as a query with the table's id for $1.
+inline constexpr const char* kTreeSql =
+    "WITH RECURSIVE t(id) AS (SELECT $1::oid UNION SELECT inhrelid FROM pg_inherits JOIN t ON inhparent = id) "
+    "SELECT id FROM t";
+// Whether a trigger or rule could send an inserted row to another table.
+bool MayRouteRows(Session& session, const Table& table);
+// Whether a write with that `heirs` answers for the rows of the table's heirs.
+bool IncludesHeirs(Session& session, const Table& table, std::optional<Heirs> choice);
 // As a flow would name them.
 std::vector<std::string> TableNames(Session& session);
 // A partitioned table counts, and its partitions do not.
@@ -55,6 +65,8 @@ bool TakesRowsPlainly(Session& session, const Table& table);
 // The columns of its one unique index, if that compares them as they do themselves, and at once. Otherwise none, as
 // for a table with a constraint that some of its rows may break.
 std::vector<std::string> SoleUniqueKey(Session& session, const Table& table);
+// Whether it has an index of all its rows on these parts, which are spelled as Dialect::IndexParts spells them.
+bool HasPlainIndex(Session& session, const Table& table, const std::string& parts);
 // As the server last found it.
 double EstimatedRowCount(Session& session, const Table& table);
 
@@ -72,8 +84,9 @@ std::vector<std::string> GrantsLike(Session& session, const Table& table, const 
 struct Reference {
   std::string table;
   bool follows_deletes = false;  // By CASCADE, SET NULL or SET DEFAULT.
+  bool is_own = false;           // The table refers to itself.
 };
-// The foreign keys of other tables that point at it.
+// The foreign keys that point at it, or at a partition or an heir that a load answers for.
 std::vector<Reference> ReferencesTo(Session& session, const Table& table);
 
 }  // namespace millrace::postgres

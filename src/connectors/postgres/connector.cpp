@@ -35,6 +35,8 @@ class PostgresConnection final : public sqldb::SqlConnection {
     Session session(site(), Session::Access::kRead, site().environment.stop);
     return session.Column("SELECT coalesce(current_schema(), '')").at(0);
   }
+  Schemas schemas() const override { return Schemas::kInside; }
+  std::string TableKey(const std::string& table) override { return OpenToLook()->Resolve(table).Sql(); }
   std::unique_ptr<Source> ReadTable(const std::string& table, const Paging& paging) override {
     return TableSource(site(), table, paging);
   }
@@ -44,6 +46,10 @@ class PostgresConnection final : public sqldb::SqlConnection {
   std::unique_ptr<ChangeLog> OpenLog() override { return OpenChangeLog(site()); }
 
   const sqldb::Dialect& dialect() const override { return Dialect(); }
+  void Expect(const WriteRequest& request) override {
+    if (request.heirs) heirs_[request.table] = *request.heirs;
+  }
+  std::unique_ptr<Source> ReadBack(const WriteRequest& request) override { return TargetSource(site(), request); }
   bool Holds(const Source& source) const override { return TableOf(source, site()).has_value(); }
   void CheckNames(const std::string& table, const Schema& columns) const override {
     RequireUsableName(TableName::Parse(table).name, "table");
@@ -52,10 +58,16 @@ class PostgresConnection final : public sqldb::SqlConnection {
   std::unique_ptr<sqldb::CallSession> OpenForCalls(bool writes, const std::stop_token& stop) override {
     return OpenCallSession(site(), writes, stop);
   }
-  std::unique_ptr<sqldb::SqlDatabase> OpenToLook() override { return OpenDatabase(site(), Session::Access::kRead); }
+  std::unique_ptr<sqldb::SqlDatabase> OpenToLook() override {
+    return OpenDatabase(site(), Session::Access::kRead, heirs_);
+  }
 
  private:
-  std::unique_ptr<sqldb::SqlDatabase> OpenToWrite() override { return OpenDatabase(site(), Session::Access::kWrite); }
+  std::unique_ptr<sqldb::SqlDatabase> OpenToWrite() override {
+    return OpenDatabase(site(), Session::Access::kWrite, heirs_);
+  }
+
+  HeirChoices heirs_;
 };
 
 }  // namespace

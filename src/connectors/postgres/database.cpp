@@ -12,8 +12,11 @@ namespace {
 
 class PostgresDatabase final : public sqldb::SqlDatabase {
  public:
-  PostgresDatabase(const Site& site, Session::Access access)
-      : site_(site), writes_(access == Session::Access::kWrite), session_(site, access, site.environment.stop) {}
+  PostgresDatabase(const Site& site, Session::Access access, const HeirChoices& heirs)
+      : site_(site),
+        heirs_(heirs),
+        writes_(access == Session::Access::kWrite),
+        session_(site, access, site.environment.stop) {}
 
   void Prepare() override { session_.Execute("SET CONSTRAINTS ALL IMMEDIATE"); }
   void Commit() override { session_.Commit(); }
@@ -32,7 +35,7 @@ class PostgresDatabase final : public sqldb::SqlDatabase {
   }
 
   std::unique_ptr<sqldb::SqlTable> Find(const TableName& name) override {
-    const auto table = FindTable(session_, name);
+    const auto table = FindTarget(name);
     if (!table) return nullptr;
     // The binary form of the rows must be that of the types which the columns have when they arrive.
     if (writes_ && (table->kind == 'r' || table->kind == 'p') && name.name != kLedgerName)
@@ -41,23 +44,21 @@ class PostgresDatabase final : public sqldb::SqlDatabase {
   }
 
   std::vector<std::string> Check(const TableName& name, const WriteRequest& request) override {
-    if (!name.schema.empty() &&
-        session_.Query("SELECT FROM pg_namespace WHERE nspname::text = $1", {name.schema}).empty()) {
+    if (!site_.environment.is_copy && LacksSchema(name)) {
       throw Error(ErrorKind::kInvalid, "Connection '{}' has no schema {}.{}", site_.name, Excerpt(name.schema),
                   Suggest(name.schema, session_.Column("SELECT nspname FROM pg_namespace WHERE nspname !~ "
                                                        "'^(pg_|information_schema$)'")));
     }
-    const auto table = FindTable(session_, name);
+    const auto table = FindTarget(name);
     if (!table) return {};
     if (request.existing == Existing::kRebuild) RequireRebuildable(*table, site_.DescribeTable(request.table));
     const bool deletes = request.existing == Existing::kTruncate || request.mode == Mode::kWindow;
     for (const Reference& reference : ReferencesTo(session_, *table)) {
-      if (deletes && reference.follows_deletes) sqldb::RefuseCascade(site_, request, reference.table);
+      if (deletes && reference.follows_deletes && (!reference.is_own || request.existing == Existing::kKeep))
+        sqldb::RefuseCascade(site_, request, reference.table);
     }
-    return session_.LockNames(
-        "WITH RECURSIVE t(id) AS (SELECT $1::oid UNION SELECT inhrelid FROM pg_inherits JOIN t ON inhparent = id) "
-        "SELECT id FROM t",
-        {table->oid});
+    if (table->has_heirs) CheckHeirs(*table, request, deletes || request.MatchesByKey());
+    return session_.LockNames(kTreeSql, {table->oid});
   }
 
   void Lock(const TableName& name) override {
@@ -70,6 +71,10 @@ class PostgresDatabase final : public sqldb::SqlDatabase {
   }
 
   std::unique_ptr<sqldb::SqlTable> Create(const TableName& name, const TableDesign& design) override {
+    if (site_.environment.is_copy && LacksSchema(name)) {
+      Lock({name.schema, ""});
+      session_.Execute("CREATE SCHEMA IF NOT EXISTS " + QuoteName(name.schema));
+    }
     return CreateTable(session_, name, FindTable(session_, name), design);
   }
 
@@ -79,22 +84,57 @@ class PostgresDatabase final : public sqldb::SqlDatabase {
   }
 
  private:
+  bool LacksSchema(const TableName& name) {
+    return !name.schema.empty() &&
+           session_.Query("SELECT FROM pg_namespace WHERE nspname::text = $1", {name.schema}).empty();
+  }
+
+  std::optional<Table> FindTarget(const TableName& name) {
+    std::optional<Table> table = FindTable(session_, name);
+    if (!table || !table->has_heirs) return table;
+    std::optional<Heirs> choice;
+    for (const auto& [written, heirs] : heirs_) {
+      if (TableName::Parse(written).name == name.name && Resolve(written).schema == table->name.schema) choice = heirs;
+    }
+    table->includes_heirs = IncludesHeirs(session_, *table, choice);
+    return table;
+  }
+
+  // Under a trigger the heirs may be the table's partitions, or tables in their own right.
+  void CheckHeirs(const Table& table, const WriteRequest& request, bool touches_old_rows) {
+    const std::string described = site_.DescribeTable(request.table);
+    const bool may_route = MayRouteRows(session_, table);
+    if (may_route && !request.heirs && touches_old_rows) {
+      RefuseSetting("heirs",
+                    fmt::format("Other tables inherit from {}, and a trigger or rule could send its rows to "
+                                "them. Set 'heirs: include' if their rows are this table's, to be replaced and "
+                                "matched by this write, or else 'heirs: keep'.",
+                                described));
+    }
+    if (request.keeps_undo && table.includes_heirs != may_route) {
+      RefuseSetting("undo", fmt::format("A load of {} cannot be undone with 'heirs: {}'. Leave one of the two out.",
+                                        described, table.includes_heirs ? "include" : "keep"));
+    }
+  }
+
   void RequireRebuildable(const Table& table, const std::string& described) {
     if (table.kind != 'r' || table.is_in_hierarchy) sqldb::RefuseRebuild(described, "it is not a plain table");
-    if (table.has_row_security) sqldb::RefuseRebuild(described, "its row security would be lost");
+    if (table.has_row_security || !session_.Query("SELECT FROM pg_policy WHERE polrelid = $1", {table.oid}).empty())
+      sqldb::RefuseRebuild(described, "its row security would be lost");
     if (const auto dependents = Dependents(session_, table); !dependents.empty())
       sqldb::RefuseRebuild(described, "that would break " + Join(dependents));
   }
 
   const Site& site_;
+  const HeirChoices& heirs_;
   bool writes_;
   Session session_;
 };
 
 }  // namespace
 
-std::unique_ptr<sqldb::SqlDatabase> OpenDatabase(const Site& site, Session::Access access) {
-  return std::make_unique<PostgresDatabase>(site, access);
+std::unique_ptr<sqldb::SqlDatabase> OpenDatabase(const Site& site, Session::Access access, const HeirChoices& heirs) {
+  return std::make_unique<PostgresDatabase>(site, access, heirs);
 }
 
 }  // namespace millrace::postgres

@@ -12,6 +12,8 @@
 namespace millrace::postgres {
 namespace {
 
+constexpr int kOldestVersion = 120'000;
+
 // LOCAL, so that a pooler can hand the connection on. The text forms of values must not depend on the server's set-up.
 constexpr const char* kSettings =
     "SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO, YMD'; SET LOCAL IntervalStyle = 'postgres';"
@@ -156,6 +158,11 @@ Session::Session(const Site& site, Access access, const std::stop_token& stop, c
   ThrowIfStopped(stop_);
   PQsetNoticeProcessor(connection_.get(), [](void* /*context*/, const char* /*notice*/) {}, nullptr);
   if (access == Access::kPlain) return;
+  if (ServerVersion() < kOldestVersion) {
+    const char* version = PQparameterStatus(connection_.get(), "server_version");
+    RefuseOldServer(site.name, "PostgreSQL", version == nullptr ? "" : version,
+                    std::to_string(kOldestVersion / 10'000));
+  }
   if (access == Access::kReplicate) {
     process_ = PQbackendPID(connection_.get());
     Command(SessionSettings() + "; SET statement_timeout = 0; SET lock_timeout = 0");

@@ -1,8 +1,11 @@
 #include "connectors/postgres/source.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
+#include <set>
 
 #include "base/text.h"
 #include "connectors/postgres/catalog.h"
@@ -260,6 +263,8 @@ class PostgresSource final : public ScannedSource, private CommitWatch {
     constexpr int kMostAttempts = 5;
     for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
       auto session = std::make_unique<Session>(site_, Session::Access::kRead, stop);
+      // A policy that has come since the check then fails the read.
+      if (site_.environment.is_copy) session->Execute("SET LOCAL row_security = off");
       RequireSameColumns(*session);
       session->Execute("EXPLAIN " + SelectSql({"*"}));  // Only planning locks partitions.
       if (!HasLockedNewerTable(*session)) return session;
@@ -286,19 +291,56 @@ class PostgresSource final : public ScannedSource, private CommitWatch {
   bool is_settled_ = false;
 };
 
+Table TableToRead(Session& session, const std::string& table) {
+  const auto found = FindTable(session, TableName::Parse(table));
+  if (!found) session.site().RefuseTable(table, TableNames(session));
+  return *found;
+}
+
+std::vector<std::string> HeirIds(Session& session, const Table& table) {
+  std::vector<std::string> ids = table.has_heirs ? session.Column(kTreeSql, {table.oid}) : std::vector<std::string>();
+  std::erase(ids, table.oid);
+  return ids;
+}
+
+// `left_out` are the ids of those heirs whose rows are not read.
+std::unique_ptr<ScannedSource> SourceOf(Session& session, const std::string& name, const Table& table,
+                                        const std::set<std::string>& left_out, const Paging& paging) {
+  const bool is_alone =
+      std::ranges::all_of(HeirIds(session, table), [&](const std::string& id) { return left_out.contains(id); });
+  std::string query = fmt::format("SELECT * FROM {}{}", is_alone && table.has_heirs ? "ONLY " : "", table.name.Sql());
+  if (!is_alone && !left_out.empty()) query += fmt::format(" WHERE tableoid NOT IN ({})", fmt::join(left_out, ", "));
+  // The rows of its heirs may repeat a key.
+  const std::vector<TableColumn> declared = is_alone ? ColumnsOf(session, table) : std::vector<TableColumn>();
+  const Site& site = session.site();
+  auto source = std::make_unique<PostgresSource>(site, site.DescribeTable(name), query, "table " + table.name.Sql(),
+                                                 declared, paging, session);
+  if (left_out.empty()) source->set_table(table);
+  return source;
+}
+
 }  // namespace
 
 std::unique_ptr<ScannedSource> TableSource(const Site& site, const std::string& table, const Paging& paging) {
   Session session(site, Session::Access::kRead, site.environment.stop);
-  const auto found = FindTable(session, TableName::Parse(table));
-  if (!found) site.RefuseTable(table, TableNames(session));
-  std::vector<TableColumn> declared = ColumnsOf(session, *found);
-  // The rows of its heirs may repeat a key.
-  if (found->kind == 'r' && HasHeirs(session, *found)) declared.clear();
-  auto source = std::make_unique<PostgresSource>(site, site.DescribeTable(table), "SELECT * FROM " + found->name.Sql(),
-                                                 "table " + found->name.Sql(), declared, paging, session);
-  source->set_table(*found);
-  return source;
+  const Table found = TableToRead(session, table);
+  if (site.environment.is_copy && session.Column("SELECT row_security_active($1::oid)", {found.oid}).at(0) == "t")
+    site.RefuseHiddenRows(table);
+  std::set<std::string> left_out;
+  for (const TableName& name : paging.heirs_read_apart) {
+    const Table heir = TableToRead(session, name.Text());
+    left_out.insert(heir.oid);
+    for (const std::string& id : HeirIds(session, heir)) left_out.insert(id);
+  }
+  return SourceOf(session, table, found, left_out, paging);
+}
+
+std::unique_ptr<ScannedSource> TargetSource(const Site& site, const WriteRequest& request) {
+  Session session(site, Session::Access::kRead, site.environment.stop);
+  const Table table = TableToRead(session, request.table);
+  const bool is_whole = !table.has_heirs || IncludesHeirs(session, table, request.heirs);
+  const std::vector<std::string> left_out = is_whole ? std::vector<std::string>() : HeirIds(session, table);
+  return SourceOf(session, request.table, table, {left_out.begin(), left_out.end()}, {});
 }
 
 std::optional<SourceTable> TableOf(const Source& source, const Site& site) {

@@ -12,6 +12,8 @@
 namespace millrace::postgres {
 
 std::unique_ptr<ScannedSource> TableSource(const Site& site, const std::string& table, const Paging& paging);
+// The rows of a write's table that the write answers for.
+std::unique_ptr<ScannedSource> TargetSource(const Site& site, const WriteRequest& request);
 std::unique_ptr<Source> QuerySource(const Site& site, const std::string& query, const Paging& paging);
 
 // What another statement needs to read a source's rows by itself. It must not outlive the source.

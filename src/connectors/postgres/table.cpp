@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "connectors/postgres/carry_over.h"
 #include "connectors/postgres/copy_in.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/insert_select.h"
@@ -34,6 +35,18 @@ class PostgresTable : public sqldb::SqlTable {
       : session_(session), table_(std::move(table)), columns_(ColumnsOf(session_, table_)), is_fresh_(is_fresh) {}
 
   std::string Sql() const override { return table_.name.Sql(); }
+
+  std::string OwnRowsSql() const override {
+    return (table_.has_heirs && !table_.includes_heirs ? "ONLY " : "") + Sql();
+  }
+  bool MayDropRows() override { return !TakesRowsPlainly(session_, table_); }
+
+  std::int64_t CountRouted() override {
+    if (!table_.has_heirs || !table_.includes_heirs) return 0;
+    const std::string sql = fmt::format(
+        "SELECT coalesce(sum(pg_stat_get_xact_tuples_inserted(id)), 0) FROM ({}) AS tree WHERE id <> $1", kTreeSql);
+    return std::stoll(session_.Column(sql, {table_.oid}).at(0));
+  }
 
   Schema Columns(const Schema& input) const override {
     Schema taken;
@@ -68,8 +81,9 @@ class PostgresTable : public sqldb::SqlTable {
 
   // TRUNCATE refuses a table that another refers to, even with no row.
   void Empty() override {
-    const bool truncates = ReferencesTo(session_, table_).empty() && table_.kind != 'v';
-    session_.Execute((truncates ? "TRUNCATE " : "DELETE FROM ") + Sql());
+    const bool truncates =
+        std::ranges::all_of(ReferencesTo(session_, table_), &Reference::is_own) && table_.kind != 'v';
+    session_.Execute((truncates ? "TRUNCATE " : "DELETE FROM ") + OwnRowsSql());
     is_fresh_ = truncates;
   }
 
@@ -144,40 +158,40 @@ class PostgresTable : public sqldb::SqlTable {
 class NewTable final : public PostgresTable {
  public:
   NewTable(Session& session, const Table& table, std::optional<Table> old, TableDesign design)
-      : PostgresTable(session, table, true), name_(table.name), old_(std::move(old)), design_(std::move(design)) {}
+      : PostgresTable(session, table, true), fresh_(table), old_(std::move(old)), design_(std::move(design)) {}
 
   // An index is built faster than it is filled. The old table's readers wait only from the swap to the commit.
   void Publish(bool /*is_needed_now*/) override {
-    if (!design_.primary_key.empty())
-      session().Execute(fmt::format("ALTER TABLE {} ADD PRIMARY KEY ({})", Sql(), QuoteNames(design_.primary_key)));
-    if (!design_.lookup.empty())
-      session().Execute(fmt::format("CREATE INDEX ON {} ({})", Sql(), QuoteNames(design_.lookup)));
-    if (old_) Swap(*old_);
-    const TableName& table = old_ ? old_->name : name_;
-    for (const IndexDesign& index : design_.indexes) {
-      // An index's name is the whole schema's. PostgreSQL finds another for one that is taken.
-      const bool is_free =
-          session().Column("SELECT to_regclass($1)", {TableName{table.schema, index.name}.Sql()}).at(0).empty();
-      session().Execute(fmt::format("CREATE INDEX {} ON {} ({})", is_free ? QuoteName(index.name) : "", table.Sql(),
-                                    Dialect().IndexParts(index)));
+    if (!design_.primary_key.empty()) {
+      session().Execute(
+          fmt::format("ALTER TABLE {} ADD {}", Sql(), PrimaryKeySql(session(), old_ ? &*old_ : nullptr, design_)));
     }
+    if (old_) losses_ = Replace(session(), *old_, fresh_, design_);
+    IndexDesign lookup;
+    for (const std::string& column : design_.lookup) lookup.parts.emplace_back(column, false);
+    if (!lookup.parts.empty()) CreateIndex(lookup);
+    for (const IndexDesign& index : design_.indexes) CreateIndex(index);
   }
+
+  std::vector<std::string> Losses() const override { return losses_; }
 
  private:
-  void Swap(const Table& old) {
-    for (const std::string& grant : GrantsLike(session(), old, Sql())) session().Execute(grant);
-    session().Execute("DROP TABLE " + old.name.Sql());
-    session().Execute(fmt::format("ALTER TABLE {} RENAME TO {}", Sql(), QuoteName(old.name.name)));
-    const TableName index{name_.schema, old.name.name + "_pkey"};
-    if (!design_.primary_key.empty() && session().Column("SELECT to_regclass($1)", {index.Sql()}).at(0).empty()) {
-      session().Execute(fmt::format("ALTER INDEX IF EXISTS {} RENAME TO {}",
-                                    TableName{name_.schema, name_.name + "_pkey"}.Sql(), QuoteName(index.name)));
-    }
+  // An index's name is the whole schema's. PostgreSQL finds another for one that is taken.
+  void CreateIndex(const IndexDesign& index) {
+    const TableName& table = old_ ? old_->name : fresh_.name;
+    const std::string parts = Dialect().IndexParts(index);
+    const bool is_free =
+        !index.name.empty() &&
+        session().Column("SELECT to_regclass($1)", {TableName{table.schema, index.name}.Sql()}).at(0).empty();
+    if (!is_free && old_ && HasPlainIndex(session(), fresh_, parts)) return;  // It has been carried over.
+    session().Execute(
+        fmt::format("CREATE INDEX {} ON {} ({})", is_free ? QuoteName(index.name) : "", table.Sql(), parts));
   }
 
-  TableName name_;
+  Table fresh_;
   std::optional<Table> old_;
   TableDesign design_;
+  std::vector<std::string> losses_;
 };
 
 }  // namespace
@@ -195,6 +209,7 @@ std::unique_ptr<sqldb::SqlTable> CreateTable(Session& session, const TableName& 
   const TableName fresh = old ? TableName{old->name.schema, "millrace_" + RandomName()} : name;
   session.Execute(DesignSql(session, fresh, {.columns = design.columns, .properties = design.properties}));
   for (const Column& column : design.columns) MarkIfInferred(session, fresh, column);
+  if (old) CarryFillers(session, *old, fresh, design);
   return std::make_unique<NewTable>(session, FindTable(session, fresh).value_or(Table{}), old, design);
 }
 

@@ -1,5 +1,8 @@
 #include "connectors/sqlite/database.h"
 
+#include <map>
+#include <utility>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "connectors/sqlite/dialect.h"
@@ -24,6 +27,18 @@ class SqliteDatabase final : public sqldb::SqlDatabase {
     if (is_new_ && std::filesystem::file_size(file_.path(), error) == 0) std::filesystem::remove(file_.path(), error);
   }
 
+  void Prepare() override {
+    for (const auto& [tables, count] : orphan_counts_) {
+      const auto& [parent, child] = tables;
+      const std::int64_t more = CountOrphans(parent, child) - count;
+      if (more <= 0) continue;
+      throw Error(ErrorKind::kFailed,
+                  "The load would delete rows of {} to which {} of table {} still {}. Use 'existing: keep' with 'mode: "
+                  "upsert', or load both tables.",
+                  site_.DescribeTable(parent), Counted(more, "row"), Excerpt(child), more == 1 ? "refers" : "refer");
+    }
+  }
+
   void Commit() override {
     database_->IgnoreStop();
     database_->Execute("COMMIT");
@@ -46,16 +61,20 @@ class SqliteDatabase final : public sqldb::SqlDatabase {
   std::unique_ptr<sqldb::SqlTable> Find(const TableName& name) override { return OpenTable(*database_, name); }
 
   std::vector<std::string> Check(const TableName& name, const WriteRequest& request) override {
-    // A new table has none of the keys that a foreign key needs.
-    Statement other = database_->Prepare(
-        "SELECT t.name FROM sqlite_schema AS t, pragma_foreign_key_list(t.name) AS k "
-        "WHERE t.type = 'table' AND k.\"table\" = ?1 COLLATE NOCASE AND t.name <> ?1 COLLATE NOCASE",
-        name.name);
-    if (request.existing == Existing::kRebuild && other.Step()) {
-      sqldb::RefuseRebuild(site_.DescribeTable(request.table),
-                           "that would break a foreign key of table " + Excerpt(other.Text(0)));
+    // A new table may lack the keys that a foreign key needs.
+    for (const std::string& other : request.existing == Existing::kRebuild ? TablesReferringTo(name) : Names()) {
+      if (!EqualsIgnoringCase(other, name.name))
+        sqldb::RefuseRebuild(site_.DescribeTable(request.table),
+                             "that would break a foreign key of table " + Excerpt(other));
     }
     return file_.Locks();
+  }
+
+  void WatchReferences(const TableName& name) override {
+    for (const std::string& child : TablesReferringTo(name)) {
+      if (!orphan_counts_.contains({name.name, child}))
+        orphan_counts_[{name.name, child}] = CountOrphans(name.name, child);
+    }
   }
 
   // The transaction has the whole file.
@@ -68,10 +87,34 @@ class SqliteDatabase final : public sqldb::SqlDatabase {
   }
 
  private:
+  using Names = std::vector<std::string>;
+
+  Names TablesReferringTo(const TableName& name) const {
+    const char* sql =
+        "SELECT DISTINCT t.name FROM sqlite_schema AS t, pragma_foreign_key_list(t.name) AS k "
+        "WHERE t.type = 'table' AND k.\"table\" = ? COLLATE NOCASE";
+    Names tables;
+    for (auto row = database_->Prepare(sql, name.name); row.Step();) tables.emplace_back(row.Text(0));
+    return tables;
+  }
+
+  std::int64_t CountOrphans(const std::string& parent, const std::string& child) const {
+    try {
+      const char* sql = "SELECT count(*) FROM pragma_foreign_key_check(?) WHERE parent = ? COLLATE NOCASE";
+      Statement row = database_->Prepare(sql, child, parent);
+      return row.Step() ? row.Integer(0) : 0;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kInvalid) throw;
+      return 0;  // SQLite cannot follow a foreign key to columns that are not unique.
+    }
+  }
+
   const Site& site_;
   DatabaseFile file_;
   bool is_new_;
   std::unique_ptr<Database> database_;
+  // By parent and child, the rows that referred to nothing before the load.
+  std::map<std::pair<std::string, std::string>, std::int64_t> orphan_counts_;
 };
 
 }  // namespace

@@ -1,12 +1,15 @@
 #include "connectors/sqlite/table.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "connectors/sqlite/carry_over.h"
 #include "connectors/sqlite/dialect.h"
 #include "connectors/sqlite/insert.h"
 #include "connectors/sqlite/type_map.h"
+#include "sqldb/carry_over.h"
 
 namespace millrace::sqlite {
 namespace {
@@ -23,12 +26,14 @@ void CreateIndex(Database& database, const TableName& table, const std::vector<s
       .Run();
 }
 
-class SqliteTable final : public sqldb::SqlTable {
+class SqliteTable : public sqldb::SqlTable {
  public:
   SqliteTable(Database& database, TableName name) : database_(database), name_(std::move(name)) { ReadColumns(); }
 
   bool Exists() const { return !columns_.empty(); }
   std::string Sql() const override { return name_.Sql(); }
+
+  bool MayDropRows() override { return !IsView() && HasObject("trigger"); }
 
   Schema Columns(const Schema& input) const override {
     Schema taken;
@@ -59,6 +64,8 @@ class SqliteTable final : public sqldb::SqlTable {
 
   Load Append(const Rel& rows, const std::vector<std::size_t>& places, Evaluator& evaluator) override {
     Load load = Insert(database_, Sql(), Pick(columns_, places), rows, evaluator);
+    // SQLite does not count the rows that a view's trigger takes.
+    if (load.dropped_count > 0 && IsView()) load = {.row_count = load.row_count + load.dropped_count};
     // Knowing how few rows a stage has, the planner looks each up in the target's index.
     if (name_.schema == "temp") database_.Prepare("ANALYZE " + Sql()).Run();
     return load;
@@ -77,6 +84,13 @@ class SqliteTable final : public sqldb::SqlTable {
   }
 
  private:
+  bool HasObject(std::string_view type) const {
+    return database_
+        .Prepare("SELECT 1 FROM sqlite_schema WHERE type = ? AND tbl_name = ? COLLATE NOCASE", type, name_.name)
+        .Step();
+  }
+  bool IsView() const { return HasObject("view"); }
+
   void ReadColumns() {
     columns_.clear();
     not_null_.clear();
@@ -95,6 +109,53 @@ class SqliteTable final : public sqldb::SqlTable {
   std::vector<ColumnDefinition> columns_;
   std::vector<bool> not_null_;
 };
+
+// A new table, which gets the indexes and triggers of the one that it replaces after its rows.
+class CreatedTable final : public SqliteTable {
+ public:
+  CreatedTable(Database& database, TableName name, std::string described, Additions additions)
+      : SqliteTable(database, std::move(name)),
+        file_(database),
+        described_(std::move(described)),
+        additions_(std::move(additions)) {}
+
+  void Publish(bool /*is_needed_now*/) override {
+    for (const auto& [what, sql] : additions_.objects) {
+      try {
+        file_.Prepare(sql).Run();
+      } catch (const Error& error) {
+        sqldb::FailToCarry(described_, what, error);
+      }
+    }
+  }
+
+  std::vector<std::string> Losses() const override { return additions_.losses; }
+
+ private:
+  Database& file_;
+  std::string described_;
+  Additions additions_;
+};
+
+std::string CreateSql(const TableName& name, TableDesign design, const Additions& additions) {
+  const std::vector<std::string> key = std::exchange(design.primary_key, {});
+  const std::string properties = additions.lacks_row_ids ? "WITHOUT ROWID" : design.properties;
+  design.properties.clear();
+  std::size_t place = 0;
+  std::string sql = sqldb::DesignSql(name, design, [&](const Column& column) {
+    ColumnDefinition definition = Define(column);
+    if (additions.has_row_id_key && column.name == key[0]) definition.type = "INTEGER";
+    definition.type += additions.column_clauses[place++];
+    return definition;
+  });
+  std::vector<std::string> constraints = additions.constraints;
+  if (!key.empty()) {
+    constraints.insert(constraints.begin(), fmt::format("PRIMARY KEY ({}{})", QuoteNames(key),
+                                                        additions.increments ? " AUTOINCREMENT" : ""));
+  }
+  for (const std::string& constraint : constraints) sql.insert(sql.size() - 1, ", " + constraint);
+  return std::string(Trim(sql + " " + properties));
+}
 
 std::vector<std::string> WorkingViews(const Database& database) {
   std::vector<std::string> views;
@@ -126,8 +187,9 @@ std::string DesignSql(const TableName& name, const TableDesign& design) {
 std::unique_ptr<sqldb::SqlTable> CreateTable(Database& database, const TableName& name, const std::string& described,
                                              const TableDesign& design) {
   const std::vector<std::string> views = WorkingViews(database);
+  Additions additions = AdditionsTo(database, name.name, design);
   database.Prepare("DROP TABLE IF EXISTS " + name.Sql()).Run();
-  database.Prepare(DesignSql(name, design)).Run();
+  database.Prepare(CreateSql(name, design, additions)).Run();
   if (!design.lookup.empty()) CreateIndex(database, name, design.lookup);
   for (const IndexDesign& index : design.indexes) {
     // An index's name is the whole file's.
@@ -144,7 +206,7 @@ std::unique_ptr<sqldb::SqlTable> CreateTable(Database& database, const TableName
     if (std::ranges::count(still_working, view) == 0)
       sqldb::RefuseRebuild(described, "that would break the view " + Excerpt(view));
   }
-  return OpenTable(database, name);
+  return std::make_unique<CreatedTable>(database, name, described, std::move(additions));
 }
 
 }  // namespace millrace::sqlite

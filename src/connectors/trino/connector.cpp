@@ -80,6 +80,15 @@ class TrinoConnection final : public TrinoSql {
   std::string Product() const override { return "Trino"; }
   std::string Address() const override { return client_.address().url.Authority() + client_.address().url.path; }
 
+  warehouse::Inquiries inquiries() const override {
+    return {.additions =
+                "SELECT 'the comment on column ' || column_name FROM information_schema.columns WHERE table_schema = "
+                "lower(coalesce(nullif({2}, ''), current_schema)) AND table_name = lower({1}) AND comment NOT LIKE "
+                "'%Millrace%' UNION ALL SELECT 'the table''s comment' FROM system.metadata.table_comments WHERE "
+                "catalog_name = current_catalog AND schema_name = lower(coalesce(nullif({2}, ''), current_schema)) AND "
+                "table_name = lower({1}) AND comment <> ''"};
+  }
+
   std::string Declaration(const Column& column) override {
     const Type type = warehouse::TypeToHold(column);
     const std::string held = HeldType(type);

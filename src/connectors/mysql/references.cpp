@@ -1,0 +1,150 @@
+#include "connectors/mysql/references.h"
+
+#include <mariadb/mysqld_error.h>
+
+#include <cctype>
+#include <optional>
+#include <vector>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "connectors/mysql/dialect.h"
+#include "sqldb/database.h"
+
+namespace millrace::mysql {
+namespace {
+
+struct Reference {
+  std::string table;
+  bool follows_deletes = false;
+  bool is_own = false;  // The table refers to itself.
+};
+
+std::vector<Reference> ReferencesIn(const TextRows& rows) {
+  std::vector<Reference> references;
+  for (const auto& row : rows) references.push_back({row[0], row[1] == "1", row[2] == "1"});
+  return references;
+}
+
+// Only of the tables on which the user has some right.
+std::vector<Reference> VisibleReferences(Session& session, const TableName& table) {
+  return ReferencesIn(session.Query(fmt::format(
+      "SELECT TABLE_NAME, DELETE_RULE NOT IN ('RESTRICT', 'NO ACTION'), CONSTRAINT_SCHEMA = {0} AND TABLE_NAME = {1} "
+      "FROM information_schema.REFERENTIAL_CONSTRAINTS WHERE UNIQUE_CONSTRAINT_SCHEMA = {0} AND REFERENCED_TABLE_NAME "
+      "= {1}",
+      Dialect().Text(table.schema), Dialect().Text(table.name))));
+}
+
+// InnoDB's own dictionary spells a name as a file's. There a character other than a plain letter, digit or underscore
+// is
+// `@` and its code point, or for the letters of some alphabets `@` and a code of two characters.
+std::string FileNamePattern(Session& session, const std::string& name) {
+  const std::string units =
+      session.Query(fmt::format("SELECT lower(hex(convert({} USING ucs2)))", Dialect().Text(name))).at(0).at(0);
+  std::string pattern;
+  for (std::size_t i = 0; i < units.size(); i += 4) {
+    const std::string digits = units.substr(i, 4);
+    const int point = std::stoi(digits, nullptr, 16);
+    if (point < 0x80 && (std::isalnum(point) != 0 || point == '_')) {
+      pattern += static_cast<char>(point);
+    } else {
+      pattern += point < 0x80 ? "@" + digits : fmt::format("@({}|[0-9A-Za-z@]{{2}})", digits);
+    }
+  }
+  return pattern;
+}
+
+// Of all tables. Nothing if the server wants the privilege PROCESS for that, as MariaDB and MySQL 5.7 do.
+std::optional<std::vector<Reference>> AllReferences(Session& session, const TableName& table) {
+  const bool spells_files = session.is_mariadb() || session.is_mysql_5();
+  const std::string test =
+      spells_files
+          ? "REGEXP " + Dialect().Text(fmt::format("^{}(@@@)?/{}(@@@)?$", FileNamePattern(session, table.schema),
+                                                   FileNamePattern(session, table.name)))
+          : "= " + Dialect().Text(table.schema + "/" + table.name);
+  // In TYPE, 1 is ON DELETE CASCADE and 2 is ON DELETE SET NULL.
+  const std::string sql = fmt::format(
+      "SELECT replace(FOR_NAME, '/', '.'), TYPE & 3 > 0, CAST(FOR_NAME AS BINARY) = CAST(REF_NAME AS BINARY) "
+      "FROM information_schema.{} WHERE CAST(if(@@lower_case_table_names = 0, REF_NAME, lower(REF_NAME)) AS BINARY) {}",
+      spells_files ? "INNODB_SYS_FOREIGN" : "INNODB_FOREIGN", test);
+  TextRows rows;
+  if (IsRefused([&] { rows = session.Query(sql); })) return std::nullopt;
+  return ReferencesIn(rows);
+}
+
+// To plan a delete, MariaDB opens each table that the delete could change, whoever may see it.
+bool DeleteOpensOnlyItsTable(Session& session, const TableName& table) {
+  const auto count_opened = [&] {
+    std::int64_t count = 0;
+    for (const auto& row : session.Query(
+             "SHOW SESSION STATUS WHERE Variable_name IN ('Table_open_cache_hits', 'Table_open_cache_misses')"))
+      count += std::stoll(row[1]);
+    return count;
+  };
+  // The first time, it may open the tables of statistics too.
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    const std::int64_t before = count_opened();
+    session.Query(fmt::format("EXPLAIN DELETE FROM {} WHERE FALSE", Dialect().Table(table)));
+    if (count_opened() - before == 1) return true;
+  }
+  return false;
+}
+
+// Whether a foreign key leads to or from the table. Nothing if the server does not say. No engine can be changed in
+// place, so the statement always fails, and the server looks for foreign keys first.
+std::optional<bool> HasAnyForeignKey(Session& session, const TableName& table) {
+  IsRefused([&] {
+    session.Execute(fmt::format("ALTER TABLE {} ENGINE = MyISAM, ALGORITHM = INPLACE", Dialect().Table(table)));
+  });
+  if (session.error_code() == ER_ALTER_OPERATION_NOT_SUPPORTED) return false;
+  return session.error_code() == ER_ROW_IS_REFERENCED ? std::optional(true) : std::nullopt;
+}
+
+bool HasOwnForeignKey(Session& session, const TableName& table) {
+  return !session
+              .Query(fmt::format("SELECT 1 FROM information_schema.KEY_COLUMN_USAGE WHERE TABLE_SCHEMA = {} AND "
+                                 "TABLE_NAME = {} AND REFERENCED_TABLE_NAME IS NOT NULL",
+                                 Dialect().Text(table.schema), Dialect().Text(table.name)))
+              .empty();
+}
+
+// For a user who cannot list every foreign key, the server is asked in other ways. A rebuild that is still in doubt
+// goes ahead, since the server refuses to drop a table that another refers to.
+void CheckHiddenReferences(const Site& site, const TableName& table, const WriteRequest& request) {
+  Session session(site, Session::Access::kWrite, site.environment.stop);
+  const std::string described = site.DescribeTable(request.table);
+  if (request.existing == Existing::kRebuild) {
+    if (!HasOwnForeignKey(session, table) && HasAnyForeignKey(session, table).value_or(false))
+      sqldb::RefuseRebuild(described, "that would break a foreign key of a table that this user cannot see");
+    return;
+  }
+  if (session.is_mariadb() && DeleteOpensOnlyItsTable(session, table)) return;
+  if (!HasAnyForeignKey(session, table).value_or(true)) return;
+  RefuseSetting(
+      request.mode == Mode::kWindow ? "mode" : "existing",
+      fmt::format("Deleting the rows of {} could, by a foreign key, also change a table that this user cannot "
+                  "see. Let Millrace look (GRANT PROCESS ON *.*), or use 'existing: keep' with 'mode: upsert'.",
+                  described));
+}
+
+}  // namespace
+
+void CheckReferences(const Site& site, Session& session, const TableName& table, const WriteRequest& request) {
+  const bool rebuilds = request.existing == Existing::kRebuild;
+  if (request.existing == Existing::kKeep && request.mode != Mode::kWindow) return;
+  const auto check = [&](const std::vector<Reference>& references) {
+    for (const Reference& reference : references) {
+      if (reference.is_own && request.existing != Existing::kKeep) continue;
+      if (rebuilds) {
+        sqldb::RefuseRebuild(site.DescribeTable(request.table),
+                             "that would break a foreign key of table " + Excerpt(reference.table));
+      }
+      if (reference.follows_deletes) sqldb::RefuseCascade(site, request, reference.table);
+    }
+  };
+  check(VisibleReferences(session, table));
+  const auto all = AllReferences(session, table);
+  all ? check(*all) : CheckHiddenReferences(site, table, request);
+}
+
+}  // namespace millrace::mysql

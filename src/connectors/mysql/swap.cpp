@@ -1,0 +1,169 @@
+#include "connectors/mysql/swap.h"
+
+#include <mariadb/mysqld_error.h>
+
+#include <utility>
+
+#include "base/digest.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "connectors/mysql/dialect.h"
+#include "sqldb/carry_over.h"
+#include "sqldb/definition_text.h"
+
+namespace millrace::mysql {
+namespace {
+
+// MySQL 8's refusal to drop a table that a foreign key refers to.
+constexpr unsigned kCannotDropParent = 3730;
+
+std::string RenameSql(const TableName& name, const TableName& away, const TableName& in) {
+  return fmt::format("RENAME TABLE {0} TO {1}, {2} TO {0}", Dialect().Table(name), Dialect().Table(away),
+                     Dialect().Table(in));
+}
+
+// For TDSQL, which cannot rename.
+void CopyTable(Session& session, const TableName& from, const TableName& to) {
+  DropTable(session, to);
+  session.Execute(fmt::format("CREATE TABLE {} LIKE {}", Dialect().Table(to), Dialect().Table(from)));
+  std::vector<std::string> names;
+  for (const TableColumn& column : ColumnsOf(session, from)) {
+    if (!column.is_generated) names.push_back(column.name);
+  }
+  session.Execute(fmt::format("INSERT INTO {0} ({1}) SELECT {1} FROM {2}", Dialect().Table(to), Dialect().Names(names),
+                              Dialect().Table(from)));
+  session.Execute("COMMIT");
+}
+
+bool StillAnswers(Session& session) {
+  try {
+    session.Execute("DO 0");
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+void DropTable(Session& session, const TableName& name) {
+  session.Execute("DROP TABLE IF EXISTS " + Dialect().Table(name));
+}
+
+Swap::Swap(const Site& site, const TableName& name, std::ptrdiff_t number) : site_(site), name_(name) {
+  const std::string ending = fmt::format("{}_{}", Digest(name.name).substr(0, 16), number);
+  fresh_ = {name.schema, "_millrace_new_" + ending};
+  old_ = {name.schema, "_millrace_old_" + ending};
+}
+
+bool Swap::CanRename() const { return !site_.url.starts_with("tdsql"); }
+
+void Swap::Prepare(Session& session, const TableDesign& design) {
+  const std::string described = site_.DescribeTable(name_.name);
+  DropTable(session, fresh_);
+  DropTable(session, old_);
+  replacement_ = ReplacementFor(session, name_, fresh_, design);
+  for (const std::string& column : replacement_.gone_columns) {
+    for (const std::string& view : ViewsUsing(session, name_, column))
+      sqldb::RefuseRebuild(described, "that would break the view " + Excerpt(view));
+  }
+  try {
+    session.Execute(DesignSql(session, fresh_, design, replacement_.definition));
+  } catch (const Error& error) {
+    session.Execute(DesignSql(session, fresh_, design));  // Throws if the design itself is the cause.
+    sqldb::FailToCarry(described, "the old one's indexes, constraints and defaults", error);
+  }
+  PrepareTriggers(session);
+}
+
+// Each is tried now, while a refusal changes nothing. The load's own rows must not fire them.
+void Swap::PrepareTriggers(Session& session) {
+  for (Trigger& trigger : TriggersOf(site_, session, name_)) {
+    const std::string what = "the trigger " + Excerpt(trigger.name.lasting);
+    if (!sqldb::ColumnUsedByTrigger(trigger.body, Lexicon::kMysql, name_.name, replacement_.gone_columns).empty()) {
+      replacement_.losses.push_back(what);
+      continue;
+    }
+    try {
+      trigger.Create(session, trigger.name.interim, fresh_);
+    } catch (const Error& error) {
+      sqldb::FailToCarry(site_.DescribeTable(name_.name), what, error);
+    }
+    DropTrigger(session, {name_.schema, trigger.name.interim});
+    triggers_.push_back(std::move(trigger));
+  }
+}
+
+void Swap::Perform(Session& session, bool is_final) {
+  if (is_done_) return;
+  for (const Trigger& trigger : triggers_) trigger.Create(session, trigger.name.interim, fresh_);
+  if (!CanRename()) {
+    CopyTable(session, name_, old_);
+    is_done_ = true;
+    CopyTable(session, fresh_, name_);
+    return DropTable(session, fresh_);
+  }
+  try {
+    is_done_ = !is_final;
+    session.Execute(RenameSql(name_, old_, fresh_));
+    is_done_ = true;
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kCancelled || StillAnswers(session)) throw;
+    throw Error(ErrorKind::kFailed,
+                "{} That was while the rebuilt table took the old one's place, so the outcome is unknown: {} is either "
+                "the old table or the new one, whole. Look at it, or run the rebuild again.",
+                error.what(), site_.DescribeTable(name_.name));
+  }
+}
+
+// No row may be written while a trigger has both of its names.
+void Swap::RestoreNames(Session& session) const {
+  const std::string table = Dialect().Table(name_);
+  if (!replacement_.renames.empty()) {
+    // The rows have passed each foreign key under its interim name, so the table need not be copied to check them.
+    session.Execute("SET foreign_key_checks = 0");
+    session.Execute(fmt::format("ALTER TABLE {} {}", table, Join(replacement_.renames)));
+    session.Execute("SET foreign_key_checks = 1");
+  }
+  if (triggers_.empty()) return;
+  session.Execute(fmt::format("LOCK TABLES {} WRITE", table));
+  for (const Trigger& trigger : triggers_) {
+    const auto& [lasting, interim] = trigger.name;
+    if (lasting == interim) DropTrigger(session, {name_.schema, interim});
+    trigger.Create(session, lasting, name_);
+    if (lasting != interim) DropTrigger(session, {name_.schema, interim});
+  }
+  session.Execute("UNLOCK TABLES");
+}
+
+std::vector<std::string> Swap::Finish(Session& session) {
+  try {
+    DropTable(session, old_);
+    RestoreNames(session);
+    return {};
+  } catch (const Error& error) {
+    const unsigned code = session.error_code();
+    if (code == ER_ROW_IS_REFERENCED || code == ER_ROW_IS_REFERENCED_2 || code == kCannotDropParent) {
+      sqldb::RefuseRebuild(site_.DescribeTable(name_.name),
+                           "that would break a foreign key of a table that this user cannot see");
+    }
+    if (StillAnswers(session)) {
+      session.Execute("UNLOCK TABLES");
+      session.Execute("SET foreign_key_checks = 1");
+    }
+    return {
+        fmt::format("The table is rebuilt, and the tidying up failed. {} Until the next rebuild, a spare table, or "
+                    "one of its triggers or constraints, may have a name that starts with {}.",
+                    error.what(), kOwnPrefix)};
+  }
+}
+
+void Swap::Undo(Session& session) const {
+  if (is_done_ && FindTable(session, old_)) {
+    CanRename() ? static_cast<void>(session.Execute(RenameSql(name_, fresh_, old_))) : CopyTable(session, old_, name_);
+    DropTable(session, old_);
+  }
+  DropTable(session, fresh_);
+}
+
+}  // namespace millrace::mysql

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sql/query_text.h"
+
+// Takes apart the CREATE statements that a database keeps of its tables, indexes and triggers. Every view points into
+// the text that was given.
+namespace millrace::sqldb {
+
+// The tokens of `sql`, with each pair of brackets and all that it holds as one.
+std::vector<std::string_view> OuterTokens(std::string_view sql, Lexicon lexicon);
+// The first of those tokens that is in brackets. Empty if there is none.
+std::string_view FirstBrackets(std::string_view sql, Lexicon lexicon);
+// What stands between the commas in a pair of brackets.
+std::vector<std::string_view> ListItems(std::string_view brackets, Lexicon lexicon);
+// From the start of one token to the end of another.
+std::string_view TextSpan(std::string_view first, std::string_view last);
+// The name that a token stands for, with or without quotes.
+std::string UnquotedName(std::string_view token);
+
+// A part of a column's definition, such as `DEFAULT 7`.
+struct Clause {
+  std::string keyword;  // Its first, in lower case, after any `CONSTRAINT name`. Empty for the column's type.
+  std::string_view sql;
+};
+// `definition` is what follows the column's name. The first clause is the type, which may be empty.
+std::vector<Clause> ColumnClauses(std::string_view definition, Lexicon lexicon);
+
+// The first of `columns` that an expression or a list of columns names. Empty if there is none.
+std::string ColumnUsed(std::string_view sql, Lexicon lexicon, const std::vector<std::string>& columns);
+// The first of the columns of `table` that a trigger's body names, after NEW or OLD or beside the table's own name.
+std::string ColumnUsedByTrigger(std::string_view body, Lexicon lexicon, const std::string& table,
+                                const std::vector<std::string>& columns);
+
+}  // namespace millrace::sqldb

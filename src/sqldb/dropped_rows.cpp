@@ -1,0 +1,25 @@
+#include "sqldb/dropped_rows.h"
+
+#include <algorithm>
+#include <string>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace millrace::sqldb {
+
+void JudgeDroppedRows(const TableSink& sink, std::int64_t routed_count, Load& load) {
+  if (load.dropped_count == 0) return;
+  const std::int64_t arrived = std::min(routed_count, load.dropped_count);
+  load.dropped_count -= arrived;
+  if (!sink.request().MatchesByKey()) load.row_count += arrived;
+  load.warnings.clear();
+  if (load.dropped_count == 0) return;
+  const std::string cause = fmt::format("A trigger or rule of {} dropped {}, or sent {} elsewhere.", sink.Describe(),
+                                        Counted(load.dropped_count, "row"), load.dropped_count == 1 ? "it" : "them");
+  if (sink.request().on_dropped_rows == OnDroppedRows::kAllow) return load.warnings.push_back(cause);
+  Error error(ErrorKind::kFailed, "{} If that is meant, give the write 'on_dropped_rows: allow'.", cause);
+  throw Error(error.About("on_dropped_rows"));
+}
+
+}  // namespace millrace::sqldb

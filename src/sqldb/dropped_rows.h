@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstdint>
+
+#include "sdk/table_sink.h"
+
+namespace millrace::sqldb {
+
+// Applies the write's `on_dropped_rows` to a load. `routed_count` of its dropped rows are in the table's heirs, and so
+// have arrived.
+void JudgeDroppedRows(const TableSink& sink, std::int64_t routed_count, Load& load);
+
+}  // namespace millrace::sqldb

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "warehouse/warehouse.h"
+
+namespace millrace::warehouse {
+
+// How a rebuild treats a table that exists. Swapping in a new table would lose what was added to the old one, so such
+// a table stays, gets the rows as by `truncate`, and then loses the columns that the input lacks.
+struct RebuildPlan {
+  bool keeps_table = false;
+  std::vector<std::string> gone_columns;
+  std::vector<std::string> warnings;
+
+  // Throws if the table has additions, and can be neither kept nor wholly replaced.
+  static RebuildPlan For(Warehouse& warehouse, Link& link, const TableSink& sink, const Schema& table,
+                         const Schema& input);
+};
+
+// Drops the columns from a table that has its new rows. Returns warnings.
+std::vector<std::string> DropColumns(Warehouse& warehouse, Link& link, const TableName& table,
+                                     const std::vector<std::string>& columns);
+
+}  // namespace millrace::warehouse
