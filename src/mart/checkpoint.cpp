@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/error.h"
 #include "sdk/bad_rows.h"
 #include "sdk/source.h"
 
@@ -31,6 +32,8 @@ constexpr std::array kColumns{
 constexpr const char* kAdd =
     R"(CAST("add" AS STRUCT(path VARCHAR, size BIGINT, "modificationTime" BIGINT, stats VARCHAR, )"
     R"("partitionValues" MAP(VARCHAR, VARCHAR), tags MAP(VARCHAR, VARCHAR))))";
+
+constexpr const char* kLastCheckpointName = "_last_checkpoint";
 
 using Actions = std::vector<std::pair<std::string, std::string>>;  // Each a kind and its body.
 
@@ -88,6 +91,21 @@ std::int64_t IntegerAt(const Batch& batch, std::size_t column, std::size_t row) 
 
 }  // namespace
 
+Location CheckpointPath(const Location& table_folder, std::int64_t version) {
+  return LogFolder(table_folder) / fmt::format("{:020}.checkpoint.parquet", version);
+}
+
+std::optional<LastCheckpoint> ReadLastCheckpoint(const Location& table_folder) {
+  const std::optional<std::string> text = (LogFolder(table_folder) / kLastCheckpointName).Read();
+  if (!text) return std::nullopt;
+  try {
+    const Json pointer = Json::Parse(*text);
+    return LastCheckpoint{.version = pointer["version"].Integer(), .action_count = pointer["size"].IntegerOr(0)};
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 LogEntry ReadCheckpointHead(Evaluator& evaluator, const std::vector<Path>& parts) {
   const auto stream = Read(evaluator, parts, R"(protocol IS NOT NULL OR "metaData" IS NOT NULL OR txn IS NOT NULL)",
                            {{"to_json({protocol: protocol, metaData: \"metaData\", txn: txn})", Kind::kJson}});
@@ -139,7 +157,7 @@ void WriteCheckpoint(Evaluator& evaluator, const Location& table_folder, const L
     columns.push_back({name, Call("from_json", {body, Literal(Value::Text(structure))}, {})});
   }
   const Location log = LogFolder(table_folder);
-  const Location checkpoint = log / fmt::format("{:020}.checkpoint.parquet", head.version);
+  const Location checkpoint = CheckpointPath(table_folder, head.version);
   if (log.IsLocal()) {
     PendingFile pending(HiddenBeside(checkpoint.path()));
     evaluator.WriteParquet(rows.Select(columns), pending.path());
@@ -149,7 +167,7 @@ void WriteCheckpoint(Evaluator& evaluator, const Location& table_folder, const L
     evaluator.WriteParquet(rows.Select(columns), checkpoint.path());  // An object appears whole.
   }
   const std::string pointer = JsonObject().Number("version", head.version).Number("size", std::ssize(actions)).Dump();
-  (log / "_last_checkpoint").Put(pointer);
+  (log / kLastCheckpointName).Put(pointer);
 }
 
 }  // namespace millrace::mart

@@ -8,6 +8,17 @@
 // Checkpoints of the first spec: a version's whole state as Parquet.
 namespace millrace::mart {
 
+// Of a checkpoint in one part, as Millrace writes them.
+Location CheckpointPath(const Location& table_folder, std::int64_t version);
+
+// What `_last_checkpoint` says, which is only a hint.
+struct LastCheckpoint {
+  std::int64_t version = 0;
+  std::int64_t action_count = 0;
+};
+// Nothing if that file is missing or damaged.
+std::optional<LastCheckpoint> ReadLastCheckpoint(const Location& table_folder);
+
 // All but the files.
 LogEntry ReadCheckpointHead(Evaluator& evaluator, const std::vector<Path>& parts);
 // With `wants_tombstones` false, only the added ones.

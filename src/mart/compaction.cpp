@@ -7,6 +7,7 @@ namespace {
 
 constexpr std::int64_t kMostRows = 900'000;
 constexpr std::int64_t kMostBytes = 256'000'000;
+constexpr std::size_t kLongTagBytes = 24'000;  // About 150 batches.
 
 // Files that are to become one.
 struct Bundle {
@@ -44,10 +45,11 @@ struct Bundle {
 };
 
 // In the order of the loads, so that files keep narrow bounds for whatever rises with time.
-std::vector<Bundle> Bundles(const std::vector<DataFile>& files, const Metadata& table) {
+std::vector<Bundle> Bundles(const std::vector<DataFile>& files, const Metadata& table, bool bounds_batches) {
   std::vector<Bundle> bundles;
   std::map<std::string, std::vector<std::size_t>> places;  // By placement, the latest first.
   for (const DataFile& file : files) {
+    if (bounds_batches && file.tags.size() > kLongTagBytes) continue;
     const Contents contents = Contents::Of(file);
     const bool lacks_shard = table.properties.shard_count > 0 && !contents.placement.shard;
     if (!lacks_shard && (file.RowCount().value_or(0) > kMostRows / 2 || file.size > kMostBytes / 2)) continue;
@@ -66,7 +68,7 @@ std::vector<Bundle> Bundles(const std::vector<DataFile>& files, const Metadata& 
 
 std::size_t SpareFileCount(const Snapshot& table) {
   std::size_t count = 0;
-  for (const Bundle& bundle : Bundles(table.Files(), table.metadata())) count += bundle.files.size() - 1;
+  for (const Bundle& bundle : Bundles(table.Files(), table.metadata(), true)) count += bundle.files.size() - 1;
   return count;
 }
 
@@ -74,7 +76,7 @@ void Compaction::operator()(Draft& draft) {
   if (!table_ || table_->schema != draft.table().schema || table_->properties != draft.table().properties) {
     table_ = draft.table();
     merges_.clear();
-    for (const Bundle& bundle : Bundles(draft.Files(), draft.table())) {
+    for (const Bundle& bundle : Bundles(draft.Files(), draft.table(), bounds_batches_)) {
       const FileReader reader = draft.Reader();
       const Rel rows = bundle.has_batch_column ? reader.WithBatches(bundle.files) : reader.Rows(bundle.files);
       merges_.push_back({bundle.files, draft.Write(rows, bundle.Merged())});

@@ -9,6 +9,10 @@ namespace millrace::mart {
 // Merges the small files that have the same groups, period, range and shard. Rows keep their batches and labels.
 class Compaction {
  public:
+  // Every rewrite of a file logs the list of its batches again. With `bounds_batches`, as between batches of changes,
+  // a file whose list has become long is merged no further.
+  explicit Compaction(bool bounds_batches = false) : bounds_batches_(bounds_batches) {}
+
   // Called again for a table that has changed, it keeps those of its merges that still hold.
   void operator()(Draft& draft);
 
@@ -18,11 +22,12 @@ class Compaction {
     std::vector<DataFile> results;
   };
 
+  bool bounds_batches_;
   std::optional<Metadata> table_;  // As it was when they were made.
   std::vector<Merge> merges_;
 };
 
-// How many fewer files the table would have.
+// How many fewer files the table would have after a compaction with `bounds_batches`.
 std::size_t SpareFileCount(const Snapshot& table);
 
 }  // namespace millrace::mart

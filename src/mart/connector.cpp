@@ -74,7 +74,7 @@ class MartSink final : public TableSink {
     const Snapshot table = tables_.Open(request().table);
     if (SpareFileCount(table) < kMostSmallFiles) return;
     TableTransaction compaction(table, site().environment);
-    compaction.Take(Compaction());
+    compaction.Take(Compaction(true));
     compaction.Commit();
   }
 

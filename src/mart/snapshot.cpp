@@ -1,6 +1,7 @@
 #include "mart/snapshot.h"
 
 #include <algorithm>
+#include <span>
 #include <unordered_map>
 
 #include "base/clock.h"
@@ -13,96 +14,15 @@ namespace {
 
 constexpr std::size_t kEntriesPerCheckpoint = 20;
 
-}  // namespace
-
-template <typename Work>
-auto Snapshot::Opening(const Work& work) const {
-  try {
-    return work();
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::kCancelled) throw;
-    throw Error(ErrorKind::kFailed, "Table {} of the mart cannot be opened. {}", Name(), error.what());
-  }
-}
-
-Snapshot Snapshot::Open(const Location& folder, Evaluator& evaluator) {
-  Snapshot snapshot(folder, evaluator);
-  snapshot.Opening([&] {
-    const LogListing listing = ListLog(folder);
-    const auto missing = snapshot.Replay(listing, listing.latest);
-    if (missing && listing.has_v2_checkpoint)
-      throw Error(ErrorKind::kFailed, "It uses the Delta feature 'v2Checkpoint', which Millrace does not read.");
-    if (missing) throw Error(ErrorKind::kFailed, "The table's log is damaged: entry {} is missing.", *missing);
-  });
-  return snapshot;
-}
-
-std::optional<Snapshot> Snapshot::At(std::int64_t version) const {
-  if (version == this->version()) return *this;
-  Snapshot earlier(folder_, *evaluator_);
-  const auto missing = Opening([&] { return earlier.Replay(ListLog(folder_), version); });
-  return missing ? std::nullopt : std::optional(earlier);
-}
-
-std::optional<std::int64_t> Snapshot::Replay(const LogListing& listing, std::int64_t version) {
-  if (auto after = listing.checkpoints.upper_bound(version); after != listing.checkpoints.begin()) {
-    checkpoint_ = (--after)->second;
-    head_ = ReadCheckpointHead(*evaluator_, checkpoint_);
-    head_.version = after->first;
-  }
-  while (head_.version < version) {
-    auto entry = LogEntry::Read(folder_, head_.version + 1);
-    if (!entry) return head_.version + 1;
-    Advance(std::move(*entry));
-  }
-  ReadMetadata();
-  return std::nullopt;
-}
-
-Snapshot Snapshot::Latest() const {
-  // The log is trimmed from its start, so while this version's entry is there, so are all that follow it.
-  if (!Exists() || !EntryPath(folder_, version()).ModifiedTime()) return Open(folder_, *evaluator_);
-  Snapshot latest = *this;
-  Opening([&] {
-    while (auto entry = LogEntry::Read(folder_, latest.version() + 1)) latest.Advance(std::move(*entry));
-    latest.ReadMetadata();
-  });
-  return latest;
-}
-
-void Snapshot::Advance(LogEntry entry) {
-  head_.version = entry.version;
-  if (!entry.protocol.empty()) head_.protocol = entry.protocol;
-  if (!entry.metadata.empty()) head_.metadata = entry.metadata;
-  for (const auto& [application, body] : entry.transactions) head_.transactions[application] = body;
-  tail_.push_back(std::make_shared<const LogEntry>(std::move(entry)));
-  files_ = std::make_shared<std::optional<std::vector<DataFile>>>();
-}
-
-void Snapshot::ReadMetadata() {
-  const bool is_read =
-      !head_.metadata.empty() && head_.metadata == metadata_->action && head_.protocol == metadata_->protocol;
-  if (Exists() && !is_read) metadata_ = std::make_shared<Metadata>(Metadata::Parse(head_.protocol, head_.metadata));
-}
-
-std::string Snapshot::Name() const { return Excerpt(folder_.name()); }
-
-std::optional<std::int64_t> Snapshot::CursorFile() const {
-  const auto found = head_.transactions.find(kCursorsApp);
-  if (found == head_.transactions.end()) return std::nullopt;
-  return Json::Parse(found->second)["version"].Integer();
-}
-
-FileActions Snapshot::Reconcile(bool wants_tombstones) const {
-  FileActions state =
-      checkpoint_.empty() ? FileActions() : ReadCheckpointFiles(*evaluator_, checkpoint_, wants_tombstones);
+// What those entries make of `state`.
+FileActions AfterEntries(FileActions state, std::span<const std::shared_ptr<const LogEntry>> entries) {
   // The latest action on a path stands: its place among the added files, or among the removed ones.
   struct Standing {
     bool is_added = false;
     std::size_t place = 0;
   };
   std::unordered_map<std::string, Standing> latest;
-  for (const auto& entry : tail_) {
+  for (const auto& entry : entries) {
     FileActions actions = entry->Files();
     for (Tombstone& file : actions.removed) {
       latest[DecodePercents(file.path)] = {false, state.removed.size()};
@@ -124,6 +44,105 @@ FileActions Snapshot::Reconcile(bool wants_tombstones) const {
     return kept;
   };
   return {standing(state.added, true), standing(state.removed, false)};
+}
+
+}  // namespace
+
+template <typename Work>
+auto Snapshot::Opening(const Work& work) const {
+  try {
+    return work();
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kCancelled) throw;
+    throw Error(ErrorKind::kFailed, "Table {} of the mart cannot be opened. {}", Name(), error.what());
+  }
+}
+
+Snapshot Snapshot::Open(const Location& folder, const Environment& environment) {
+  Snapshot snapshot(folder, environment);
+  snapshot.Opening([&] {
+    const LogListing listing = ListLog(folder);
+    const auto missing = snapshot.Replay(listing, listing.latest);
+    if (missing && listing.has_v2_checkpoint)
+      throw Error(ErrorKind::kFailed, "It uses the Delta feature 'v2Checkpoint', which Millrace does not read.");
+    if (missing) throw Error(ErrorKind::kFailed, "The table's log is damaged: entry {} is missing.", *missing);
+  });
+  return snapshot;
+}
+
+std::optional<Snapshot> Snapshot::At(std::int64_t version) const {
+  if (version == this->version()) return *this;
+  Snapshot earlier(folder_, *environment_);
+  const auto missing = Opening([&] { return earlier.Replay(ListLog(folder_), version); });
+  return missing ? std::nullopt : std::optional(earlier);
+}
+
+std::optional<std::int64_t> Snapshot::Replay(const LogListing& listing, std::int64_t version) {
+  if (auto after = listing.checkpoints.upper_bound(version); after != listing.checkpoints.begin()) {
+    checkpoint_ = (--after)->second;
+    head_ = ReadCheckpointHead(evaluator(), checkpoint_);
+    head_.version = after->first;
+  }
+  while (head_.version < version) {
+    auto entry = LogEntry::Read(folder_, head_.version + 1);
+    if (!entry) return head_.version + 1;
+    Advance(std::move(*entry));
+  }
+  ReadMetadata();
+  return std::nullopt;
+}
+
+Snapshot Snapshot::Latest() const {
+  // The log is trimmed from its start, so while this version's entry is there, so are all that follow it.
+  if (!Exists() || !EntryPath(folder_, version()).ModifiedTime()) return Open(folder_, *environment_);
+  Snapshot latest = *this;
+  Opening([&] {
+    while (auto entry = LogEntry::Read(folder_, latest.version() + 1)) latest.Advance(std::move(*entry));
+    if (latest.tail_.size() >= kEntriesPerCheckpoint) latest.AdoptLastCheckpoint();
+    latest.ReadMetadata();
+  });
+  return latest;
+}
+
+void Snapshot::Advance(LogEntry entry) {
+  head_.version = entry.version;
+  if (!entry.protocol.empty()) head_.protocol = entry.protocol;
+  if (!entry.metadata.empty()) head_.metadata = entry.metadata;
+  for (const auto& [application, body] : entry.transactions) head_.transactions[application] = body;
+  tail_.push_back(std::make_shared<const LogEntry>(std::move(entry)));
+  std::optional<std::vector<DataFile>> files = *files_;
+  if (files) files = AfterEntries({.added = std::move(*files)}, std::span(tail_).last(1)).added;
+  files_ = std::make_shared<std::optional<std::vector<DataFile>>>(std::move(files));
+}
+
+// Forgets the entries that a newer checkpoint holds, so that a run that commits for weeks keeps only a few.
+void Snapshot::AdoptLastCheckpoint() {
+  const std::optional<LastCheckpoint> last = ReadLastCheckpoint(folder_);
+  if (!last || last->version < tail_.front()->version || last->version > version()) return;
+  const Location checkpoint = CheckpointPath(folder_, last->version);
+  if (!checkpoint.ModifiedTime()) return;  // Another program has written it in parts.
+  checkpoint_ = {checkpoint.path()};
+  std::erase_if(tail_, [&](const auto& entry) { return entry->version <= last->version; });
+}
+
+void Snapshot::ReadMetadata() {
+  const bool is_read =
+      !head_.metadata.empty() && head_.metadata == metadata_->action && head_.protocol == metadata_->protocol;
+  if (Exists() && !is_read) metadata_ = std::make_shared<Metadata>(Metadata::Parse(head_.protocol, head_.metadata));
+}
+
+std::string Snapshot::Name() const { return Excerpt(folder_.name()); }
+
+std::optional<std::int64_t> Snapshot::CursorFile() const {
+  const auto found = head_.transactions.find(kCursorsApp);
+  if (found == head_.transactions.end()) return std::nullopt;
+  return Json::Parse(found->second)["version"].Integer();
+}
+
+FileActions Snapshot::Reconcile(bool wants_tombstones) const {
+  FileActions state =
+      checkpoint_.empty() ? FileActions() : ReadCheckpointFiles(evaluator(), checkpoint_, wants_tombstones);
+  return AfterEntries(std::move(state), tail_);
 }
 
 const std::vector<DataFile>& Snapshot::Files() const {
@@ -148,13 +167,15 @@ void Snapshot::RequireWritable() const {
 
 void Snapshot::CheckpointIfDue() const {
   if (tail_.size() < kEntriesPerCheckpoint) return;
-  // Another writer may have made one since this table was opened.
-  const auto checkpoints = ListLog(folder_).checkpoints;
-  if (!checkpoints.empty() && std::cmp_less(version() - checkpoints.rbegin()->first, kEntriesPerCheckpoint)) return;
+  // A checkpoint lists every file that was removed within the retention. Where each batch of changes removes one,
+  // checkpoints grow, so they come less often, and each batch bears the same share of their cost.
+  constexpr std::int64_t kActionsPerEntry = 100;
+  const std::optional<LastCheckpoint> last = environment_->commits_often ? ReadLastCheckpoint(folder_) : std::nullopt;
+  if (last && std::ssize(tail_) < last->action_count / kActionsPerEntry) return;
   FileActions files = Reconcile(true);
   const std::int64_t expired_millis = (Now() - metadata_->properties.Retention()) / 1000;
   std::erase_if(files.removed, [&](const Tombstone& file) { return file.deleted_millis < expired_millis; });
-  WriteCheckpoint(*evaluator_, folder_, head_, files);
+  WriteCheckpoint(evaluator(), folder_, head_, files);
 }
 
 bool HasRows(const std::vector<DataFile>& files) {

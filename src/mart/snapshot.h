@@ -8,6 +8,7 @@
 
 #include "mart/delta_log.h"
 #include "mart/metadata.h"
+#include "sdk/environment.h"
 #include "sdk/evaluator.h"
 
 namespace millrace::mart {
@@ -17,14 +18,15 @@ namespace millrace::mart {
 class Snapshot {
  public:
   // Throws for a table that uses a part of the protocol that we would misread.
-  static Snapshot Open(const Location& folder, Evaluator& evaluator);
+  static Snapshot Open(const Location& folder, const Environment& environment);
   // Nothing if the log no longer reaches back to that version.
   std::optional<Snapshot> At(std::int64_t version) const;
   // Reads only the entries that have come since.
   Snapshot Latest() const;
 
   const Location& folder() const { return folder_; }
-  Evaluator& evaluator() const { return *evaluator_; }
+  // The environment's present engine. A snapshot may outlive an engine, so it keeps none.
+  Evaluator& evaluator() const { return *environment_->engine; }
   // In quotes, for a message.
   std::string Name() const;
   std::int64_t version() const { return head_.version; }
@@ -44,18 +46,19 @@ class Snapshot {
   void CheckpointIfDue() const;
 
  private:
-  Snapshot(Location folder, Evaluator& evaluator) : folder_(std::move(folder)), evaluator_(&evaluator) {}
+  Snapshot(Location folder, const Environment& environment) : folder_(std::move(folder)), environment_(&environment) {}
 
   // Returns the first entry that is missing, if one is.
   std::optional<std::int64_t> Replay(const LogListing& listing, std::int64_t version);
   void Advance(LogEntry entry);
+  void AdoptLastCheckpoint();
   void ReadMetadata();
   FileActions Reconcile(bool wants_tombstones) const;
   template <typename Work>
   auto Opening(const Work& work) const;
 
   Location folder_;
-  Evaluator* evaluator_;
+  const Environment* environment_;
   LogEntry head_{.version = -1};  // The latest of each action but the files'.
   std::shared_ptr<const Metadata> metadata_ = std::make_shared<Metadata>();
   std::vector<Path> checkpoint_;

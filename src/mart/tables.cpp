@@ -26,7 +26,7 @@ Location Tables::FolderOf(const std::string& written) const {
         "the start. Read files with a file node.",
         Excerpt(name), kLongestName);
   }
-  if (HasLog(root_ / name)) return root_ / name;
+  if (opened_.contains((root_ / name).path()) || HasLog(root_ / name)) return root_ / name;
   const std::vector<std::string> names = Names();
   const auto found = FindName(names, name);
   return root_ / (found ? names[*found] : name);
@@ -39,7 +39,7 @@ Snapshot Tables::Open(const std::string& written) {
   // Each takes a file descriptor. Past this, the retention alone protects the reader.
   constexpr std::size_t kMostLeases = 256;
   auto lease = opened_.size() < kMostLeases ? std::make_unique<ReadLease>(folder) : nullptr;
-  Snapshot snapshot = Snapshot::Open(folder, *site_.environment.engine);
+  Snapshot snapshot = Snapshot::Open(folder, site_.environment);
   if (lease) lease->StartAt(snapshot.version());
   if (snapshot.Exists()) opened_.emplace(folder.path(), Opened{std::move(lease), snapshot.version(), snapshot});
   return snapshot;

@@ -130,7 +130,7 @@ void TableTransaction::TidyUp() {
   try {
     const Snapshot committed = draft_.base().Latest();
     committed.CheckpointIfDue();
-    VacuumIfDue(committed, !draft_.removed().empty());
+    VacuumIfDue(committed, !draft_.removed().empty(), environment_.commits_often);
   } catch (const std::exception& error) {
     warnings_.push_back(fmt::format("The change to table {} is committed, and tidying up after it failed. {}",
                                     draft_.base().Name(), error.what()));

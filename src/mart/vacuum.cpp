@@ -132,11 +132,13 @@ Freed Vacuum(const Snapshot& latest, std::optional<Micros> retention) {
   return sweeper.freed;
 }
 
-void VacuumIfDue(const Snapshot& latest, bool has_removed_files) {
+void VacuumIfDue(const Snapshot& latest, bool has_removed_files, bool commits_often) {
   const Location& folder = latest.folder();
-  if (!has_removed_files && !IsOlder(HorizonPath(folder), Now() - kHour)) return;
+  const Micros retention = latest.metadata().properties.Retention();
+  const Micros pause = has_removed_files ? std::clamp(retention, kHour / 60, kHour) : kHour;
+  if ((!has_removed_files || commits_often) && !IsOlder(HorizonPath(folder), Now() - pause)) return;
   const Location next = EntryPath(folder, VacuumHorizon(folder) + 1);
-  if (IsOlder(next, Now() - latest.metadata().properties.Retention())) Vacuum(latest, std::nullopt);
+  if (IsOlder(next, Now() - retention)) Vacuum(latest, std::nullopt);
 }
 
 }  // namespace millrace::mart

@@ -16,7 +16,8 @@ struct Freed : Location::Freed {
 Freed Vacuum(const Snapshot& latest, std::optional<Micros> retention);
 
 // After a commit: at most once an hour, unless that has removed files. Costs next to nothing when it is not due.
-void VacuumIfDue(const Snapshot& latest, bool has_removed_files);
+// A run that `commits_often` removes files all the time, so there a short retention decides, down to once a minute.
+void VacuumIfDue(const Snapshot& latest, bool has_removed_files, bool commits_often);
 
 // The oldest version that vacuum has spared, or -1.
 std::int64_t VacuumHorizon(const Location& table_folder);

@@ -95,6 +95,7 @@ void Evaluation::MoveClock() {
 }
 
 void Evaluation::Renew() {
+  environment_.engine = nullptr;
   engine_.reset();
   plan_ = {};
   planner_.CloseSources();
