@@ -175,7 +175,6 @@ def test_statements_that_need_no_snapshot(ws, source, sqlite, statements):
         ["set binlog_row_image = minimal", "update s set id = id + 10"],
         ["alter table s drop v, add v text"],
         ["insert into s values (3, 'é')", "alter table s modify v text character set latin1"],
-        ["xa start 'x'", "delete from s", "xa end 'x'", "xa prepare 'x'", "xa rollback 'x'"],
         [
             "create table u like s",
             "alter table s partition by hash (id) partitions 1",

@@ -2,10 +2,10 @@
 
 #include <zlib.h>
 
+#include <algorithm>
 #include <charconv>
 
 #include "connectors/mysql/compression.h"
-#include "connectors/mysql/logged_statement.h"
 
 namespace millrace::mysql {
 namespace {
@@ -57,6 +57,41 @@ struct EventHeader {
 bool Announces(unsigned type) {
   return type == event::kGtid || type == event::kAnonymousGtid || type == event::kTaggedGtid ||
          type == event::kMariadbGtid;
+}
+
+// For an event with rows, the type of an insert in that form.
+std::optional<unsigned> FamilyOfRows(unsigned type) {
+  for (const unsigned first :
+       {event::kRowsVersion1, event::kRowsVersion2, event::kCompressedRowsVersion1, event::kCompressedRowsVersion2}) {
+    if (type >= first && type <= first + 2) return first;
+  }
+  return std::nullopt;
+}
+
+bool IsStatement(unsigned type) {
+  return type == event::kQuery || type == event::kLoadQuery || type == event::kCompressedQuery;
+}
+
+LoggedStatement StatementIn(unsigned type, LogBytes body, bool folds_names) {
+  body.Take(8);  // The session, and how long it took.
+  const std::uint64_t database_length = body.Little(1);
+  body.Take(2);                                                      // Its error.
+  body.Take(body.Little(2) + (type == event::kLoadQuery ? 13 : 0));  // Settings, and which file was loaded.
+  const std::string database(body.Take(database_length));
+  body.Take(1);
+  return {type == event::kCompressedQuery ? ExpandPart(body) : body.rest(), database, folds_names};
+}
+
+using Effect = LoggedStatement::Effect;
+
+// Also by way of the table's foreign keys.
+Effect EffectOf(const LoggedStatement& statement, const BinlogTable& table) {
+  const Effect own = statement.EffectOn(table.name);
+  if (own > Effect::kAlters) return own;
+  const auto may_cascade = [&](const BinlogTable::Ancestor& ancestor) {
+    return statement.EffectOn(ancestor.name) > Effect::kEmpties;
+  };
+  return std::ranges::any_of(table.ancestors, may_cascade) ? Effect::kUnknown : own;
 }
 
 Micros CommitTime(const EventHeader& header, std::string_view body) {
@@ -111,6 +146,7 @@ void BinlogDecoder::Decode(std::string_view event, ChangeReceiver& receiver) {
     place_ = {FileNumber(body.rest()), offset};
     if (phase_ != Phase::kBetween) ReloadAll(rows_.changed, "its log has a transaction that never ended", receiver);
     phase_ = Phase::kBetween;
+    preparing_.reset();
     return;
   }
   const bool is_due = place_.file > start_.file || place_.offset >= start_.offset;
@@ -141,24 +177,26 @@ void BinlogDecoder::ReloadAll(const auto& tables, const char* cause, ChangeRecei
 }
 
 void BinlogDecoder::Interpret(unsigned type, LogBytes body, ChangeReceiver& receiver) {
-  for (const unsigned first :
-       {event::kRowsVersion1, event::kRowsVersion2, event::kCompressedRowsVersion1, event::kCompressedRowsVersion2}) {
-    if (type < first || type > first + 2) continue;
-    return rows_.Decode(static_cast<RowEvents::Kind>(type - first),
-                        first == event::kRowsVersion2 || first == event::kCompressedRowsVersion2,
-                        first >= event::kCompressedRowsVersion1 ? ExpandPart : nullptr, body, receiver);
+  if (preparing_ && Hold(type, body, receiver)) return;
+  if (const std::optional<unsigned> first = FamilyOfRows(type)) {
+    return rows_.Decode(static_cast<RowEvents::Kind>(type - *first),
+                        *first == event::kRowsVersion2 || *first == event::kCompressedRowsVersion2,
+                        *first >= event::kCompressedRowsVersion1 ? ExpandPart : nullptr, body, receiver);
   }
+  if (IsStatement(type)) return Statement(StatementIn(type, body, folds_names_), receiver);
   if (Announces(type)) phase_ = Phase::kAnnounced;
   switch (type) {
-    case event::kMariadbGtid:
-      body.Take(12);                                          // The GTID.
-      if ((body.Little(1) & 1) == 0) phase_ = Phase::kBegun;  // Otherwise one statement stands alone.
+    case event::kMariadbGtid: {
+      constexpr std::uint64_t kStandsAlone = 1;
+      constexpr std::uint64_t kIsPrepared = 64;
+      body.Take(12);  // The GTID.
+      const std::uint64_t flags = body.Little(1);
+      if ((flags & kStandsAlone) == 0) phase_ = Phase::kBegun;
+      if ((flags & kIsPrepared) != 0) preparing_.emplace(PreparedTransaction());
       return;
+    }
     case event::kTableMap: return rows_.Map(body);
     case event::kPartialUpdate: return rows_.Decode(RowEvents::Kind::kPartialUpdate, true, nullptr, body, receiver);
-    case event::kQuery:
-    case event::kLoadQuery:
-    case event::kCompressedQuery: return Statement(type, body, receiver);
     case event::kIncident: ReloadAll(tables_, "the server could not log some changes", receiver); [[fallthrough]];
     case event::kCommit:
     case event::kXaPrepare: phase_ = Phase::kBetween; return;
@@ -166,22 +204,14 @@ void BinlogDecoder::Interpret(unsigned type, LogBytes body, ChangeReceiver& rece
   }
 }
 
-void BinlogDecoder::Statement(unsigned type, LogBytes body, ChangeReceiver& receiver) {
-  body.Take(8);  // The session, and how long it took.
-  const std::uint64_t database_length = body.Little(1);
-  body.Take(2);                                                      // Its error.
-  body.Take(body.Little(2) + (type == event::kLoadQuery ? 13 : 0));  // Settings, and which file was loaded.
-  const std::string database(body.Take(database_length));
-  body.Take(1);
-  const LoggedStatement statement(type == event::kCompressedQuery ? ExpandPart(body) : body.rest(), database,
-                                  folds_names_);
+void BinlogDecoder::Statement(const LoggedStatement& statement, ChangeReceiver& receiver) {
   if (statement.Is("begin") || statement.Is("xa", "start")) phase_ = Phase::kBegun;
-  // A prepared transaction's rows have been given, perhaps to an earlier run.
-  if (statement.Is("xa", "rollback")) ReloadAll(tables_, "a prepared transaction was rolled back", receiver);
+  if (statement.Is("xa", "start")) preparing_.emplace(PreparedTransaction());
+  const bool concludes = statement.Is("xa", "commit") || statement.Is("xa", "rollback");
+  if (concludes) Conclude(statement.TransactionId(), statement.Is("xa", "commit"), receiver);
   if (statement.Is("rollback")) ReloadAll(rows_.changed, "its log has rows that were rolled back", receiver);
   for (const BinlogTable* table : tables_) {
-    using Effect = LoggedStatement::Effect;
-    const Effect effect = receiver.Wants(*table) ? statement.EffectOn(table->name) : Effect::kNone;
+    const Effect effect = receiver.Wants(*table) ? EffectOf(statement, *table) : Effect::kNone;
     if (effect == Effect::kNone) continue;
     look_();
     if (effect == Effect::kEmpties) receiver.Empty(*table);
@@ -189,7 +219,62 @@ void BinlogDecoder::Statement(unsigned type, LogBytes body, ChangeReceiver& rece
     if (effect == Effect::kUnknown) receiver.Reload(*table, "its log has a statement in place of the rows it changed");
   }
   const bool ends = statement.Is("commit") || (statement.Is("rollback") && !statement.Is("rollback", "to"));
-  if (ends || phase_ == Phase::kAnnounced) phase_ = Phase::kBetween;
+  if (ends || concludes || phase_ == Phase::kAnnounced) phase_ = Phase::kBetween;
+}
+
+bool BinlogDecoder::Hold(unsigned type, LogBytes body, ChangeReceiver& receiver) {
+  if (type == event::kXaPrepare) {
+    PreparedTransaction transaction = std::exchange(preparing_, std::nullopt).value_or(PreparedTransaction());
+    const bool is_one_phase = body.Little(1) != 0;
+    if (is_one_phase) {
+      Replay(transaction, receiver);
+    } else {
+      prepared_.insert_or_assign(preparing_id_, std::move(transaction));
+    }
+    return false;
+  }
+  if (Announces(type) || type == event::kIncident) {
+    preparing_.reset();  // It was never prepared.
+    return false;
+  }
+  if (type == event::kTableMap) rows_.Map(body);
+  if (IsStatement(type)) {
+    const LoggedStatement statement = StatementIn(type, body, folds_names_);
+    if (statement.Is("xa", "end")) preparing_id_ = statement.TransactionId();
+    const auto is_touched = [&](const BinlogTable* table) { return EffectOf(statement, *table) != Effect::kNone; };
+    if (statement.Is("rollback") || std::ranges::any_of(tables_, is_touched)) Keep(type, body);
+  } else if ((type == event::kTableMap || type == event::kPartialUpdate || FamilyOfRows(type)) &&
+             rows_.Concerns(body)) {
+    Keep(type, body);
+  }
+  return true;
+}
+
+void BinlogDecoder::Keep(unsigned type, LogBytes body) {
+  constexpr std::size_t kMostBytes = std::size_t{64} << 20;
+  if (!preparing_ || !preparing_->is_whole) return;
+  preparing_->bytes += preparing_->events.emplace_back(type, body.rest()).second.size();
+  if (preparing_->bytes > kMostBytes) preparing_ = PreparedTransaction{.is_whole = false};
+}
+
+void BinlogDecoder::Conclude(const std::string& id, bool commits, ChangeReceiver& receiver) {
+  if (const auto known = prepared_.extract(id)) {
+    if (commits) Replay(known.mapped(), receiver);
+    return;
+  }
+  if (std::ranges::none_of(tables_, [&](const BinlogTable* table) { return receiver.Wants(*table); })) return;
+  const std::optional<PreparedTransaction> earlier = recall_ ? recall_(id) : std::nullopt;
+  if (!earlier)
+    return ReloadAll(tables_, "its log no longer has the rows of an XA transaction that has ended", receiver);
+  if (commits) return Replay(*earlier, receiver);
+  // A position does not tell whether the target holds those rows, as one of Millrace 0.1 does.
+  if (!earlier->events.empty() || !earlier->is_whole)
+    ReloadAll(tables_, "an XA transaction that was prepared before the target's position was rolled back", receiver);
+}
+
+void BinlogDecoder::Replay(const PreparedTransaction& transaction, ChangeReceiver& receiver) {
+  if (!transaction.is_whole) ReloadAll(tables_, "an XA transaction was too large to hold until its commit", receiver);
+  for (const auto& [type, body] : transaction.events) Interpret(type, LogBytes(body), receiver);
 }
 
 }  // namespace millrace::mysql

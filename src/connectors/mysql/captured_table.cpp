@@ -3,10 +3,12 @@
 #include <mariadb/mysqld_error.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "base/text.h"
 #include "connectors/mysql/catalog.h"
 #include "connectors/mysql/dialect.h"
+#include "connectors/mysql/logged_statement.h"
 
 namespace millrace::mysql {
 namespace {
@@ -41,26 +43,39 @@ Declaration DeclarationOf(const TableColumn& column) {
           .decimals = column.scale.value_or(-1)};
 }
 
-std::vector<Ancestor> AncestorsOf(Session& session, const TableName& table) {
+// MariaDB's information_schema hides foreign keys from a user who may only read. Nothing if the table is closed to
+// the user.
+std::optional<std::vector<CascadingKey>> CascadingKeysOf(Session& session, const TableName& table) {
+  TextRows rows;
+  if (!IsRefused([&] { rows = session.Query("SHOW CREATE TABLE " + Dialect().Table(table)); }))
+    return LoggedStatement(rows.at(0).at(1), table.schema, false).CascadingKeys();
+  const bool is_missing = session.error_code() == ER_NO_SUCH_TABLE || session.error_code() == ER_BAD_DB_ERROR;
+  return is_missing ? std::optional(std::vector<CascadingKey>()) : std::nullopt;
+}
+
+// The tables whose changes reach one through foreign keys.
+struct Ancestry {
   std::vector<Ancestor> ancestors;
+  std::vector<TableName> closed;  // Those whose own foreign keys the user cannot see.
+};
+
+Ancestry AncestryOf(Session& session, const TableName& table) {
+  Ancestry ancestry;
+  std::vector<Ancestor>& ancestors = ancestry.ancestors;
   for (std::size_t i = 0; i <= ancestors.size(); ++i) {
     const TableName child = i == 0 ? table : ancestors[i - 1].name;
-    for (const auto& row : session.Query(fmt::format(R"(
-        SELECT k.REFERENCED_TABLE_SCHEMA, k.REFERENCED_TABLE_NAME, REFERENCED_COLUMN_NAME,
-          DELETE_RULE IN ('CASCADE', 'SET NULL'), UPDATE_RULE IN ('CASCADE', 'SET NULL')
-        FROM information_schema.KEY_COLUMN_USAGE k JOIN information_schema.REFERENTIAL_CONSTRAINTS r USING (CONSTRAINT_NAME)
-        WHERE k.TABLE_SCHEMA = {0} AND k.TABLE_NAME = {1} AND r.CONSTRAINT_SCHEMA = {0} AND r.TABLE_NAME = {1}
-          AND REFERENCED_COLUMN_NAME IS NOT NULL ORDER BY 1, 2, 3)",
-                                                     Dialect().Text(child.schema), Dialect().Text(child.name)))) {
-      if (row[3] != "1" && row[4] != "1") continue;
-      const TableName name{row[0], row[1]};
-      const auto found = std::ranges::find(ancestors, name.Sql(), [](const Ancestor& it) { return it.name.Sql(); });
-      Ancestor& parent = found != ancestors.end() ? *found : ancestors.emplace_back(name);
-      parent.on_delete = parent.on_delete || row[3] == "1";
-      if (row[4] == "1") parent.on_update.insert(FoldCase(row[2]));
+    const std::optional<std::vector<CascadingKey>> keys = CascadingKeysOf(session, child);
+    if (!keys) ancestry.closed.push_back(child);
+    for (const CascadingKey& key : keys.value_or(std::vector<CascadingKey>())) {
+      const auto found =
+          std::ranges::find(ancestors, key.parent.Sql(), [](const Ancestor& it) { return it.name.Sql(); });
+      Ancestor& parent = found != ancestors.end() ? *found : ancestors.emplace_back(key.parent);
+      parent.on_delete = parent.on_delete || key.on_delete;
+      if (!key.on_update) continue;
+      for (const std::string& column : key.parent_columns) parent.on_update.insert(FoldCase(column));
     }
   }
-  return ancestors;
+  return ancestry;
 }
 
 // The server checks that right before it looks for the table.
@@ -87,6 +102,14 @@ CapturedTable::CapturedTable(std::unique_ptr<ScannedSource> source, const std::s
     std::vector<std::string> own = Inspect(session, table);
     if (server.needs.empty() && !IsLogged(session, name.schema))
       own.emplace_back("its database in the log, which the server's binlog-do-db or binlog-ignore-db leaves out");
+    for (const Ancestor& ancestor : ancestors) {
+      if (!server.needs.empty() || ancestor.name.schema == name.schema || IsLogged(session, ancestor.name.schema))
+        continue;
+      own.push_back(
+          fmt::format("table {} in the log too, since foreign keys pass its changes on, and the server's binlog-do-db "
+                      "or binlog-ignore-db leaves it out",
+                      Excerpt(ancestor.name.Text())));
+    }
     return own;
   });
   needs.insert(needs.begin(), server.needs.begin(), server.needs.end());
@@ -110,8 +133,14 @@ std::vector<std::string> CapturedTable::Inspect(Session& session, const std::str
   if (!std::ranges::equal(columns, whole->schema(), {}, &TableColumn::name, &Column::name))
     throw Error(ErrorKind::kUnavailable, TablesChanged().what());
   as_found_ = ShapeOf(columns);
-  if (!logs_cascades_) ancestors = AncestorsOf(session, name);
+  const Ancestry ancestry = logs_cascades_ ? Ancestry() : AncestryOf(session, name);
+  ancestors = ancestry.ancestors;
   std::vector<std::string> needs;
+  needs.reserve(ancestry.closed.size());
+  for (const TableName& closed : ancestry.closed) {
+    needs.push_back(fmt::format("the privilege to see which foreign keys may change it unlogged (GRANT SELECT ON {})",
+                                Printable(Dialect().Table(closed))));
+  }
   for (const TableColumn& column : columns) {
     declarations.push_back(DeclarationOf(column));
     // MariaDB marks compressed columns, and times in its older format, by a comment.
@@ -128,7 +157,8 @@ std::vector<std::string> CapturedTable::Inspect(Session& session, const std::str
 }
 
 bool CapturedTable::HasChanged(Session& session) const {
-  return ShapeOf(ColumnsOf(session, name)) != as_found_ || (!logs_cascades_ && AncestorsOf(session, name) != ancestors);
+  return ShapeOf(ColumnsOf(session, name)) != as_found_ ||
+         (!logs_cascades_ && AncestryOf(session, name).ancestors != ancestors);
 }
 
 }  // namespace millrace::mysql

@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <cassert>
 #include <list>
+#include <map>
+#include <memory>
+#include <ranges>
 
 #include "base/clock.h"
 #include "base/digest.h"
@@ -56,6 +59,59 @@ ServerTraits TraitsOf(const Site& site, Session& session) {
     server.needs.emplace_back("the primary, or a replica that logs what it applies (log_replica_updates)");
   return server;
 }
+
+// Finds XA transactions that were prepared before a stream's start. It reads the log's files from the latest back, each
+// at most once, and only when a transaction ends whose rows the stream has not seen.
+class EarlierTransactions final : private ChangeReceiver {
+ public:
+  EarlierTransactions(const Site& site, std::vector<const BinlogTable*> tables, const BinlogPlace& start,
+                      bool folds_names, std::stop_token stop)
+      : site_(site),
+        tables_(std::move(tables)),
+        start_(start),
+        folds_names_(folds_names),
+        stop_(std::move(stop)),
+        read_from_(start.file + 1) {}
+
+  std::optional<PreparedTransaction> Take(const std::string& id) {
+    const TextRows files =
+        found_.contains(id) ? TextRows() : Session(site_, Session::Access::kRead, stop_).Query("SHOW BINARY LOGS");
+    for (const std::vector<std::string>& file : std::views::reverse(files)) {
+      const std::uint64_t number = FileNumber(file[0]);
+      if (number >= read_from_ || found_.contains(id)) continue;
+      ReadFile(file[0], number == start_.file ? start_.offset : std::stoull(file[1]));
+      read_from_ = number;
+    }
+    auto entry = found_.extract(id);
+    return entry ? std::optional(std::move(entry.mapped())) : std::nullopt;
+  }
+
+ private:
+  void ReadFile(const std::string& name, std::uint64_t end) {
+    const std::uint64_t number = FileNumber(name);
+    Session session(site_, Session::Access::kReplicate, stop_);
+    session.RequestLog(name, kFirstOffset, 0);
+    BinlogDecoder decoder(tables_, {.file = number, .offset = kFirstOffset}, folds_names_, [] {});
+    while (decoder.place().file <= number && decoder.place().offset < end) decoder.Decode(session.NextEvent(), *this);
+    found_.merge(decoder.prepared());  // An id may be used again, and then the later file's transaction stays.
+  }
+
+  bool Wants(const LoggedTable& /*table*/) override { return false; }
+  void Change(const LoggedTable& /*table*/, std::optional<Packed> /*before*/, std::optional<Packed> /*after*/,
+              const std::string& /*hint*/) override {}
+  void Empty(const LoggedTable& /*table*/) override {}
+  void Reload(const LoggedTable& /*table*/, const std::string& /*cause*/) override {}
+  void Replace(const LoggedTable& /*table*/) override {}
+  void Reach(const std::string& /*position*/, Micros /*time*/) override {}
+
+  const Site& site_;
+  std::vector<const BinlogTable*> tables_;
+  BinlogPlace start_;
+  bool folds_names_;
+  std::stop_token stop_;
+  std::uint64_t read_from_;  // The number of the earliest file that has been read.
+  PreparedTransactions found_;
+};
 
 class BinlogStream final : public ChangeStream {
  public:
@@ -141,8 +197,11 @@ class Binlog final : public ChangeLog {
     const auto look = [this] {
       if (HaveTablesChanged()) throw TablesChanged();
     };
+    const auto earlier = std::make_shared<EarlierTransactions>(site_, tables, start, server_.folds_names, stop);
+    const auto recall = [earlier](const std::string& id) { return earlier->Take(id); };
     return std::make_unique<BinlogStream>(site_, slot, FileAt(start), start,
-                                          BinlogDecoder(std::move(tables), start, server_.folds_names, look), stop);
+                                          BinlogDecoder(std::move(tables), start, server_.folds_names, look, recall),
+                                          stop);
   }
 
  private:

@@ -76,13 +76,58 @@ bool LoggedStatement::Mentions(Tokens tokens, const TableName& table) const {
   return false;
 }
 
+// Whether that is its session's database, or qualifies one of its names.
+bool LoggedStatement::WorksIn(const std::string& database) const {
+  const auto qualifies = [&](const Token& name, const Token& next) {
+    return next.word == "." && Names(name, database);
+  };
+  return Names({"", database_}, database) || std::ranges::adjacent_find(tokens_, qualifies) != tokens_.end();
+}
+
+std::string LoggedStatement::TransactionId() const {
+  std::string id;
+  for (std::size_t i = 2; i < tokens_.size(); ++i) id += tokens_[i].name;
+  return id;
+}
+
+// `rest` follows the word REFERENCES.
+CascadingKey LoggedStatement::ReferenceAt(Tokens rest) const {
+  const auto take = [&] {
+    std::string name = rest.empty() ? "" : rest[0].name;
+    if (!rest.empty()) rest = rest.subspan(1);
+    return name;
+  };
+  CascadingKey key{.parent = {database_, take()}};
+  if (Skip(rest, {"."})) key.parent = {key.parent.name, take()};
+  while (Skip(rest, {"(", ","})) key.parent_columns.push_back(take());
+  Skip(rest, {")"});
+  if (Skip(rest, {"match"})) take();
+  while (Skip(rest, {"on"})) {
+    bool& cascades = FoldCase(take()) == "delete" ? key.on_delete : key.on_update;
+    cascades = Skip(rest, {"cascade", "set"});
+    while (Skip(rest, {"null", "default", "restrict", "no", "action"})) continue;
+  }
+  return key;
+}
+
+std::vector<CascadingKey> LoggedStatement::CascadingKeys() const {
+  std::vector<CascadingKey> keys;
+  for (std::size_t i = 0; i < tokens_.size(); ++i) {
+    if (tokens_[i].word != "references") continue;
+    CascadingKey key = ReferenceAt(Tokens(tokens_).subspan(i + 1));
+    if (key.on_delete || key.on_update) keys.push_back(std::move(key));
+  }
+  return keys;
+}
+
 // One clause of an ALTER TABLE.
 bool LoggedStatement::KeepsRows(Tokens clause) {
   const auto has = [&](std::initializer_list<std::string_view> words) {
     return std::ranges::any_of(clause, [&](const Token& token) { return std::ranges::count(words, token.word) > 0; });
   };
   if (has({"primary"})) return false;
-  if (Skip(clause, {"drop", "rename"})) return Skip(clause, {"index", "key", "foreign", "check"});
+  // A foreign key that is dropped may have changed rows before that, and the catalog no longer tells of it.
+  if (Skip(clause, {"drop", "rename"})) return Skip(clause, {"index", "key", "check"});
   if (Skip(clause, {"add"})) {
     if (Skip(clause, {"index", "key", "unique", "fulltext", "spatial", "constraint", "foreign", "check", "partition"}))
       return true;
@@ -117,11 +162,12 @@ LoggedStatement::Effect LoggedStatement::EffectOfAlter(Tokens rest, const TableN
 
 LoggedStatement::Effect LoggedStatement::EffectOn(const TableName& table) const {
   Tokens rest = tokens_;
-  const bool is_dml = Skip(rest, {"insert", "update", "delete", "replace", "load", "with"});
+  const bool is_dml = Skip(rest, {"insert", "update", "delete", "replace", "load", "with", "select", "do"});
   if (!is_dml && !Skip(rest, {"truncate", "alter", "drop", "rename", "create"})) return Effect::kNone;
   // The client wrote in another character set.
   if (!is_utf8_ && !IsAscii(table.schema + table.name)) return Effect::kUnknown;
-  if (is_dml) return Mentions(rest, table) ? Effect::kUnknown : Effect::kNone;
+  // It may reach the table through a view, a trigger, a function or a foreign key.
+  if (is_dml) return WorksIn(table.schema) ? Effect::kUnknown : Effect::kNone;
   if (Is("create") && !(Skip(rest, {"or"}) && Skip(rest, {"replace"}))) return Effect::kNone;
   while (Skip(rest, {"online", "ignore"})) continue;
   const bool is_database = !Is("truncate") && !Is("alter") && Skip(rest, {"database", "schema"});

@@ -10,7 +10,15 @@
 
 namespace millrace::mysql {
 
-// A statement that the binary log has as text.
+// A foreign key whose actions change the rows of its own table.
+struct CascadingKey {
+  TableName parent;
+  std::vector<std::string> parent_columns;
+  bool on_delete = false;
+  bool on_update = false;
+};
+
+// A statement as the server spells it, in its binary log or for SHOW CREATE TABLE.
 class LoggedStatement {
  public:
   enum class Effect : std::uint8_t {
@@ -27,6 +35,10 @@ class LoggedStatement {
   // Whether it starts with these keywords, in lower case.
   bool Is(std::string_view first, std::string_view second = "") const;
   Effect EffectOn(const TableName& table) const;
+  // Of an XA statement: the transaction that it names, spelled alike in each.
+  std::string TransactionId() const;
+  // Of a CREATE TABLE.
+  std::vector<CascadingKey> CascadingKeys() const;
 
  private:
   struct Token {
@@ -39,6 +51,8 @@ class LoggedStatement {
   // Whether the name at the start of `tokens` is the table's. Takes it from them.
   bool TakeName(Tokens& tokens, const TableName& table) const;
   bool Mentions(Tokens tokens, const TableName& table) const;
+  bool WorksIn(const std::string& database) const;
+  CascadingKey ReferenceAt(Tokens rest) const;
   Effect EffectOfAlter(Tokens rest, const TableName& table) const;
   static bool Skip(Tokens& tokens, std::initializer_list<std::string_view> words);
   static bool KeepsRows(Tokens clause);

@@ -65,6 +65,8 @@ void RowEvents::Map(LogBytes in) {
   mapped_.emplace(id, std::move(mapped));
 }
 
+bool RowEvents::Concerns(LogBytes in) const { return mapped_.contains(in.Little(kTableIdWidth)); }
+
 void RowEvents::Connect(const TableName& name, LogBytes in, Mapped& mapped) const {
   const auto is_it = [&](const TableName& other) { return other.name == name.name && other.schema == name.schema; };
   for (const BinlogTable* table : tables_) {

@@ -47,6 +47,8 @@ class RowEvents {
       : tables_(std::move(tables)), look_(std::move(look)) {}
 
   void Map(LogBytes in);
+  // Whether an event with rows, or a table map that has been decoded, bears on any of the tables.
+  bool Concerns(LogBytes in) const;
   // `expand` is null unless the rows are compressed. A later version of the event has more before them.
   void Decode(Kind kind, bool is_version_2, std::string (*expand)(LogBytes), LogBytes in, ChangeReceiver& receiver);
 
