@@ -31,6 +31,7 @@ void Capture::BeginPass() {
   for (Group& group : groups_) {
     const bool forgets = group.refreshes || group.rebuilds;
     group.draft = {forgets ? Memory() : group.memory};
+    group.DraftDependencies();
     if (group.index && IsLoading(group)) group.index->Begin();
   }
 }
@@ -44,7 +45,7 @@ std::vector<std::string> Capture::Slots() const {
 bool Capture::IsSnapshotDue() const { return std::ranges::count(groups_, Due::kSnapshot, &Group::due) > 0; }
 
 void Capture::BeginSnapshot() {
-  for (Channel& channel : channels_) channel.feed.reset();
+  for (Channel& channel : channels_) SetFeed(channel, nullptr);
   is_snapshotting_ = true;
   for (Channel& channel : channels_) {
     std::vector<Input*> inputs;
@@ -78,10 +79,16 @@ void Capture::AbandonSnapshot() noexcept {
   }
 }
 
+void Capture::SetFeed(Channel& channel, std::unique_ptr<Feed> feed) {
+  const std::scoped_lock lock(feeds_mutex_);
+  channel.feed.swap(feed);
+  has_opened_feeds_ = false;
+}
+
 void Capture::OpenFeeds() {
   for (Channel& channel : channels_) {
     if (channel.feed) continue;
-    Feed::Range range;
+    Feed::Range range{.present = channel.present};
     std::string node;
     for (const auto& [input, bookmark] : BookmarksIn(channel)) {
       if (GroupOf(input->node)->due == Due::kFirstRow) continue;
@@ -91,12 +98,14 @@ void Capture::OpenFeeds() {
       if (bookmark && bookmark->position > input->position) range.least = std::max(range.least, bookmark->position);
     }
     if (range.starts.empty()) continue;
-    if (!channel.until.empty()) range.until = std::max(channel.until, range.least);
+    if (!follows_) range.until = std::max(channel.present, range.least);
     AsNode(node, [&] {
-      channel.feed = std::make_unique<Feed>(*channel.log, channel.slot, range, is_complete_, environment_);
+      SetFeed(channel, std::make_unique<Feed>(*channel.log, channel.slot, range, is_complete_, environment_));
     });
     Acknowledge();
   }
+  const std::scoped_lock lock(feeds_mutex_);
+  has_opened_feeds_ = true;
 }
 
 void Capture::Offer(Group& group) {
@@ -140,6 +149,23 @@ bool Capture::RereadPlainInputs() {
   return has_any;
 }
 
+bool Capture::CatchUpWithClock() {
+  bool has_moved = false;
+  for (Group& group : groups_) {
+    if (group.due != Due::kNothing || !group.dependencies.contains(kTimeOfDay)) continue;
+    std::string now = group.find_dependencies()[kTimeOfDay];
+    if (now == group.dependencies[kTimeOfDay]) continue;
+    group.dependencies[kTimeOfDay] = std::move(now);
+    group.StartOver(Due::kSnapshot);
+    has_moved = true;
+  }
+  return has_moved;
+}
+
+void Capture::Heed(const Outdated& outdated) {
+  if (Group* group = GroupOf(outdated.node)) group->Outdate(outdated.node, outdated.dependency);
+}
+
 bool Capture::IsLoading(const Group& group) const {
   return is_snapshotting_ ? group.due == Due::kSnapshot : group.due == Due::kChanges || group.due == Due::kRestart;
 }
@@ -160,14 +186,16 @@ std::optional<std::int64_t> Capture::ChangeCount(const std::string& node) {
   return input->changes() == nullptr ? 0 : input->changes()->change_count();
 }
 
-Micros Capture::Oldest() const {
+std::optional<Micros> Capture::Oldest() const {
+  const std::scoped_lock lock(feeds_mutex_);
   Micros oldest = 0;
+  bool is_known = true;
   for (const Channel& channel : channels_) {
-    for (const Micros time : {channel.batch ? channel.batch->oldest : 0, channel.feed ? channel.feed->Oldest() : 0}) {
-      if (time != 0 && (oldest == 0 || time < oldest)) oldest = time;
-    }
+    const std::optional<Micros> time = channel.feed ? channel.feed->Oldest() : std::nullopt;
+    is_known = is_known && (time.has_value() || (!channel.feed && has_opened_feeds_));
+    if (time && *time != 0 && (oldest == 0 || *time < oldest)) oldest = *time;
   }
-  return oldest;
+  return is_known || oldest != 0 ? std::optional(oldest) : std::nullopt;
 }
 
 bool Capture::HasBacklog() const {
@@ -176,6 +204,10 @@ bool Capture::HasBacklog() const {
 }
 
 void Capture::Prepare() {
+  // A script's file may have been edited between the start and this batch's reading it.
+  for (const Group& group : groups_) {
+    if (IsLoading(group)) group.RequireSameDependencies();
+  }
   for (Group& group : groups_) {
     if (group.index && IsLoading(group)) group.index->Commit(group.step + 1);
   }
@@ -201,6 +233,7 @@ void Capture::Confirm() {
   }
   for (Channel& channel : channels_) {
     channel.batch.reset();
+    if (channel.feed) channel.feed->Confirm();
     if (is_snapshotting_) channel.log->EndSnapshot();
   }
   is_snapshotting_ = false;
@@ -211,6 +244,10 @@ void Capture::LookAtTables() {
   for (Channel& channel : channels_) {
     if (channel.log->HaveTablesChanged()) throw TablesChanged();
   }
+}
+
+void Capture::LookAtDependencies() const {
+  for (const Group& group : groups_) group.RequireSameDependencies();
 }
 
 std::optional<std::int64_t> Capture::RetainedBytes() {

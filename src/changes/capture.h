@@ -3,6 +3,7 @@
 #include <functional>
 #include <list>
 #include <map>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -43,11 +44,17 @@ class Capture {
   void TakeBatch();
   // Makes a batch due for the groups that have inputs without `changes`. Returns whether there are any.
   bool RereadPlainInputs();
+  // Makes a snapshot due for the groups whose rows depend on the time of day, if that has moved. Returns whether it
+  // has.
+  bool CatchUpWithClock();
+  // Makes a snapshot due for the group that has thrown it in an earlier capture.
+  void Heed(const Outdated& outdated);
   std::vector<std::string> DueWrites() const;
   // Of the batch, if that input reads one.
   std::optional<std::int64_t> ChangeCount(const std::string& node);
-  // When the first change that has not been applied was committed, or 0.
-  Micros Oldest() const;
+  // When the first change that has not been applied was committed, or 0. Nothing until the logs have been read far
+  // enough to tell. Safe from any thread.
+  std::optional<Micros> Oldest() const;
   // Whether a full batch is waiting.
   bool HasBacklog() const;
 
@@ -60,6 +67,8 @@ class Capture {
   void SavePositions();
   // Throws TablesChanged if they have.
   void LookAtTables();
+  // Throws it too if anything but the time of day has changed of what the groups' rows depend on.
+  void LookAtDependencies() const;
   std::optional<std::int64_t> RetainedBytes();
   bool WritesFiles() const;
   // Whether all that was committed before the start has been applied. Never if it follows.
@@ -78,6 +87,7 @@ class Capture {
   void StartGroup(Group& group);
   void RemoveUnusedIndexes() const;
   void OpenFeeds();
+  void SetFeed(Channel& channel, std::unique_ptr<Feed> feed);
   void Offer(Group& group);
   bool IsLoading(const Group& group) const;
   void RefuseToEraseOthers(const Lane& lane) const;
@@ -86,6 +96,7 @@ class Capture {
   void Acknowledge();
 
   const Environment& environment_;
+  mutable std::mutex feeds_mutex_;  // Held to replace a channel's feed, and by Oldest.
   std::list<Channel> channels_;
   std::list<Input> inputs_;
   std::list<Group> groups_;
@@ -93,6 +104,8 @@ class Capture {
   std::map<std::string, std::vector<StoredCursor>> tables_;  // By their descriptions.
   std::map<std::string, std::string> stamped_;               // The states that are to be stored, by cursor.
   bool is_complete_ = false;
+  bool follows_ = false;
+  bool has_opened_feeds_ = false;  // So a channel that has none needs none.
   bool is_snapshotting_ = false;
 };
 

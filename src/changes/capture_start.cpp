@@ -44,7 +44,13 @@ void Capture::ResumeGroup(Group& group, bool refreshes) {
                                 lane.target->Describe())});
   }
   group.refreshes = refreshes;
-  if (!bookmarks.empty()) group.Resume(bookmarks);
+  if (!bookmarks.empty()) {
+    group.Resume(bookmarks);
+    group.CompareDependencies(bookmarks);
+    // The memory of another logic is dropped, but the targets are the same.
+    const Memory& stored = bookmarks[0].second.memory;
+    if (const auto adopted = stored.find(kAdoptedTargets); adopted != stored.end()) group.memory.insert(*adopted);
+  }
   if (lacks_some && group.due != Group::Due::kSnapshot) group.StartOver(Group::Due::kSnapshot);
   const auto is_blank = [](const Input* input) { return input->IsBlank(); };
   const auto blank = std::ranges::find_if(group.inputs, is_blank);
@@ -115,12 +121,16 @@ void Capture::RemoveUnusedIndexes() const {
 
 void Capture::Start(const Slot& own, bool is_complete, bool follows) {
   is_complete_ = is_complete;
+  follows_ = follows;
   for (Channel& channel : channels_) {
-    if (!follows) channel.until = channel.log->End();
+    channel.present = channel.log->End();
     ChooseSlot(channel, own);
   }
   if (is_complete) RemoveUnusedIndexes();
-  for (Group& group : groups_) StartGroup(group);
+  for (Group& group : groups_) {
+    if (!group.routine_cause.empty() && environment_.log) environment_.log(group.routine_cause);
+    StartGroup(group);
+  }
 }
 
 }  // namespace millrace::changes

@@ -72,6 +72,7 @@ std::unique_ptr<ChangeSet> Feed::Take() {
   if (ready_.empty()) return nullptr;
   std::unique_ptr<ChangeSet> taken = std::move(ready_.front());
   ready_.pop_front();
+  taken_oldest_ = taken->oldest;
   changed_.notify_all();
   return taken;
 }
@@ -86,9 +87,18 @@ bool Feed::HasEnded() {
   return IsAtEnd() && ready_.empty() && open_->tables.empty() && taken_to_ == reached_;
 }
 
-Micros Feed::Oldest() {
+void Feed::Confirm() {
   const std::scoped_lock lock(mutex_);
-  return ready_.empty() ? open_->oldest : ready_.front()->oldest;
+  taken_oldest_ = 0;
+}
+
+std::optional<Micros> Feed::Oldest() {
+  const std::scoped_lock lock(mutex_);
+  if (taken_oldest_ != 0) return taken_oldest_;
+  for (const std::unique_ptr<ChangeSet>& batch : ready_) {
+    if (batch->oldest != 0) return batch->oldest;
+  }
+  return open_->oldest != 0 || reached_ >= range_.present ? std::optional(open_->oldest) : std::nullopt;
 }
 
 void Feed::Acknowledge(const std::string& position) {

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <thread>
 
 #include "changes/change_set.h"
@@ -20,6 +21,7 @@ class Feed final : private ChangeReceiver {
     std::map<const LoggedTable*, std::string> starts;  // For each table that is wanted.
     std::string least;                                 // No batch ends before this.
     std::string until;                                 // Where it may end, which is not before that. Empty to go on.
+    std::string present;                               // Where the log ended when the run began.
   };
 
   Feed(ChangeLog& log, const std::string& slot, Range range, bool is_complete, const Environment& environment);
@@ -34,8 +36,11 @@ class Feed final : private ChangeReceiver {
   bool HasBatch();
   // Whether all up to the end has been taken.
   bool HasEnded();
-  // The time of the first commit that has not been taken, or 0.
-  Micros Oldest();
+  // Says that the batch which was taken last has been applied.
+  void Confirm();
+  // The time of the first commit that has not been applied, or 0. Nothing while none has come and the log has not been
+  // read up to the range's `present`. Safe from any thread.
+  std::optional<Micros> Oldest();
   // See ChangeStream.
   void Acknowledge(const std::string& position);
   void Finish();
@@ -70,6 +75,7 @@ class Feed final : private ChangeReceiver {
   std::string taken_to_;   // Where the latest batch ended.
   std::string acknowledged_;
   Micros commit_time_ = 0;
+  Micros taken_oldest_ = 0;   // Of the batch that is being applied.
   bool is_between_ = true;    // The open batch has only whole transactions.
   bool is_past_end_ = false;  // So what a read still brings is left out.
   bool has_spilled_ = false;

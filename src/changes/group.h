@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <list>
 #include <map>
 #include <memory>
@@ -7,11 +8,15 @@
 #include <vector>
 
 #include "changes/bookmark.h"
+#include "changes/dependencies.h"
 #include "changes/index.h"
 #include "changes/input.h"
 #include "cursors/cursor.h"
 
 namespace millrace::changes {
+
+// In a group's memory, the description of each target that had rows of its own when the flow first loaded it.
+inline constexpr const char* kAdoptedTargets = "adopted";
 
 // A write, with a cursor for each input that feeds it.
 struct Lane {
@@ -42,9 +47,11 @@ struct Group {
 
   std::vector<Input*> inputs;
   std::list<Lane> lanes;
-  std::vector<std::string> nodes;  // In an order that stays the same for one `logic`.
-  std::string logic;               // A digest of their settings.
-  bool has_plain_inputs = false;   // Without `changes`.
+  std::vector<std::string> nodes;                   // In an order that stays the same for one `logic`.
+  std::string logic;                                // A digest of their settings.
+  bool has_plain_inputs = false;                    // Without `changes`.
+  std::function<Dependencies()> find_dependencies;  // As they are now.
+  Dependencies dependencies;                        // As they are for the snapshot.
 
   std::string generation;
   std::int64_t step = 0;
@@ -58,12 +65,21 @@ struct Group {
   std::string new_generation;  // While it is whole.
   Draft draft;
   std::vector<Remark> warnings;
+  std::string routine_cause;  // Why a snapshot is due, where that is too ordinary for a warning.
 
   // Whether the batch has every row, and not just the changed ones.
   bool IsWhole() const { return due == Due::kSnapshot || due == Due::kRestart; }
   void StartOver(Due how);
   // Makes a snapshot due, or throws, as the input's settings say.
   void Meet(const Input& input, const Alteration& alteration);
+  // After Resume: makes a snapshot due if the bookmarks were stored under other dependencies.
+  void CompareDependencies(const std::vector<std::pair<Input*, Bookmark>>& bookmarks);
+  // Enters the dependencies in the draft's memory, with which they are stored.
+  void DraftDependencies();
+  // Makes a snapshot due, since that dependency has changed.
+  void Outdate(const std::string& node, const std::string& dependency);
+  // Throws TablesChanged if any has changed but the time of day.
+  void RequireSameDependencies() const;
   // Takes up where the cursors stand, or makes a snapshot due. `bookmarks` has one for each, in order.
   void Resume(const std::vector<std::pair<Input*, Bookmark>>& bookmarks);
 

@@ -10,7 +10,12 @@
 namespace millrace::changes {
 namespace {
 
-constexpr int kIndexVersion = 1;
+constexpr int kIndexVersion = 2;
+
+// Version 1 kept the spaces that end a part of a join's key. An index that can have no such key is of version 2 too.
+constexpr const char* kHasPaddedKeys =
+    "SELECT 1 FROM (SELECT key FROM kept UNION ALL SELECT key FROM former) "
+    "WHERE key GLOB '* ' OR key GLOB '* [0-9]*:*' OR key GLOB '* [()-]*'";
 
 // `touched` and `former` are the latest batch's origins, and the rows that they had before it.
 constexpr const char* kIndexTables = R"(
@@ -85,6 +90,24 @@ void InsertAll(sqlite::Statement insert, const Index::Shelf& shelf, RowStream& r
   }
 }
 
+// `insert` has its shelf, and takes the origin.
+void InsertOrigins(sqlite::Statement insert, RowStream& origins) {
+  while (const Batch* batch = origins.Next()) {
+    for (std::size_t row = 0; row < batch->row_count; ++row) insert.Bind(2, batch->columns[0].Text(row)).Run();
+  }
+}
+
+// Empty if there is no row.
+std::string DescribeFirst(const Index::Shelf& shelf, const Index::Reading& reading) {
+  const NextRow next = reading();
+  std::vector<std::string> parts;
+  if (const std::optional<Packed> row = next()) {
+    for (const Packed value : row->Items())
+      parts.push_back(Printable(shelf.schema[parts.size()].name) + " = " + Excerpt(TextOf(value)));
+  }
+  return Join(parts);
+}
+
 std::string InsertSql(const char* table) {
   return fmt::format(
       "INSERT INTO {0} VALUES (?1, ?2, coalesce((SELECT max(part) + 1 FROM {0} WHERE shelf = ?1 AND origin = ?2), 0), "
@@ -117,6 +140,10 @@ std::unique_ptr<Index> Index::Open(const Path& path, std::int64_t step, const st
   if (std::error_code error; !std::filesystem::exists(path, error)) return nullptr;
   try {
     auto index = std::make_unique<Index>(path, stop);
+    const bool is_first_version =
+        index->file_.Prepare("SELECT 1 FROM pragma_user_version WHERE user_version = 1").Step();
+    if (is_first_version && !index->file_.Prepare(kHasPaddedKeys).Step())
+      index->file_.Execute("PRAGMA user_version = 2");
     sqlite::Statement found =
         index->file_.Prepare("SELECT step FROM progress, pragma_user_version WHERE user_version = ?", kIndexVersion);
     const std::int64_t ahead = found.Step() ? found.Integer(0) - step : -1;
@@ -185,10 +212,7 @@ void Index::TakeOut(const Shelf& shelf) {
 }
 
 void Index::Touch(const Shelf& shelf, RowStream& origins) {
-  sqlite::Statement insert = file_.Prepare("INSERT OR IGNORE INTO touched VALUES (?, ?)", shelf.id);
-  while (const Batch* batch = origins.Next()) {
-    for (std::size_t row = 0; row < batch->row_count; ++row) insert.Bind(2, batch->columns[0].Text(row)).Run();
-  }
+  InsertOrigins(file_.Prepare("INSERT OR IGNORE INTO touched VALUES (?, ?)", shelf.id), origins);
   TakeOut(shelf);
 }
 
@@ -274,15 +298,18 @@ Index::Reading Index::Abandoned(const Shelf& shelf) const {
 }
 
 std::string Index::FindRepeatedKey(const Shelf& shelf) const {
-  const NextRow next = Read(shelf, R"(
+  return DescribeFirst(shelf, Read(shelf, R"(
 SELECT row FROM touched CROSS JOIN kept AS a USING (shelf, origin) WHERE touched.shelf = ?1
-  AND EXISTS (SELECT 1 FROM kept INDEXED BY kept_by_key WHERE shelf = ?1 AND key = a.key AND origin <> a.origin))")();
-  std::vector<std::string> parts;
-  if (const std::optional<Packed> row = next()) {
-    for (const Packed value : row->Items())
-      parts.push_back(Printable(shelf.schema[parts.size()].name) + " = " + Excerpt(TextOf(value)));
-  }
-  return Join(parts);
+  AND EXISTS (SELECT 1 FROM kept INDEXED BY kept_by_key WHERE shelf = ?1 AND key = a.key AND origin <> a.origin))"));
+}
+
+std::string Index::FindRepeatedOrigin(const Shelf& shelf, RowStream& losers) {
+  if (is_new_) return DescribeFirst(shelf, Read(shelf, "SELECT row FROM kept WHERE shelf = ?1 AND part > 0"));
+  InsertOrigins(file_.Prepare("INSERT OR IGNORE INTO due VALUES (?, ?)", shelf.id), losers);
+  return DescribeFirst(shelf, Read(shelf, R"(
+SELECT row FROM touched CROSS JOIN kept AS a USING (shelf, origin) WHERE touched.shelf = ?1
+  AND (part > 0 OR EXISTS (SELECT 1 FROM former WHERE shelf = ?1 AND origin = a.origin)
+    AND NOT EXISTS (SELECT 1 FROM due WHERE shelf = ?1 AND origin = a.origin)))"));
 }
 
 }  // namespace millrace::changes

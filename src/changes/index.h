@@ -61,6 +61,9 @@ class Index {
   Reading Abandoned(const Shelf& shelf) const;
   // A changed row whose key a row of another origin has, as text. Empty if there is none.
   std::string FindRepeatedKey(const Shelf& shelf) const;
+  // For a shelf that has been given only the rows that came: one whose origin has another row, as text. That may be an
+  // earlier row, unless the origin is among those that have lost one. Empty if there is none.
+  std::string FindRepeatedOrigin(const Shelf& shelf, RowStream& losers);
 
  private:
   // In `sql`, ?1 and ?2 are the shelves and ?3 is the prefix.

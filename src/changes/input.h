@@ -15,7 +15,7 @@ struct Channel {
   std::unique_ptr<ChangeLog> log;
   std::string slot;
   bool is_slot_new = false;  // So nothing has been loaded through it.
-  std::string until;         // See Feed::Range.
+  std::string present;       // See Feed::Range.
   std::unique_ptr<Feed> feed;
   std::unique_ptr<ChangeSet> batch;
 };
@@ -46,6 +46,8 @@ struct Input {
   bool Widen();
   // The fields of earlier batches that no document of the snapshot has.
   Schema Vanished() const;
+  // Whether it goes by a write's keys, which nothing in the source keeps unique.
+  bool LacksKey() const { return !table.shape.is_key_unique && PrimaryKey(table.whole->schema()).empty(); }
   // Whether it has no columns to speak of, as an empty collection.
   bool IsBlank() const;
 };

@@ -71,6 +71,7 @@ std::optional<std::string> MatchingKey(const Batch& batch, std::span<const std::
   }
   return KeyText(batch, columns, row, [&](Packed value) {
     std::string text = value.tag() == Tag::kBinary ? std::string(value.Text()) : TextOf(value);
+    text.erase(text.find_last_not_of(' ') + 1);  // A join ignores the padding of a char(n).
     const auto time = ParseTimestamp(text, zone);
     return time ? std::to_string(*time) : CanonicalNumber(std::move(text));
   });

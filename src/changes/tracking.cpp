@@ -44,6 +44,43 @@ Rel ChangedKeys(Group& group, const Input& input, Which which, Evaluator& evalua
   return rows.Select(Pick(rows.Columns(), KeyOfInput(input, rows.schema())));
 }
 
+Rel OriginsOf(const Rel& keys, Evaluator& evaluator) {
+  return keys.Select({{"origin", OriginFrom(keys, PlacesFrom(0, keys.schema().size()), evaluator)}});
+}
+
+// What the names of a node's shelves and memories start with.
+std::string PlaceOf(const Group& group, const std::string& node) {
+  return std::to_string(std::ranges::find(group.nodes, node) - group.nodes.begin());
+}
+
+// A change goes by its key, so a second row with that key would take the first one's place. The index counts them.
+void RefuseRepeatedKeys(Group& group, Input& input, const Rel& dirty, NodeContext& node) {
+  Evaluator& evaluator = node.evaluator();
+  const auto snapshot_keys = [&] {
+    const Rel rows = input.table.whole->Rows(evaluator, {std::make_shared<BadRows>("", OnError::kSetNull)});
+    return rows.Select(Pick(rows.Columns(), KeyOfInput(input, rows.schema())));
+  };
+  const Rel keys = input.reads_snapshot ? snapshot_keys() : ChangedKeys(group, input, Which::kPresent, evaluator);
+  std::vector<Expr> are_given;  // A row with a NULL key reaches no target.
+  for (const Expr& part : ValuesOf(keys)) are_given.push_back(IsNotNull(part));
+  const Rel given = keys.Where(AllOf(are_given));
+
+  Index& index = group.RequireIndex(node.environment());
+  const Index::Shelf shelf = index.ShelfFor(PlaceOf(group, node.id()) + ".keys", keys.schema());
+  index.Touch(shelf, *evaluator.Stream(dirty));
+  index.Add(shelf, *evaluator.Stream(With(given, {OriginFrom(given, PlacesFrom(0, are_given.size()), evaluator)})),
+            nullptr);
+  const Rel losers =
+      group.IsWhole() ? NoOrigins() : OriginsOf(ChangedKeys(group, input, Which::kGone, evaluator), evaluator);
+  const std::string key = index.FindRepeatedOrigin(shelf, *evaluator.Stream(losers));
+  if (key.empty()) return;
+  Error error(ErrorKind::kFailed,
+              "The table has no primary key, and several of its rows have {}. Give it one, or give the write 'keys' "
+              "that tell its rows apart.",
+              key);
+  throw Error(error.About("changes"));
+}
+
 // Those of `keys` that no row has at `places`.
 Rel Without(const Rel& keys, const Rel& rows, const Places& places) {
   std::vector<NamedExpr> columns;
@@ -127,6 +164,15 @@ class Tracking final : public Tracker {
     return group_.draft.memory.try_emplace(NextName(), std::move(choice)).first->second;
   }
 
+  void DependOn(const std::string& name, const std::string& digest) override {
+    std::vector<std::string>& known = group_.draft.memory[fmt::format("{}.{}", PlaceOf(group_, node_.id()), name)];
+    if (group_.IsWhole()) known = {digest};
+    if (known == std::vector{digest}) return;
+    if (group_.reads_plain_inputs) throw Outdated(node_.id(), name);
+    // What changes all the time must not cost a snapshot for each batch. The next look at the plain inputs takes one.
+    known.clear();
+  }
+
   bool Rebuilds() const override { return group_.rebuilds; }
 
   Rel Deliver(const Rel& rows, TableSink& sink) override {
@@ -134,10 +180,15 @@ class Tracking final : public Tracker {
     RequireRunning();
     const Lane& lane = *std::ranges::find(group_.lanes, node_.id(), &Lane::node);
     const std::string name = NextName();
+    WriteColumns columns = sink.columns();
+    columns.captured = group_.IsWhole() ? Captured::kWholeSource : Captured::kChanges;
+    sink.Use(std::move(columns));
     const Places& keys = sink.columns().keys;
     const std::optional<Passage> passage =
         group_.index && group_.index->Has(name) ? std::nullopt : PassageOf(rows, keys);
     Erasure erasure{.is_total = group_.IsWhole() && !lane.IsNew() && !group_.refreshes && !group_.rebuilds};
+    if (lane.IsNew() && lane.cursors[0].second.adopts && !group_.refreshes) NoteOwnRows(rows, sink);
+    if (erasure.is_total) RefuseToEraseOwnRows(sink);
     if (!passage) {
       erasure.keys = IndexedErasure(name, rows, keys);
     } else if (!group_.IsWhole()) {
@@ -162,8 +213,34 @@ class Tracking final : public Tracker {
     if (!node_.NeedRows()) throw Abandoned();  // A mistake has been noted.
   }
 
-  std::string NextName() {
-    return fmt::format("{}.{}", std::ranges::find(group_.nodes, node_.id()) - group_.nodes.begin(), call_count_++);
+  std::string NextName() { return fmt::format("{}.{}", PlaceOf(group_, node_.id()), call_count_++); }
+
+  // Remembers whether a table that the flow loads for the first time has rows whose keys the snapshot lacks.
+  void NoteOwnRows(const Rel& rows, TableSink& sink) {
+    evaluator_.Stage(rows);
+    const std::unique_ptr<Source> table = sink.ReadBack();
+    table->Settle();
+    const Rel held = table->Rows(evaluator_, {std::make_shared<BadRows>("", OnError::kSetNull)});
+    const Rel given = rows.Untraced();
+    Places places;
+    for (const Column& key : Pick(given.schema(), sink.columns().keys)) {
+      if (const auto place = FindColumn(held.schema(), key.name)) places.push_back(*place);
+    }
+    const auto keys_of = [&](const Rel& all, const Places& key) {
+      return all.Select({{"key", OriginFrom(all, key, evaluator_)}});
+    };
+    if (places.size() < sink.columns().keys.size() ||
+        CountRows(evaluator_, Without(keys_of(held, places), keys_of(given, sink.columns().keys), {0})) > 0)
+      group_.draft.memory[kAdoptedTargets].push_back(sink.Describe());
+  }
+
+  void RefuseToEraseOwnRows(const TableSink& sink) const {
+    const auto adopted = group_.memory.find(kAdoptedTargets);
+    if (adopted == group_.memory.end() || std::ranges::count(adopted->second, sink.Describe()) == 0) return;
+    throw Error(ErrorKind::kFailed,
+                "The rows of {} must be replaced, which would also delete those that it had before this flow first "
+                "loaded it. Move them elsewhere if you need them, and run with --full-refresh.",
+                sink.Describe());
   }
 
   Index::KeyOf Matching(const Places& places) const {
@@ -270,11 +347,9 @@ Rel Trace(Group& group, Input& input, const Rel& whole, NodeContext& node) {
   Rel rows = whole.Select(columns);
   if (!node.NeedRows()) return rows;
   Evaluator& evaluator = node.evaluator();
-  Rel dirty = NoOrigins();
-  if (!group.IsWhole()) {
-    const Rel keys = ChangedKeys(group, input, Which::kAll, evaluator);
-    dirty = keys.Select({{"origin", OriginFrom(keys, PlacesFrom(0, keys.schema().size()), evaluator)}});
-  }
+  const Rel dirty =
+      group.IsWhole() ? NoOrigins() : OriginsOf(ChangedKeys(group, input, Which::kAll, evaluator), evaluator);
+  if (input.LacksKey()) RefuseRepeatedKeys(group, input, dirty, node);
   const Rel traced = rows.Traced(OriginFrom(rows, KeyOfInput(input, rows.schema()), evaluator), dirty);
   group.draft.roots[traced.identity()] = &input;
   return traced;

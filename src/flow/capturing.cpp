@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "changes/tracking.h"
+#include "flow/dependencies.h"
 #include "flow/fingerprint.h"
 #include "sdk/columns.h"
 #include "sdk/connector.h"
@@ -49,6 +50,25 @@ bool AddLane(Pass& pass, changes::Group& group, const FlowNode& write) {
   return true;
 }
 
+// Nodes that no change passes through are computed afresh by each run, so only the others count.
+void FindDependencies(Pass& pass, changes::Group& group) {
+  FlowNodes nodes;
+  for (const std::string& id : group.nodes) nodes.push_back(&pass.flow.Node(id));
+  const bool counts_keys = std::ranges::any_of(group.inputs, &changes::Input::LacksKey);
+  const bool has_padding = std::ranges::any_of(group.inputs, [](const changes::Input* input) {
+    return std::ranges::any_of(input->table.shape.columns, [](const TableShape::Part& column) {
+      return column.type.starts_with("character(") || column.type == "bpchar";
+    });
+  });
+  group.find_dependencies = [nodes, counts_keys, has_padding, &resources = pass.resources] {
+    changes::Dependencies found = DependenciesOf(nodes, resources.parameters, resources.environment);
+    if (counts_keys) found[changes::kKeyCheck] = "on";
+    if (has_padding) found[changes::kPadding] = "unpadded";
+    return found;
+  };
+  group.dependencies = group.find_dependencies();
+}
+
 bool AddGroup(Pass& pass, const std::vector<std::string>& writes) {
   changes::Group& group = pass.resources.capture->AddGroup();
   group.logic = LogicOf(pass.flow, writes, pass.resources.parameters);
@@ -58,7 +78,15 @@ bool AddGroup(Pass& pass, const std::vector<std::string>& writes) {
     if (is_changing && node->Is(Role::kInput)) Probe(pass, *node);
     group.has_plain_inputs = group.has_plain_inputs || !is_changing;
   }
-  return std::ranges::all_of(writes, [&](const std::string& id) { return AddLane(pass, group, pass.flow.Node(id)); });
+  if (!std::ranges::all_of(writes, [&](const std::string& id) { return AddLane(pass, group, pass.flow.Node(id)); }))
+    return false;
+  FindDependencies(pass, group);
+  if (pass.request.advises && group.dependencies.contains(changes::kTimeOfDay)) {
+    group.warnings.push_back({group.inputs[0]->node,
+                              "The flow works with the time of day, so each run takes a new snapshot. To stamp rows as "
+                              "they are loaded, use an add_time node."});
+  }
+  return true;
 }
 
 }  // namespace

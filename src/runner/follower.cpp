@@ -1,10 +1,14 @@
 #include "runner/follower.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "flow/dependencies.h"
+#include "flow/fingerprint.h"
 #include "flow/loose_checks.h"
+#include "runner/chore.h"
 #include "runner/gauge.h"
 #include "runner/slots.h"
 
@@ -18,25 +22,24 @@ constexpr Micros kPollInterval = 5 * kMicrosPerSecond;
 constexpr Micros kBatchInterval = 50 * kMillisecond;
 constexpr Micros kSessionLength = 3600 * kMicrosPerSecond;  // So that rights and passwords are read again.
 
-// Work that is repeated, and takes no more than its share of the time.
-class Chore {
- public:
-  Chore(Micros interval, Micros share, Micros delay) : interval_(interval), share_(share), due_(Now() + delay) {}
+// Of the files that are joined with changes, or fill their scripts' caches.
+std::string StateOfPlainFiles(Evaluation& evaluation) {
+  const Flow& flow = evaluation.flow();
+  const auto is_plain = [&](const std::string& id) { return flow.ChangingInputs(id).empty(); };
+  std::vector<std::string> writes = OutputsToRun(flow, "");
+  std::erase_if(writes, is_plain);
+  std::vector<const FlowNode*> nodes = flow.Upstream(writes);
+  std::erase_if(nodes, [&](const FlowNode* node) { return !is_plain(node->id); });
+  return StateOfFiles(nodes, evaluation.environment().parameters, evaluation.environment());
+}
 
-  void DoIfDue(const std::function<void()>& work) {
-    const Micros start = Now();
-    if (start < due_ && due_ - start <= std::max(interval_, took_ * share_)) return;  // The clock may be set back.
-    work();
-    took_ = Now() - start;
-    due_ = start + std::max(interval_, took_ * share_);
-  }
-
- private:
-  Micros interval_;
-  Micros share_;
-  Micros due_;
-  Micros took_ = 0;
-};
+// What of millrace.yaml decides a flow's rows.
+std::string MeaningOf(const Workspace& workspace) {
+  std::string meaning = workspace.zone.name();
+  for (const Entry<Value>& entry : workspace.parameters)
+    meaning += Enclose(entry.key, '"') + Enclose(entry.value.text.value_or(""), '"');
+  return meaning;
+}
 
 class Follower {
  public:
@@ -62,6 +65,7 @@ class Follower {
       try {
         if (Session()) return;
       } catch (const TablesChanged& failure) {
+        if (const auto* outdated = dynamic_cast<const changes::Outdated*>(&failure)) outdated_ = *outdated;
         reopenings = std::exchange(has_advanced_, false) ? 0 : reopenings + 1;
         if (reopenings > kMostReopenings) throw Error(ErrorKind::kUnavailable, failure.what());
       } catch (const Error& error) {
@@ -204,6 +208,7 @@ class Follower {
       throw;
     }
     refreshes_changes_ = false;
+    outdated_.reset();
   }
 
   // Returns whether the run is over.
@@ -239,9 +244,9 @@ class Follower {
   [[noreturn]] void Poll() {
     for (;; Pause(kBatchInterval, stop_)) {
       polls_.DoIfDue([&] {
-        gauge_->SetBehindSince(Now());
+        gauge_->FallBehind();
         LoadPlainOutputs();
-        gauge_->SetBehindSince(0);
+        gauge_->CatchUp();
         gauge_->Enter(FollowPhase::kFollowing);
       });
     }
@@ -251,6 +256,7 @@ class Follower {
     const bool is_complete =
         request_.only_output.empty() ||
         OutputsToRun(opened.evaluation.flow(), "") == OutputsToRun(opened.evaluation.flow(), request_.only_output);
+    if (outdated_) capture.Heed(*outdated_);
     capture.Start({.flow = flow_.name(), .file = flow_.file(), .parameters = ParametersDigest(request_)}, is_complete,
                   request_.follows);
     if (is_complete) TidySlots(request_, opened.workspace, registry_, capture.Slots(), record_);
@@ -266,6 +272,10 @@ class Follower {
     constexpr int kBatchesPerEngine = 200;
     Evaluation& evaluation = opened.evaluation;
     changes::Capture& capture = evaluation.capture();
+    std::optional<Gauge::Probing> probing;
+    if (gauge_) probing.emplace(*gauge_, [&] { return capture.Oldest(); });
+    SettledChange plain_files(request_.follows ? StateOfPlainFiles(evaluation) : "");
+    SettledChange settings(MeaningOf(opened.workspace));
     Begin(opened, capture);
     const auto renew = [&] {
       evaluation.Renew();
@@ -276,6 +286,15 @@ class Follower {
     Chore looks(5 * kMicrosPerSecond, 20, 0);
     Chore saves(10 * kMicrosPerSecond, 20, 2 * kMicrosPerSecond);
     Chore rereads(60 * kMicrosPerSecond, 10, 60 * kMicrosPerSecond);
+    Chore watches(kMicrosPerSecond / 2, 50, 0);
+    const Micros clock_interval = std::max(pace, std::clamp(200 * pace, kMicrosPerSecond, 900 * kMicrosPerSecond));
+    Chore clocks(clock_interval, 10, clock_interval);
+    const auto reread = [&] {
+      if (!capture.RereadPlainInputs()) return;
+      evaluation.MoveClock();
+      renew();
+      Step(evaluation, capture);
+    };
     for (const Micros opened_at = Now(); Now() - opened_at < kSessionLength || !request_.follows;) {
       if (batch_count_ >= kBatchesPerEngine) renew();
       if (capture.IsSnapshotDue()) Snapshot(evaluation, capture);
@@ -295,13 +314,17 @@ class Follower {
       });
       looks.DoIfDue([&] {
         capture.LookAtTables();
-        LookForNewTables(opened);
+        LookForNewNodes(opened);
         gauge_->SetRetained(capture.RetainedBytes());
       });
-      rereads.DoIfDue([&] {
-        if (!capture.RereadPlainInputs()) return;
-        renew();
-        Step(evaluation, capture);
+      watches.DoIfDue([&] {
+        LookAtDependencies(opened, settings);
+        if (plain_files.Look(StateOfPlainFiles(evaluation))) reread();
+      });
+      rereads.DoIfDue(reread);
+      clocks.DoIfDue([&] {
+        evaluation.MoveClock();
+        if (capture.CatchUpWithClock()) Snapshot(evaluation, capture);
       });
       if (polls) polls_.DoIfDue([&] { LoadPlainOutputs(); });
       if (!is_backlog) Pause(has_loaded_ ? start + pace - Now() : kBatchInterval / 5, stop_);
@@ -309,11 +332,31 @@ class Follower {
     return false;
   }
 
-  void LookForNewTables(Opened& opened) const {
+  // Throws TablesChanged if the flow's rows are no longer what its snapshot made of them.
+  static void LookAtDependencies(Opened& opened, SettledChange& settings) {
+    opened.evaluation.MoveClock();
+    opened.evaluation.capture().LookAtDependencies();
+    std::string meaning;
+    try {
+      meaning = MeaningOf(Workspace::Load(opened.workspace.root));
+    } catch (const std::exception&) {
+      return;  // A slip in the file need not end the run before its session does.
+    }
+    if (settings.Look(meaning)) throw TablesChanged();
+  }
+
+  // A new table may match `tables`, and a dataset may have been edited.
+  void LookForNewNodes(Opened& opened) const {
     const Flow& flow = opened.evaluation.flow();
-    if (std::ranges::none_of(flow.nodes(), [](const FlowNode& node) { return node.table.has_value(); })) return;
+    const auto comes_from_elsewhere = [](const FlowNode& node) { return node.table || node.dataset; };
+    if (std::ranges::none_of(flow.nodes(), comes_from_elsewhere)) return;
     Environment environment = opened.evaluation.environment();
-    if (Planner(flow_, opened.workspace, registry_, environment).flow().Ids() != flow.Ids()) throw TablesChanged();
+    const Planner fresh(flow_, opened.workspace, registry_, environment);
+    if (fresh.flow().Ids() != flow.Ids()) throw TablesChanged();
+    if (!fresh.flow().problems().empty() || !flow.problems().empty()) return;
+    std::vector<std::string> of_datasets = flow.Ids();
+    std::erase_if(of_datasets, [&](const std::string& id) { return flow.Node(id).scope.empty(); });
+    if (LogicOf(fresh.flow(), of_datasets, {}) != LogicOf(flow, of_datasets, {})) throw TablesChanged();
   }
 
   // Applies one batch, if there is any. Returns whether a full one is waiting behind it.
@@ -321,10 +364,8 @@ class Follower {
     capture.TakeBatch();
     HeedWarnings(evaluation, capture);
     if (gauge_) gauge_->Enter(FollowPhase::kFollowing);
-    if (gauge_) gauge_->SetBehindSince(capture.Oldest());
     has_loaded_ = !capture.DueWrites().empty();
     LoadChanges(evaluation, capture);
-    if (gauge_) gauge_->SetBehindSince(capture.Oldest());
     return capture.HasBacklog();
   }
 
@@ -336,7 +377,8 @@ class Follower {
   RunRecord& record_;
   std::stop_token stop_;
   std::optional<Micros> interval_;
-  std::optional<Gauge> gauge_;  // Only if it follows.
+  std::optional<Gauge> gauge_;                 // Only if it follows.
+  std::optional<changes::Outdated> outdated_;  // Until the snapshot that it calls for has committed.
   Chore polls_;
   Micros back_off_ = kFirstBackOff;
   int batch_count_ = 0;  // Of the engine, which forgets no function that a batch registers.

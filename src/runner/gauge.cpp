@@ -15,21 +15,43 @@ Gauge::Gauge(Path state_folder, std::string flow, std::int64_t run, Watcher watc
 
 void Gauge::Enter(FollowPhase phase, const std::string& error) {
   const std::scoped_lock lock(mutex_);
-  if (phase == FollowPhase::kReconnecting && behind_since_ == 0) behind_since_ = Now();
+  if (phase == FollowPhase::kReconnecting && behind_since_.value_or(0) == 0) behind_since_ = Now();
   is_news_ = is_news_ || phase != report_.phase;
   report_.phase = phase;
   report_.error = error;
   if (is_news_) changed_.notify_all();
 }
 
-void Gauge::SetBehindSince(Micros time) {
+void Gauge::FallBehind() {
   const std::scoped_lock lock(mutex_);
-  behind_since_ = time;
+  if (behind_since_.value_or(0) == 0) behind_since_ = Now();
+}
+
+void Gauge::CatchUp() {
+  const std::scoped_lock lock(mutex_);
+  behind_since_ = 0;
+}
+
+void Gauge::SetProbe(Probe probe) {
+  const std::scoped_lock lock(mutex_);
+  AskProbe();
+  probe_ = std::move(probe);
+}
+
+// What was known stands while a run that has reconnected finds out again.
+void Gauge::AskProbe() {
+  if (const std::optional<Micros> oldest = probe_ ? probe_() : std::nullopt) behind_since_ = oldest;
+}
+
+Micros Gauge::Lag() const {
+  const Micros since = behind_since_.value_or(0);
+  return since == 0 ? 0 : Now() - since;
 }
 
 void Gauge::Count(std::int64_t change_count, std::int64_t rejected) {
   const std::scoped_lock lock(mutex_);
-  if (behind_since_ != 0) worst_lag_ = std::max(worst_lag_, Now() - behind_since_);
+  AskProbe();
+  worst_lag_ = std::max(worst_lag_, Lag());
   change_count_ += change_count;
   report_.rejected += rejected;
 }
@@ -51,8 +73,10 @@ void Gauge::Record(const std::stop_token& stop) {
     sample.time = Now();
     sample.rate = static_cast<double>(std::exchange(change_count_, 0) * kMicrosPerSecond) /
                   static_cast<double>(std::max(sample.time - last, kMicrosPerSecond));
-    sample.lag = std::max(std::exchange(worst_lag_, 0), behind_since_ == 0 ? 0 : sample.time - behind_since_);
-    if (report_.phase == FollowPhase::kSnapshot || report_.phase == FollowPhase::kStarting) sample.lag.reset();
+    AskProbe();
+    sample.lag = std::max(std::exchange(worst_lag_, 0), Lag());
+    if (!behind_since_ || report_.phase == FollowPhase::kSnapshot || report_.phase == FollowPhase::kStarting)
+      sample.lag.reset();
     last = sample.time;
     const FollowReport report = report_;
     lock.unlock();

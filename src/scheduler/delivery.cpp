@@ -9,6 +9,7 @@
 #include "base/installation.h"
 #include "base/json_text.h"
 #include "base/text.h"
+#include "net/url.h"
 
 namespace millrace {
 namespace {
@@ -95,9 +96,12 @@ std::string MailDate(Micros instant) {
   return {text.data(), std::strftime(text.data(), text.size(), "%a, %d %b %Y %H:%M:%S +0000", &parts)};
 }
 
+// The web application's page of the run, or else of the flow.
 std::string LinkTo(const Alert& alert, const Workspace& workspace) {
   const std::string& server = workspace.server.url;
-  return server.empty() || alert.run == 0 ? server : fmt::format("{}/api/v1/runs/{}", server, alert.run);
+  if (server.empty()) return "";
+  return alert.run == 0 ? fmt::format("{}/#/flows/{}", server, net::EncodePercents(alert.flow, ""))
+                        : fmt::format("{}/#/runs/{}", server, alert.run);
 }
 
 std::string MailText(const Alert& alert, const Workspace& workspace, const SmtpOptions& smtp) {

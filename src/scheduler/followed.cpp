@@ -42,6 +42,8 @@ bool IsContinuous(const Outline& flow, const Contents& contents) {
          contents.workspace.fires_schedules;
 }
 
+bool IsPaused(const Outline& flow) { return flow.schedule && !flow.schedule->is_enabled; }
+
 void SetFollowed(RunStore& store, const Outline& flow, const Contents& contents, const FollowWish& wish, Micros now) {
   FollowStore(store).SetWish(flow.name,
                              wish.follows == IsContinuous(flow, contents) ? std::nullopt : std::optional(wish));
@@ -68,6 +70,7 @@ void KeepFollowing(RunStore& store, const Contents& contents, std::map<std::stri
       if (flow->is_readable && own->second.follows == wish.follows) follows.SetWish(name, std::nullopt);
       wish = own->second;
     }
+    if (IsPaused(*flow)) continue;
     // A slip in the file must not stop it without a word: the next run fails, and says why.
     if (wish.follows || (!flow->is_readable && digests.contains(name))) wanted[name] = wish;
   }

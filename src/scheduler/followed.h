@@ -13,6 +13,9 @@ namespace millrace {
 // Whether its file asks for that.
 bool IsContinuous(const Outline& flow, const Contents& contents);
 
+// Whether its schedule has `enabled: false`, which stops it however it was started.
+bool IsPaused(const Outline& flow);
+
 // Starts or stops it, whatever the file says, until the file says the same. Call it in a transaction.
 void SetFollowed(RunStore& store, const Outline& flow, const Contents& contents, const FollowWish& wish, Micros now);
 

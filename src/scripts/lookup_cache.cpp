@@ -1,5 +1,8 @@
 #include "scripts/lookup_cache.h"
 
+#include <cstdint>
+
+#include "base/digest.h"
 #include "base/text.h"
 #include "scripts/script.h"
 #include "sdk/row_tests.h"
@@ -57,6 +60,12 @@ std::optional<std::string> LookupCache::KeyOf(const std::vector<Packed>& values)
     key.Text(Spelling(value, zone_));
   }
   return key.bytes();
+}
+
+std::string LookupCache::Digest() const {
+  std::uint64_t sum = 0;
+  for (const auto& entry : offsets_) sum += ShortDigest(rows_.At(entry.second).bytes());
+  return fmt::format("{}:{:016x}", offsets_.size(), sum);
 }
 
 std::optional<Packed> LookupCache::Find(const std::vector<Packed>& values) const {

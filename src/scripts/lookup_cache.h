@@ -18,6 +18,8 @@ class LookupCache {
 
   // A struct. Throws unless there is one value for each key.
   std::optional<Packed> Find(const std::vector<Packed>& values) const;
+  // The same for the same rows, in any order.
+  std::string Digest() const;
 
  private:
   // Nothing if a value is NULL.

@@ -75,8 +75,11 @@ void FillCaches(NodeContext& node, Script& script) {
     const Rel rows = node.Input(cache.Get(kInput));
     std::vector<std::size_t> keys;
     for (const ColumnName& key : cache.Get(kCacheKeys)) keys.push_back(PickColumn(node, rows, key).value->index);
-    if (node.NeedRows())
-      script.caches.try_emplace(name, rows.schema(), keys, *node.evaluator().Stream(rows), script.environment.zone);
+    if (!node.NeedRows()) continue;
+    const LookupCache& filled =
+        script.caches.try_emplace(name, rows.schema(), keys, *node.evaluator().Stream(rows), script.environment.zone)
+            .first->second;
+    if (Tracker* tracker = node.tracker()) tracker->DependOn("The cache " + Excerpt(name), filled.Digest());
   }
 }
 

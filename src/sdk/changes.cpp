@@ -32,10 +32,9 @@ void UseFallbackKey(LoggedTable& table, const std::vector<std::string>& names) {
   if (key.empty() || key.size() < names.size())
     RefuseCapture(table.whole->Describe(), {"a primary key. Add one, or give the write 'keys' that are its columns"});
   table.shape.is_key_unique = false;
-  table.warnings.push_back(
-      fmt::format("The table has no primary key, so its rows are told apart by {}, which nothing keeps unique. A row "
-                  "that repeats those of an earlier one takes its place in the target.",
-                  Printable(Join(key))));
+  table.warnings.push_back(fmt::format(
+      "The table has no primary key, so its rows are told apart by {}. The run fails if two rows share those.",
+      Printable(Join(key))));
 }
 
 std::optional<LogPlaces> PlacesInLog(const TableShape& shape, const std::vector<std::string>& logged) {

@@ -159,10 +159,20 @@ Rel KeepLatest(const Rel& rows, const Schema& input, const WriteColumns& columns
 
 void RefuseRepeatedKey(const std::string& key, const WriteColumns& columns, std::string_view remark) {
   if (key.empty()) return;
-  Error error(ErrorKind::kBadValue, "Several rows have the key {}{}{}", key, remark,
-              columns.latest_by
-                  ? ", and they differ though they tie in 'latest_by'. Name a column that tells them apart."
-                  : ". Set 'latest_by' to the column whose greatest value wins.");
+  const char* advice = ". Set 'latest_by' to the column whose greatest value wins.";
+  if (columns.latest_by)
+    advice = ", and they differ though they tie in 'latest_by'. Name a column that tells them apart.";
+  if (columns.captured != Captured::kNothing)
+    advice = ". Give the write 'keys', and their columns in the target a collation, that tell its rows apart.";
+  Error error(ErrorKind::kBadValue, "Several rows have the key {}{}{}", key, remark, advice);
+  throw Error(error.About("keys"));
+}
+
+void RefuseTwinKey(const std::string& key, const std::string& held) {
+  Error error(ErrorKind::kBadValue,
+              "The source has a row with the key {} and another with {}, which the target's collation cannot tell "
+              "apart. Give the columns of 'keys' a binary collation in the target, or change one of those rows.",
+              key, held);
   throw Error(error.About("keys"));
 }
 

@@ -52,6 +52,8 @@ Rel KeepLatest(const Rel& rows, const Schema& input, const WriteColumns& columns
                const std::vector<Expr>& key);
 // Throws unless `key` is empty. `remark` follows it.
 void RefuseRepeatedKey(const std::string& key, const WriteColumns& columns, std::string_view remark = "");
+// For a captured row whose `key` the table takes for `held`, which is that of another row of the source.
+[[noreturn]] void RefuseTwinKey(const std::string& key, const std::string& held);
 
 // `rows`, staged, with one for each key. They have the table's types, and `input` the types that they came with.
 Rel OnePerKey(Evaluator& evaluator, const Rel& rows, const Schema& input, const WriteColumns& columns);

@@ -96,6 +96,10 @@ struct FileLayout {
   std::optional<Micros> retention;
 };
 
+// What change capture gives a write. With `kChanges` the table has the source's other rows, so a key that it holds in
+// another spelling belongs to another row: that row is neither deleted nor overwritten.
+enum class Captured : std::uint8_t { kNothing, kWholeSource, kChanges };
+
 // What it asks for in terms of its input's columns, by their places.
 struct WriteColumns {
   std::vector<std::size_t> keys;
@@ -107,6 +111,7 @@ struct WriteColumns {
   std::optional<Window> window;
   FileLayout layout;
   Schema unfilled;  // Columns that the input lacks, and that a new table gets all the same.
+  Captured captured = Captured::kNothing;
 
   std::size_t ValidFromPlace(const Schema& input) const { return input.size() - (has_surrogate_key ? 3 : 2); }
 };

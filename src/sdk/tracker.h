@@ -42,6 +42,9 @@ class Tracker {
   virtual Type Remember(const Type& type, bool is_evident) = 0;
   // For a choice that must not change between batches: the one that was made for the snapshot.
   virtual std::vector<std::string> AsAtFirst(std::vector<std::string> choice) = 0;
+  // For what every row depends on, such as a cache. If its `digest` is not the snapshot's, a new snapshot follows.
+  // `name` is as a sentence would start with it. This call does not count among those whose order matters.
+  virtual void DependOn(const std::string& name, const std::string& digest) = 0;
 
   // Whether a write is to replace its table.
   virtual bool Rebuilds() const = 0;

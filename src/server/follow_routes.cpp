@@ -72,6 +72,8 @@ Json SetFollow(Call& call, bool follows) {
   const Outline& flow = call.FlowInPath();
   if (follows) ThrowIfAny(flow.problems);
   if (follows && !flow.can_be_followed) throw Refusal(Code::kUnprocessable, "{}", kNothingToFollow);
+  if (follows && IsPaused(flow))
+    throw Refusal(Code::kConflict, "The flow's schedule is paused. Turn its 'enabled' on, and start it again.");
   for (const RunRecord& run : call.runs().Latest(flow.name, 1)) {
     const auto report = FollowStore(call.runs()).LatestReport(flow.name);
     if (run.ticket.cause == Cause::kCommand && !run.HasEnded() && report && report->run == run.id)
@@ -86,6 +88,7 @@ Json SetFollow(Call& call, bool follows) {
 }  // namespace
 
 bool IsFollowed(Call& call, const Outline& flow) {
+  if (IsPaused(flow)) return false;
   const auto wishes = flow.can_be_followed ? FollowStore(call.runs()).Wishes() : std::map<std::string, FollowWish>();
   const auto wish = wishes.find(flow.name);
   return wish != wishes.end() ? wish->second.follows : IsContinuous(flow, *call.contents);

@@ -56,11 +56,13 @@ std::optional<File> RunStore::TryLockFlow(const std::string& flow) {
   if (lock && database_.Prepare("SELECT 1 FROM runs" + unfinished, flow).Step()) {
     database_
         .Prepare(
-            "UPDATE runs SET status = 'failed', is_interrupted = 1, error_node = '', error_message = ?2 || "
-            "iif(is_final, ?3, '')" +
+            "UPDATE runs SET status = 'failed', is_interrupted = 1, error_node = '', error_message = "
+            "iif(cause = 'follow', ?4, ?2) || iif(is_final, ?3, '')" +
                 unfinished,
             flow, "The process ended before the run did. Each target holds either all of the load or none of it.",
-            kCommittingNote)
+            kCommittingNote,
+            "The process ended while it was following. The changes that it had applied stay, and the next run goes on "
+            "from there.")
         .Run();
   }
   return lock;
@@ -103,8 +105,15 @@ void RunStore::Finish(const RunRecord& run) {
     database_
         .Prepare(
             "UPDATE runs SET status = 'failed', is_interrupted = 1, error_node = '', error_message = ?2 "
-            "WHERE id = ?1 AND status = 'cancelled' AND cause <> 'command' AND NOT is_called_off",
+            "WHERE id = ?1 AND status = 'cancelled' AND cause NOT IN ('command', 'follow') AND NOT is_called_off",
             run.id, "The server stopped during the run, which was rolled back.")
+        .Run();
+    database_
+        .Prepare(
+            "UPDATE runs SET error_node = '', error_message = ?2 "
+            "WHERE id = ?1 AND status = 'cancelled' AND cause = 'follow' AND NOT is_called_off",
+            run.id,
+            "The server stopped. The changes that this run had applied stay, and the next run goes on from there.")
         .Run();
     std::int64_t position = 0;
     for (const NodeRecord& node : run.nodes) {

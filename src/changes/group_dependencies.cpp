@@ -1,0 +1,69 @@
+// The part of a group that notices a change in what its rows depend on.
+
+#include <algorithm>
+#include <iterator>
+#include <set>
+
+#include "changes/group.h"
+
+namespace millrace::changes {
+namespace {
+
+// The entry of a group's memory that has each dependency's name, followed by its value.
+constexpr const char* kDependenciesEntry = "dependencies";
+
+Dependencies DependenciesIn(const Memory& memory) {
+  Dependencies dependencies;
+  const auto entry = memory.find(kDependenciesEntry);
+  for (std::size_t i = 0; entry != memory.end() && i + 1 < entry->second.size(); i += 2)
+    dependencies[entry->second[i]] = entry->second[i + 1];
+  return dependencies;
+}
+
+// The names of those that differ, or that only one side has.
+std::vector<std::string> ChangedBetween(Dependencies before, const Dependencies& now) {
+  std::vector<std::string> names;
+  for (const auto& [name, value] : now) {
+    const auto former = before.extract(name);
+    if (!former || former.mapped() != value) names.push_back(name);
+  }
+  for (const auto& gone : before) names.push_back(gone.first);
+  return names;
+}
+
+}  // namespace
+
+void Group::CompareDependencies(const std::vector<std::pair<Input*, Bookmark>>& bookmarks) {
+  std::set<std::string> outdated;
+  for (const auto& [input, bookmark] : bookmarks) {
+    // A bookmark that names no zone is taken to be of the present one, which the next batch stores.
+    Dependencies stored = DependenciesIn(bookmark.memory);
+    if (stored.try_emplace(kTimeZone, dependencies[kTimeZone]).second && due == Due::kNothing) due = Due::kChanges;
+    std::ranges::copy(ChangedBetween(stored, dependencies), std::inserter(outdated, outdated.end()));
+  }
+  if (due == Due::kSnapshot) return;
+  for (const std::string& dependency : outdated) Outdate(inputs[0]->node, dependency);
+}
+
+void Group::Outdate(const std::string& node, const std::string& dependency) {
+  if (dependency == kDate || dependency == kTimeOfDay) {
+    routine_cause = dependency + " has moved on, and the flow depends on it, so it takes a new snapshot.";
+  } else {
+    warnings.push_back({node, dependency + " has changed since the flow's snapshot, so it takes a new one."});
+  }
+  if (due != Due::kSnapshot) StartOver(Due::kSnapshot);
+}
+
+void Group::RequireSameDependencies() const {
+  std::vector<std::string> changed = ChangedBetween(dependencies, find_dependencies());
+  std::erase(changed, kTimeOfDay);
+  if (!changed.empty()) throw TablesChanged();
+}
+
+void Group::DraftDependencies() {
+  std::vector<std::string> texts;
+  for (const auto& [name, value] : dependencies) texts.insert(texts.end(), {name, value});
+  draft.memory[kDependenciesEntry] = std::move(texts);
+}
+
+}  // namespace millrace::changes
