@@ -30,6 +30,7 @@ PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 # The scripts of bench/.
 BENCH ?= run peers scale changes upsert mart files scripts server connections preview
+SOAK_BATCHES ?= 20000
 FUZZ_SECONDS ?= 300
 FUZZ_TARGETS ?= $(basename $(notdir $(wildcard tests/fuzz/*.cpp)))
 # Each worker starts its own servers. Tests often wait, so there is one more than there are cores.
@@ -45,7 +46,7 @@ configure = grep -qs '=$(BUILD_ENV)$$' $(1)/CMakeCache.txt && grep -qs '=$(PYTHO
 	cmake --fresh -S . -B $(1) -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH=$(BUILD_ENV) \
 	-DCMAKE_CXX_COMPILER=$(BUILD_ENV)/bin/g++ -DMILLRACE_PYTHON=$(PYTHON_ENV)/bin/python3 $(2) >&2
 
-.PHONY: build demo serve test test-web test-cluster test-release test-mariadb install package sanitize fuzz lint format docs bench bench-cluster clean
+.PHONY: build demo serve test test-web test-cluster test-release test-mariadb install package sanitize soak fuzz lint format docs bench bench-cluster clean
 .NOTPARALLEL:
 
 build: $(BUILD_ENV)/.ready $(PYTHON_ENV)/.ready build/web/index.html
@@ -99,6 +100,10 @@ sanitize: $(BUILD_ENV)/.ready $(PYTHON_ENV)/.ready $(TEST_ENV)/.ready $(DEBIAN_E
 	@ln -sfn ../web build/sanitize/web
 	build/sanitize/unit_tests --gtest_brief=1
 	MILLRACE=build/sanitize/millrace $(pytest)
+
+# It prints each target's figures, also when they pass.
+soak: build $(TEST_ENV)/.ready
+	MILLRACE_SOAK_BATCHES=$(SOAK_BATCHES) MILLRACE=build/millrace $(pytest) -rP tests/test_soak.py
 
 # Clang does not know where this GCC keeps its headers and libraries.
 gcc_target = $(wildcard $(BUILD_ENV)/*-conda-linux-gnu)
