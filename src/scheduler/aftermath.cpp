@@ -57,8 +57,11 @@ class Aftermath {
       const bool is_down = run.status == Status::kQueued && run.ticket.attempt > 1;
       if (!is_down && (!is_live || !report->sample.lag)) continue;
       const Micros lag = report->sample.lag.value_or(0) + (is_down ? now_ - report->sample.time : 0);
-      const bool lags = lag > PlanOf(run.flow).max_lag;
-      if ((lags || !is_down) && follows.SetAlerted(run.flow, "lag", lags) && lags) {
+      const Micros max_lag = PlanOf(run.flow).max_lag;
+      // A stall is over only once the flow is well clear of the limit, so that one that wavers is told of once.
+      if (!is_down && report->phase == FollowPhase::kFollowing && lag <= max_lag / 2)
+        follows.SetAlerted(run.flow, "lag", false);
+      if (lag > max_lag && follows.SetAlerted(run.flow, "lag", true)) {
         Tell(run.flow, run.id, Occasion::kLag, "has fallen behind",
              fmt::format("It is {} s behind its source. {}", WithThousands(lag / kMicrosPerSecond), report->error));
       }
