@@ -50,6 +50,8 @@ def test_every_way_to_divide(ws):
         "a / z": None,
         "a / null": None,
         "a / 2e0": 0.15,
+        "a::decimal(9,3) / b": 3,
+        "[x / b for x in [a]][1]": 3,
         "list_transform([a], x -> x / b)[1]": 3,
         "list_avg([0.1, 0.2])": 0.15,
         "epoch(interval 3 second / 2) + a / b": 4.5,
@@ -84,6 +86,7 @@ def test_an_average_is_the_nearest_double(ws):
         node("aggregate", input="src", group_by=["k"], aggregates=[{"fn": "avg", "column": "v"}]),
         node("pivot", input="src", group_by=["k"], column="c", value="v", fn="avg"),
         query("select k, avg(v) from src group by k"),
+        query("from src pivot (avg(v) for c in ('x'))"),
         query("select distinct k, mean(v) over (partition by k) from src"),
     ]:
         assert sorted(floats(ws, src=src, it=it)) == expected

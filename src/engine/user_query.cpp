@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "engine/quotients.h"
 #include "engine/sparse_probe.h"
+#include "sql/statements.h"
 
 namespace millrace::duck {
 namespace {
@@ -62,7 +63,7 @@ bool IsConstantOf(const Syntax& node, std::string_view type) {
   return HasClass(node, "CONSTANT") && node["value"]["type"]["id"] == type;
 }
 
-// A column with no alias is named by its expression's text, which is about to change.
+// A subquery's column with no alias is named by its expression's text, which is about to change.
 void FixNames(Syntax& node, Session& session) {
   if (!node.is_structured()) return;
   if (node.is_object() && node.contains("select_list")) {
@@ -154,15 +155,24 @@ void KeepQueryExact(Rel::Node& query, Session& session, duckdb_dialect::Bindings
   if (padded.empty() && !HasQuotient(tree)) return;
   const auto columns = binder.Columns(query.text);
   if (!columns) return;  // The caller's own binding says why.
-  const auto is_valid = [&](const Syntax& candidate) {
-    return binder.Columns(StatementText(session, candidate)) == columns;
+  // DuckDB names a column by its expression in another way than it prints that expression.
+  const auto text_of = [&](const Syntax& candidate) {
+    return fmt::format("SELECT * FROM ({}) AS query({})", StatementText(session, candidate),
+                       QuoteNames(ColumnNames(*columns)));
   };
+  const auto is_valid = [&](const Syntax& candidate) { return binder.Columns(text_of(candidate)) == columns; };
   FixNames(tree, session);
   KeepDoubles(tree, session);
   const Syntax as_written = tree;
   UnpadConstants(tree, padded);
-  if (MakeQuotientsExact(tree, is_valid) || (tree != as_written && is_valid(tree)))
-    query.text = StatementText(session, tree);
+  if (!HasQuotient(tree) && tree == as_written) return;
+  if (!MakeQuotientsExact(tree, is_valid) && !is_valid(tree)) {
+    throw Error(
+        ErrorKind::kInvalid,
+        "The query's divisions and comparisons cannot be made exact. Name each computed column with AS, or move "
+        "that work to a select node.");
+  }
+  query.text = text_of(tree);
 }
 
 Rel WithExactResults(const Rel& result, const Rel::Node& query, Session& session, duckdb_dialect::Bindings& bindings) {
