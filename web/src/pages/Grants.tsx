@@ -11,7 +11,8 @@ import { DataTable } from "../ui/DataTable";
 import { confirm } from "../ui/dialogs";
 import { Picker } from "../ui/Picker";
 import { Empty, Loaded } from "../ui/states";
-import type { Grant, GrantDraft } from "./grantDraft";
+import type { Grant } from "./grantChanges";
+import type { GrantDraft } from "./grantDraft";
 
 type Tables = Answer<"GET /connections/{connection}/tables">["tables"];
 type Scope = Pick<Grant, "schema" | "table">;

@@ -4,7 +4,7 @@ import type { Route } from "../api/client";
 import type { Answer } from "../api/types";
 import { t } from "../i18n";
 import { titleOf } from "../i18n/titles";
-import type { Grant } from "./grantDraft";
+import type { Grant } from "./grantChanges";
 
 export type AuditEntry = Answer<"GET /audit">["entries"][number];
 

@@ -5,21 +5,9 @@ import type { Answer } from "../api/types";
 import { t } from "../i18n";
 import { tell } from "../ui/actions";
 import { useLeaveGuard } from "../ui/useLeaveGuard";
+import { rebased, subjectOf, type Grant } from "./grantChanges";
 
 type Saved = Answer<"GET /connections/{connection}/grants">;
-export type Grant = Saved["grants"][number];
-
-export const subjectOf = ({ user, schema, table }: Grant): string => JSON.stringify([user, schema, table]);
-
-/** `theirs` with the changes that lead from `base` to `mine`. Where both have changed a grant, theirs holds. */
-export function rebased(base: Grant[], mine: Grant[], theirs: Grant[]): Grant[] {
-  const bySubject = (grants: Grant[]) => new Map(grants.map((it) => [subjectOf(it), it]));
-  const [was, own, other] = [bySubject(base), bySubject(mine), bySubject(theirs)];
-  return [...new Set([...other.keys(), ...own.keys()])].flatMap((subject) => {
-    const isChangedByThem = other.get(subject)?.permission !== was.get(subject)?.permission;
-    return (isChangedByThem ? other : own).get(subject) ?? [];
-  });
-}
 
 /** A connection's grants with their unsaved changes, which outlast a change of tab. */
 export function useGrantDraft(connection: string, canManage: boolean) {
@@ -32,8 +20,12 @@ export function useGrantDraft(connection: string, canManage: boolean) {
   const save = async (): Promise<boolean> => {
     if (!draft) return true;
     if (!isComplete) throw new Error(t("Give each grant a user, and remove those that are repeated."));
+    let base: Saved;
     try {
-      await call("PUT /connections/{connection}/grants", { connection, body: { grants, version: draft.base.version } });
+      base = await call("PUT /connections/{connection}/grants", {
+        connection,
+        body: { grants, version: draft.base.version },
+      });
     } catch (error) {
       if (!hasStatus(error, 409)) throw error;
       const theirs = await call("GET /connections/{connection}/grants", { connection });
@@ -42,7 +34,7 @@ export function useGrantDraft(connection: string, canManage: boolean) {
     }
     await query.refetch();
     // What was changed while the server was answering is still to be saved.
-    setDraft((latest) => (latest === draft ? undefined : latest));
+    setDraft((latest) => (latest && latest !== draft ? { base, grants: latest.grants } : undefined));
     tell(t("Saved"));
     return true;
   };

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { rebased, type Grant } from "../../src/pages/grantDraft";
+import { rebased, type Grant } from "../../src/pages/grantChanges";
 
 const list = (text: string): Grant[] =>
   text.split(" ").map((each) => {
