@@ -98,14 +98,7 @@ Json Upload(Call& call) {
 
 Json Download(Call& call) {
   call.response.headers["Content-Disposition"] = "attachment";
-  call.response.stream =
-      [file = std::make_shared<File>(File::OpenToRead(ExistingUpload(call)))](const http::Receiver& send) {
-        std::vector<char> buffer(std::size_t{1} << 18);
-        for (std::uint64_t offset = 0;; offset += buffer.size()) {
-          const std::size_t count = file->ReadAt(offset, buffer);
-          if (!send({buffer.data(), count}) || count < buffer.size()) return;
-        }
-      };
+  call.response.file = std::make_shared<File>(File::OpenToRead(ExistingUpload(call)));
   return nullptr;
 }
 

@@ -1,5 +1,7 @@
 #include "server/serve.h"
 
+#include <chrono>
+
 #include "base/clock.h"
 #include "base/text.h"
 #include "runner/housekeeping.h"
@@ -8,6 +10,17 @@
 #include "store/secrets.h"
 
 namespace millrace::server {
+namespace {
+
+void WarnOfUnmailedAlerts(const Contents& contents, const ServeRequest& request) {
+  std::string warning = WhyUnmailed(contents.workspace.alert, contents.workspace.smtp);
+  for (const auto& [name, flow] : contents.flows) {
+    if (warning.empty()) warning = WhyUnmailed(flow->schedule.value_or(Schedule()).alert, contents.workspace.smtp);
+  }
+  if (!warning.empty()) request.warn(warning);
+}
+
+}  // namespace
 
 void Serve(const ServeRequest& request, const Registry& registry) {
   const Workspace workspace = Workspace::Load(request.workspace);
@@ -26,6 +39,8 @@ void Serve(const ServeRequest& request, const Registry& registry) {
   std::unique_ptr<Shared> shared;
   http::Listener listener({request.host, request.port, is_secure ? workspace.root / options.tls_certificate : Path(),
                            workspace.root / options.tls_key},
+                          {.headers = std::chrono::microseconds(options.header_timeout),
+                           .stall = std::chrono::microseconds(options.stall_timeout)},
                           [&](const http::Request& asked) { return Respond(*shared, asked, request.warn); });
   Catalog catalog(workspace.root, registry);
   std::vector<std::string> worker = WorkerArguments(workspace);
@@ -41,6 +56,7 @@ void Serve(const ServeRequest& request, const Registry& registry) {
     request.warn(
         "Passwords cross the network in the clear. Set 'server.tls_certificate', or put a TLS proxy in front.");
   if (!workspace.fires_schedules) request.warn("millrace.yaml has 'schedules: false', so no schedule fires.");
+  WarnOfUnmailedAlerts(*catalog.contents(), request);
   if (!shared->setup_secret.empty()) {
     request.announce(fmt::format("Make the administrator with this link, which works once: {}/setup#{}",
                                  options.url.empty() ? address : options.url, shared->setup_secret));

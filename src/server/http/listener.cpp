@@ -155,7 +155,7 @@ class Listener::Server {
   std::list<Connection> connections_;
 };
 
-Listener::Listener(const Address& address, Handler handle, const Timeouts& timeouts)
+Listener::Listener(const Address& address, const Timeouts& timeouts, Handler handle)
     : server_(std::make_unique<Server>(address, timeouts, std::move(handle))), port_(server_->port()) {}
 
 Listener::~Listener() = default;

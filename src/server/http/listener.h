@@ -66,8 +66,7 @@ struct Address {
 class Listener {
  public:
   // Takes the port, or throws.
-  Listener(const Address& address, Handler handle,
-           const Timeouts& timeouts = {std::chrono::seconds(10), std::chrono::seconds(30)});
+  Listener(const Address& address, const Timeouts& timeouts, Handler handle);
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
   ~Listener();
