@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <ctime>
+#include <map>
 
 #include "base/installation.h"
 #include "base/json_text.h"
@@ -13,6 +14,9 @@
 
 namespace millrace {
 namespace {
+
+// What to do about each of libcurl's failures, where more can be said than it says.
+using Advice = std::map<CURLcode, std::string_view>;
 
 class Transfer {
  public:
@@ -56,13 +60,15 @@ class Transfer {
   }
 
   // Returns the server's last status.
-  long Perform(const std::string& peer) {
+  long Perform(const std::string& peer, const Advice& advice) {
     const CURLcode code = curl_easy_perform(curl_.get());
     ThrowIfStopped(stop_);
     long status = 0;
     curl_easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &status);
     if (code == CURLE_OK) return status;
-    throw Error(ErrorKind::kUnavailable, "{}: {}{}.", peer, curl_easy_strerror(code),
+    const auto known = advice.find(code);
+    throw Error(ErrorKind::kUnavailable, "{}: {}{}.", peer,
+                known == advice.end() ? curl_easy_strerror(code) : known->second,
                 status >= 400 ? fmt::format(" (it answered {})", status) : "");
   }
 
@@ -134,7 +140,14 @@ void Mail(const Alert& alert, const Workspace& workspace, const std::stop_token&
   }
   transfer.Set(CURLOPT_MAIL_FROM, ("<" + smtp.from + ">").c_str());
   transfer.SetList(CURLOPT_MAIL_RCPT, {"<" + alert.address + ">"});
-  transfer.Perform("The mail server " + smtp.host);
+  const Advice advice{
+      {CURLE_USE_SSL_FAILED, "it offers no STARTTLS, so nothing was sent. Check 'smtp.tls' and 'smtp.port'"},
+      {CURLE_SSL_CONNECT_ERROR, "the TLS handshake failed. Check 'smtp.tls' and 'smtp.port'"},
+      {CURLE_PEER_FAILED_VERIFICATION,
+       "its certificate is not trusted, or is for another name. For a private authority, set 'smtp.ca_file'"},
+      {CURLE_SSL_CACERT_BADFILE, "no certificate can be read from 'smtp.ca_file'"},
+      {CURLE_LOGIN_DENIED, "it refused the sign-in. Check 'smtp.user' and 'smtp.password'"}};
+  transfer.Perform("The mail server " + smtp.host, advice);
 }
 
 void Post(const Alert& alert, const Workspace& workspace, const std::stop_token& stop) {
@@ -155,7 +168,10 @@ void Post(const Alert& alert, const Workspace& workspace, const std::stop_token&
   transfer.Set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body.size()));
   transfer.SetList(CURLOPT_HTTPHEADER, {"Content-Type: application/json", "Expect:"});
   const std::string peer = "The webhook at " + HostOf(url);
-  if (const long status = transfer.Perform(peer); status / 100 != 2)
+  const Advice advice{{CURLE_PEER_FAILED_VERIFICATION,
+                       "its certificate is not trusted, or is for another name. For a private authority, start the "
+                       "server with SSL_CERT_FILE"}};
+  if (const long status = transfer.Perform(peer, advice); status / 100 != 2)
     throw Error(ErrorKind::kUnavailable, "{} answered {}.", peer, status);
 }
 
