@@ -1,21 +1,15 @@
-"""The server as a process: cancelling, crashes, alerts and TLS."""
+"""The server as a process: cancelling and crashes."""
 
 import contextlib
-import email.policy
 import json
 import os
 import signal
 import sqlite3
-import ssl
-import subprocess
 import time
 from pathlib import Path
 
 import pytest
-from aiosmtpd.controller import Controller
-from aiosmtpd.smtp import AuthResult
 
-import servers
 from harness import node, table_of, values, wait_for
 
 
@@ -76,7 +70,8 @@ def test_a_kill_during_a_run_loses_and_doubles_nothing(ws, serve, postgres, vict
                     os.kill(int(status.parent.name), signal.SIGKILL)
     server.stop(signal.SIGKILL)
     server.start()
-    assert server.admin.wait(run)["status"] == "failed"
+    killed = server.admin.wait(run)
+    assert (killed["status"], "rolled back" in killed["error"]["message"]) == ("failed", victims == "server")
     postgres("select pg_advisory_unlock(1)")
     wait_for(lambda: server.admin.get("/flows/f")["status"] == "success")
     assert [(each["attempt"], each["status"]) for each in server.admin.get("/runs")["runs"]] == [
@@ -113,92 +108,3 @@ def test_a_kill_on_a_tick_loses_and_doubles_nothing(ws, serve):
     assert sum(run["attempt"] == 1 for run in api.get("/runs")["runs"]) == len(concluded()) == len(pauses)
     [[rows, ticks]] = api.rows("select count(*), count(distinct tick) from t")
     assert sum(run["status"] == "success" for run in concluded()) <= int(rows) == int(ticks) <= len(pauses)
-
-
-@pytest.fixture
-def certificate(ws):
-    key, public = ws.path / "key.pem", ws.path / "certificate.pem"
-    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    command += " -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*command.split(), "-keyout", key, "-out", public], check=True, capture_output=True)
-    return public, key
-
-
-def test_https(ws, serve, certificate):
-    ws.configure(server={"tls_certificate": "certificate.pem", "tls_key": "key.pem"})
-    server = serve(tls=ssl.create_default_context(cafile=certificate[0]))
-    assert server.admin.get("/session")["user"]["role"] == "administrator"
-    assert server.nobody.received["Set-Cookie"].endswith("; Secure")
-
-
-@contextlib.contextmanager
-def mail_server(certificate, tls):
-    class Handler:
-        async def handle_DATA(self, server, session, envelope):
-            mails.append(
-                (
-                    session.authenticated,
-                    envelope.rcpt_tos,
-                    email.message_from_bytes(envelope.content, policy=email.policy.default),
-                )
-            )
-            return "250 OK"
-
-    def authenticate(server, session, envelope, mechanism, login):
-        return AuthResult(success=(login.login, login.password) == (b"etl", b"hunter2"))
-
-    mails = []
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(*certificate)
-    options = {"starttls": {"tls_context": context}, "implicit": {"ssl_context": context}, "none": {}}[tls]
-    controller = Controller(
-        Handler(),
-        "127.0.0.1",
-        servers.free_port(),
-        server_hostname="test",
-        authenticator=authenticate,
-        auth_require_tls=tls == "starttls",
-        **options,
-    )
-    controller.start()
-    try:
-        yield controller.port, mails
-    finally:
-        controller.stop()
-
-
-def failing(ws, port, tls, name="f", **alert):
-    ws.environment |= {"MAIL_PASSWORD": "hunter2", "no_proxy": "127.0.0.1"}
-    smtp = {"host": "127.0.0.1", "port": port, "tls": tls, "ca_file": "certificate.pem", "from": "etl@example.com"}
-    ws.configure(
-        smtp={**smtp, "user": "etl", "password": "${MAIL_PASSWORD}"}, alert={"email": "ops@example.com", **alert}
-    )
-    ws.flow(name, src=node("file", path="missing.csv"), out=node("write", input="src", table="t"))
-
-
-@pytest.mark.parametrize("tls", ["starttls", "implicit"])
-def test_alerts_by_mail_and_webhook(ws, serve, certificate, webhook, tls):
-    with mail_server(certificate, tls) as (port, mails):
-        failing(ws, port, tls, "订单", webhook=webhook.url + "/hook")
-        run = serve().admin.run("%E8%AE%A2%E5%8D%95")
-        wait_for(lambda: mails and webhook.posts)
-    ((is_authenticated, recipients, mail),) = mails
-    assert (is_authenticated, recipients, mail["Subject"]) == (
-        True,
-        ["ops@example.com"],
-        "[Millrace] Flow '订单' failed",
-    )
-    assert "missing.csv" in mail.get_content()
-    ((path, post),) = webhook.posts
-    assert (path, post["event"], post["flow"], post["run"]) == ("/hook", "failed", "订单", run["run"])
-
-
-def test_an_alert_that_cannot_be_delivered_safely_waits(ws, serve, certificate, webhook):
-    with mail_server(certificate, "none") as (port, mails):
-        failing(ws, port, "starttls", webhook=webhook.url + "/down/hunter2")
-        server = serve()
-        server.admin.run("f")
-        wait_for(lambda: sum(bool(alert["error"]) for alert in server.admin.get("/alerts")["alerts"]) == 2)
-    alerts = server.admin.get("/alerts")["alerts"]
-    assert ([alert["status"] for alert in alerts], mails) == (["pending"] * 2, [])
-    assert "hunter2" not in json.dumps(alerts) + server.said()

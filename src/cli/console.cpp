@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
@@ -49,6 +50,14 @@ int ExitStatus(ErrorKind kind) {
   return kind == ErrorKind::kInvalid ? 2 : 1;
 }
 
+namespace {
+
+std::atomic<bool> heeds_second_signal = true;
+
+}  // namespace
+
+void IgnoreSecondSignal() { heeds_second_signal = false; }
+
 std::stop_token StopOnSignal() {
   // These two become errors of the write that causes them, which then unwinds in order.
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
@@ -65,7 +74,7 @@ std::stop_token StopOnSignal() {
     // Stopping may wait on a server, and must not keep the second signal waiting.
     std::thread([source] { source.request_stop(); }).detach();
     sigwait(&signals, &number);
-    _exit(ExitStatus(ErrorKind::kCancelled));
+    if (heeds_second_signal) _exit(ExitStatus(ErrorKind::kCancelled));
   }).detach();
   return source.get_token();
 }

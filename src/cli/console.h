@@ -26,5 +26,7 @@ int ExitStatus(ErrorKind kind);
 
 // Call before any other thread starts. The first Ctrl-C or SIGTERM asks for a stop; a second ends the process.
 std::stop_token StopOnSignal();
+// Has every signal after the first change nothing, so that the stop goes on in order.
+void IgnoreSecondSignal();
 
 }  // namespace millrace::cli

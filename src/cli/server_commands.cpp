@@ -50,6 +50,8 @@ int PasswordCommand(const Arguments& arguments) {
 }
 
 int WorkerCommand(const Arguments& arguments) {
+  // A dying server signals its workers once for each of its threads, and a service manager may add its own signal.
+  IgnoreSecondSignal();
   EndWithParent(arguments.parent);
   if (arguments.run != 0) {
     server::WorkOnRun(arguments.workspace, arguments.run, Builtins(), arguments.stop);
