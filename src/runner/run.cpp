@@ -24,6 +24,9 @@ void NoteFailure(RunOutcome& outcome, const std::exception& failure) {
   outcome.failure = error != nullptr ? error->kind() : ErrorKind::kFailed;
   outcome.record.status = outcome.failure == ErrorKind::kCancelled ? Status::kCancelled : Status::kFailed;
   outcome.record.error = RemarkOn(failure);
+  for (NodeRecord& node : outcome.record.nodes) {
+    if (node.status == Status::kFailed) node.status = outcome.record.status;  // No node is to blame for a cancel.
+  }
 }
 
 // Whether loading the same input again leaves each target as one load does.
@@ -39,7 +42,11 @@ bool CanBeRepeated(const Evaluation& evaluation) {
 }
 
 void Enter(RunStore& store, const RunRequest& request, RunRecord& record) {
-  record.ticket = {.output = request.only_output, .refreshes = request.refreshes, .group_run = request.group_run};
+  record.ticket = {.output = request.only_output,
+                   .parameters = request.invocation.parameters,
+                   .refreshes = request.refreshes,
+                   .group_run = request.group_run,
+                   .forces = request.forces};
   if (request.queued == 0) return store.Add(record);
   if (!store.Claim(request.queued, record)) throw Error(ErrorKind::kCancelled, "Cancelled.");
   record.id = request.queued;

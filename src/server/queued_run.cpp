@@ -52,6 +52,7 @@ void WorkOnRun(const Path& workspace, std::int64_t run, const Registry& registry
       workspace, *file, ticket.output, {.parameters = ticket.parameters, .stop = stop, .engine = ""}, ticket.refreshes};
   if (queued->logical_time != 0) request.invocation.now = InstantText(queued->logical_time);
   request.actor = ActorOf(ticket, state);
+  request.forces = ticket.forces;
   request.queued = run;
   request.follows = ticket.cause == Cause::kFollow;
 

@@ -16,7 +16,8 @@ namespace millrace::server {
 namespace {
 
 constexpr const char* kRunBody =
-    "{node?: string, params?: <string>, now?: time, full_refresh?: boolean, priority?: (high|medium|low)}";
+    "{node?: string, params?: <string>, now?: time, full_refresh?: boolean, force?: boolean, priority?: "
+    "(high|medium|low)}";
 
 RunRecord RunInPath(Call& call) {
   if (auto run = call.runs().Get(call.Number("run"))) return std::move(*run);

@@ -34,7 +34,8 @@ Ticket TicketFor(const Call& call, const Outline& flow) {
           .refreshes = call.body.value("full_refresh", false),
           .priority = static_cast<std::int64_t>(priority),
           .queued = Now(),
-          .user_id = call.user.id};
+          .user_id = call.user.id,
+          .forces = call.body.value("force", false)};
 }
 
 }  // namespace

@@ -25,7 +25,7 @@ Json NodeJson(const NodeRecord& node) {
 std::map<std::string, std::string> NamedTypes() {
   const std::string run = R"(run: integer, flow: string, status: (queued|running|success|failed|cancelled),
       cause: (command|manual|schedule|catch_up|after|upstream|follow), user: string?, node: string?, params: [string],
-      full_refresh: boolean, priority: (high|medium|low), attempt: integer, missed: integer, missed_from: time?,
+      full_refresh: boolean, force: boolean, priority: (high|medium|low), attempt: integer, missed: integer, missed_from: time?,
       update: integer?, logical_time: time?, queued: time, started: time?, finished: time?, waited_seconds: number?,
       seconds: number?, undone: time?, flow_deleted: boolean, error: Remark?)";
   const std::string flow = R"(name: string, status: FlowStatus, owner: string?, is_dataset: boolean,
@@ -126,6 +126,7 @@ Json RunSummaryJson(const std::optional<RunRecord>& run) {
           {"node", TextOrNull(ticket.output)},
           {"params", ticket.parameters},
           {"full_refresh", ticket.refreshes},
+          {"force", ticket.forces},
           {"priority", Codec<Priority>::Spell(static_cast<Priority>(ticket.priority))},
           {"attempt", ticket.attempt},
           {"missed", ticket.missed},

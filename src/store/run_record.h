@@ -67,6 +67,7 @@ struct Ticket {
   // time, and so does a run that another run's success starts.
   Micros due = 0;
   std::int64_t user_id = 0;  // Tells `user` from another who had or will have that name. See IsRunOf.
+  bool forces = false;       // --force
 };
 
 // What happened in one run of a flow.

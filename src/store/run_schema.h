@@ -18,6 +18,7 @@ inline constexpr const char* kRunStep6 = R"(
   ALTER TABLE runs ADD COLUMN user_id INTEGER NOT NULL DEFAULT 0;
   ALTER TABLE runs ADD COLUMN flow_deleted INTEGER NOT NULL DEFAULT 0;
   UPDATE runs SET flow_deleted = 1 WHERE flow NOT IN (SELECT flow FROM flow_states);
+  ALTER TABLE runs ADD COLUMN forces INTEGER NOT NULL DEFAULT 0;
   CREATE TABLE run_requests (
     user TEXT NOT NULL,
     key TEXT NOT NULL,

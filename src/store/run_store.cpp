@@ -17,7 +17,8 @@ constexpr const char* kCommittingNote =
 constexpr const char* kSelectRuns =
     "SELECT id, flow, status, logical_time, started, finished, error_node, error_message, cause, user, output, "
     "parameters, refreshes, priority, coalesce(queued, started), not_before, attempt, missed, missed_from, group_run, "
-    "has_started, is_called_off, is_interrupted, is_final, sources, undone, due, user_id, flow_deleted FROM runs "
+    "has_started, is_called_off, is_interrupted, is_final, sources, undone, due, user_id, flow_deleted, forces FROM "
+    "runs "
     "WHERE ";
 
 std::string JsonListOf(const std::vector<std::string>& texts) {
@@ -72,12 +73,13 @@ void RunStore::Add(RunRecord& run) {
   const Ticket& ticket = run.ticket;
   sqlite::Statement insert = database_.Prepare(
       "INSERT INTO runs (flow, status, logical_time, started, cause, user, output, parameters, refreshes, priority, "
-      "queued, not_before, attempt, missed, missed_from, group_run, has_started, is_open, sources, due, user_id) "
-      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?4, ?, ?, ?, ?, ?, ?2 = 'running', 1, ?, ?, ?) RETURNING id",
+      "queued, not_before, attempt, missed, missed_from, group_run, has_started, is_open, sources, due, user_id, "
+      "forces) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?4, ?, ?, ?, ?, ?, ?2 = 'running', 1, ?, ?, ?, ?) RETURNING id",
       run.flow, StatusName(run.status), run.logical_time, run.started, CauseName(ticket.cause), ticket.user,
       ticket.output, JsonListOf(ticket.parameters), Flag(ticket.refreshes), ticket.priority, ticket.not_before,
       ticket.attempt, ticket.missed, ticket.missed_from, ticket.group_run, SourcesText(run),
-      ticket.due == 0 ? run.started : ticket.due, ticket.user_id);
+      ticket.due == 0 ? run.started : ticket.due, ticket.user_id, Flag(ticket.forces));
   run.id = NewId(insert);
 }
 
@@ -177,6 +179,7 @@ RunRecord RunStore::RecordIn(const sqlite::Statement& row, bool with_details) co
   run.ticket.due = row.Integer(26);
   run.ticket.user_id = row.Integer(27);
   run.is_of_deleted_flow = row.Integer(28) != 0;
+  run.ticket.forces = row.Integer(29) != 0;
   run.has_started = row.Integer(20) != 0;
   run.is_called_off = row.Integer(21) != 0;
   run.is_interrupted = row.Integer(22) != 0;

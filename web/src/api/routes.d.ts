@@ -124,6 +124,7 @@ export interface Schemas {
     node: string | null;
     params: string[];
     full_refresh: boolean;
+    force: boolean;
     priority: "high" | "medium" | "low";
     attempt: number;
     missed: number;
@@ -148,6 +149,7 @@ export interface Schemas {
     node: string | null;
     params: string[];
     full_refresh: boolean;
+    force: boolean;
     priority: "high" | "medium" | "low";
     attempt: number;
     missed: number;
@@ -369,7 +371,7 @@ export interface Schemas {
       answer: Schemas["Grants"];
     };
     "POST /flows/{flow}/runs": {
-      body: { node?: string; params?: { [key: string]: string }; now?: string; full_refresh?: boolean; priority?: "high" | "medium" | "low" };
+      body: { node?: string; params?: { [key: string]: string }; now?: string; full_refresh?: boolean; force?: boolean; priority?: "high" | "medium" | "low" };
       answer: Schemas["RunReport"];
     };
     "GET /runs": {

@@ -11,6 +11,7 @@ import { formatRows, formatSeconds } from "../i18n/format";
 import { NodePreview, usePreview } from "../preview/NodePreview";
 import { outcomeOf, RunLink } from "../runs/RunHistory";
 import type { LiveRun } from "../runs/useLiveRun";
+import { describeWaiting } from "../runs/waiting";
 import { IconButton, perform } from "../ui/actions";
 import { StatusBadge, Time } from "../ui/marks";
 import { describe, Empty } from "../ui/states";
@@ -57,6 +58,11 @@ function RunBanner({ run: { report }, canUndo, onClose }: { run: LiveRun; canUnd
           </>
         )}
       </Group>
+      {report.waiting && (
+        <Text size="xs" mt={4}>
+          {describeWaiting(report.waiting)}
+        </Text>
+      )}
       {report.status === "failed" && report.error && (
         <Text size="xs" mt={4} lineClamp={2} className="message">
           {describe(report.error)}

@@ -6,6 +6,7 @@ import type { Problem } from "../api/types";
 import { asDict, asList, asText, toJson, unlessEmpty, type Dict, type Value } from "../flow/value";
 import { t } from "../i18n";
 import { formatFromNow, formatTime } from "../i18n/format";
+import { Prose } from "../ui/marks";
 import { Section } from "../ui/Page";
 import { Failure } from "../ui/states";
 import { Fields, Mistakes } from "./Fields";
@@ -59,6 +60,20 @@ function NextTimes({ schedule }: { schedule: Dict }) {
   );
 }
 
+function MailServerNote({ alert }: { alert: Dict }) {
+  const canMail = useApi("GET /workspace", {}).data?.can_mail;
+  if (canMail !== false || asList(alert.get("email")).length === 0) return null;
+  return (
+    <Alert color="orange">
+      <Prose
+        text={t(
+          "No mail will be sent: this workspace has no mail server. An administrator can add `smtp` to millrace.yaml.",
+        )}
+      />
+    </Alert>
+  );
+}
+
 interface Props {
   value: Value | undefined;
   onChange: (value: Dict | undefined, key: string) => void;
@@ -97,7 +112,12 @@ export function ScheduleForm({ value, onChange, problems = [], isOfGroup }: Prop
           {part(t("Priority and retries"), QUEUE)}
           {!isOfGroup && part(t("Dependencies"), rest)}
         </div>
-        {!isOfGroup && <div>{part(t("Alerts"), ["alert"])}</div>}
+        {!isOfGroup && (
+          <div>
+            {part(t("Alerts"), ["alert"])}
+            <MailServerNote alert={asDict(schedule.get("alert"))} />
+          </div>
+        )}
       </div>
     </SettingsForm>
   );

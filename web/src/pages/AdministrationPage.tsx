@@ -6,6 +6,7 @@ import { formatTime, NOTHING } from "../i18n/format";
 import { titleOf } from "../i18n/titles";
 import { stopRun } from "../runs/commands";
 import { causeOf, Clamped, FlowLink, RunLink } from "../runs/RunHistory";
+import { describeWaiting } from "../runs/waiting";
 import { IconButton, perform } from "../ui/actions";
 import { DataTable } from "../ui/DataTable";
 import { StatusBadge, Time } from "../ui/marks";
@@ -34,7 +35,7 @@ function Queue() {
               { title: t("Priority"), cell: ({ run }) => titleOf("priority", run.priority) },
               { title: t("Started by"), cell: ({ run }) => causeOf(run) },
               { title: t("Queued at"), cell: ({ run }) => <Time at={run.queued} /> },
-              { title: t("Waiting for"), width: "26%", cell: (it) => <Clamped text={it.waiting_for} /> },
+              { title: t("Waiting for"), width: "26%", cell: (it) => <Clamped text={describeWaiting(it.waiting)} /> },
               canEdit && {
                 cell: ({ run }) => (
                   <IconButton

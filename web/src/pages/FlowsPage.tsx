@@ -21,7 +21,8 @@ import { t } from "../i18n";
 import { titled } from "../i18n/titles";
 import { queued, stopRun } from "../runs/commands";
 import { ClampedRemark, FlowLink, RUN_STATUSES } from "../runs/RunHistory";
-import { IconButton, MoreMenu, perform } from "../ui/actions";
+import { startRun } from "../runs/start";
+import { IconButton, isRepeatedClick, MoreMenu, perform } from "../ui/actions";
 import { DataTable, PAGE_SIZE, Pages } from "../ui/DataTable";
 import { NameInput, openForm } from "../ui/dialogs";
 import { isGoing, StatusBadge, Time } from "../ui/marks";
@@ -78,13 +79,13 @@ function FlowActions({
         <IconButton
           label={t("Stop {{name}}", { name: flow })}
           icon={IconPlayerStop}
-          onClick={() => void perform(() => stopRun(last_run.run))}
+          onClick={(event) => isRepeatedClick(event) || void perform(() => stopRun(last_run.run))}
         />
       ) : (
         <IconButton
           label={t("Run {{name}} now", { name: flow })}
           icon={IconPlayerPlay}
-          onClick={() => void perform(() => call("POST /flows/{flow}/runs", { flow, body: {} }).then(queued))}
+          onClick={(event) => isRepeatedClick(event) || void perform(() => startRun(flow).then(queued))}
         />
       )}
       <MoreMenu

@@ -9,7 +9,7 @@ import { FlowContext, useFlowScope } from "../flow/scope";
 import { fromJson, same, toJson, type Value } from "../flow/value";
 import { ScheduleForm } from "../forms/ScheduleForm";
 import { t } from "../i18n";
-import { causeOf } from "../runs/RunHistory";
+import { causeOf, outcomeOf } from "../runs/RunHistory";
 import { ActionButton } from "../ui/actions";
 import { DataTable } from "../ui/DataTable";
 import { StatusBadge, Time } from "../ui/marks";
@@ -73,10 +73,10 @@ function Updates({ group }: { group: string }) {
               width: "55%",
               cell: ({ runs }) => (
                 <Group gap="4px 16px">
-                  {runs.map(({ run, flow, status }) => (
-                    <Group key={run} gap={6}>
-                      <TextLink to={to("runs", run)}>{flow}</TextLink>
-                      {status !== "success" && <StatusBadge status={status} />}
+                  {runs.map((it) => (
+                    <Group key={it.run} gap={6}>
+                      <TextLink to={to("runs", it.run)}>{it.flow}</TextLink>
+                      {outcomeOf(it) !== "success" && <StatusBadge status={outcomeOf(it)} />}
                     </Group>
                   ))}
                 </Group>

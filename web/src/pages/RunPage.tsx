@@ -3,6 +3,7 @@ import {
   IconAlertTriangle,
   IconBuildingWarehouse,
   IconCircleXFilled,
+  IconHourglass,
   IconPlayerPlay,
   IconPlayerStop,
   IconShieldCheck,
@@ -10,9 +11,7 @@ import {
   IconRestore,
 } from "@tabler/icons-react";
 import { keepPreviousData } from "@tanstack/react-query";
-import { useState } from "react";
 import { useNavigate, useParams } from "react-router";
-import { call } from "../api/client";
 import { useApi, useUser } from "../api/queries";
 import type { RunReport } from "../api/types";
 import { undoRun } from "../audit/commands";
@@ -20,13 +19,16 @@ import { t } from "../i18n";
 import { formatClock, formatCompact, formatCount, formatSeconds, formatTime } from "../i18n/format";
 import { Chart } from "../runs/Chart";
 import { dropBatch, stopRun } from "../runs/commands";
+import { ExportLink } from "../runs/ExportLink";
 import { MartFiles } from "../runs/MartFiles";
 import { causeOf, FlowOfRun, outcomeOf } from "../runs/RunHistory";
+import { runAgain } from "../runs/start";
 import { useLiveRun, type LiveRun } from "../runs/useLiveRun";
+import { describeWaiting } from "../runs/waiting";
 import { ActionButton } from "../ui/actions";
 import { DataTable, PAGE_SIZE, Pages } from "../ui/DataTable";
 import { StatusBadge } from "../ui/marks";
-import { Facts, Page, PageTabs, Section, TextLink, to } from "../ui/Page";
+import { Facts, Page, PageTabs, Section, TextLink, to, usePageNumber } from "../ui/Page";
 import { describe, Empty, Loaded, withoutPlace } from "../ui/states";
 
 function RateChart({ live: { samples, report, isLive } }: { live: LiveRun }) {
@@ -114,7 +116,7 @@ function Log({ run, isLive }: { run: number; isLive: boolean }) {
 }
 
 function Rejects({ run }: { run: number }) {
-  const [page, setPage] = useState(1);
+  const [page, setPage] = usePageNumber();
   const query = useApi(
     "GET /runs/{run}/rejects",
     { run, query: { offset: (page - 1) * PAGE_SIZE, limit: PAGE_SIZE } },
@@ -184,6 +186,15 @@ function Report({ report, live }: { report: RunReport; live: LiveRun }) {
   const sample = live.isLive ? live.samples.at(-1) : undefined;
   const rejected = Object.values(report.nodes).reduce((sum, it) => sum + it.rejected, 0);
   const seconds = report.seconds ?? (sample && (Date.parse(sample.time) - Date.parse(report.started ?? "")) / 1000);
+  const files = Object.entries(report.nodes).flatMap(([node, { file }]) =>
+    file === null ? (
+      []
+    ) : (
+      <div key={node}>
+        <ExportLink run={run} node={node} file={file} />
+      </div>
+    ),
+  );
   return (
     <>
       <Facts
@@ -197,10 +208,20 @@ function Report({ report, live }: { report: RunReport; live: LiveRun }) {
           sample !== undefined && [t("Rows read"), formatCount(sample.read)],
           [t("Rows written"), formatCount(sample?.written ?? report.rows_written)],
           report.undone !== null && [t("Undone"), formatTime(report.undone, { second: "2-digit" })],
-          report.params.length > 0 && [t("Parameters"), report.params.join(", ")],
+          report.logical_time !== null && [t("Logical time"), formatTime(report.logical_time, { second: "2-digit" })],
+          report.params.length > 0 && [t("Parameters"), <span className="message">{report.params.join("\n")}</span>],
+          report.full_refresh && [t("Full refresh"), t("Yes")],
+          report.force && [t("Force"), t("Yes")],
+          files.length > 0 && [t("Exported files"), files],
         ]}
       />
-      {live.isLive && (
+      {report.waiting && (
+        <Alert color="blue" role="status" flex="none" icon={<IconHourglass size={18} />}>
+          {describeWaiting(report.waiting)}{" "}
+          {report.waiting.run !== null && <TextLink to={to("runs", report.waiting.run)}>{t("Open that run")}</TextLink>}
+        </Alert>
+      )}
+      {report.status === "running" && (
         <Progress
           aria-label={t("Progress")}
           flex="none"
@@ -257,14 +278,7 @@ export function RunPage() {
   const live = useLiveRun(run);
   const { report } = live;
   const navigate = useNavigate();
-  const again = async ({ flow, node, params }: RunReport) => {
-    const pairs = params.map((it) => [it.slice(0, it.indexOf("=")), it.slice(it.indexOf("=") + 1)] as const);
-    const next = await call("POST /flows/{flow}/runs", {
-      flow,
-      body: { node: node ?? undefined, params: Object.fromEntries(pairs) },
-    });
-    await navigate(to("runs", next.run));
-  };
+  const again = async (earlier: RunReport) => navigate(to("runs", (await runAgain(earlier)).run));
   const action = live.isLive ? (
     <ActionButton icon={IconPlayerStop} act={() => stopRun(run)}>
       {t("Stop")}
@@ -277,9 +291,11 @@ export function RunPage() {
             {t("Undo run")}
           </ActionButton>
         )}
-        <ActionButton icon={IconPlayerPlay} act={() => again(report)}>
-          {t("Run again")}
-        </ActionButton>
+        {!report.flow_deleted && (
+          <ActionButton icon={IconPlayerPlay} act={() => again(report)}>
+            {t("Run again")}
+          </ActionButton>
+        )}
       </Group>
     )
   );

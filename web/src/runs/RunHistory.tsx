@@ -10,8 +10,9 @@ import { StatusBadge, Time } from "../ui/marks";
 import { OlderAndNewer, useOlderPages } from "../ui/OlderPages";
 import { TextLink, to, useParameter } from "../ui/Page";
 import { describe, Empty, Loaded, type Remark } from "../ui/states";
+import { describeWaiting } from "./waiting";
 
-export const RUN_STATUSES = ["queued", "running", "success", "failed", "cancelled"] as const;
+export const RUN_STATUSES = ["queued", "running", "success", "failed", "cancelled", "undone"] as const;
 
 export function RunLink({ run }: { run: number }) {
   return <TextLink to={to("runs", run)}>#{run}</TextLink>;
@@ -90,7 +91,12 @@ export function RunHistory({ flow }: { flow?: string }) {
               {
                 title: t("Message"),
                 width: "28%",
-                cell: (it) => <ClampedRemark remark={it.error ?? it.warnings[0]} />,
+                cell: (it) =>
+                  it.waiting ? (
+                    <Clamped text={describeWaiting(it.waiting)} />
+                  ) : (
+                    <ClampedRemark remark={it.error ?? it.warnings[0]} />
+                  ),
               },
             ]}
           />

@@ -14,10 +14,10 @@ export async function stopRun(run: number): Promise<void> {
 
 /** `defaults` are the flow's parameters. Only those that the user fills in are sent. */
 export function askRunOptions(defaults: [string, string][], start: (options: RunOptions) => Promise<unknown>): void {
-  openForm<{ params: Record<string, string>; now: string; full_refresh: boolean }>({
+  openForm<{ params: Record<string, string>; now: string; full_refresh: boolean; force: boolean }>({
     title: t("Run with options"),
     verb: t("Run"),
-    initial: { params: {}, now: "", full_refresh: false },
+    initial: { params: {}, now: "", full_refresh: false, force: false },
     fields: (values, set) => (
       <>
         {defaults.map(([name, value]) => (
@@ -39,13 +39,21 @@ export function askRunOptions(defaults: [string, string][], start: (options: Run
           description={t("Read incremental inputs from the start, and replace what they have loaded.")}
           onChange={(event) => set({ full_refresh: event.currentTarget.checked })}
         />
+        <Checkbox
+          label={t("Force")}
+          description={t(
+            "Pass a guard, refresh a table that another cursor feeds, or keep a cursor whose source has moved.",
+          )}
+          onChange={(event) => set({ force: event.currentTarget.checked })}
+        />
       </>
     ),
-    submit: ({ params, now, full_refresh }) =>
+    submit: ({ params, now, full_refresh, force }) =>
       start({
         params: Object.fromEntries(Object.entries(params).filter(([, value]) => value !== "")),
         now: now ? new Date(now).toISOString() : undefined,
         full_refresh,
+        force,
       }),
   });
 }
