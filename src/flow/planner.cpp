@@ -9,6 +9,7 @@
 #include "flow/outline.h"
 #include "flow/preparation.h"
 #include "flow/table_copies.h"
+#include "flow/uploaded_scripts.h"
 #include "sdk/incremental.h"
 
 namespace millrace {
@@ -69,9 +70,10 @@ Plan Probe(Pass& pass, const FlowNode& node) {
 
 Planner::Planner(const Flow& flow, const Workspace& workspace, const Registry& registry, Environment& environment)
     : resources_{workspace, registry, environment, environment.parameters, {workspace, registry, environment}},
-      flow_(Prepared(
-          CopyBranches(WithDatasets(flow, workspace, registry), resources_.connections, environment.parameters),
-          environment)) {}
+      flow_(WithScriptAuthors(Prepared(CopyBranches(WithDatasets(flow, workspace, registry), resources_.connections,
+                                                    environment.parameters),
+                                       environment),
+                              workspace, environment.parameters)) {}
 
 void Planner::EnterMistakes(const PlanRequest& request, Plan& plan) const {
   const std::vector<const FlowNode*> needed = flow_.Upstream(request.targets);

@@ -13,8 +13,6 @@
 namespace millrace::scripts {
 namespace {
 
-constexpr std::uint64_t kMostScriptBytes = std::uint64_t{16} << 20;
-
 constexpr Setting<std::string> kScript{
     .key = "script",
     .help =
@@ -31,8 +29,9 @@ Code ReadBody(NodeContext& node) {
   if (node.Has(kFile)) {
     body.name = node.Expand(node.Get(kFile).text, node.PlaceOf(kFile));
     try {
-      body.text = ReadFile(node.environment().workspace / body.name, kMostScriptBytes);
+      body.text = node.ReadScript(node.Get(kFile));
     } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kUnavailable) throw;
       node.Refuse(node.PlaceOf(kFile), error.what());
     }
     if (!IsUtf8(body.text)) node.Refuse(node.PlaceOf(kFile), "The file is not in UTF-8. Save it in that encoding.");
