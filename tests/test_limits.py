@@ -77,7 +77,7 @@ def far_merge():
 WITHIN_THE_LIMITS = {
     "line": ("a.csv", lambda: "a,b\n1," + "x" * 60 * MEGABYTE, {}, 1),
     "columns": ("a.csv", lambda: ("a," * 9999 + "a\n") + ("1," * 9999 + "1\n") * 20, {}, 20),
-    "transposed cells": ("a.csv", lambda: ("1," * 99_999 + "1\n") * 100, {"transpose": True}, 99_999),
+    "transposed cells": ("a.csv", lambda: ("1," * 99_999 + "1\n") * 100, {"transpose": True, "header": True}, 99_999),
     "nesting": ("a.jsonl", lambda: '{"a":' * 100 + "1" + "}" * 100, {}, 1),
     "values": ("a.json", lambda: '{"a": [' + "0," * 1_999_000 + "0]}", {}, 1),
     "merge": ("a.xlsx", far_merge, {"fill_merged": True, "header": False}, 2),

@@ -72,6 +72,10 @@ def test_a_last_row_in_doubt_is_refused(ws, table):
         ("shop,n,price/a,10,2/b,20,4/Summe,30,3", 1),
         ("shop,n/a,10/Subtotal,10/b,20/Subtotal,20/Total,30", 1),
         ("shop,n/a,10/b,20/Total,", 1),
+        ("shop,n/a,10/b,20/Total sales,31", 1),
+        ("shop,n/a,10/b,20/本月合计,31", 1),
+        ("shop,n/a,10/Total north,10", 1),
+        ("shop,n/a,1 kg/b,2 kg/Total,3 kg", 1),
         ("shop,n/a,10/b,20/,30", 1),
         ("day,n,m/2025-01-01,10,1/2025-01-02,-20,2/,-10,", 1),
         ("area,n/north,10/,20/south,5/,35", 1),
@@ -92,6 +96,7 @@ def test_an_ordinary_last_row_is_data(ws, table):
         "film,year/Heat,1995/Total Recall,1990",
         "firm,country/Shell,UK/Total,France",
         "word/apple/total",
+        "name,n/a,1/b,2/Summer,3",
         "shop,n/Total,30/a,10/b,20",
         "shop,n/a,10/b,",
     ]:
@@ -223,6 +228,7 @@ def test_a_lone_name_above_data_is_no_title(ws, table):
         "name/pin/bolt,5/nut,6",
         "Stock//n/1/2",
         "Stock report/n/1/2",
+        "name/Ann,red/Bo,red/Cy,red",
     ]:
         assert "'skip_rows: 0'" in refusal(ws, table(text)), text
     assert ws.preview(table("Stock report/bolt,5", skip_rows=1, header=False)) == [("bolt", 5)]

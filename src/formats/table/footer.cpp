@@ -13,63 +13,13 @@
 #include "base/text.h"
 #include "formats/table/cell_class.h"
 #include "formats/table/data_rows.h"
+#include "formats/table/total_labels.h"
 
 namespace millrace {
 namespace {
 
 constexpr std::size_t kMostNotes = 20;
 constexpr std::array kDecimalMarks{'.', ','};
-
-enum class Label : std::uint8_t {
-  kNone,
-  kLater,   // A word for a total, in another cell than the row's first word.
-  kPhrase,  // "Total sales", which could also be a name, as "Total Recall" is.
-  kPlain,
-};
-
-Label LabelOfText(std::string_view text) {
-  constexpr std::size_t kLongest = 80;
-  constexpr std::array<std::string_view, 36> kWords{
-      "total",         "totals",      "grand total",  "grand totals",   "subtotal",  "sub-total",
-      "sub total",     "sum",         "sum total",    "overall total",  "summe",     "summen",
-      "gesamt",        "gesamtsumme", "gesamtbetrag", "gesamtergebnis", "insgesamt", "endsumme",
-      "zwischensumme", "ergebnis",    "合计",         "总计",           "小计",      "共计",
-      "累计",          "总和",        "总额",         "汇总",           "总数",      "合計",
-      "總計",          "小計",        "共計",         "總和",           "總額",      "彙總"};
-  if (text.size() > kLongest) return Label::kNone;
-  std::string folded = FoldCase(TrimAnySpace(text));
-  folded.erase(0, folded.find_first_not_of("*=-[( "));
-  // Chinese labels are often spaced out, as in "合　计".
-  if (!folded.empty() && !IsAscii(folded.substr(0, 1))) {
-    for (std::size_t at = folded.find("\u3000"); at != std::string::npos; at = folded.find("\u3000"))
-      folded.erase(at, 3);
-    std::erase(folded, ' ');
-  }
-  Label label = Label::kNone;
-  for (const std::string_view word : kWords) {
-    const bool is_spaced = IsAscii(word);
-    if (folded.ends_with(is_spaced ? " " + std::string(word) : std::string(word))) label = Label::kPhrase;
-    if (!folded.starts_with(word)) continue;
-    const std::string_view after = std::string_view(folded).substr(word.size());
-    const std::string_view rest = Trim(after);
-    if (rest.find_first_not_of("*=-]). ") == std::string_view::npos || rest.find_first_of(":([") == 0 ||
-        rest.starts_with("：") || rest.starts_with("（"))
-      return Label::kPlain;
-    if (!is_spaced || after.starts_with(' ')) label = Label::kPhrase;
-  }
-  return label;
-}
-
-Label LabelOfRow(const Row& row, const TableOptions& options) {
-  bool is_first = true;
-  for (const Cell& cell : row.cells) {
-    if (ClassOf(cell, options) != CellClass::kWord) continue;
-    const Label label = LabelOfText(cell.text);
-    if (label != Label::kNone) return is_first ? label : Label::kLater;
-    is_first = false;
-  }
-  return Label::kNone;
-}
 
 // The cells of one column above a row that may be its total. The file's notation is not known yet, so there is a sum
 // for each decimal mark.
@@ -142,12 +92,12 @@ class FooterSearch {
 
   Footer Find() const {
     if (note_count_ == rows_.size()) return {};
-    const Label label = LabelOfRow(last(), options_);
-    if (label == Label::kNone && !HasNotesApart() && !MayBeUnlabelledTotal()) return {};
+    const TotalLabel label = TotalLabelOf(last(), options_);
+    if (label == TotalLabel::kNone && !HasNotesApart() && !MayBeUnlabelledTotal()) return {};
     const Comparison found = Compare(false);
     const bool is_sum = found.has_numbers && found.adds_up;
     const bool is_telling = is_sum && found.has_telling_sum;
-    const bool is_sure = (label == Label::kPlain && is_sum) || (label == Label::kPhrase && is_telling);
+    const bool is_sure = (label == TotalLabel::kPlain && is_sum) || (label == TotalLabel::kPhrase && is_telling);
     if (is_sure && note_count_ == 0) {
       return {
           .line = last().line,
@@ -155,7 +105,7 @@ class FooterSearch {
                                  "1' to do so without this warning, or 'skip_footer: 0' to read it as data.",
                                  Excerpt(RowText(last())))};
     }
-    if (is_sure || (is_telling && (label == Label::kLater || LacksLabel(found))))
+    if ((is_sum && label >= TotalLabel::kPhrase) || (is_telling && (label == TotalLabel::kLater || LacksLabel(found))))
       return Doubt(last(), note_count_ + 1, "looks like the total of the rows above");
     if ((note_count_ == 0 || HasNotesApart()) && IsMeantAsTotal(label, found))
       return Doubt(last(), note_count_ + 1, "is labelled as a total, but the rows above do not add up to it");
@@ -178,7 +128,7 @@ class FooterSearch {
 
   bool IsNote(const Row& row) const {
     return layout_.names.size() > 1 && CountFilled(row) == 1 && IsAllWords(row, options_) &&
-           LabelOfRow(row, options_) != Label::kPlain;
+           TotalLabelOf(row, options_) != TotalLabel::kPlain;
   }
 
   // Notes that are bad rows need no more said of them.
@@ -209,10 +159,11 @@ class FooterSearch {
   }
 
   // In a table of text, "Total" is a value like any other.
-  bool IsMeantAsTotal(Label label, const Comparison& found) const {
-    if (label == Label::kPhrase) return found.has_telling_sum || (found.has_numbers && found.lacks_sure_text);
+  bool IsMeantAsTotal(TotalLabel label, const Comparison& found) const {
+    if (label == TotalLabel::kPhrase) return found.has_telling_sum || (found.has_numbers && found.lacks_sure_text);
     const bool is_lone = layout_.names.size() > 1 && CountFilled(last()) == 1 && !found.has_lone_row;
-    return label == Label::kPlain && (found.has_numbers || found.stands_below_numbers || is_lone);
+    return label == TotalLabel::kPlain &&
+           (found.stands_below_numbers || is_lone || RowText(last()).find_first_of("0123456789") != std::string::npos);
   }
 
   // With `is_partial`, only with the rows of the grid's ending.

@@ -118,7 +118,8 @@ class TableSource final : public ScannedSource {
   bool Settle() override {
     if (set_.is_settled) return false;
     FileGuesses guesses(set_.tables.size(), no_guesses_.size());
-    const std::size_t file_threads = std::min(thread_count(), set_.tables.size());
+    // The threads share each of a few files, which may be large, or else take whole files.
+    const std::size_t file_threads = set_.tables.size() > 4 * thread_count() ? thread_count() : 1;
     std::atomic<std::size_t> next = 0;
     OnThreads(file_threads, [&] {
       for (std::size_t i = next++; i < set_.tables.size(); i = next++)
@@ -169,8 +170,8 @@ class TableSource final : public ScannedSource {
     }
   }
 
-  // Returns the count of rows in the cursor's run. A second table's header changes the types of the first, so this
-  // is sure to meet it.
+  // Returns the count of rows in the cursor's run. A second table's header is looked for here and not in a scan,
+  // since it would change the guessed types.
   std::int64_t Guess(TableCursor& cursor, Guesses& guesses) const {
     ThrowIfStopped(environment_.stop);
     const FileTable& table = cursor.table();

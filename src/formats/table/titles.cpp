@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
+#include <ranges>
 #include <span>
 
 #include "base/text.h"
@@ -37,11 +39,28 @@ class HeaderSearch {
     }
     if (wide == 0 || options_.transposes) return wide;
     if (const std::size_t count = options_.header_rows.value_or(1); count > 1) return WithGroupNames(wide, count);
-    return IsData(wide) ? LoneNameAbove(wide) : wide;
+    if (IsData(wide)) return LoneNameAbove(wide);
+    if (rows_[wide].blank_lines == 0 && HasValueOfLaterRows(wide) && !options_.states_header) RefuseLoneLineAbove(wide);
+    return wide;
   }
 
  private:
   bool IsData(std::size_t index) const { return LooksLikeData(rows_[index], rows_.subspan(index + 1), options_); }
+
+  // Among rows of text alone, a row that shares a value with several others is likelier to be one of them than their
+  // header.
+  bool HasValueOfLaterRows(std::size_t index) const {
+    const Row& row = rows_[index];
+    const std::span below = rows_.subspan(index + 1);
+    const auto recurs = [&](std::size_t place) {
+      const auto has_it = [&](const Row& other) {
+        return CellAt(other, place).text == row.cells[place].text && RowText(other) != RowText(row);
+      };
+      return IsFilled(row.cells[place]) && std::ranges::count_if(below, has_it) > 1;
+    };
+    return std::ranges::any_of(std::views::iota(std::size_t{0}, row.cells.size()), recurs) &&
+           std::ranges::all_of(below, [&](const Row& other) { return IsAllWords(other, options_); });
+  }
 
   // One column with a note beside it has no header of several names.
   bool IsNoteBesideOneColumn(std::size_t wide) const {
@@ -104,11 +123,15 @@ class HeaderSearch {
     const bool is_indented = FirstFilled(lone) > FirstFilled(rows_[data]);
     const bool is_one_word = name.find(' ') == std::string_view::npos && (data == 1 || lone.blank_lines > 0);
     if (rows_[data].blank_lines == 0 && !name.empty() && (is_indented || is_one_word)) return data - 1;
+    RefuseLoneLineAbove(data);
+  }
+
+  [[noreturn]] void RefuseLoneLineAbove(std::size_t data) const {
     RefuseRow(facts_, rows_[data].line,
               fmt::format("The row {} looks like data, so {} above it may be a title or the header. If it is a title, "
                           "set 'skip_rows: {}', and 'header' to say whether this row names the columns. If the file "
                           "starts with its header, set 'skip_rows: 0'.",
-                          Excerpt(RowText(rows_[data])), Excerpt(name), rows_[data].line - 1));
+                          Excerpt(RowText(rows_[data])), Excerpt(RowText(rows_[data - 1])), rows_[data].line - 1));
   }
 
   const Grid::Facts& facts_;
