@@ -30,6 +30,8 @@ class Expansion {
     for (const std::string& id : flow_.Ids()) {
       try {
         Resolve(id);
+      } catch (const Denied& denial) {
+        Refuse(id, Denied(denial.kind(), denial.what()));
       } catch (const Error& error) {
         Refuse(id, {error.kind(), error.what()});
       }
@@ -37,7 +39,7 @@ class Expansion {
   }
 
  private:
-  void Refuse(const std::string& id, Error error) {
+  void Refuse(const std::string& id, Error&& error) {
     flow_.Refuse(error.InNode(id).About("name"));
     for (const std::string& other : flow_.Ids()) {
       if (flow_.Node(other).scope.starts_with(id + "/")) flow_.Change(other).can_be_lowered = false;

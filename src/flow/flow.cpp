@@ -341,7 +341,7 @@ Problem Flow::Locate(const Error& error) const {
   if (node == nullptr) return {.message = error.what(), .kind = error.kind()};
   const Document* setting = node->settings->Find(error.setting());
   const int line = (setting != nullptr ? setting : node->settings)->place.line;
-  return {error.what(), node->file, line, node->id, error.setting(), error.kind()};
+  return {error.what(), node->file, line, node->id, error.setting(), error.kind(), IsDenial(error)};
 }
 
 }  // namespace millrace

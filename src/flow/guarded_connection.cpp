@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "base/problem.h"
 #include "base/text.h"
 #include "sdk/changes.h"
 #include "sdk/registry.h"
@@ -74,12 +75,12 @@ class GuardedConnection final : public Connection {
   void RequireWhole(Permission wanted, std::string_view reason = "SQL can reach any table") const {
     for (const Person& person : people_) {
       if (person.On(name_, {}) >= wanted) continue;
-      throw Error(ErrorKind::kInvalid,
-                  "{}, so user '{}' needs a '{}' grant on the whole of connection '{}'{}. Ask its owner or an "
-                  "administrator.{}",
-                  reason, person.name, Codec<Permission>::Spell(wanted), name_,
-                  person.ByDefault(name_) >= wanted ? ", with no narrower grant that gives less" : "",
-                  person.involvement);
+      throw Denied(ErrorKind::kInvalid,
+                   "{}, so user '{}' needs a '{}' grant on the whole of connection '{}'{}. Ask its owner or an "
+                   "administrator.{}",
+                   reason, person.name, Codec<Permission>::Spell(wanted), name_,
+                   person.ByDefault(name_) >= wanted ? ", with no narrower grant that gives less" : "",
+                   person.involvement);
     }
   }
 
@@ -94,14 +95,14 @@ class GuardedConnection final : public Connection {
       const bool is_unlisted = !std::exchange(located.is_base, true);
       if (is_unlisted && write != nullptr && MayCreate(person, located, *write)) continue;
       const bool is_narrowed = is_unlisted && person.ByDefault(name_) >= wanted && person.On(name_, located) >= wanted;
-      throw Error(ErrorKind::kInvalid,
-                  "User '{}' may not {} table {} of connection '{}'.{} Ask its owner or an administrator for a "
-                  "grant.{}",
-                  person.name, Codec<Permission>::Spell(wanted), Excerpt(table), name_,
-                  is_narrowed ? " No base table has that name, and a view could show a table that is withheld, so it "
-                                "needs a grant of its own."
-                              : "",
-                  person.involvement);
+      throw Denied(ErrorKind::kInvalid,
+                   "User '{}' may not {} table {} of connection '{}'.{} Ask its owner or an administrator for a "
+                   "grant.{}",
+                   person.name, Codec<Permission>::Spell(wanted), Excerpt(table), name_,
+                   is_narrowed ? " No base table has that name, and a view could show a table that is withheld, so it "
+                                 "needs a grant of its own."
+                               : "",
+                   person.involvement);
     }
     allowed_.emplace(table, wanted);
   }
@@ -135,9 +136,10 @@ void RequireMartTable(const std::vector<Person>& people, const std::string& tabl
   for (const Person& person : people) {
     if (person.OnMart(table, since) >= wanted) continue;
     const bool is_private = person.On(kMartName, LocatedTable::InMart(MartKey(table))) >= wanted;
-    throw Error(ErrorKind::kInvalid, "User '{}' may not {} table {} of the mart{}. Ask an administrator for a grant.{}",
-                person.name, Codec<Permission>::Spell(wanted), Excerpt(table),
-                is_private ? ", which is private to those who may read its sources" : "", person.involvement);
+    throw Denied(ErrorKind::kInvalid,
+                 "User '{}' may not {} table {} of the mart{}. Ask an administrator for a grant.{}", person.name,
+                 Codec<Permission>::Spell(wanted), Excerpt(table),
+                 is_private ? ", which is private to those who may read its sources" : "", person.involvement);
   }
 }
 

@@ -95,6 +95,7 @@ void Lowering::Fail(const Place& place, Error& error) {
       error.setting().empty() ? Problem::At(node_.file, place, node_.origin, error.what()) : pass_.flow.Locate(error);
   problem.node = node_.id;
   problem.kind = error.kind();
+  problem.is_denial = IsDenial(error);
   plan_.Add(problem);
   throw Abandoned();
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/problem.h"
 #include "base/text.h"
 
 namespace millrace {
@@ -21,20 +22,20 @@ void Rights::RequireConnection(const std::string& name) const {
     std::vector<std::string> names;
     for (const Grant& grant : person.grants) names.push_back(grant.connection);
     const std::string nearest = Nearest(name, names);
-    throw Error(ErrorKind::kInvalid, "User '{}' has no grant on a connection {}. {}{}", person.name, Excerpt(name),
-                nearest.empty() || nearest == name ? "Ask its owner or an administrator."
-                                                   : "Did you mean " + Excerpt(nearest) + "?",
-                person.involvement);
+    throw Denied(ErrorKind::kInvalid, "User '{}' has no grant on a connection {}. {}{}", person.name, Excerpt(name),
+                 nearest.empty() || nearest == name ? "Ask its owner or an administrator."
+                                                    : "Did you mean " + Excerpt(nearest) + "?",
+                 person.involvement);
   }
 }
 
 void Rights::RequireTrust(const std::string& feature) const {
   for (const Person& person : people) {
     if (!is_confined || person.is_trusted) continue;
-    throw Error(ErrorKind::kInvalid,
-                "{} acts with the server's own powers, and user '{}' is not trusted with those. An administrator can "
-                "grant that.{}",
-                feature, person.name, person.involvement);
+    throw Denied(ErrorKind::kInvalid,
+                 "{} acts with the server's own powers, and user '{}' is not trusted with those. An administrator can "
+                 "grant that.{}",
+                 feature, person.name, person.involvement);
   }
 }
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "flow/parameters.h"
+#include "runner/failing_column.h"
 
 namespace millrace {
 namespace {
@@ -21,6 +22,17 @@ Environment MakeEnvironment(const Flow& flow, const Workspace& workspace, const 
 // A flow that is right for the whole file may be wrong for the types guessed from its start.
 bool MayComeFromAGuess(const Error& error) {
   return error.kind() == ErrorKind::kInvalid || error.kind() == ErrorKind::kBadValue;
+}
+
+Problem InColumn(Problem problem, const FlowNode& node, const std::optional<std::string>& column) {
+  if (!column) return problem;
+  problem.message = fmt::format("Column {} cannot be computed. {}", Excerpt(*column), problem.message);
+  if (const Document* columns = node.settings->Find("columns")) {
+    const Document* own = columns->Find(*column);
+    problem.setting = own == nullptr ? "columns" : "columns." + *column;
+    problem.line = (own == nullptr ? columns : own)->place.line;
+  }
+  return problem;
 }
 
 }  // namespace
@@ -53,7 +65,9 @@ void Evaluation::OpenEngine() {
       engine_ = registry_.open_cluster(std::move(engine_), planner_.SiteOfEngine(chosen.text), meter_);
   } catch (const Error& error) {
     if (!given.empty()) throw;
-    throw Problems({Problem::At(flow().file(), chosen.place, "", error.what())});
+    Problem problem = Problem::At(flow().file(), chosen.place, "", error.what());
+    problem.is_denial = IsDenial(error);
+    throw Problems({problem});
   }
   environment_.engine = engine_.get();
 }
@@ -126,8 +140,8 @@ void Evaluation::Run(const PlanRequest& request, const std::function<void(const 
     throw;
   } catch (Error& error) {
     if (error.kind() == ErrorKind::kCancelled) throw;
-    if (dynamic_cast<const EvaluationError*>(&error) != nullptr) error.InNode(Blame(error));
-    throw Problems({flow().Locate(error)});
+    if (dynamic_cast<const EvaluationError*>(&error) == nullptr) throw Problems({flow().Locate(error)});
+    throw Problems({Blame(error)});
   }
 }
 
@@ -165,8 +179,9 @@ bool Evaluation::SettleQuietly() {
   }
 }
 
-// The first node that fails by itself. This reads the sources again, but only after the run has been lost.
-std::string Evaluation::Blame(const Error& error) {
+// Puts the error down to the first node that fails by itself, and to its column. This reads the sources again, but only
+// after the run has been lost.
+Problem Evaluation::Blame(Error& error) {
   if (environment_.rejects != nullptr) environment_.rejects->Close();
   for (const std::string& node : plan_.computing) {
     const Rel& rows = plan_.rows.at(node);
@@ -176,12 +191,12 @@ std::string Evaluation::Blame(const Error& error) {
       for (const auto stream = engine_->Stream(rows); stream->Next() != nullptr;) {
       }
     } catch (const EvaluationError&) {
-      return node;
+      return InColumn(flow().Locate(error.InNode(node)), flow().Node(node), FailingColumn(*engine_, rows));
     } catch (const std::exception&) {
       break;
     }
   }
-  return plan_.being_lowered;
+  return flow().Locate(error.InNode(plan_.being_lowered));
 }
 
 }  // namespace millrace

@@ -71,7 +71,7 @@ class Evaluation {
   void AttemptUntilDone(const PlanRequest& request, const std::function<void(const Plan&)>& work);
   void Attempt(const PlanRequest& request, const std::function<void(const Plan&)>& work);
   bool SettleQuietly();
-  std::string Blame(const Error& error);
+  Problem Blame(Error& error);
 
   const Workspace& workspace_;
   const Registry& registry_;

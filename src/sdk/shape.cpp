@@ -53,8 +53,11 @@ bool ValidateRecord(const Document& record, const Shape& shape, const Complain& 
     if (record.Find(field.key) != nullptr) continue;
     // Going on without a misspelt setting would only find mistakes that follow from that one.
     const bool is_misspelt = std::ranges::count(misspelt, field.key) > 0;
-    if (field.required && !is_misspelt)
-      complain(record.place, fmt::format("The setting '{}' is missing. {}", field.key, field.help));
+    if (field.required && !is_misspelt) {
+      const std::string& outer = record.place.path;
+      complain({record.place.line, outer.empty() ? field.key : outer + "." + field.key},
+               "This setting is missing. " + field.help);
+    }
     is_readable = is_readable && !field.required && !is_misspelt;
   }
   return is_readable;

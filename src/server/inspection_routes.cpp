@@ -23,7 +23,10 @@ Json InspectFlow(Call& call, const char* task, Patience patience = Patience::kBr
     question["file"] = file ? FileLocation::In(root, *file).shown : "flows/" + name + ".yaml";
     if (!file) RequireName(name, "flow");
   }
-  question.update({{"task", task}, {"flow", name}, {"params", Assignments(call)}});
+  question.update({{"task", task},
+                   {"flow", name},
+                   {"params", Assignments(call)},
+                   {"is_viewer", call.user.role == UserRole::kViewer}});
   return Ask(call, std::move(question), patience);
 }
 
@@ -34,6 +37,7 @@ Json CheckFlowText(Call& call) {
     return {{"problems", ProblemsJson(problems.list())},
             {"warnings", Json::array()},
             {"unchecked", Json::array()},
+            {"denied", Json::array()},
             {"columns", Json::object()}};
   }
 }
@@ -107,8 +111,9 @@ Routes InspectionRoutes() {
   return {
       {"POST /flows/{flow}/check", Need::kViewer,
        "Lists every mistake, and each node's columns as far as they are known. Here and below, an editor may give "
-       "unsaved 'text'.",
-       CheckFlowText, "{problems: [Problem], warnings: [Remark], unchecked: [string], columns: <[Column]>}",
+       "unsaved 'text'. For a viewer, 'denied' has the nodes that could not be checked for lack of rights.",
+       CheckFlowText,
+       "{problems: [Problem], warnings: [Remark], unchecked: [string], denied: [string], columns: <[Column]>}",
        "{" + common + "}", "{}", 200, false},
       {"POST /flows/{flow}/preview", Need::kViewer, "A node's rows, from sampled inputs. Each value is text or null.",
        [](Call& call) { return InspectFlow(call, "preview"); }, "Rows",

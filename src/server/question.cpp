@@ -1,5 +1,7 @@
 // A worker's answers. A question has a `task` and a `user`, and the keys that its task reads.
 
+#include <set>
+
 #include "audit/audit.h"
 #include "base/spelling.h"
 #include "base/text.h"
@@ -53,19 +55,34 @@ class Question {
     if (task == "tables") return Tables(evaluation.environment());
     if (task == "functions")
       return ListOf(evaluation.engine().Functions(), [](const std::string& json) { return Json::parse(json); });
-    const Findings findings = FindMistakes(evaluation);
-    const Plan& plan = evaluation.plan();
-    Json columns = Json::object();
-    for (const auto& [node, rows] : plan.rows)
-      columns.emplace(evaluation.flow().Node(node).origin, ColumnsJson(rows.schema()));
-    return {{"problems", ProblemsJson(findings.problems)},
-            {"warnings", RemarksJson(findings.warnings)},
-            {"unchecked", plan.awaiting_data},
-            {"columns", std::move(columns)}};
+    return Check(evaluation);
   }
 
  private:
   std::string Text(const char* key) const { return asked_.value(key, ""); }
+
+  // A viewer runs nothing, so a node that needs more rights than theirs is not checked, and is no mistake.
+  Json Check(Evaluation& evaluation) const {
+    const Findings findings = FindMistakes(evaluation);
+    std::vector<Problem> problems;
+    std::set<std::string> denied;
+    for (const Problem& problem : findings.problems) {
+      if (!problem.is_denial || !asked_.value("is_viewer", false)) {
+        problems.push_back(problem);
+      } else if (!problem.node.empty()) {
+        denied.insert(problem.node);
+      }
+    }
+    const Plan& plan = evaluation.plan();
+    Json columns = Json::object();
+    for (const auto& [node, rows] : plan.rows)
+      columns.emplace(evaluation.flow().Node(node).origin, ColumnsJson(rows.schema()));
+    return {{"problems", ProblemsJson(problems)},
+            {"warnings", RemarksJson(findings.warnings)},
+            {"unchecked", plan.awaiting_data},
+            {"denied", denied},
+            {"columns", std::move(columns)}};
+  }
 
   audit::VerifyRequest VerifyRequest() const {
     return {Text("node"), asked_.value("ignore", std::vector<std::string>())};
@@ -180,10 +197,16 @@ std::string WorkOnQuestion(const Path& workspace, const std::string& question, c
   std::vector<std::string> log;
   try {
     return Dump({{"result", Question(workspace, Json::parse(question), registry, stop, log).Answer()}});
-  } catch (const Problems& problems) {
-    return Dump({{"problems", ProblemsJson(problems.list())}, {"log", log}});
+  } catch (const Problems& found) {
+    std::vector<Problem> problems = found.list();
+    for (Problem& problem : problems) {
+      if (problem.is_denial) problem.setting.clear();  // The setting may well be right.
+    }
+    return Dump({{"problems", ProblemsJson(problems)}, {"log", log}});
   } catch (const Error& error) {
-    return Dump({{"problems", ProblemsJson({{.message = error.what(), .node = error.node()}})}, {"log", log}});
+    return Dump(
+        {{"problems", ProblemsJson({{.message = error.what(), .node = error.node(), .setting = error.setting()}})},
+         {"log", log}});
   }
 }
 

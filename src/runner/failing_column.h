@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "sdk/evaluator.h"
+
+namespace millrace {
+
+// Of a node whose `rows` fail in the engine, the computed column that fails by itself, if there is one. This reads the
+// node's input again, a number of times that grows with the logarithm of the count of its computed columns.
+std::optional<std::string> FailingColumn(Evaluator& evaluator, const Rel& rows);
+
+}  // namespace millrace
