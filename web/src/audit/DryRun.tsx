@@ -1,6 +1,7 @@
 import { Alert, Badge, Stack, Text } from "@mantine/core";
 import type { Answer } from "../api/types";
 import { t } from "../i18n";
+import { forScreen } from "../ui/advice";
 import { DataTable } from "../ui/DataTable";
 import { Section } from "../ui/Page";
 import { describe } from "../ui/states";
@@ -67,7 +68,7 @@ export function DryRun({ report }: { report: Report }) {
       <Text c="dimmed">{t("This is what a run would do now. Nothing was changed.")}</Text>
       {report.error && (
         <Alert color="red">
-          <div className="message">{report.error}</div>
+          <div className="message">{forScreen(report.error)}</div>
         </Alert>
       )}
       {remarks.length > 0 && (

@@ -3,6 +3,7 @@ import { IconTool } from "@tabler/icons-react";
 import type { Answer } from "../api/types";
 import { t } from "../i18n";
 import { ActionButton, type Act } from "../ui/actions";
+import { forScreen } from "../ui/advice";
 import { DataTable } from "../ui/DataTable";
 import { Section } from "../ui/Page";
 import { Counts, RowText } from "./parts";
@@ -39,7 +40,7 @@ export function Verdict({ verdict, repair }: { verdict: Answer<"POST /flows/{flo
           </Section>
         );
       })}
-      {!verdict.equal && verdict.repair_obstacle && <Alert color="yellow">{verdict.repair_obstacle}</Alert>}
+      {!verdict.equal && verdict.repair_obstacle && <Alert color="yellow">{forScreen(verdict.repair_obstacle)}</Alert>}
       {!verdict.equal && !verdict.repair_obstacle && (
         <Group justify="flex-end">
           <ActionButton icon={IconTool} act={repair}>

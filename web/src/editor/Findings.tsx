@@ -3,6 +3,7 @@ import { IconAlertTriangleFilled, IconCircleCheck, IconInfoCircle } from "@table
 import type { Problem } from "../api/types";
 import type { Editing } from "../flow/useOpenFlow";
 import { t } from "../i18n";
+import { forScreen } from "../ui/advice";
 import { Prose } from "../ui/marks";
 import { Failure } from "../ui/states";
 
@@ -11,6 +12,7 @@ export type Finding = Pick<Problem, "node" | "message"> & Partial<Problem>;
 /** The whole flow's mistakes and warnings. */
 export function Findings({ editing, onPick }: { editing: Editing; onPick: (finding: Finding) => void }) {
   const { problems, isChecking, checkError, scope } = editing;
+  const denied = scope.check?.denied ?? [];
   const item = (isMistake: boolean) => (finding: Finding, index: number) => (
     <UnstyledButton key={index} className="finding" onClick={() => onPick(finding)}>
       {isMistake ? (
@@ -22,7 +24,7 @@ export function Findings({ editing, onPick }: { editing: Editing; onPick: (findi
         <b>{[finding.node, finding.setting].filter(Boolean).join(" · ")}</b>{" "}
         {finding.line && <span className="dimmed">{t("line {{line}}", { line: finding.line })}</span>}
         <div>
-          <Prose text={finding.message} />
+          <Prose text={forScreen(finding.message)} />
         </div>
       </div>
     </UnstyledButton>
@@ -45,6 +47,11 @@ export function Findings({ editing, onPick }: { editing: Editing; onPick: (findi
         </Group>
       )}
       {problems.map(item(true))}
+      {denied.length > 0 && (
+        <Text size="xs" c="dimmed" px={6}>
+          {t("You lack the rights to check these nodes: {{nodes}}.", { nodes: denied.join(", ") })}
+        </Text>
+      )}
       {scope.check?.warnings.map(item(false))}
     </Stack>
   );

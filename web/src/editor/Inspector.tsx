@@ -2,7 +2,7 @@ import { Alert, Button, Group, Stack, Text, Title } from "@mantine/core";
 import { IconCircleXFilled } from "@tabler/icons-react";
 import { useCatalog } from "../api/queries";
 import type { Problem } from "../api/types";
-import { hasNode, nodeOf, typeOf } from "../flow/graph";
+import { hasNode, isMissingSetting, nodeOf, typeOf } from "../flow/graph";
 import { asText, setIn, type Dict } from "../flow/value";
 import type { Editing } from "../flow/useOpenFlow";
 import { isAbout, Mistakes } from "../forms/Fields";
@@ -12,11 +12,12 @@ import { nodeTitle } from "../i18n/words";
 import type { Preview } from "../preview/NodePreview";
 import type { LiveRun } from "../runs/useLiveRun";
 import { hasStatus } from "../api/client";
+import { forScreen } from "../ui/advice";
 import { MoreMenu } from "../ui/actions";
 import { Prose } from "../ui/marks";
-import { missingSetting } from "../ui/states";
 import { useCanvasCommands } from "./commands";
 import { failureAt } from "./drawing";
+import { ExportedFile } from "./ExportedFile";
 import { Findings, type Finding } from "./Findings";
 import { NodeIcon } from "./icons";
 import { useNodeChoices } from "./nodeChoices";
@@ -27,19 +28,19 @@ interface Props {
   run: LiveRun;
 }
 
-function atItsField(problem: Problem): Problem {
-  const setting = problem.setting ? undefined : missingSetting(problem);
-  return setting ? { ...problem, setting, message: t("Fill this in.") } : problem;
-}
-
 function NodeInspector({ id, editing, preview, run }: Props & { id: string }) {
   const node = nodeOf(editing.scope.flow, id);
-  const type = typeOf(useCatalog(), node);
+  const catalog = useCatalog();
+  const type = typeOf(catalog, node);
   const choices = useNodeChoices(id, type?.role === "output");
   // A preview finds what only rows can show, such as a script's exception.
   const { error } = preview.query;
   const found: Problem[] = hasStatus(error, 422) && !preview.isStale ? error.problems : [];
-  const checked = editing.problems.filter((it) => it.node === id).map(atItsField);
+  const checked = editing.problems
+    .filter((it) => it.node === id)
+    .map((it) =>
+      isMissingSetting(catalog, editing.scope.settled.flow, it) ? { ...it, message: t("Fill this in.") } : it,
+    );
   const problems = checked.length > 0 ? checked : found.filter((it) => it.node === id && it.setting);
   const unplaced = problems.filter((it) => !type || !fieldsOf(type, node).some(({ key }) => isAbout(it, key)));
   const warnings = editing.scope.check?.warnings.filter((it) => it.node === id) ?? [];
@@ -75,6 +76,7 @@ function NodeInspector({ id, editing, preview, run }: Props & { id: string }) {
             </Text>
           </Alert>
         )}
+        {type?.type === "export" && <ExportedFile flow={editing.scope.name} node={id} />}
         {type && (
           <>
             <div className="help">
@@ -89,7 +91,7 @@ function NodeInspector({ id, editing, preview, run }: Props & { id: string }) {
           <Mistakes problems={unplaced} />
           {warnings.map(({ message }, index) => (
             <div key={index} className="help message">
-              {message}
+              {forScreen(message)}
             </div>
           ))}
         </Stack>

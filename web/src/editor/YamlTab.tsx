@@ -1,5 +1,6 @@
 import { useEffect, useRef } from "react";
 import type { Editing } from "../flow/useOpenFlow";
+import { forScreen } from "../ui/advice";
 import { CodeEditor, type CodeHandle } from "../ui/CodeEditor";
 import { Findings } from "./Findings";
 
@@ -18,7 +19,9 @@ export function YamlTab({ editing, line }: { editing: Editing; line?: number }) 
         size="full"
         value={text}
         onChange={write}
-        marks={editing.problems.filter((it) => it.line)}
+        marks={editing.problems
+          .filter((it) => it.line)
+          .map(({ line, message }) => ({ line, message: forScreen(message) }))}
         readOnly={editing.scope.readOnly}
       />
       <aside className="inspector scrolling">

@@ -8,18 +8,19 @@ import { t } from "../i18n";
 import { formatRows } from "../i18n/format";
 import { nodeTitle } from "../i18n/words";
 import type { LiveRun } from "../runs/useLiveRun";
-import { withoutPlace } from "../ui/states";
+import { describeAt, problemsOf } from "../ui/states";
 import type { CanvasEdgeType } from "./CanvasEdge";
 import type { CanvasNodeType } from "./CanvasNode";
 import { edgeId, type Selection } from "./commands";
 
 /** A run names the nodes of a dataset, and the copies for several tables, after the node that they stem from. */
-const stemsFrom = (name: string | null | undefined, id: string) =>
+export const stemsFrom = (name: string | null | undefined, id: string) =>
   name === id || ["/", "["].some((mark) => name?.startsWith(id + mark));
 
 export function failureAt(run: LiveRun, id: string): string | undefined {
   const { status, error } = run.report ?? {};
-  return status === "failed" && error && stemsFrom(error.node, id) ? withoutPlace(error) : undefined;
+  const own = status === "failed" && error ? problemsOf(error).filter((it) => stemsFrom(it.node, id)) : [];
+  return own.map((it) => describeAt(id, it)).join("\n") || undefined;
 }
 
 interface Scene {
@@ -56,7 +57,7 @@ export function draw({ catalog, flow, places, selection, problems, run, path }: 
         feedsNone: !feeding.has(id),
         mistake: problems
           .filter((it) => it.node === id)
-          .map((it) => it.message)
+          .map((it) => describeAt(id, it))
           .join("\n"),
         failure: failureAt(run, id),
         success: outcome?.status === "success" ? formatRows(outcome.rows ?? 0) : undefined,

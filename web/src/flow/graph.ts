@@ -1,6 +1,6 @@
 // A flow's edges are the settings that name nodes, which the catalog marks.
 
-import type { Catalog, NodeType, Shape } from "../api/types";
+import type { Catalog, NodeType, Problem, Shape } from "../api/types";
 import { asDict, asList, asText, entries, getIn, isDict, type Dict, type Path, type Value } from "./value";
 
 export interface Link {
@@ -22,6 +22,13 @@ export const hasNode = (flow: Dict, id: string): boolean => getIn(flow, ["nodes"
 
 export function typeOf(catalog: Catalog, node: Dict): NodeType | undefined {
   return catalog.nodes.find((it) => it.type === node.get("type"));
+}
+
+/** Whether all that the problem says is that a node's required setting has no value yet. */
+export function isMissingSetting(catalog: Catalog, flow: Dict, { node: id, setting }: Problem): boolean {
+  const node = nodeOf(flow, id ?? "");
+  const declared = typeOf(catalog, node)?.settings.find(({ key }) => key === setting);
+  return declared?.required === true && node.get(declared.key) === undefined;
 }
 
 /** The shape itself, or what it refers to. */

@@ -7,6 +7,7 @@ import { useColumns, useFlowScope } from "../flow/scope";
 import { asDict, asText, dict, isDict, keys, put, unlessEmpty, type Dict, type Value } from "../flow/value";
 import { t } from "../i18n";
 import { settingHelp, settingTitle } from "../i18n/words";
+import { forScreen } from "../ui/advice";
 import { Prose } from "../ui/marks";
 import { applies } from "./rules";
 import { FormContext, useForm, Widget, type WidgetProps } from "./widget";
@@ -57,7 +58,7 @@ function LeftOver({ label, remove }: { label: string; remove: () => void }) {
 export function Mistakes({ problems }: { problems: Problem[] }) {
   return problems.map(({ message }, index) => (
     <Text key={index} size="xs" c="var(--mistake)" className="message" role="alert">
-      <Prose text={message} />
+      <Prose text={forScreen(message)} />
     </Text>
   ));
 }

@@ -142,6 +142,7 @@ const HELP: Record<string, string> = {
   "file.all_text": "Columns that are given a type keep it.",
   "file.rows": "Only these data rows of each file, counted from 1.",
   "file.transpose": "Swap rows and columns, after skipped rows and before the header is taken.",
+  guard: "Stops a load that would change too much of the table. A run with the option Force lets it through.",
   import: "A run of the flow updates the copy. With no copy, the rows are read live.",
   input: "",
   interval: "By default 50ms for changes, and 5s for incremental inputs and the mart.",
@@ -156,6 +157,7 @@ const HELP: Record<string, string> = {
     "When a column is dropped or retyped, or the table is replaced: stop, or rebuild the target from a new snapshot.",
   stale_after: "How long it may go with no success. By default until the second scheduled time, or else a day.",
   timezone: "By default the workspace's.",
+  undo: "Keep what Undo run needs, in PostgreSQL, MySQL or SQLite. The mart always does.",
   "union.columns":
     "With all columns, types widen without loss. With those of the first input, a value that does not convert becomes NULL, with a warning.",
   "values.rows": "Types are found from the values. Put text that looks like a number in double quotes.",

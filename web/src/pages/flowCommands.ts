@@ -1,6 +1,7 @@
 import { call, hasStatus } from "../api/client";
 import { t } from "../i18n";
 import { confirm } from "../ui/dialogs";
+import { messageOf } from "../ui/states";
 
 /** Asks again where other flows depend on this one, or its slot cannot be dropped. Whether it was done. */
 export async function insisting(verb: string, act: (force: boolean) => Promise<unknown>): Promise<boolean> {
@@ -10,7 +11,7 @@ export async function insisting(verb: string, act: (force: boolean) => Promise<u
   } catch (error) {
     if (!hasStatus(error, 409) || !hint.test(error.message)) throw error;
     const title = /\bslots\b/.test(error.message) ? t("The source may keep its log") : t("Other flows depend on it");
-    if (!(await confirm(title, error.message.replace(hint, ""), verb))) return false;
+    if (!(await confirm(title, messageOf(error), verb))) return false;
     await act(true);
   }
   return true;

@@ -3,10 +3,13 @@ import { IconAlertTriangle, IconForms, IconHistory } from "@tabler/icons-react";
 import type { UseQueryResult } from "@tanstack/react-query";
 import { lazy, Suspense, useState, type ReactNode } from "react";
 import { ApiError } from "../api/client";
+import { useCatalog } from "../api/queries";
 import type { Column, Rows } from "../api/types";
+import { isMissingSetting } from "../flow/graph";
+import { useFlowScope } from "../flow/scope";
 import { t } from "../i18n";
 import { formatRows } from "../i18n/format";
-import { describe, Empty, Failure, Loading, missingSetting } from "../ui/states";
+import { describe, Empty, Failure, Loading } from "../ui/states";
 
 const RowsGrid = lazy(() => import("./RowsGrid"));
 
@@ -61,6 +64,8 @@ interface Props {
 /** Rows from the server, with their schema and what scripts logged. It fills its parent. */
 export function Result({ query, idle, tools, staleness }: Props) {
   const [wanted, setTab] = useState<string | null>("rows");
+  const catalog = useCatalog();
+  const { settled } = useFlowScope();
   const { error, isFetching } = query;
   const data = error ? undefined : query.data;
   const refusal = error instanceof ApiError ? error : undefined;
@@ -69,7 +74,7 @@ export function Result({ query, idle, tools, staleness }: Props) {
   const tab = wanted === "log" && log.length === 0 ? "rows" : (wanted ?? "rows");
   const content = () => {
     if (tab === "log") return <pre className="log">{log.join("\n")}</pre>;
-    if (problems.length > 0 && problems.every(missingSetting)) {
+    if (problems.length > 0 && problems.every((it) => isMissingSetting(catalog, settled.flow, it))) {
       const nodes = [...new Set(problems.map((it) => it.node))].join(", ");
       return <Empty icon={IconForms} title={t("Fill in the settings of {{nodes}} to see rows", { nodes })} />;
     }

@@ -7,26 +7,32 @@ import type { ReactNode } from "react";
 import { hasStatus } from "../api/client";
 import type { Problem } from "../api/types";
 import { t } from "../i18n";
+import { forScreen } from "./advice";
 
-export type Remark = Pick<Problem, "node" | "message">;
+/** A warning, a mistake, or a run's failure with the problems that it is made of. */
+export type Remark = Pick<Problem, "node" | "message"> & Partial<Problem> & { problems?: Problem[] };
 
-/** A run's error starts each line with a place in the flow's file, which is of no use beside the node. */
-export function withoutPlace({ node, message }: Remark): string {
-  return message.replace(/^flows\/.*?\.ya?ml:\d+: node '(.*?)': /gm, (_, id: string) => (id === node ? "" : `${id}: `));
+export const problemsOf = (remark: Remark): Remark[] => remark.problems ?? [remark];
+
+/** A line for each problem, after its node and setting. `knownNode` is not named, since the text stands beside it. */
+export function describeAt(knownNode: string | null, remark: Remark): string {
+  const lineOf = ({ file, line, node, setting, message }: Remark) => {
+    const inFile = !node && !setting && file && [file, line].filter(Boolean).join(":");
+    const place = [inFile, node !== knownNode && node, setting].filter(Boolean).join(" · ");
+    return (place && `${place}: `) + forScreen(message);
+  };
+  return problemsOf(remark).map(lineOf).join("\n");
 }
 
-export function describe(remark: Remark): string {
-  return (remark.node ? `${remark.node}: ` : "") + withoutPlace(remark);
-}
+export const describe = (remark: Remark): string => describeAt(null, remark);
 
-/** The key of the setting that a problem says is missing. */
-export const missingSetting = ({ message }: Problem): string | undefined =>
-  /^The setting '(\w+)' is missing\./.exec(message)?.[1];
+/** For a text that stands under the name of its node. */
+export const withoutPlace = (remark: Remark): string => describeAt(remark.node, remark);
 
 export function messageOf(error: unknown): string {
   if (hasStatus(error, 0)) return t("The server does not answer. Check that it is running, and try again.");
   if (hasStatus(error, 422) && error.problems.length > 0) return error.problems.map(describe).join("\n");
-  return error instanceof Error ? error.message : String(error);
+  return error instanceof Error ? forScreen(error.message) : String(error);
 }
 
 export function Failure({ error, title, retry }: { error: unknown; title?: string; retry?: () => unknown }) {

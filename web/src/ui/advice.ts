@@ -1,0 +1,49 @@
+// The program's messages are written for the command line. On a screen, their advice names a control instead.
+
+import { t } from "../i18n";
+
+const control = (title: string) => `“${title}”`;
+
+/** A flag as a word of its own, so that one inside a quoted value stays as it is. */
+const flag = (name: string, value = "") => new RegExp(String.raw`(?<=^|\s)--${name}${value}(?![\w'-])`, "g");
+const command = (words: string) => new RegExp(`'(?:millrace )?${words}'`, "g");
+
+/** Commands and flags that stand for something on a screen. The first that matches wins. */
+const places = (): [RegExp, string][] => [
+  [command("run --dry-run"), control(t("Dry run"))],
+  [command("run --follow"), control(t("Follow"))],
+  [/'millrace verify'/g, control(t("Verify"))],
+  [/'millrace undo[^']*'/g, control(t("Undo run"))],
+  [/'millrace runs'/g, control(t("Runs"))],
+  [/'millrace rejects[^']*'/g, `The run's ${control(t("Rejected rows"))}`],
+  [/'millrace mart batches'/g, `The table's ${control(t("Batches"))}`],
+  [/'millrace mart drop-batch[^']*'/g, control(t("Drop batch"))],
+  [/(?<=as with )'millrace run [^']*'/g, control(t("Update now"))],
+  [/Run 'millrace run [^'-][^']*'/g, `Use ${control(t("Update now"))} on the dataset's page`],
+  [/Run 'millrace dataset sync [^']*'/g, `Use ${control(t("Update schema"))} on the dataset's page`],
+  [/'millrace run --full-refresh'/g, "--full-refresh"],
+  [/(?<=--full-refresh) (?=--force)/g, " and "],
+  [/without --node/g, "all of the outputs"],
+  [flag("node"), control(t("Run only this output"))],
+  [/add \?force=true/g, "go on anyway"],
+  [flag("follow"), control(t("Follow"))],
+  [flag("strict"), control(t("Strict"))],
+  [flag("param", String.raw`(?: \S+=VALUE)?`), control(t("Run with options"))],
+];
+
+/** The flags that are fields of the dialog for running with options. */
+const runOptions = (): [RegExp, string][] => [
+  [flag("full-refresh"), control(t("Full refresh"))],
+  [flag("force"), control(t("Force"))],
+  [flag("now"), control(t("Logical time"))],
+];
+
+/** The message with each command in it replaced by its control, or else marked as one for the server's operator. */
+export function forScreen(message: string): string {
+  const replace = (text: string, [pattern, words]: [RegExp, string]) => text.replace(pattern, words);
+  const placed = places().reduce(replace, message);
+  const worded = runOptions().reduce(replace, placed);
+  const where = t("The options of a run are under “Run with options”, in the menu beside “Run”.");
+  const marked = worded.replace(/'millrace [a-z][^']*'/g, "$& (a command for the server's operator)");
+  return worded === placed ? marked : `${marked} ${where}`;
+}

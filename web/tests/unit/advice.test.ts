@@ -1,0 +1,38 @@
+// Whatever the program says reaches a screen without telling its reader to type a command.
+
+import { globSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test, vi } from "vitest";
+import { ROOT } from "../server";
+
+vi.stubGlobal("localStorage", { getItem: () => "en" });
+const { forScreen } = await import("../../src/ui/advice");
+
+/** The program's texts, with neighbouring literals joined. Help is left out, since forms have their own. */
+function messages(): string[] {
+  const onlyForCommands = /^(cli\/|server\/(serve\.|http\/|\w+_routes\.))/;
+  return globSync("**/*.{cpp,h}", { cwd: join(ROOT, "src") })
+    .filter((file) => !onlyForCommands.test(file))
+    .flatMap((file) => {
+      const code = readFileSync(join(ROOT, "src", file), "utf8").replace(/^\s*\/\/.*/gm, "");
+      return code.replace(/"\s*\n\s*"/g, "").match(/"(?:[^"\\\n]|\\.)*"/g) ?? [];
+    })
+    .map((literal) => literal.slice(1, -1))
+    .filter((text) => / [a-z]+ /.test(text) && !text.includes("`"));
+}
+
+test("no message keeps a flag, or a command that a screen can stand for", () => {
+  const forOperator = /'millrace (init|slots|mart compact)[^']*' \(a command for the server's operator\)|mongod --\w+/g;
+  const advised = messages().filter((text) => /(^|\s)--[a-z]|'millrace [a-z]/.test(text));
+  expect(advised.length).toBeGreaterThan(20);
+  const left = advised.map((text) => forScreen(text).replace(forOperator, ""));
+  expect(left.filter((text) => /(^|\s)--[a-z]|'millrace [a-z]/.test(text))).toEqual([]);
+});
+
+test.each([
+  ["Run with --full-refresh --force.", "Run with “Full refresh” and “Force”. The options of a run are under"],
+  ["Pass it with --param day=VALUE.", "Pass it with “Run with options”."],
+  ["'--force' is no number.", "'--force' is no number."],
+])("%s", (message, start) => {
+  expect(forScreen(message).slice(0, start.length)).toBe(start);
+});
