@@ -70,7 +70,7 @@ def test_sync_follows_the_source_and_names_the_flows_that_break(ws, postgres):
     found = ws.json("dataset", "sync", "d")
     assert (found["added"], found["removed"]) == (["remark"], ["memo"])
     assert found["retyped"] == [{"name": "price", "from": "integer", "to": "text"}]
-    assert [(each["flow"], len(each["problems"])) for each in found["affected"]] == [("reader", 1), ("unharmed", 0)]
+    assert [(each["flow"], len(each["problems"])) for each in found["affected"]] == [("reader", 1)]
     assert ws.json("dataset", "show", "d")["fields"][0]["description"] == 'No. "1", #2'
     assert ws.preview(of("d")) == [(1, 5)]
 

@@ -224,9 +224,13 @@ class CommandLine {
     add("list", MartListCommand, "Show the tables", "list");
     add("batches", MartBatchesCommand, "Show a table's loads, oldest first", "batches sales");
     add("files", MartFilesCommand, "Show a table's data files", "files sales --json");
-    add("drop-batch", MartDropBatchCommand, "Remove an appended batch, or undo the latest of any kind",
-        "drop-batch sales 12")
-        ->add_option("BATCH", arguments_.batch, "The batch's number")
+    CLI::App& drop_batch = *add("drop-batch", MartDropBatchCommand,
+                                "Remove an appended batch, or undo the latest of any kind", "drop-batch sales 12");
+    drop_batch.add_option("BATCH", arguments_.batch, "The batch's number")->required()->type_name("");
+    drop_batch.add_flag("--dry-run", arguments_.dry_run, "Show what that would do, and change nothing");
+    add("drop", MartDropCommand, "Delete a table with all of its batches, for good", "drop sales");
+    add("rename", MartRenameCommand, "Rename a table, with its batches and cursors", "rename sales sales_2026")
+        ->add_option("NAME", arguments_.target, "The new name")
         ->required()
         ->type_name("");
     add("compact", MartCompactCommand, "Merge a table's small files; batches and labels stay", "compact sales");

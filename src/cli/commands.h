@@ -74,6 +74,8 @@ int MartListCommand(const Arguments& arguments);
 int MartBatchesCommand(const Arguments& arguments);
 int MartFilesCommand(const Arguments& arguments);
 int MartDropBatchCommand(const Arguments& arguments);
+int MartDropCommand(const Arguments& arguments);
+int MartRenameCommand(const Arguments& arguments);
 int MartCompactCommand(const Arguments& arguments);
 int MartVacuumCommand(const Arguments& arguments);
 int ScheduleCommand(const Arguments& arguments);

@@ -29,8 +29,7 @@ std::string SyncSummary(const SyncResult& result, bool is_first) {
   for (const auto& [name, from, to] : changes.retyped)
     text += fmt::format("The source of {} has changed from {} to {}.\n", Excerpt(name), Printable(from), Printable(to));
   for (const auto& [flow, problems] : result.affected) {
-    text += fmt::format("Flow {} reads it, and {}\n", Excerpt(flow),
-                        problems.empty() ? "still passes its check." : "no longer passes its check:");
+    text += fmt::format("This affects the flow {}:\n", Excerpt(flow));
     for (const Problem& problem : problems) text += "  " + problem.Describe() + "\n";
   }
   return FieldsTable(changes.fields) + (text.empty() && !is_first ? "No field was added, removed or retyped.\n" : text);

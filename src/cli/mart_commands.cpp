@@ -8,6 +8,7 @@
 #include "mart/compaction.h"
 #include "mart/drop_batch.h"
 #include "mart/history.h"
+#include "mart/table_folders.h"
 #include "mart/tables.h"
 #include "mart/transaction.h"
 #include "mart/vacuum.h"
@@ -27,6 +28,13 @@ struct Mart {
         engine(Engine::Open(environment, workspace.memory_limit, meter)),
         tables({kMartName, "", "", environment}) {
     environment.engine = engine.get();
+  }
+
+  // It does not open the table, which may be damaged, and which an open reader would hold.
+  mart::Location FolderOfExisting(const std::string& table) const {
+    mart::Location folder = tables.FolderOf(table);
+    if (!mart::HasLog(folder)) tables.site().RefuseTable(table, tables.Names());
+    return folder;
   }
 
   Workspace workspace;
@@ -79,6 +87,8 @@ std::string NumberOrNull(std::optional<std::int64_t> number) { return number ? s
 
 std::string CountText(std::optional<std::int64_t> count) { return count ? WithThousands(*count) : ""; }
 
+std::string TimeText(std::optional<Micros> time) { return time ? InstantText(*time) : ""; }
+
 void AddTable(const Snapshot& table, Listing& listing) {
   std::optional<std::int64_t> row_count = 0;
   std::int64_t bytes = 0;
@@ -88,7 +98,7 @@ void AddTable(const Snapshot& table, Listing& listing) {
     bytes += file.size;
   }
   const auto batches = mart::ListBatches(table, mart::VacuumHorizon(table.folder()));
-  const std::string time = batches.empty() ? "" : batches.back().record.time;
+  const std::string time = TimeText(mart::Event::Read(table.folder(), table.version()).value_or(mart::Event()).time);
   const mart::Properties& properties = table.metadata().properties;
   const std::string name = table.folder().name();
   JsonObject object;
@@ -122,6 +132,21 @@ Labels LabelsOf(const mart::Contents& contents) {
   return labels;
 }
 
+// The rows that each batch has in the file, with the labels of those rows.
+std::string SharesJson(const mart::Contents& contents) {
+  std::vector<std::string> shares;
+  for (const mart::Share& share : contents.shares) {
+    Labels labels = share.batch.labels;
+    labels.insert(contents.placement.groups.begin(), contents.placement.groups.end());
+    shares.push_back(JsonObject()
+                         .Number("batch", share.batch.number)
+                         .Number("rows", share.row_count)
+                         .Raw("meta", mart::LabelsJson(labels))
+                         .Dump());
+  }
+  return mart::JsonList(shares);
+}
+
 void AddFile(const mart::DataFile& file, Listing& listing) {
   const mart::Contents contents = mart::Contents::Of(file);
   std::vector<std::string> batches;
@@ -132,7 +157,7 @@ void AddFile(const mart::DataFile& file, Listing& listing) {
   JsonObject object;
   object.Text("path", path).Raw("batch", batches.empty() ? "null" : batches.back());
   object.Raw("rows", NumberOrNull(file.RowCount())).Raw("meta", mart::LabelsJson(labels));
-  object.Raw("batches", mart::JsonList(batches)).Number("bytes", file.size);
+  object.Raw("batches", mart::JsonList(batches)).Number("bytes", file.size).Raw("shares", SharesJson(contents));
   std::vector<std::string> parts;
   if (const auto& period = contents.placement.period) {
     const auto text = [](Days day) { return StartOfDay(day, {Kind::kDate}, {}).text.value_or(""); };
@@ -161,7 +186,7 @@ int Conclude(const Arguments& arguments, const JsonObject& result, const std::st
 
 int MartListCommand(const Arguments& arguments) {
   Mart mart(arguments);
-  Listing listing({"table", "rows", "files", "size", "batches", "latest", "note"},
+  Listing listing({"table", "rows", "files", "size", "batches", "changed", "note"},
                   {false, true, true, true, true, false, false});
   for (const std::string& name : mart.tables.Names()) {
     try {
@@ -179,13 +204,17 @@ int MartListCommand(const Arguments& arguments) {
 int MartBatchesCommand(const Arguments& arguments) {
   Mart mart(arguments);
   const Snapshot table = mart.tables.Require(arguments.table);
-  Listing listing({"batch", "kind", "run", "flow", "time", "rows", "still there", "files", "labels"},
-                  {true, false, true, false, false, true, true, true, false});
-  for (const auto& [batch, live_rows, file_count] : mart::ListBatches(table, mart::VacuumHorizon(table.folder()))) {
+  Listing listing({"batch", "kind", "run", "flow", "written", "logical time", "rows", "still there", "files", "labels"},
+                  {true, false, true, false, false, false, true, true, true, false});
+  for (const auto& [batch, live_rows, file_count, written] :
+       mart::ListBatches(table, mart::VacuumHorizon(table.folder()))) {
     listing.Add(
-        {std::to_string(batch.number), batch.kind, std::to_string(batch.run), batch.flow, batch.time,
+        {std::to_string(batch.number), batch.kind, std::to_string(batch.run), batch.flow, TimeText(written), batch.time,
          CountText(batch.row_count), WithThousands(live_rows), WithThousands(file_count), LabelsText(batch.labels)},
-        batch.Object().Number("live_rows", live_rows).Number("files", file_count));
+        batch.Object()
+            .Number("live_rows", live_rows)
+            .Number("files", file_count)
+            .TextOrNull("written", written ? std::optional(TimeText(written)) : std::nullopt));
   }
   return listing.Show(arguments.json, "The table has no batches.\n");
 }
@@ -203,19 +232,41 @@ int MartDropBatchCommand(const Arguments& arguments) {
   const Snapshot table = mart.tables.Require(arguments.table);
   mart::TableTransaction transaction(table, mart.environment);
   transaction.Lock();  // No vacuum may take the files that come back.
-  RestoreMartSources(mart.workspace, arguments.table);
+  if (!arguments.dry_run) RestoreMartSources(mart.workspace, arguments.table);
   mart::Dropped dropped;
   transaction.Take([&](mart::Draft& draft) { dropped = mart::DropBatch(draft, arguments.batch); });
-  transaction.Commit();
-  std::ranges::copy(transaction.Warnings(), std::back_inserter(dropped.warnings));
+  if (!arguments.dry_run) transaction.Commit();
   JsonObject result;
-  result.Number("batch", arguments.batch).Number("rows", dropped.row_count);
+  result.Number("batch", arguments.batch).Number("rows", dropped.row_count).Flag("restored", dropped.has_restored);
+  result.Flag("rewound", dropped.has_rewound).Flag("leaves_gap", !dropped.warnings.empty());
+  std::ranges::copy(transaction.Warnings(), std::back_inserter(dropped.warnings));
   return Conclude(
-      arguments, result.Flag("restored", dropped.has_restored).Flag("rewound", dropped.has_rewound),
-      fmt::format("Dropped batch {} of table {}, with {}.{}{}", arguments.batch, table.Name(),
+      arguments, result.Raw("warnings", mart::JsonTexts(dropped.warnings)),
+      fmt::format("Dropped batch {} of table {}, with {}.{}{}{}", arguments.batch, table.Name(),
                   Counted(dropped.row_count, "row"), dropped.has_restored ? " What it had changed is back." : "",
-                  dropped.has_rewound ? " The cursors stand where they did before it." : ""),
+                  dropped.has_rewound ? " The cursors stand where they did before it." : "",
+                  arguments.dry_run ? "\nThis was a dry run: nothing was changed." : ""),
       dropped.warnings);
+}
+
+int MartDropCommand(const Arguments& arguments) {
+  const Mart mart(arguments);
+  const mart::Location folder = mart.FolderOfExisting(arguments.table);
+  mart::DropTable(folder, arguments.stop);
+  EndMartSources(mart.workspace, arguments.table);
+  return Conclude(arguments, JsonObject().Text("table", folder.name()),
+                  fmt::format("Dropped table {}.", Excerpt(folder.name())), {});
+}
+
+int MartRenameCommand(const Arguments& arguments) {
+  const Mart mart(arguments);
+  const mart::Location folder = mart.FolderOfExisting(arguments.table);
+  const mart::Location new_folder = mart.tables.FolderOf(arguments.target);
+  mart::MoveTable(folder, new_folder, arguments.stop,
+                  [&] { CarryMartRights(mart.workspace, arguments.table, arguments.target); });
+  EndMartSources(mart.workspace, arguments.table);
+  return Conclude(arguments, JsonObject().Text("table", new_folder.name()),
+                  fmt::format("Table {} is now {}.", Excerpt(folder.name()), Excerpt(new_folder.name())), {});
 }
 
 int MartCompactCommand(const Arguments& arguments) {

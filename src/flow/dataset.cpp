@@ -20,7 +20,7 @@ constexpr Setting<NodeName> kFrom{.key = "from", .help = "The node whose rows ar
 constexpr Setting<bool> kImport{.key = "import",
                                 .help = "Keep a copy, which a run of the flow updates. Otherwise it is read live.",
                                 .fallback = false};
-constexpr Setting<OneOrMore<std::string>> kKeys{
+constexpr Setting<OneOrMore<ColumnName>> kKeys{
     .key = "keys", .help = "An incremental input upserts by these, or appends with none. A full input replaces."};
 constexpr Setting<Map<Anything>> kStore{
     .key = "store",
@@ -50,11 +50,12 @@ Dataset ReadBlock(std::string name, const Block& block, const Complain& complain
   Dataset dataset{std::move(name),
                   block.Get(kFrom),
                   block.Get(kImport),
-                  block.Get(kKeys),
+                  {},
                   {.form = Document::Form::kMap, .place = block.place()},
                   block.Get(kGroup),
                   block.Get(kWithGroup),
                   block.Get(kFollowUpstream)};
+  for (const ColumnName& key : block.Get(kKeys)) dataset.keys.push_back(key.text);
   if (const Document* store = block.Find(kStore.key)) dataset.store = *store;
   if (block.Has(kFields)) dataset.fields = ReadFields(block, complain);
   for (const char* key : {"type", "input"}) {

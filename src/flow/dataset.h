@@ -30,6 +30,8 @@ struct Dataset {
   bool follows_upstream = true;
   std::optional<std::vector<DatasetField>> fields;  // Nothing until the first sync.
 
+  bool fills_lost_fields = false;  // For a trial: readers get NULL for a field that the source or the copy lacks.
+
   // `block` has the shape below.
   static Dataset Read(std::string name, const Document& block, const Complain& complain);
 
@@ -62,5 +64,7 @@ FieldChanges SyncFields(const Dataset& dataset, const Schema& columns);
 // A flow file's text with those fields in its dataset block. All else stays as it is written.
 std::string WithDatasetFields(const std::string& text, const std::string& shown,
                               const std::vector<DatasetField>& fields);
+// The same with `store.table` set to that name, for a dataset whose block does not name a table.
+std::string WithStoreTable(const std::string& text, const std::string& shown, const std::string& table);
 
 }  // namespace millrace

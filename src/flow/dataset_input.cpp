@@ -85,9 +85,9 @@ Rel KeepFields(NodeContext& node, const Rel& rows, const Dataset& dataset, bool 
   for (const DatasetField& field : *dataset.fields) {
     const auto place = FindColumn(rows.schema(), field.name);
     if (field.is_hidden && (is_for_reader || !place)) continue;
-    if (place) {
+    if (place || dataset.fills_lost_fields) {
       kept.push_back(field);
-      columns.push_back({field.name, rows.At(*place)});
+      columns.push_back({field.name, place ? rows.At(*place) : Null(field.type.value_or(Type{Kind::kNull}))});
       continue;
     }
     const bool is_of_copy = is_for_reader && dataset.is_imported;

@@ -81,7 +81,8 @@ class Expansion {
     const Flow source = Open(name);
     const std::string input = source.dataset()->is_imported ? AddCopy(id, source) : AddLive(id, source);
     flow_.Change(id).inputs = {{input, flow_.Node(id).settings->place}};
-    flow_.Change(id).dataset = source.dataset();
+    const auto& trial = workspace_.trial_dataset;
+    flow_.Change(id).dataset = trial && trial->name == name ? trial : source.dataset();
   }
 
   Flow Open(const std::string& name) const {

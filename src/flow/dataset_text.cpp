@@ -1,9 +1,10 @@
-// Rewrites the list of fields in a flow file, and leaves its comments and layout alone.
+// Rewrites parts of the dataset block in a flow file, and leaves its comments and layout alone.
 
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <cctype>
+#include <functional>
 
 #include "base/json_text.h"
 #include "base/text.h"
@@ -125,37 +126,68 @@ class FieldsEditor {
   std::string newline_;
 };
 
-bool SameButForFields(const Document& a, const Document& b) {
-  const auto rest = [](const Document& value) {
+// Puts `entry` before the first key of a map that has one.
+std::string WithFirstEntry(std::string text, const YAML::Node& map, const std::string& entry) {
+  const YAML::Mark key = map.begin()->first.Mark();
+  const char* newline = text.find("\r\n") == std::string::npos ? "\n" : "\r\n";
+  const bool is_in_braces = map.Style() == YAML::EmitterStyle::Flow;
+  return text.insert(key.pos, entry + (is_in_braces ? ", " : newline + std::string(key.column, ' ')));
+}
+
+bool SameButFor(const std::string& path, const Document& a, const Document& b) {
+  const auto rest = [&](const Document& value) {
     std::vector<const Document*> items;
     for (const Document& item : value.items) {
-      if (item.place.path != "dataset.fields") items.push_back(&item);
+      if (item.place.path != path) items.push_back(&item);
     }
     return items;
   };
   return a.form == b.form && a.text == b.text && a.key == b.key &&
          std::ranges::equal(rest(a), rest(b),
-                            [](const Document* x, const Document* y) { return SameButForFields(*x, *y); });
+                            [&](const Document* x, const Document* y) { return SameButFor(path, *x, *y); });
+}
+
+// Applies `edit` to the text, and checks that this has changed only the setting at `path`, and as wanted.
+std::string EditDataset(const std::string& text, const std::string& shown, const std::string& path,
+                        const std::function<std::string(const std::string&)>& edit,
+                        const std::function<bool(const Dataset&)>& is_as_wanted) {
+  const std::size_t mark = text.size() - WithoutByteOrderMark(text).size();
+  const Problem refusal{
+      fmt::format("'{}' cannot be written into this file. Write the 'dataset' block out plainly, with no alias.", path),
+      shown};
+  try {
+    std::string edited = text.substr(0, mark) + edit(text.substr(mark));
+    const Document after = ParseYaml(edited, shown);
+    const auto ignore = [](const Place& /*place*/, const std::string& /*message*/) {};
+    if (SameButFor(path, ParseYaml(text, shown), after) &&
+        is_as_wanted(Dataset::Read("", *after.Find("dataset"), ignore)))
+      return edited;
+  } catch (const std::exception&) {
+    throw Problems({refusal});
+  }
+  throw Problems({refusal});
 }
 
 }  // namespace
 
 std::string WithDatasetFields(const std::string& text, const std::string& shown,
                               const std::vector<DatasetField>& fields) {
-  const std::size_t mark = text.size() - WithoutByteOrderMark(text).size();
-  const Problem refusal{"The fields cannot be written into this 'dataset' block. Write it out plainly, with no alias.",
-                        shown};
-  try {
-    std::string edited = text.substr(0, mark) + FieldsEditor(text.substr(mark), fields).Edited();
-    const Document after = ParseYaml(edited, shown);
-    const auto ignore = [](const Place& /*place*/, const std::string& /*message*/) {};
-    if (SameButForFields(ParseYaml(text, shown), after) &&
-        Dataset::Read("", *after.Find("dataset"), ignore).fields == fields)
-      return edited;
-  } catch (const std::exception&) {
-    throw Problems({refusal});
-  }
-  throw Problems({refusal});
+  return EditDataset(
+      text, shown, "dataset.fields", [&](const std::string& plain) { return FieldsEditor(plain, fields).Edited(); },
+      [&](const Dataset& dataset) { return dataset.fields == fields; });
+}
+
+std::string WithStoreTable(const std::string& text, const std::string& shown, const std::string& table) {
+  const auto edit = [&](const std::string& plain) {
+    const YAML::Node root = YAML::Load(plain);
+    const YAML::Node store = root["dataset"]["store"];
+    const std::string entry = "table: " + YamlScalar(table);
+    if (store && store.size() > 0) return WithFirstEntry(plain, store, entry);
+    if (store) return std::string(plain).insert(plain.find('{', store.Mark().pos) + 1, entry);
+    return WithFirstEntry(plain, root["dataset"], "store: {" + entry + "}");
+  };
+  return EditDataset(text, shown, "dataset.store", edit,
+                     [&](const Dataset& dataset) { return dataset.StoreTable() == table; });
 }
 
 }  // namespace millrace

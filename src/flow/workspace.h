@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "flow/dataset.h"
 #include "flow/rights.h"
 #include "flow/server_options.h"
 #include "sdk/registry.h"
@@ -41,6 +42,7 @@ struct Workspace {
   std::optional<SmtpOptions> smtp;
   std::map<std::string, Schedule> group_schedules;
   ServerOptions server;
+  std::shared_ptr<const Dataset> trial_dataset;  // If set, flows that read a dataset of its name get this one instead.
   // Of the flow with that name and digest: as the subject of a command, or as a dataset that the subject reads.
   std::function<Rights(const std::string& flow, const std::string& digest, bool is_read)> rights_of;
   // Who uploaded the script with that UploadName and digest, unless that puts no limit on its rights. May be null.

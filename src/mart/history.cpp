@@ -31,6 +31,7 @@ std::optional<Event> Event::Read(const Location& table_folder, std::int64_t vers
   Event event{.moves_cursors = entry->transactions.contains(kCursorsApp), .changes_metadata = !entry->metadata.empty()};
   const Json info = Json::Parse(entry->info);
   const Json own = info["millrace"];
+  if (!info["timestamp"].IsNull()) event.time = info["timestamp"].IntegerOr(0) * 1000;
   if (info["engineInfo"].Dump() != JsonText(kEngine)) {
     event.is_foreign = !entry->file_lines.empty() || event.changes_metadata;
   } else if (own.IsNull()) {
@@ -79,12 +80,14 @@ std::vector<BatchState> ListBatches(const Snapshot& snapshot, std::int64_t first
   std::map<std::int64_t, BatchState> batches;
   for (std::int64_t version = std::max<std::int64_t>(first, 0); version <= snapshot.version(); ++version) {
     const auto event = Event::Read(snapshot.folder(), version);
-    if (event && event->batch) batches[version] = {*event->batch};
+    if (event && event->batch) batches[version] = {.record = *event->batch, .written = event->time};
     if (event && event->dropped) batches.erase(*event->dropped);
   }
   for (const DataFile& file : snapshot.Files()) {
     for (const Share& share : Contents::Of(file).shares) {
-      BatchState& state = batches.try_emplace(share.batch.number, BatchState{share.batch}).first->second;
+      const auto [entry, is_new] = batches.try_emplace(share.batch.number, BatchState{share.batch});
+      BatchState& state = entry->second;
+      if (is_new) state.written = Event::Read(snapshot.folder(), share.batch.number).value_or(Event()).time;
       state.live_rows += share.row_count;
       ++state.file_count;
     }

@@ -20,6 +20,7 @@ struct Event {
   bool is_foreign = false;  // Another program changed the files.
   bool moves_cursors = false;
   bool changes_metadata = false;
+  std::optional<Micros> time;  // Of the commit, by the writer's clock.
 
   // Nothing if the log no longer has it.
   static std::optional<Event> Read(const Location& table_folder, std::int64_t version);
@@ -35,7 +36,8 @@ std::optional<BatchRecord> LatestBatch(const Snapshot& snapshot);
 struct BatchState {
   BatchRecord record;
   std::int64_t live_rows = 0;
-  std::int64_t file_count = 0;  // That hold those.
+  std::int64_t file_count = 0;    // That hold those.
+  std::optional<Micros> written;  // When it was committed, while the log still has that entry.
 };
 
 // Oldest first: those that have rows in the table, and the others from version `first` on that have not been dropped.

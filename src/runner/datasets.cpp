@@ -2,27 +2,14 @@
 
 #include "base/digest.h"
 #include "base/text.h"
-#include "flow/outline.h"
 #include "flow/yaml.h"
 #include "runner/access.h"
+#include "runner/field_changes.h"
 #include "runner/inspect.h"
 #include "runner/json.h"
 
 namespace millrace {
 namespace {
-
-std::vector<Problem> ProblemsOfReader(const std::string& name, const Workspace& workspace, const Registry& registry,
-                                      const Invocation& invocation) {
-  try {
-    const Flow flow = Flow::Load(name, workspace.root, registry);
-    Meter meter;
-    Evaluation evaluation(flow, workspace, registry, {.now = invocation.now, .stop = invocation.stop}, meter);
-    return evaluation.Check({.targets = evaluation.flow().Ids()}).problems;
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::kCancelled) throw;
-    return {{error.what()}};
-  }
-}
 
 Json FieldsObject(const std::vector<DatasetField>& fields) {
   Json list = Json::array();
@@ -71,12 +58,11 @@ SyncResult SyncDataset(const Flow& flow, const Workspace& workspace, const Regis
   SyncResult result{SyncFields(dataset, schema), saves};
   result.needs_refresh = dataset.is_imported && dataset.fields && !result.changes.added.empty() &&
                          !evaluation.flow().IncrementalInputs(dataset.from.text).empty();
-  if (saves && dataset.fields != result.changes.fields)
-    SaveFields(flow.name(), flow.file(), flow.digest(), workspace, result.changes.fields);
-  if (result.changes.removed.empty() && result.changes.retyped.empty()) return result;
-  for (const std::string& reader : Outlines::Read(workspace.root, registry).ReadersOf(flow.name()))
-    result.affected.push_back(
-        {reader, saves ? ProblemsOfReader(reader, workspace, registry, invocation) : std::vector<Problem>()});
+  result.affected = AffectedReaders(dataset, result.changes, workspace, registry, invocation);
+  if (!saves || dataset.fields == result.changes.fields) return result;
+  if (dataset.is_imported && dataset.fields)
+    SetFormerColumnsAside(flow, result.changes.added, workspace, registry, invocation);
+  SaveFields(flow.name(), flow.file(), flow.digest(), workspace, result.changes.fields);
   return result;
 }
 
@@ -102,14 +88,15 @@ std::string SyncJson(const SyncResult& result) {
   for (const auto& [flow, problems] : result.affected) {
     std::vector<std::string> lines;
     for (const Problem& problem : problems) lines.push_back(problem.Describe());
-    affected.push_back({{"flow", flow}, {"problems", result.has_checked ? Json(lines) : Json()}});
+    affected.push_back({{"flow", flow}, {"problems", lines}});
   }
   return Dump({{"fields", FieldsObject(result.changes.fields)},
                {"added", result.changes.added},
                {"removed", result.changes.removed},
                {"retyped", retyped},
                {"affected", affected},
-               {"needs_refresh", result.needs_refresh}});
+               {"needs_refresh", result.needs_refresh},
+               {"applied", result.is_applied}});
 }
 
 }  // namespace millrace

@@ -10,13 +10,13 @@ namespace millrace {
 struct SyncResult {
   struct Affected {
     std::string flow;
-    std::vector<Problem> problems;  // That it has now.
+    std::vector<Problem> problems;  // That the change of fields gives it.
   };
 
   FieldChanges changes;
-  bool has_checked = false;        // The affected flows, which needs the fields to be saved.
+  bool is_applied = false;
   bool needs_refresh = false;      // An incremental copy lacks the earlier values of a new field.
-  std::vector<Affected> affected;  // The flows that read the dataset, if a field is gone or has changed its type.
+  std::vector<Affected> affected;  // The flows that the changes break, or make write other columns.
 };
 
 // Throws unless the flow has a dataset.

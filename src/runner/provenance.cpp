@@ -138,4 +138,30 @@ void RestoreMartSources(const Workspace& workspace, const std::string& table) {
   SourceStore(team).RestoreSources(MartKey(table));
 }
 
+void EndMartSources(const Workspace& workspace, const std::string& table) {
+  if (!TeamStore::Exists(workspace.StateFolder())) return;
+  const TeamStore team(workspace.StateFolder());
+  SourceStore(team).EndSources(MartKey(table), Now(), Now());
+}
+
+void CarryMartRights(const Workspace& workspace, const std::string& table, const std::string& new_name) {
+  if (!TeamStore::Exists(workspace.StateFolder())) return;
+  TeamStore team(workspace.StateFolder());
+  SourceStore(team).CopySources(MartKey(table), MartKey(new_name));
+  std::vector<StoredGrant> grants = team.Grants(kMartName, "");
+  const auto is_on = [](const StoredGrant& grant, const std::string& name) {
+    return !grant.table.empty() && MartKey(grant.table) == MartKey(name);
+  };
+  std::vector<StoredGrant> carried;
+  for (StoredGrant grant : grants) {
+    if (!is_on(grant, table)) continue;
+    grant.table = new_name;
+    carried.push_back(std::move(grant));
+  }
+  // A share that a former table of that name had must not open this one.
+  std::erase_if(grants, [&](const StoredGrant& grant) { return is_on(grant, new_name); });
+  grants.insert(grants.end(), carried.begin(), carried.end());
+  team.ReplaceGrants(kMartName, grants);
+}
+
 }  // namespace millrace

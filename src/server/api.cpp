@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "server/dataset_copies.h"
 #include "server/workers.h"
 #include "store/secrets.h"
 
@@ -151,6 +152,7 @@ void Fail(Call& call, const std::exception& failure) {
   }
   if (const auto* refusal = dynamic_cast<const Refusal*>(&failure)) code = refusal->code();
   if (const auto* renamed = dynamic_cast<const Renamed*>(&failure)) json["renamed_to"] = renamed->new_name();
+  if (const auto* taken = dynamic_cast<const TableTaken*>(&failure)) json["taken_table"] = taken->table();
   if (const auto* problems = dynamic_cast<const Problems*>(&failure)) {
     code = Code::kUnprocessable;
     json["problems"] = ProblemsJson(problems->list());

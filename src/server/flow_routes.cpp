@@ -8,6 +8,7 @@
 #include "flow/yaml.h"
 #include "runner/access.h"
 #include "scheduler/delivery.h"
+#include "server/dataset_copies.h"
 #include "server/workers.h"
 
 namespace millrace::server {
@@ -82,9 +83,13 @@ void RequireAllowed(const Call& call, const Outline& flow) {
 Json Save(Call& call, const std::string& name, const std::string& text, const std::string& was) {
   const Workspace& workspace = call.workspace();
   const Path file = FlowFileNamed(workspace.root, name).value_or(workspace.root / "flows" / (name + ".yaml"));
-  const Outline flow =
-      Outline::Of(Flow::Parse(name, FileLocation::In(workspace.root, file).shown, text, call.shared.registry));
+  const Flow parsed = Flow::Parse(name, FileLocation::In(workspace.root, file).shown, text, call.shared.registry);
+  const Outline flow = Outline::Of(parsed);
   RequireAllowed(call, flow);
+  const std::optional<Outline> former = std::filesystem::exists(file)
+                                            ? std::optional(Outline::Read(workspace.root, file, call.shared.registry))
+                                            : std::nullopt;
+  if ((former ? former->digest : "") == was) MakeRoomForCopy(call, parsed, former ? &*former : nullptr);
   // Whoever writes a flow lends it rights, or an editor could borrow the owner's.
   const auto claim = [&] {
     if (flow.digest == was) return;
@@ -102,8 +107,11 @@ Json Save(Call& call, const std::string& name, const std::string& text, const st
   call.audit_detail = fmt::format("{} is now version {}", name, flow.digest);
   Json sync = Json::object();
   try {
-    if (flow.dataset && flow.problems.empty() && call.query.value("sync", true))
-      sync["sync"] = Ask(call, {{"task", "sync"}, {"file", flow.file}});
+    // Unless the caller asks for it, a save only reports how the source differs from fields that are on record.
+    if (flow.dataset && flow.problems.empty() && call.query.value("sync", true)) {
+      const bool applies = !flow.dataset->fields || call.query.contains("sync");
+      sync["sync"] = Ask(call, {{"task", "sync"}, {"file", flow.file}, {"saves", applies}});
+    }
   } catch (const Error& error) {
     sync["sync_error"] = error.what();
   }
@@ -164,11 +172,16 @@ Json RenameFlow(Call& call) {
   if (FlowFileNamed(call.workspace().root, name))
     throw Refusal(Code::kConflict, "There is already a flow {}. Choose another name.", Excerpt(name));
   const Path file = call.workspace().root / flow.file;
+  const std::string text = ReadYamlText(file);
+  const std::string renamed = CarryCopyAlong(call, flow, text, name);
   TeamStore& team = call.team();
   // The name of an imported dataset is also that of the table that it writes, so this is an edit.
   const bool takes_over = flow.IsImported() && !call.user.IsAdministrator();
   team.SetOwner(Owned::kFlow, name, takes_over ? call.user.name : team.OwnerOfText(flow.name, flow.digest));
-  if (const std::string digest = DigestOfFile(file); team.WasSaved(flow.name, digest)) team.NoteSaved(name, digest);
+  if (team.WasSaved(flow.name, Digest(text))) {
+    for (const std::string& each : {flow.name, name}) team.NoteSaved(each, Digest(renamed));
+  }
+  if (renamed != text) ReplaceFile(file, renamed);
   std::filesystem::rename(file, file.parent_path() / (name + ".yaml"));
   SyncPath(file.parent_path());
   team.Disown(Owned::kFlow, flow.name, flow.digest);
@@ -229,18 +242,19 @@ Routes FlowRoutes() {
        "{search?: string, status?: (broken|never|queued|running|success|failed|cancelled|undone), offset?: integer, "
        "limit?: "
        "integer}"},
-      {"POST /flows", Need::kEditor, "Makes a flow from its YAML, or an empty one. A dataset's fields are synced.",
-       CreateFlow, "FlowFile", "{name: string, text?: string, default_output?: string}", "{sync?: boolean}", 201},
+      {"POST /flows", Need::kEditor, "Makes a flow from its YAML, or an empty one. A new dataset's fields are synced.",
+       CreateFlow, "FlowFile", "{name: string, text?: string, default_output?: string}",
+       "{sync?: boolean, replace?: boolean}", 201},
       {"GET /flows/{flow}", Need::kViewer, "A flow with its YAML.", ShowFlow, "FlowFile"},
       {"PUT /flows/{flow}", Need::kEditor,
        "Replaces the YAML, if it is still at that version. An editor becomes the owner.", EditFlow, "FlowFile",
-       "{text: string, version: string}", "{sync?: boolean}"},
+       "{text: string, version: string}", "{sync?: boolean, replace?: boolean}"},
       {"DELETE /flows/{flow}", Need::kEditor, "Deletes a flow, and drops its slots. Its runs and tables stay.",
        DeleteFlow, "{}", "", "{force?: boolean}"},
-      {"POST /flows/{flow}/rename", Need::kEditor, "Renames a flow, with its history.", RenameFlow, "FlowFile",
-       "{name: string}", "{force?: boolean}"},
+      {"POST /flows/{flow}/rename", Need::kEditor, "Renames a flow, with its history and a dataset's copy.", RenameFlow,
+       "FlowFile", "{name: string}", "{force?: boolean, replace?: boolean}"},
       {"POST /flows/{flow}/copy", Need::kEditor, "Copies a flow, with its schedule.", CopyFlow, "FlowFile",
-       "{name: string}", "{sync?: boolean}", 201},
+       "{name: string}", "{sync?: boolean, replace?: boolean}", 201},
       {"PUT /flows/{flow}/owner", Need::kAdministrator, "Names the user whose rights its scheduled runs have.",
        SetFlowOwner, "FlowFile", "{owner: string}"},
   };

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "server/dataset_copies.h"
 #include "server/workers.h"
 #include "store/source_store.h"
 
@@ -9,9 +10,7 @@ namespace {
 
 Json OnMartTable(Call& call, Permission wanted, const char* command, std::vector<std::string> arguments = {}) {
   const std::string& table = call.path.at("table");
-  if (call.Caller().OnMart(TableName{"", table}.Text()) < wanted)
-    throw Refusal(Code::kForbidden, "You may not {} table {} of the mart. Ask an administrator for a grant.",
-                  Codec<Permission>::Spell(wanted), Excerpt(table));
+  RequireOnMart(call, table, wanted);
   arguments.insert(arguments.end(), {"--", TableName{"", table}.Text()});
   if (call.path.contains("batch")) arguments.push_back(std::to_string(call.Number("batch")));
   return AskMart(call, command, arguments);
@@ -60,13 +59,20 @@ Routes MartRoutes() {
       {"GET /mart/tables/{table}/batches", Need::kViewer, "A table's batches, oldest first.",
        [](Call& call) { return Json{{"batches", OnMartTable(call, Permission::kRead, "batches")}}; },
        R"({batches: [{batch: integer, rows?: integer, meta: <string?>, kind: string, run: integer, flow: string, time: string,
-           live_rows: integer, files: integer}]})"},
+           written: string?, live_rows: integer, files: integer}]})"},
       {"GET /mart/tables/{table}/files", Need::kViewer, "Its data files.",
        [](Call& call) { return Json{{"files", OnMartTable(call, Permission::kRead, "files")}}; },
        "{files: [MartFile]}"},
-      {"DELETE /mart/tables/{table}/batches/{batch}", Need::kEditor, "Drops a batch.",
-       [](Call& call) { return OnMartTable(call, Permission::kWrite, "drop-batch"); },
-       "{batch: integer, rows: integer, restored: boolean, rewound: boolean}"},
+      {"DELETE /mart/tables/{table}", Need::kEditor, "Deletes a table with all of its batches, for good.",
+       [](Call& call) { return OnMartTable(call, Permission::kWrite, "drop"); }, "{table: string}"},
+      {"DELETE /mart/tables/{table}/batches/{batch}", Need::kEditor,
+       "Drops a batch, or only tells what that would do. With 'leaves_gap', no incremental run loads its rows again.",
+       [](Call& call) {
+         return OnMartTable(call, Permission::kWrite, "drop-batch",
+                            std::vector<std::string>(call.query.value("dry_run", false) ? 1 : 0, "--dry-run"));
+       },
+       "{batch: integer, rows: integer, restored: boolean, rewound: boolean, leaves_gap: boolean, warnings: [string]}",
+       "", "{dry_run?: boolean}"},
       {"POST /mart/tables/{table}/compact", Need::kEditor, "Merges its small files.",
        [](Call& call) { return OnMartTable(call, Permission::kWrite, "compact"); },
        "{removed: integer, added: integer}"},

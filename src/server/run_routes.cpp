@@ -112,8 +112,12 @@ Json ListWritten(Call& call) {
     for (const Json& batch : AskMart(call, "batches", {"--", table})) {
       if (batch["run"] != run.id) continue;
       Json own = Json::array();
-      std::ranges::copy_if(files, std::back_inserter(own),
-                           [&](const Json& file) { return std::ranges::count(file["batches"], batch["batch"]) > 0; });
+      for (const Json& file : files) {
+        // A merged file also holds the rows of other runs.
+        const auto share =
+            std::ranges::find(file["shares"], batch["batch"], [](const Json& each) { return each["batch"]; });
+        if (share != file["shares"].end()) own.emplace_back(file).update(*share);
+      }
       written.push_back({{"table", table}, {"batch", batch["batch"]}, {"files", std::move(own)}});
     }
   }

@@ -38,7 +38,8 @@ std::map<std::string, std::string> NamedTypes() {
   const std::string group = R"(name: string, status: FlowStatus, datasets: [string], included: integer, bytes: integer,
       schedule: any, is_editable: boolean, next_update: time?, last_update: Update?)";
   return {
-      {"Error", "{error: {message: string, problems?: [Problem], log?: [string], renamed_to?: string}}"},
+      {"Error",
+       "{error: {message: string, problems?: [Problem], log?: [string], renamed_to?: string, taken_table?: string}}"},
       {"KeyList", "{count: integer, keys: [<string?>]}"},
       {"Verdict",
        R"({equal: boolean, run?: integer, writes: [{node: string, target: string, rows: integer,
@@ -73,7 +74,7 @@ std::map<std::string, std::string> NamedTypes() {
       {"Field", "{name: string, type: string?, source_type: string, description: string, hidden: boolean}"},
       {"Sync",
        R"({fields: [Field], added: [string], removed: [string], retyped: [{name: string, from: string, to: string}],
-          affected: [{flow: string, problems: [string]?}], needs_refresh: boolean})"},
+          affected: [{flow: string, problems: [string]}], needs_refresh: boolean, applied: boolean})"},
       {"Dataset", "{" + dataset + "}"},
       {"Update", "{update: integer, status: FlowStatus, runs: [Run]}"},
       {"Group", "{" + group + "}"},
@@ -92,6 +93,7 @@ std::map<std::string, std::string> NamedTypes() {
       {"File", "{path: string, is_folder: boolean, bytes: integer, modified: time}"},
       {"MartFile",
        R"({path: string, batch: integer?, rows: integer?, meta: <string?>, batches: [integer], bytes: integer,
+          shares: [{batch: integer, rows: integer, meta: <string?>}],
           period?: {from: string, to: string}, range?: integer, shard?: integer})"},
       {"Shape",
        "{form: string, meaning?: string, least?: integer, choices?: [string], parts?: [Shape], fields?: [Setting]}"},

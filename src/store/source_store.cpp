@@ -43,6 +43,15 @@ void SourceStore::RestoreSources(const std::string& table) {
   database_.Prepare("UPDATE mart_sources SET ended = NULL WHERE mart_table = ? AND ended IS NOT NULL", table).Run();
 }
 
+void SourceStore::CopySources(const std::string& table, const std::string& other) {
+  database_
+      .Prepare(
+          "REPLACE INTO mart_sources SELECT ?2, connection, table_name, via, noted, ended FROM mart_sources WHERE "
+          "mart_table = ?1",
+          table, other)
+      .Run();
+}
+
 void SourceStore::ForgetConnection(const std::string& connection) {
   database_
       .Prepare(

@@ -35,6 +35,8 @@ class SourceStore {
   void EndSources(const std::string& table, Micros kept_from, Micros now);
   // The table may hold any of its earlier rows again.
   void RestoreSources(const std::string& table);
+  // Gives another table all that is known of that one, besides what is known of itself.
+  void CopySources(const std::string& table, const std::string& other);
   // So that grants on a new connection of that name say nothing of these rows.
   void ForgetConnection(const std::string& connection);
 

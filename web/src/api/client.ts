@@ -18,6 +18,8 @@ export class ApiError extends Error {
     readonly log: string[] = [],
     /** The present name of a flow that was asked for by a former one. */
     readonly renamedTo?: string,
+    /** The table of the mart that a dataset's copy would replace. */
+    readonly takenTable?: string,
   ) {
     super(message);
   }
@@ -49,7 +51,7 @@ async function answerOf(response: Response): Promise<unknown> {
   if (answer === undefined) throw new ApiError(response.statusText, 0); // As from a proxy whose server is down.
   if (response.ok) return answer;
   const { error } = answer as Schemas["Error"];
-  throw new ApiError(error.message, response.status, error.problems, error.log, error.renamed_to);
+  throw new ApiError(error.message, response.status, error.problems, error.log, error.renamed_to, error.taken_table);
 }
 
 /** Throws the `ApiError` that a download would meet, which the browser would report only as a failure. */

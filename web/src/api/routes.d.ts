@@ -35,7 +35,7 @@ export interface Schemas {
     reads: string[];
     can_read_copy: boolean | null;
   };
-  Error: { error: { message: string; problems?: Schemas["Problem"][]; log?: string[]; renamed_to?: string } };
+  Error: { error: { message: string; problems?: Schemas["Problem"][]; log?: string[]; renamed_to?: string; taken_table?: string } };
   Field: { name: string; type: string | null; source_type: string; description: string; hidden: boolean };
   File: { path: string; is_folder: boolean; bytes: number; modified: string };
   Flow: {
@@ -105,6 +105,7 @@ export interface Schemas {
     meta: { [key: string]: string | null };
     batches: number[];
     bytes: number;
+    shares: { batch: number; rows: number; meta: { [key: string]: string | null } }[];
     period?: { from: string; to: string };
     range?: number;
     shard?: number;
@@ -188,8 +189,9 @@ export interface Schemas {
     added: string[];
     removed: string[];
     retyped: { name: string; from: string; to: string }[];
-    affected: { flow: string; problems: string[] | null }[];
+    affected: { flow: string; problems: string[] }[];
     needs_refresh: boolean;
+    applied: boolean;
   };
   Token: { id: number; name: string; created: string; expires: string | null; token?: string };
   Update: { update: number; status: Schemas["FlowStatus"]; runs: Schemas["Run"][] };
@@ -262,12 +264,16 @@ export interface Schemas {
       };
       answer: { flows: Schemas["Flow"][]; total: number };
     };
-    "POST /flows": { query?: { sync?: boolean }; body: { name: string; text?: string; default_output?: string }; answer: Schemas["FlowFile"] };
+    "POST /flows": {
+      query?: { sync?: boolean; replace?: boolean };
+      body: { name: string; text?: string; default_output?: string };
+      answer: Schemas["FlowFile"];
+    };
     "GET /flows/{flow}": { answer: Schemas["FlowFile"] };
-    "PUT /flows/{flow}": { query?: { sync?: boolean }; body: { text: string; version: string }; answer: Schemas["FlowFile"] };
+    "PUT /flows/{flow}": { query?: { sync?: boolean; replace?: boolean }; body: { text: string; version: string }; answer: Schemas["FlowFile"] };
     "DELETE /flows/{flow}": { query?: { force?: boolean }; answer: Record<string, never> };
-    "POST /flows/{flow}/rename": { query?: { force?: boolean }; body: { name: string }; answer: Schemas["FlowFile"] };
-    "POST /flows/{flow}/copy": { query?: { sync?: boolean }; body: { name: string }; answer: Schemas["FlowFile"] };
+    "POST /flows/{flow}/rename": { query?: { force?: boolean; replace?: boolean }; body: { name: string }; answer: Schemas["FlowFile"] };
+    "POST /flows/{flow}/copy": { query?: { sync?: boolean; replace?: boolean }; body: { name: string }; answer: Schemas["FlowFile"] };
     "PUT /flows/{flow}/owner": { body: { owner: string }; answer: Schemas["FlowFile"] };
     "POST /flows/{flow}/check": {
       body: { text?: string; params?: { [key: string]: string }; now?: string };
@@ -465,13 +471,18 @@ export interface Schemas {
           run: number;
           flow: string;
           time: string;
+          written: string | null;
           live_rows: number;
           files: number;
         }[];
       };
     };
     "GET /mart/tables/{table}/files": { answer: { files: Schemas["MartFile"][] } };
-    "DELETE /mart/tables/{table}/batches/{batch}": { answer: { batch: number; rows: number; restored: boolean; rewound: boolean } };
+    "DELETE /mart/tables/{table}": { answer: { table: string } };
+    "DELETE /mart/tables/{table}/batches/{batch}": {
+      query?: { dry_run?: boolean };
+      answer: { batch: number; rows: number; restored: boolean; rewound: boolean; leaves_gap: boolean; warnings: string[] };
+    };
     "POST /mart/tables/{table}/compact": { answer: { removed: number; added: number } };
     "POST /mart/tables/{table}/vacuum": { body: { retain?: string }; answer: { files: number; bytes: number } };
   };

@@ -5,7 +5,7 @@ import { useApi, useCatalog, useUser } from "../api/queries";
 import type { FlowFile } from "../api/types";
 import { nodesOf, typeOf } from "../flow/graph";
 import type { Editing } from "../flow/useOpenFlow";
-import { asDict, dict, keys, put, type Value } from "../flow/value";
+import { asDict, dict, keys, put, setIn, type Value } from "../flow/value";
 import { DatasetForm } from "../forms/DatasetForm";
 import { Fields } from "../forms/Fields";
 import { ScheduleForm } from "../forms/ScheduleForm";
@@ -38,6 +38,7 @@ export function FlowDataset({ editing }: { editing: Editing }) {
     <DatasetForm
       value={asDict(editing.scope.flow.get("dataset"))}
       onChange={setter(editing, "dataset")}
+      onChangeNode={(id, node, key) => editing.open.edit((flow) => setIn(flow, ["nodes", id], node), `${id} ${key}`)}
       problems={ownProblems(editing)}
     />
   );

@@ -7,6 +7,8 @@ import { choose } from "../ui/dialogs";
 import { advance, combined, draftOf, edited, rebased, redone, undone, type Draft, type History } from "./history";
 import { mayTakeOver } from "./ownership";
 import { saveAs } from "./saveAs";
+import { offerDifferences } from "./schemaUpdate";
+import { askingToReplace } from "./takenTable";
 import type { Dict } from "./value";
 
 export interface FlowState extends History {
@@ -97,8 +99,11 @@ export class OpenFlow {
     const flow = this.current.saved.name;
     try {
       if (!(await mayTakeOver(flow))) return false;
-      await this.noteSaved(await call("PUT /flows/{flow}", { flow, body: { text, version } }), text);
-      return true;
+      const file = await askingToReplace((replace) =>
+        call("PUT /flows/{flow}", { flow, body: { text, version }, query: { replace } }),
+      );
+      if (file) await this.noteSaved(file, text);
+      return file !== undefined;
     } catch (error) {
       if (hasStatus(error, 409)) return this.resolveConflict(await call("GET /flows/{flow}", { flow }));
       if (!hasStatus(error, 404)) throw error;
@@ -113,6 +118,7 @@ export class OpenFlow {
     // A dataset comes back with its fields.
     const present = this.current.present.text === text ? draftOf(file.text) : this.current.present;
     this.set({ present, saved: file, elsewhere: undefined, abandoned: undefined });
+    if (file.sync) offerDifferences(file.name, file.sync);
     if (file.sync_error)
       tell(`${t("Saved, but the dataset's fields could not be updated.")} ${file.sync_error}`, "red");
   }

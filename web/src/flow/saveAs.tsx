@@ -6,6 +6,7 @@ import { t } from "../i18n";
 import { confirm, openForm } from "../ui/dialogs";
 import { Picker } from "../ui/Picker";
 import { mayTakeOver } from "./ownership";
+import { askingToReplace } from "./takenTable";
 
 function FlowName({ name, onChange }: { name: string; onChange: (name: string) => void }) {
   const flows = useApi("GET /flows", { query: { limit: 1000 } }).data?.flows ?? [];
@@ -27,13 +28,14 @@ async function saveUnder(flow: string, text: string, knownVersion: string): Prom
   const existing = await call("GET /flows/{flow}", { flow }).catch((error: unknown) => {
     if (!hasStatus(error, 404)) throw error;
   });
-  if (!existing) return call("POST /flows", { body: { name: flow, text } });
+  if (!existing)
+    return askingToReplace((replace) => call("POST /flows", { body: { name: flow, text }, query: { replace } }));
   const { version } = existing;
   const question = t("That flow differs from the one that you opened. Its text would be replaced by yours.");
   const mayReplace =
     version === knownVersion || (await confirm(t("Replace {{name}}?", { name: flow }), question, t("Overwrite it")));
   return mayReplace && (await mayTakeOver(flow))
-    ? call("PUT /flows/{flow}", { flow, body: { text, version } })
+    ? askingToReplace((replace) => call("PUT /flows/{flow}", { flow, body: { text, version }, query: { replace } }))
     : undefined;
 }
 

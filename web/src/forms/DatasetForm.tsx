@@ -1,11 +1,12 @@
 import { useCatalog } from "../api/queries";
 import type { Problem } from "../api/types";
+import { linksOf, nodeOf, reach, typeOf } from "../flow/graph";
 import { FlowContext, useColumns, useFlowScope } from "../flow/scope";
 import { asDict, asText, put, unlessEmpty, type Dict } from "../flow/value";
 import { t } from "../i18n";
 import { Section } from "../ui/Page";
 import { Fields, Mistakes } from "./Fields";
-import { FoldedFields } from "./NodeForm";
+import { fieldsOf, FoldedFields } from "./NodeForm";
 import { SettingsForm } from "./SettingsForm";
 
 /** The dataset decides these for its copy, though a file may say otherwise. */
@@ -15,10 +16,43 @@ interface Props {
   value: Dict;
   onChange: (value: Dict, key: string) => void;
   problems: Problem[];
+  onChangeNode: (id: string, node: Dict, key: string) => void;
+}
+
+const CURSOR_SETTINGS = ["incremental", "changes"];
+
+/** The settings by which one of the dataset's inputs reads only what is new. */
+function InputCursor({ id, onChangeNode }: Pick<Props, "onChangeNode"> & { id: string }) {
+  const { flow, check } = useFlowScope();
+  const node = nodeOf(flow, id);
+  const type = typeOf(useCatalog(), node);
+  const columns = useColumns(id, true);
+  const fields = type?.role === "input" ? fieldsOf(type, node) : [];
+  if (!type || !fields.some(({ key }) => CURSOR_SETTINGS.includes(key))) return null;
+  return (
+    <Section title={t("New rows of {{node}}", { node: id })}>
+      <SettingsForm
+        id={id}
+        node={node}
+        columns={columns}
+        problems={check?.problems.filter((it) => it.node === id) ?? []}
+      >
+        <div className="panel padded">
+          <Fields
+            fields={fields}
+            only={CURSOR_SETTINGS}
+            place={type.type}
+            value={node}
+            onChange={(next, key) => onChangeNode(id, next, key)}
+          />
+        </div>
+      </SettingsForm>
+    </Section>
+  );
 }
 
 /** A flow's `dataset` block, but for its fields, which a sync writes. */
-export function DatasetForm({ value, onChange, problems }: Props) {
+export function DatasetForm({ value, onChange, problems, onChangeNode }: Props) {
   const catalog = useCatalog();
   const scope = useFlowScope();
   const fields = (catalog.flow.find((it) => it.key === "dataset")?.shape.fields ?? []).filter(
@@ -40,6 +74,10 @@ export function DatasetForm({ value, onChange, problems }: Props) {
           </div>
           <Mistakes problems={problems.filter((it) => it.setting === "dataset" || it.node === "(copy)")} />
         </Section>
+        {value.get("import") === true &&
+          [...reach(linksOf(catalog, scope.flow), asText(value.get("from")), "upstream")].map((id) => (
+            <InputCursor key={id} id={id} onChangeNode={onChangeNode} />
+          ))}
         {value.get("import") === true && (
           <Section title={t("Where the copy is stored")}>
             {/* A copy does not go to the flow's default output. */}

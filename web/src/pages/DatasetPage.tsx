@@ -6,6 +6,7 @@ import { useApi, useCatalog, useUser, WATCHED } from "../api/queries";
 import type { Dataset, FlowFile, Routes } from "../api/types";
 import { FlowDataset, FlowSchedule } from "../editor/flowForms";
 import { SaveButton } from "../editor/SaveButton";
+import { updateSchema } from "../flow/schemaUpdate";
 import { FlowContext } from "../flow/scope";
 import { useOpenFlow } from "../flow/useOpenFlow";
 import { typeNames } from "../forms/options";
@@ -21,7 +22,6 @@ import { Facts, Page, PageTabs, TextLink, to } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
 import { DatasetStatus, updateDataset } from "./DatasetsPage";
 import { deleteFlow } from "./flowCommands";
-import { updateSchema } from "./schemaUpdate";
 
 type FieldChange = Routes["PATCH /datasets/{flow}/fields"]["body"]["fields"][number];
 

@@ -5,6 +5,7 @@ import { call } from "../api/client";
 import { useApi, useUser, WATCHED } from "../api/queries";
 import type { Dataset } from "../api/types";
 import { print } from "../flow/print";
+import { askingToReplace } from "../flow/takenTable";
 import { dict, numeral } from "../flow/value";
 import { t } from "../i18n";
 import { formatBytes, formatCount } from "../i18n/format";
@@ -183,8 +184,10 @@ export function DatasetsPage() {
           nodes: dict({ source }),
           dataset: dict({ from: "source", import: hasCopy || undefined }),
         });
-        const file = await call("POST /flows", { body: { name: name.trim(), text: print(flow) } });
-        await navigate(to("datasets", file.name));
+        const file = await askingToReplace((replace) =>
+          call("POST /flows", { body: { name: name.trim(), text: print(flow) }, query: { replace } }),
+        );
+        if (file) await navigate(to("datasets", file.name));
       },
     });
   return (

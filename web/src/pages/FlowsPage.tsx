@@ -17,6 +17,7 @@ import { useApi, useUser, WATCHED } from "../api/queries";
 import type { FlowSummary } from "../api/types";
 import { canWrite } from "../forms/options";
 import { mayTakeOver } from "../flow/ownership";
+import { askingToReplace } from "../flow/takenTable";
 import { t } from "../i18n";
 import { titled } from "../i18n/titles";
 import { queued, stopRun } from "../runs/commands";
@@ -62,15 +63,19 @@ function FlowActions({
 }) {
   const navigate = useNavigate();
   const copy = async (name: string) => {
-    await call("POST /flows/{flow}/copy", { flow, body: { name } });
-    return is_scheduled ? t("The copy has the same schedule and the same outputs.") : undefined;
+    const made = await askingToReplace((replace) =>
+      call("POST /flows/{flow}/copy", { flow, body: { name }, query: { replace } }),
+    );
+    return made && is_scheduled ? t("The copy has the same schedule and the same outputs.") : undefined;
   };
   const rename = (name: string) =>
     perform(async () => {
       const isImported = is_dataset && (await call("GET /datasets/{flow}", { flow })).import;
       if (isImported && !(await mayTakeOver(flow, t("Rename and take over")))) return;
       await insisting(t("Rename anyway"), (force) =>
-        call("POST /flows/{flow}/rename", { flow, body: { name }, query: { force } }),
+        askingToReplace((replace) =>
+          call("POST /flows/{flow}/rename", { flow, body: { name }, query: { force, replace } }),
+        ),
       );
     });
   return (

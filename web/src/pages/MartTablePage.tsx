@@ -1,5 +1,5 @@
 import { IconArrowsJoin2, IconHistory, IconRecycle, IconTags, IconTrash } from "@tabler/icons-react";
-import { useParams } from "react-router";
+import { useNavigate, useParams } from "react-router";
 import { call } from "../api/client";
 import { useApi, useUser } from "../api/queries";
 import type { MartFile } from "../api/types";
@@ -9,8 +9,9 @@ import { TablePreview } from "../preview/SqlBox";
 import { dropBatch } from "../runs/commands";
 import { MartFiles } from "../runs/MartFiles";
 import { FlowLink, RunLink } from "../runs/RunHistory";
-import { ActionButton, IconButton, perform } from "../ui/actions";
+import { ActionButton, IconButton, MoreMenu, perform } from "../ui/actions";
 import { DataTable } from "../ui/DataTable";
+import { confirm } from "../ui/dialogs";
 import { Labels, Time } from "../ui/marks";
 import { Facts, Page, PageTabs } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
@@ -27,7 +28,8 @@ function Batches({ table, canChange }: { table: string; canChange: boolean }) {
           empty={<Empty icon={IconHistory} title={t("No batches")} />}
           columns={[
             { title: t("Batch"), cell: (it) => it.batch },
-            { title: t("Written"), cell: (it) => <Time at={it.time} /> },
+            { title: t("Written"), cell: (it) => <Time at={it.written} /> },
+            { title: t("Logical time"), cell: (it) => <Time at={it.time} /> },
             {
               title: t("Flow"),
               cell: (it) =>
@@ -58,12 +60,22 @@ function Batches({ table, canChange }: { table: string; canChange: boolean }) {
 }
 
 function LabelTable({ files }: { files: MartFile[] }) {
-  const labelled = files.flatMap((file) => Object.entries(file.meta).map((label) => ({ label, file })));
+  // A merged file holds rows of several batches, each with labels of its own.
+  const labelled = files.flatMap((file) =>
+    file.shares.flatMap(({ meta, rows }) =>
+      Object.entries(meta).map((label) => ({
+        label,
+        path: file.path,
+        rows,
+        bytes: (file.bytes * rows) / (file.rows || 1),
+      })),
+    ),
+  );
   const groups = [...Map.groupBy(labelled, ({ label }) => JSON.stringify(label))].sort(([a], [b]) =>
     a.localeCompare(b),
   );
   const total = (group: typeof labelled, key: "rows" | "bytes") =>
-    group.reduce((sum, { file }) => sum + (file[key] ?? 0), 0);
+    Math.round(group.reduce((sum, share) => sum + share[key], 0));
   return (
     <DataTable
       rows={groups}
@@ -77,7 +89,11 @@ function LabelTable({ files }: { files: MartFile[] }) {
       }
       columns={[
         { title: t("Label"), cell: ([, group]) => <Labels labels={Object.fromEntries(group.map((it) => it.label))} /> },
-        { title: t("Files"), isNumber: true, cell: ([, group]) => formatCount(group.length) },
+        {
+          title: t("Files"),
+          isNumber: true,
+          cell: ([, group]) => formatCount(new Set(group.map((it) => it.path)).size),
+        },
         { title: t("Rows"), isNumber: true, cell: ([, group]) => formatCount(total(group, "rows")) },
         { title: t("Size"), isNumber: true, cell: ([, group]) => formatBytes(total(group, "bytes")) },
       ]}
@@ -103,6 +119,14 @@ export function MartTablePage() {
       size: formatBytes(freed.bytes),
     });
   };
+  const navigate = useNavigate();
+  const drop = async () => {
+    const text = t("All of its rows, batches and cursors are deleted. This cannot be undone.");
+    if (!(await confirm(t("Drop the table {{table}}?", { table }), text, t("Drop table")))) return undefined;
+    await call("DELETE /mart/tables/{table}", { table });
+    await navigate("/mart");
+    return t("The table {{table}} is dropped.", { table });
+  };
   const actions = (
     <>
       <ActionButton icon={IconArrowsJoin2} act={compact}>
@@ -111,6 +135,7 @@ export function MartTablePage() {
       <ActionButton icon={IconRecycle} act={vacuum}>
         {t("Delete old files")}
       </ActionButton>
+      <MoreMenu of={table} choices={[{ label: t("Drop table"), icon: IconTrash, isHarmful: true, act: drop }]} />
     </>
   );
   return (

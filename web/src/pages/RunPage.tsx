@@ -286,7 +286,7 @@ export function RunPage() {
   ) : (
     report && (
       <Group gap="xs">
-        {outcomeOf(report) === "success" && (
+        {report.can_undo && (
           <ActionButton icon={IconRestore} act={() => undoRun(run)}>
             {t("Undo run")}
           </ActionButton>

@@ -62,8 +62,14 @@ export async function dropBatch(table: string, batch: number): Promise<string | 
   const text = t("Its rows leave the table {{table}}. If it is the latest batch, what it replaced comes back.", {
     table,
   });
-  if (!(await confirm(t("Drop batch {{batch}}?", { batch }), text, t("Drop batch")))) return undefined;
-  const { rows, restored, rewound } = await call("DELETE /mart/tables/{table}/batches/{batch}", { table, batch });
+  const drop = (dry_run: boolean) =>
+    call("DELETE /mart/tables/{table}/batches/{batch}", { table, batch, query: { dry_run } });
+  const gap = t(
+    "The table is loaded incrementally, and its cursor stays where it is. Only a full refresh will load these rows again.",
+  );
+  const warning = (await drop(true)).leaves_gap ? gap : text;
+  if (!(await confirm(t("Drop batch {{batch}}?", { batch }), warning, t("Drop batch")))) return undefined;
+  const { rows, restored, rewound } = await drop(false);
   void refresh(true);
   return [
     t("Dropped batch {{batch}}, with {{rows}}.", { batch, rows: formatRows(rows) }),

@@ -88,7 +88,7 @@ export async function type(field: Locator, text: string, ...keys: string[]) {
 }
 
 /** Opens a list, and clicks each of these. */
-export async function pick(within: Within, name: string, ...options: string[]) {
+export async function pick(within: Within, name: string, ...options: (string | RegExp)[]) {
   const field = box(within, name);
   // A list of several covers its own input, and its middle may hold an item's button.
   await field.locator("xpath=ancestor::*[contains(@class, 'Input-wrapper')][1]").click({ position: { x: 4, y: 14 } });

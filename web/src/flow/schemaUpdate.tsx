@@ -38,7 +38,7 @@ function Differences({ sync }: { sync: Sync }) {
       {sync.affected.map(({ flow, problems }) => (
         <Alert key={flow} color="orange" title={t("This affects the flow {{flow}}", { flow })}>
           <Text size="xs" className="message">
-            {problems?.join("\n")}
+            {problems.join("\n")}
           </Text>
         </Alert>
       ))}
@@ -49,14 +49,11 @@ function Differences({ sync }: { sync: Sync }) {
   );
 }
 
-/** Shows how the source differs from the dataset's fields, and takes that over if the user agrees. */
-export async function updateSchema(flow: string): Promise<string | undefined> {
-  const sync = (dry_run: boolean) => call("POST /datasets/{flow}/sync", { flow, body: { dry_run } });
-  const found = await sync(true);
-  if (differencesIn(found).length === 0) {
-    await sync(false); // For descriptions.
-    return t("The fields already match the source.");
-  }
+const sync = (flow: string, dry_run: boolean) => call("POST /datasets/{flow}/sync", { flow, body: { dry_run } });
+
+/** Shows how the source differs from the dataset's fields, and takes that over if the user agrees. False if it does not. */
+export function offerDifferences(flow: string, found: Sync): boolean {
+  if (found.applied || differencesIn(found).length === 0) return false;
   openForm({
     title: t("The source has changed"),
     verb: t("Apply the changes"),
@@ -64,10 +61,16 @@ export async function updateSchema(flow: string): Promise<string | undefined> {
     initial: {},
     fields: () => <Differences sync={found} />,
     submit: async () => {
-      await sync(false);
+      await sync(flow, false);
       void refresh(true);
       return t("The fields now match the source.");
     },
   });
-  return undefined;
+  return true;
+}
+
+export async function updateSchema(flow: string): Promise<string | undefined> {
+  if (offerDifferences(flow, await sync(flow, true))) return undefined;
+  await sync(flow, false); // For descriptions.
+  return t("The fields already match the source.");
 }

@@ -1,0 +1,55 @@
+#include "mart/table_folders.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "mart/delta_log.h"
+#include "mart/locks.h"
+
+namespace millrace::mart {
+namespace {
+
+std::optional<File> LockUnused(const Location& table_folder, const std::stop_token& stop) {
+  std::optional<File> lock = LockTable(table_folder, stop);
+  if (!OldestLeasedVersion(table_folder)) return lock;
+  throw Error(ErrorKind::kUnavailable,
+              "A run or a query is using table {} of the mart. Wait for it to end, or stop it.",
+              Excerpt(table_folder.name()));
+}
+
+void MoveFolder(const Path& from, const Path& to) {
+  std::error_code error;
+  std::filesystem::rename(from, to, error);
+  if (error)
+    throw Error(ErrorKind::kFailed, "Cannot move '{}' to '{}': {}.", from.string(), to.string(), error.message());
+  SyncPath(to.parent_path());
+}
+
+}  // namespace
+
+void DropTable(const Location& table_folder, const std::stop_token& stop) {
+  const auto lock = LockUnused(table_folder, stop);
+  const Path& folder = table_folder.path();
+  // A link stands for a table that lies elsewhere, and is not ours to delete.
+  if (table_folder.IsLocal() && std::filesystem::is_symlink(folder)) {
+    std::filesystem::remove(folder);
+    return;
+  }
+  // Without its log the folder is no table, so a kill leaves all of the table or none.
+  Location::Freed freed;
+  if (table_folder.IsLocal()) MoveFolder(LogFolder(table_folder).path(), folder / ("_staging-" + RandomName()));
+  LogFolder(table_folder).DeleteFolder(freed);
+  table_folder.DeleteFolder(freed);
+}
+
+void MoveTable(const Location& table_folder, const Location& new_folder, const std::stop_token& stop,
+               const std::function<void()>& before) {
+  if (!table_folder.IsLocal())
+    throw Error(ErrorKind::kInvalid, "A table on S3 cannot be renamed. Copy it, and drop it.");
+  if (HasLog(new_folder))
+    throw Error(ErrorKind::kInvalid, "The mart already has a table {}. Drop it first.", Excerpt(new_folder.name()));
+  const auto lock = LockUnused(table_folder, stop);
+  before();
+  MoveFolder(table_folder.path(), new_folder.path());
+}
+
+}  // namespace millrace::mart
