@@ -51,7 +51,7 @@ function RunBanner({ run: { report }, canUndo, onClose }: { run: LiveRun; canUnd
             <span className="dimmed">
               <Time at={report.finished} />
             </span>
-            {canUndo && outcomeOf(report) === "success" && (
+            {canUndo && report.can_undo && (
               <IconButton size="sm" label={t("Undo run")} icon={IconRestore} onClick={() => void perform(undo)} />
             )}
             <CloseButton size="sm" ml="auto" aria-label={t("Hide this run")} onClick={onClose} />
