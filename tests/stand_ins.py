@@ -59,6 +59,7 @@ DIALECTS = {
             r"\b(DATE|TIMESTAMP) '",
         ],
         [
+            (r"^EXEC sp_rename N'(.*)\.(.*)', N'(.*)', 'COLUMN'", r'ALTER TABLE \1 RENAME \2 TO "\3"'),
             (r"^EXEC sp_rename N'(.*)', N'(.*)'", r'ALTER TABLE \1 RENAME TO "\2"'),
             (r"'[^']*'|\[((?:[^]]|]])*)]", lambda found: f'"{found[1]}"' if found[1] else found[0]),
             (r"^SET (DATEFORMAT|XACT_ABORT).*", "SELECT"),
@@ -86,7 +87,7 @@ DIALECTS = {
         ],
     ),
     "db2": (
-        [OTHERS_PAGING[0], OTHERS_PAGING[2], "^ALTER TABLE.*RENAME", r"DECIMAL\(3[2-8]", "AS SELECT"],
+        [OTHERS_PAGING[0], OTHERS_PAGING[2], "^ALTER TABLE.*RENAME TO", r"DECIMAL\(3[2-8]", "AS SELECT"],
         [(r"SELECT RTRIM\(CURRENT SCHEMA.*", SCHEMA), RENAME_TABLE, *TYPES],
     ),
     "dameng": (
@@ -100,6 +101,7 @@ DIALECTS = {
             ("CREATE COLUMN TABLE", "CREATE TABLE"),
             (r"\bN(?=')", ""),
             RENAME_TABLE,
+            (r"^RENAME COLUMN (.*)\.(.*) TO", r"ALTER TABLE \1 RENAME \2 TO"),
             ADD_IN_BRACKETS,
             *TYPES,
         ],
@@ -109,7 +111,7 @@ DIALECTS = {
         [
             (r"^SET TEMPORARY OPTION.*", "SELECT"),
             ("SELECT CURRENT USER", SCHEMA),
-            (r"^(ALTER TABLE .* RENAME) ", r"\1 TO "),
+            (r"^(ALTER TABLE .* RENAME) (?!.* TO )", r"\1 TO "),
             TOP,
             STAGE_BY_INTO,
             *TYPES,
@@ -257,6 +259,8 @@ def doris_translator(product):
         ):
             assert found[2] in {None, "DUPLICATE", "UNIQUE" if doris else "PRIMARY"}
             sql = found[1] + (f", PRIMARY KEY {found[3]})" if found[2] in {"UNIQUE", "PRIMARY"} else ")")
+        if doris:
+            sql = re.sub(r"(RENAME COLUMN `\w+`) ", r"\1 TO ", sql)
         sql = re.sub(r"\bSTRING\b|VARCHAR\(1048576\)", "LONGTEXT", sql).replace("VARCHAR(65533)", "VARCHAR(500)")
         sql = re.sub(r"\bDATETIME\b(?!\()", "DATETIME(6)", sql).replace("INSERT INTO", "REPLACE INTO")
         return sql.replace("column_name, column_type,", "column_name, replace(column_type, 'tinyint(1)', 'boolean'),")
@@ -317,6 +321,7 @@ ATHENA_WORDS = [
     (r" LOCATION 's3://.*/' TBLPROPERTIES \('table_type' = 'ICEBERG', 'format' = 'parquet'\)", ""),
     (r" WITH \(table_type = 'ICEBERG', is_external = false, location = 's3://.*?/'\)", ""),
     (r"ADD COLUMNS \((.*)\)", r"ADD COLUMN \1"),
+    (r"CHANGE COLUMN (\S+) (\S+) .*", r"RENAME \1 TO \2"),
     (r"`shop`\.", ""),
     (r"`((?:[^`]|``)*)`", r'"\1"'),
     (r"from_hex\((\w+)\)", r"decode(\1, 'hex')"),

@@ -4,6 +4,7 @@ import shutil
 from decimal import Decimal
 
 import pytest
+import yaml
 
 from harness import load, node, read, table_of, unordered, warnings
 
@@ -100,6 +101,15 @@ def test_a_cursor_remembers_the_columns_without_the_workspace(ws, source, mart):
     assert "'email'" in ws.failure(status=(1, 2))
 
 
+def test_a_rename_does_not_wait_for_new_rows(ws, source, target):
+    load(ws, target, read(source, "s", **SINCE))
+    ws.run()
+    source("alter table s rename email to address")
+    load(ws, target, read(source, "s", **SINCE), renamed={"email": "address"})
+    assert [ws.run()["nodes"]["out"]["status"] for _ in range(2)] == ["success", "skipped"]
+    assert (target.columns("t"), target.rows("t")) == (["id", "seq", "address"], [(1, 1, "a")])
+
+
 def test_renaming_one_column_does_not_excuse_another(ws, source, sqlite):
     load(ws, sqlite, read(source, "s"))
     ws.run()
@@ -135,6 +145,42 @@ def test_a_new_file_of_a_drop_folder_that_lacks_a_column(ws, mart):
     ws.run()
     ws.write("in/2.csv", "id,name\n2,b\n")
     assert "'mail'" in ws.failure(status=(1, 2))
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+def test_the_other_files_of_a_glob_do_not_hide_a_lost_column(ws, mart, ending):
+    def add(name, columns):
+        rows = table_of(columns, [1] * len(columns.split()))
+        ws.flow("g", src=rows, out=node("export", input="src", path=f"in/{name}.{ending}"))
+        ws.run("g")
+
+    add(1, "id mail")
+    add(2, "id mail note")
+    load(ws, mart, node("file", path=f"in/*.{ending}"), existing="truncate")
+    ws.run()
+    add(3, "id mail")
+    ws.run()
+    add(4, "id address")
+    assert "'mail'" in ws.failure(status=(1, 2))
+
+
+def test_an_incremental_dataset_is_updated_after_a_retype(ws, source, mart):
+    ws.flow(src=read(source, "s", **SINCE))
+    file = ws.path / "flows/f.yaml"
+    file.write_text(yaml.safe_dump(yaml.safe_load(file.read_text()) | {"dataset": {"from": "src", "import": True}}))
+    ws.call("dataset", "sync", "f")
+    ws.run()
+    source("alter table s alter id type text", "update s set id = 'x'", "alter table s drop email")
+    ws.call("dataset", "sync", "f")
+    assert "Change that type" in ws.failure("f", "--full-refresh")
+    flow = yaml.safe_load(file.read_text())
+    flow["dataset"]["fields"][0]["type"] = "text"
+    file.write_text(yaml.safe_dump(flow))
+    assert "--full-refresh" in ws.failure(status=2)
+    ws.run("f", "--full-refresh")
+    source("insert into s values ('y', 2)")
+    ws.run()
+    assert unordered(ws.preview(node("dataset", name="f"))) == [("x", 1), ("y", 2)]
 
 
 def test_a_union_does_not_hide_a_lost_column(ws, source, mart):
@@ -214,6 +260,14 @@ def test_a_full_refresh_takes_the_new_types(ws, source, target, reading, writing
     source("insert into s values (2, 2, 'b', 0.25, 'y')")
     ws.run()
     assert unordered((Decimal(str(row[3])), row[4]) for row in target.rows("t")) == [(0.25, "y"), (2.5, "x")]
+
+
+def test_a_table_that_another_flow_created_takes_new_types(ws, source, sqlite):
+    ws.call("copy", "source", "sqlite", "--table", "s")
+    source("alter table s alter id type text", "update s set id = 'x'")
+    load(ws, sqlite, read(source, "s", **SINCE), table="s")
+    ws.run("f", "--full-refresh")
+    assert sqlite.rows("s") == [("x", 1, "a")]
 
 
 def test_new_types_keep_the_columns_that_were_added_by_hand(ws, source, db):

@@ -234,7 +234,7 @@ def test_an_inferred_date_takes_tomorrows_time(ws, target):
 def test_an_empty_input_is_skipped_but_an_empty_result_is_written(ws, target):
     seed(ws, target)
     empty = node("file", path=ws.write("a.csv", "n\n"))
-    load(ws, target, empty, existing="truncate")
+    load(ws, target, empty, existing="truncate", on_empty="skip")
     assert ws.run()["nodes"]["out"] == {"status": "skipped", "rows": 0}
     load(ws, target, empty, existing="truncate", on_empty="fail")
     assert "on_empty" in ws.failure()

@@ -176,14 +176,24 @@ def test_the_mark_does_not_jump_past_a_million_rows(ws, sqlite, mart):
 
 @pytest.mark.parametrize("cursor", ["id", "seq"])
 def test_an_edited_row_without_a_key_is_not_inserted_again(ws, sqlite, mart, cursor):
-    sqlite(KEYLESS, "insert into s values (1, 1, 'a'), (2, 2, 'b'), (3, 3, 'c')")
+    sqlite(KEYLESS, "insert into s values (1, 1, 'a'), (2, 2, 'b'), (3, 3, 'c'), (0, null, 'd')")
     load(ws, mart, since(sqlite, cursor))
     ws.run()
     sqlite("update s set v = 'edited'")
     assert loaded(ws) == 0
     sqlite("insert into s values (4, 2, 'late')")
     assert [loaded(ws), loaded(ws)] == [1, 0]
-    assert unordered(mart.rows("t")) == [(1, 1, "a"), (2, 2, "b"), (3, 3, "c"), (4, 2, "late")]
+    assert unordered(mart.rows("t")) == [(0, None, "d"), (1, 1, "a"), (2, 2, "b"), (3, 3, "c"), (4, 2, "late")]
+
+
+def test_a_row_that_is_read_again_is_rejected_once(ws, sqlite):
+    source = node("file", path="s.csv", types={"n": "integer"}, incremental={"columns": ["seq"]})
+    load(ws, sqlite, source | {"on_error": "reject", "max_rejects": 1})
+    counts = []
+    for text in ["1,1\n2,x\n", "1,1\n2,x\n3,y\n", "1,1\n2,x\n3,y\n", "1,1\n2,2\n3,y\n4,z\n"]:
+        ws.write("s.csv", "seq,n\n" + text)
+        counts.append(ws.run()["nodes"]["src"].get("rejected", 0))
+    assert (counts, sqlite.rows("t")) == ([1, 1, 0, 1], [(1, 1), (2, 2)])
 
 
 def test_a_late_row_does_not_replace_a_later_one(ws, sqlite, mart):

@@ -308,11 +308,12 @@ ColumnRead::NewRows ColumnRead::Select(const Cursor& cursor, bool reads) const {
   return {rows_.Where(is_new), selection};
 }
 
-void ColumnRead::Advance(Cursor& cursor, const Selection& selection) {
+void ColumnRead::Advance(Cursor& cursor, const Selection& selection, std::vector<std::uint64_t> rejected) {
   State& state = cursor.state;
   const Position former_mark = state.mark;
   const std::size_t pending_count = state.pending.size();
-  const bool was_complete = state.memory.unplaced.has_value() || cursor.Upserts();
+  const bool was_complete =
+      (state.memory.unplaced.has_value() || cursor.Upserts()) && std::ranges::includes(state.memory.rejected, rejected);
   Rel positions = rows_.Select(Pick(rows_.Columns(), places_));
   if (evaluator_.IsCluster()) positions = Foremost(positions);
   state.cursor = Later(state.cursor, Greatest(*evaluator_.Stream(positions)));
@@ -329,6 +330,7 @@ void ColumnRead::Advance(Cursor& cursor, const Selection& selection) {
   const auto floor = has_mark_moved ? coder->PlaceOfMark() : std::optional<std::int64_t>(INT64_MIN);
   state.hashed = keeps_gone ? StillRemembered(state, selection.unseen) : std::vector<Remembered>();
   state.memory = Remember(OverlapOf(state, coder), keeps_gone ? selection.found.gone : none, floor, cursor.Upserts());
+  state.memory.rejected = std::move(rejected);
   state.memory.is_by_key = !cursor.Upserts() && !key_.empty();
   if (state.memory.form == Memory::Form::kSums) state.memory.bucket_key = key;
 

@@ -41,8 +41,9 @@ class ColumnRead {
 
   // Unless it `reads`, only the columns are right.
   NewRows Select(const Cursor& cursor, bool reads) const;
-  // Moves the cursor past every row, once those of `selection` have been computed.
-  void Advance(Cursor& cursor, const Selection& selection);
+  // Moves the cursor past every row, once those of `selection` have been computed. `rejected` are the hashes of
+  // the read's bad rows.
+  void Advance(Cursor& cursor, const Selection& selection, std::vector<std::uint64_t> rejected);
 
  private:
   std::vector<Expr> Arguments(const Schema& basis) const;

@@ -61,9 +61,13 @@ class Pairing {
     if (auto lacking = Match(PlacesFrom(0, names_.size()), false)) return lacking;
     // A node or an edit has changed some values. The other columns will do if they are unique in the whole table.
     const Places unchanged = UnchangedColumns();
-    if (unchanged.empty()) return std::nullopt;
+    Places unique = unchanged;
+    // NULL identifies no row, however unique the cursor's other values are.
+    if (question_.doubt.has_unplaced)
+      std::erase_if(unique, [&](std::size_t place) { return place < question_.coder.width(); });
+    if (unique.empty()) return std::nullopt;
     const std::int64_t row_count = CountRows(evaluator_, held_);
-    if (row_count < 2 || CountRows(evaluator_, held_.Aggregate(Pick(held_.Columns(), unchanged), {})) < row_count)
+    if (row_count < 2 || CountRows(evaluator_, held_.Aggregate(Pick(held_.Columns(), unique), {})) < row_count)
       return std::nullopt;
     return Match(unchanged, false);
   }

@@ -89,6 +89,7 @@ class Recogniser {
   void Suspect(const Ties& ties, const std::vector<CodedRow>& rows, bool may_be_loaded_again) {
     if (upserts_) return Take(ties, rows);
     found_.doubt.places.insert(ties.place);
+    found_.doubt.has_unplaced = found_.doubt.has_unplaced || ties.zone == Zone::kUnplaced;
     for (const CodedRow& row : rows) ++found_.doubt.rows[row.hash];
     found_.doubt.may_be_loaded_again = found_.doubt.may_be_loaded_again && may_be_loaded_again;
   }
@@ -108,10 +109,10 @@ class Recogniser {
     for (; tag != tags_.end(); ++tag) missing.push_back({ties.place, *tag});
 
     // With no key, an edited row looks like one that has gone and one that has come.
-    if (upserts_ || memory_.is_by_key || missing.empty() || strangers.empty() || ties.zone == Zone::kUnplaced) {
+    if (upserts_ || memory_.is_by_key || missing.empty() || strangers.empty()) {
       Take(ties, strangers);
-    } else if (ties.zone == Zone::kAtCursor || strangers.size() > missing.size()) {
-      Suspect(ties, strangers, ties.zone == Zone::kAtCursor);
+    } else if (ties.zone != Zone::kBehindCursor || strangers.size() > missing.size()) {
+      Suspect(ties, strangers, ties.zone != Zone::kBehindCursor);
     } else {
       missing.resize(missing.size() - strangers.size());
     }

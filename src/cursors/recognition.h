@@ -24,6 +24,7 @@ struct GoneRows {
 struct Doubt {
   std::unordered_set<std::int64_t> places;
   HashCounts rows;
+  bool has_unplaced = false;
   bool may_be_loaded_again =
       true;  // If the target cannot say either. They then count as new rows that replaced others.
 };

@@ -61,7 +61,8 @@ Memory MemoryFrom(const Tree& tree) {
                 .is_by_key = tree.at("by_key"),
                 .placed = tree.at("placed"),
                 .sums = HashesFrom(tree.at("sums")),
-                .bucket_key = tree.at("bucket_key")};
+                .bucket_key = tree.at("bucket_key"),
+                .rejected = HashesFrom(tree.at("rejected"))};
   if (!tree.at("unplaced").is_null()) memory.unplaced = tree.at("unplaced").get<std::string>();
   return memory;
 }
@@ -72,7 +73,8 @@ Tree ToTree(const Memory& memory) {
           {"placed", memory.placed},
           {"unplaced", memory.unplaced ? Tree(*memory.unplaced) : Tree()},
           {"sums", DigitsOf(memory.sums)},
-          {"bucket_key", memory.bucket_key}};
+          {"bucket_key", memory.bucket_key},
+          {"rejected", DigitsOf(memory.rejected)}};
 }
 
 State FromTree(const Tree& tree) {

@@ -40,6 +40,7 @@ struct Memory {
   std::optional<std::string> unplaced;  // Traces of the rows with no position, if those are known.
   std::vector<std::uint64_t> sums;      // Of the hashes of the rows in each bucket that no trace tells apart.
   std::vector<std::string> bucket_key;  // For kSums, the columns that choose a row's bucket.
+  std::vector<std::uint64_t> rejected;  // See BadRows::PassOver.
 };
 
 // A cursor that becomes the mark once no row can still appear before it, and the source has been read again.

@@ -11,6 +11,11 @@ namespace {
 
 constexpr int kColumnRecordVersion = 1;
 
+std::string TextIfPresent(const Path& file) {
+  std::error_code error;
+  return std::filesystem::exists(file, error) ? ReadFile(file) : "";
+}
+
 std::string InputTypeOf(const Column& column) {
   return DescribeType(column.type) + (column.native.name.empty() ? "" : " from " + column.native.name);
 }
@@ -23,7 +28,10 @@ std::optional<ColumnRecord> ColumnRecord::Parse(const std::string& json) {
     const nlohmann::json tree = nlohmann::json::parse(json);
     if (const int version = tree.at("version"); version != kColumnRecordVersion)
       RefuseFormat("The record of the write's columns", std::to_string(version), kColumnRecordVersion);
-    ColumnRecord record{.logic = tree.at("logic"), .inputs = tree.at("inputs"), .filled = tree.at("filled")};
+    ColumnRecord record{.logic = tree.at("logic"),
+                        .inputs = tree.at("inputs"),
+                        .partial = tree.at("partial"),
+                        .filled = tree.at("filled")};
     for (const auto& [name, types] : tree.at("created").items())
       record.created[name] = {types.at("input"), types.at("table")};
     return record;
@@ -35,11 +43,22 @@ std::optional<ColumnRecord> ColumnRecord::Parse(const std::string& json) {
 std::string ColumnRecord::Json() const {
   nlohmann::json tree{{"version", kColumnRecordVersion}, {"logic", logic}};
   tree["inputs"] = inputs;
+  tree["partial"] = partial;
   tree["filled"] = filled;
   tree["created"] = nlohmann::json::object();
   for (const auto& [name, types] : created)
     tree["created"][name] = {{"input", types.input_type}, {"table", types.table_type}};
   return tree.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
+}
+
+std::optional<ColumnRecord> ColumnRecord::Read(const Path& file) { return Parse(TextIfPresent(file)); }
+
+void ColumnRecord::Save(const Path& file) const {
+  const std::string json = Json();
+  if (json == TextIfPresent(file)) return;
+  std::error_code error;
+  std::filesystem::create_directories(file.parent_path(), error);
+  ReplaceFile(file, json);
 }
 
 std::vector<std::string> ColumnRecord::LostSince(const ColumnRecord& before) const {
@@ -49,8 +68,11 @@ std::vector<std::string> ColumnRecord::LostSince(const ColumnRecord& before) con
     std::ranges::copy_if(before.inputs[i], std::back_inserter(dropped),
                          [&](const std::string& name) { return !inputs[i].empty() && !FindName(inputs[i], name); });
   }
-  if (dropped.empty()) return {};
   std::vector<std::string> lost;
+  std::ranges::copy_if(partial, std::back_inserter(lost), [&](const std::string& name) {
+    return FindName(before.filled, name) && !FindName(before.partial, name);
+  });
+  if (dropped.empty()) return lost;
   std::ranges::copy_if(before.filled, std::back_inserter(lost), [&](const std::string& name) {
     const bool is_dropped = FindName(dropped, name).has_value();
     // A union fills in NULL. Other nodes may have changed the name, which is certain only where no data is sparse.

@@ -121,6 +121,7 @@ class Lowering final : public NodeContext {
   bool FinishWrite(Plan::Output& output, const Schema& schema);
   void FollowColumns(Plan::Output& output, const Schema& schema, bool refreshes);
   ColumnRecord ColumnsNow(const Schema& schema) const;
+  void FollowTypes(TableSink& sink, const Schema& schema, bool refreshes, ColumnRecord& record);
   void TakeNewTypes(TableSink& sink, const Schema& schema, const Schema& table, bool refreshes);
   void RefuseRepeatedRows(TableSink& sink);
   void WarnOfPartialTotals(const TableSink& sink);

@@ -110,6 +110,7 @@ Rel Lowering::ReadNewRows(Plan::Input& input, Cursor& guide) {
     }
     const Rel overlap = fresh->Narrow(all);
     if (loads && IsRunning()) {
+      bad_rows()->PassOver(guide.state.memory.rejected);
       fresh->Stage(input.source->commit_watch(),
                    rows->op == Rel::Op::kFilter ? Implied(rows->expressions[0]) : Predicate(),
                    Find("query") == nullptr);
@@ -125,7 +126,7 @@ Rel Lowering::ReadNewRows(Plan::Input& input, Cursor& guide) {
   if (const auto [method, size] = SampleWanted(); method == Sampling::kFirst && size) rows = rows.First(*size + 1);
   Stage(rows, "the rows that are already loaded are left out");
   for (Cursor* cursor : alike) {
-    if (loads && IsRunning()) read->Advance(*cursor, *selection);
+    if (loads && IsRunning()) read->Advance(*cursor, *selection, bad_rows()->RejectedHashes());
   }
   return rows;
 }

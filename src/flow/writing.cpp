@@ -12,11 +12,6 @@
 namespace millrace {
 namespace {
 
-std::string TextIfPresent(const Path& file) {
-  std::error_code error;
-  return std::filesystem::exists(file, error) ? ReadFile(file) : "";
-}
-
 void RefuseLostColumns(TableSink& sink, const ColumnRecord& before, const ColumnRecord& now) {
   const WriteRequest& request = sink.request();
   std::vector<std::string> lost = now.LostSince(before);
@@ -36,11 +31,11 @@ void RefuseLostColumns(TableSink& sink, const ColumnRecord& before, const Column
                         Excerpt(taken->to))
           : fmt::format("If it was renamed, set {} on the write.", rename);
   for (std::string& name : lost) name = Excerpt(name);
-  Error error(
-      ErrorKind::kFailed,
-      "The source no longer has the column{} {}, which the last run loaded into {}. {} To go on without it, set "
-      "'on_missing_column: default'.",
-      lost.size() == 1 ? "" : "s", Join(lost), sink.Describe(), advice);
+  Error error(ErrorKind::kFailed,
+              "The source, or one of its files, lacks the column{} {}, which the last run loaded into {}. {} To go on "
+              "without it, set "
+              "'on_missing_column: default'.",
+              lost.size() == 1 ? "" : "s", Join(lost), sink.Describe(), advice);
   throw Error(error.About("on_missing_column"));
 }
 
@@ -89,6 +84,7 @@ ColumnRecord Lowering::ColumnsNow(const Schema& schema) const {
     const bool is_sparse = source == nullptr || source->IsSparse() || IsBlank(columns);
     record.has_sparse_columns = record.has_sparse_columns || is_sparse;
     record.inputs.push_back(is_sparse ? std::vector<std::string>() : ColumnNames(columns));
+    if (!is_sparse) std::ranges::copy(source->PartialColumns(), std::back_inserter(record.partial));
   }
   return record;
 }
@@ -112,48 +108,53 @@ void Lowering::TakeNewTypes(TableSink& sink, const Schema& schema, const Schema&
   }
 }
 
-void Lowering::FollowColumns(Plan::Output& output, const Schema& schema, bool refreshes) {
-  TableSink& sink = *output.Table();
-  const Path file =
-      ColumnRecordPath(pass_.resources.workspace.StateFolder(), pass_.flow.name(), node_.id, sink.Describe());
-  const std::vector<cursors::Cursor*> cursors = pass_.cursors.OfWrite(node_.id);
-  const std::string saved = TextIfPresent(file);
-  // The copy in a cursor outlasts the workspace's state, and goes back with an undo.
-  const auto local = ColumnRecord::Parse(saved);
-  const auto stored = cursors.empty() ? std::nullopt : ColumnRecord::Parse(cursors[0]->state.column_record);
-  const ColumnRecord before = stored.value_or(local.value_or(ColumnRecord()));
-  ColumnRecord now = IsBlank(schema) ? before : ColumnsNow(schema);
-  for (std::size_t i = 0; now.logic == before.logic && i < std::min(now.inputs.size(), before.inputs.size()); ++i) {
-    if (now.inputs[i].empty()) now.inputs[i] = before.inputs[i];  // No file has come this time.
-  }
-  RefuseLostColumns(sink, before, now);
-
+void Lowering::FollowTypes(TableSink& sink, const Schema& schema, bool refreshes, ColumnRecord& record) {
   const auto is_earlier = [&](const Plan::Output& other) { return other.sink->Describe() == sink.Describe(); };
   const bool is_first = std::none_of(plan_.outputs.begin(), plan_.outputs.end() - 1, is_earlier);
   const bool is_asked = pass_.request.refreshes && !pass_.request.mends;
   const bool may_retype =
       is_first && (refreshes || (is_asked && sink.Replaces())) && sink.request().existing != Existing::kRebuild;
-  if (sink.RetypesInPlace()) {
-    if (may_retype) sink.TakeNewTypes({});
-  } else if (may_retype || IsRunning()) {
-    now.created = local.value_or(before).created;
-    const Schema held = sink.ReadColumns();
-    for (const ColumnRename& rename : PendingRenames(held, sink.request())) {
-      if (const auto entry = now.created.extract(rename.from)) now.created[rename.to] = entry.mapped();
-    }
-    const Schema table = ColumnsToFit(held, {}, sink.request());
-    if (may_retype && now.NeedsNewTypes(schema, table)) TakeNewTypes(sink, schema, table, refreshes);
-    now.NoteCreated(schema, sink.request().existing == Existing::kRebuild ? Schema() : table);
+  if (may_retype && sink.RetypesInPlace()) sink.TakeNewTypes({});
+  if (sink.RetypesInPlace() || (!may_retype && !IsRunning())) return;
+
+  const Schema held = sink.ReadColumns();
+  for (const ColumnRename& rename : PendingRenames(held, sink.request())) {
+    if (const auto entry = record.created.extract(rename.from)) record.created[rename.to] = entry.mapped();
   }
+  const Schema table = ColumnsToFit(held, {}, sink.request());
+  if (may_retype && record.NeedsNewTypes(schema, table)) TakeNewTypes(sink, schema, table, refreshes);
+  record.NoteCreated(schema, sink.request().existing == Existing::kRebuild ? Schema() : table);
+}
+
+void Lowering::FollowColumns(Plan::Output& output, const Schema& schema, bool refreshes) {
+  TableSink& sink = *output.Table();
+  const Path folder = pass_.resources.workspace.StateFolder();
+  const Path write_file = ColumnRecordPath(folder, pass_.flow.name(), node_.id, sink.Describe());
+  const Path table_file = ColumnRecordPath(folder, "", "", sink.Describe());
+  const std::vector<cursors::Cursor*> cursors = pass_.cursors.OfWrite(node_.id);
+  // The copy in a cursor outlasts the workspace's state, and goes back with an undo.
+  std::optional<ColumnRecord> stored;
+  if (!cursors.empty()) stored = ColumnRecord::Parse(cursors[0]->state.column_record);
+  if (!stored) stored = ColumnRecord::Read(write_file);
+  const ColumnRecord before = stored.value_or(ColumnRecord());
+  ColumnRecord now = IsBlank(schema) ? before : ColumnsNow(schema);
+  for (std::size_t i = 0; now.logic == before.logic && i < std::min(now.inputs.size(), before.inputs.size()); ++i) {
+    if (now.inputs[i].empty()) now.inputs[i] = before.inputs[i];  // No file has come this time.
+  }
+  RefuseLostColumns(sink, before, now);
+  now.created = ColumnRecord::Read(table_file).value_or(before).created;
+  FollowTypes(sink, schema, refreshes, now);
   if (!IsRunning()) return;
 
+  // A rename does not wait for the next new row.
+  const bool may_rename = !sink.request().renamed.empty() && !sink.Replaces() && !refreshes && !IsBlank(schema);
+  if (may_rename && output.on_empty == OnEmpty::kSkip && !PendingRenames(sink.ReadColumns(), sink.request()).empty())
+    output.on_empty = OnEmpty::kRun;
   for (cursors::Cursor* cursor : cursors) cursor->state.column_record = now.Json();
-  output.after_commit = [&sink, now, file, saved]() mutable {
+  output.after_commit = [&sink, now, write_file, table_file]() mutable {
     if (now.LacksTableTypes()) now.NoteTableTypes(sink.ReadColumns());
-    if (now.Json() == saved) return;
-    std::error_code error;
-    std::filesystem::create_directories(file.parent_path(), error);
-    ReplaceFile(file, now.Json());
+    if (!now.created.empty()) ColumnRecord{.created = std::exchange(now.created, {})}.Save(table_file);
+    now.Save(write_file);
   };
 }
 

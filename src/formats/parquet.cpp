@@ -64,6 +64,7 @@ class ParquetSource final : public Source {
 
   std::string Describe() const override { return files_.Describe(); }
   std::vector<std::string> Warnings() const override { return warnings_; }
+  std::vector<std::string> PartialColumns() const override { return partial_columns_; }
 
   Rel Rows(Evaluator& evaluator, const Reading& reading) override {
     warnings_.clear();
@@ -71,6 +72,10 @@ class ParquetSource final : public Source {
     parts.reserve(files_.files.size());
     for (ParquetFile& file : readers_) parts.push_back(Open(file, evaluator, reading));
     Schema schema = Unite(parts);
+    partial_columns_ = ColumnNames(schema);
+    std::erase_if(partial_columns_, [&](const std::string& name) {
+      return std::ranges::all_of(parts, [&](const Rel& part) { return FindColumn(part.schema(), name).has_value(); });
+    });
     const std::size_t own_count = schema.size();
     auto declared = paths_.AppendTo(schema);
     declared.resize(schema.size());
@@ -111,6 +116,7 @@ class ParquetSource final : public Source {
   PathColumns paths_;
   std::vector<ParquetFile> readers_;
   std::vector<std::string> warnings_;
+  std::vector<std::string> partial_columns_;
 };
 
 class ParquetSink final : public FileSink {

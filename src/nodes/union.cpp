@@ -58,17 +58,8 @@ Rel Conform(NodeContext& node, const Rel& rows, const Schema& schema) {
 }
 
 Rel Lower(NodeContext& node) {
-  const auto is_incremental = [&](const NodeName& name) { return node.IsIncremental(name); };
-  const std::vector<NodeName> names = node.Get(kInputs);
-  if (const auto whole = std::ranges::find_if_not(names, is_incremental);
-      whole != names.end() && std::ranges::any_of(names, is_incremental)) {
-    node.Warn(
-        fmt::format("Unlike another input, {} is not incremental. All of its rows come on each run, and a write that "
-                    "inserts repeats them.",
-                    Excerpt(whole->text)));
-  }
   std::vector<Rel> inputs;
-  for (const NodeName& name : names) inputs.push_back(node.Input(name));
+  for (const NodeName& name : node.Get(kInputs)) inputs.push_back(node.Input(name));
   if (Tracker* tracker = node.tracker()) tracker->Unite(inputs);
   const Schema schema = Unite(inputs, node.Get(kColumns));
   for (Rel& input : inputs) input = Conform(node, input, schema);

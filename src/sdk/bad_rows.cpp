@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/digest.h"
 #include "base/error.h"
 #include "base/json_text.h"
 #include "base/spelling.h"
@@ -57,7 +58,16 @@ bool BadRows::Meet(const Schema& schema, const Batch& batch, std::span<const Fau
   return true;
 }
 
+void BadRows::PassOver(const std::vector<std::uint64_t>& hashes) { known_.emplace(hashes.begin(), hashes.end()); }
+
+std::vector<std::uint64_t> BadRows::RejectedHashes() const {
+  std::vector<std::uint64_t> hashes = hashes_;
+  std::ranges::sort(hashes);
+  return hashes;
+}
+
 void BadRows::Reject(const Schema& schema, const Batch& batch, std::span<const Fault> faults) {
+  if (known_ && known_->extract(hashes_.emplace_back(ShortDigest(RowJson(schema, batch, faults))))) return;
   std::vector<std::string> messages;
   for (const Fault& fault : faults) messages.push_back(fault.message);
   const std::string reason = Join(messages, " ");

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -46,7 +48,12 @@ class BadRows {
   // with those values as NULL. Throws if the run must fail.
   bool Meet(const Schema& schema, const Batch& batch, std::span<const Fault> faults);
 
+  // For an input that reads rows again: the rejected rows with these hashes are left out, and not reported again.
+  void PassOver(const std::vector<std::uint64_t>& hashes);
+
   // These are read once the query has ended.
+  // Of the rows rejected or passed over since PassOver, in order.
+  std::vector<std::uint64_t> RejectedHashes() const;
   std::int64_t rejected() const { return rejected_; }
   std::vector<std::string> Warnings() const;
 
@@ -67,6 +74,8 @@ class BadRows {
   std::int64_t rejected_ = 0;
   std::string first_reason_;
   std::map<std::string, Nulled> nulled_;
+  std::optional<std::multiset<std::uint64_t>> known_;
+  std::vector<std::uint64_t> hashes_;
 };
 
 }  // namespace millrace

@@ -62,6 +62,8 @@ class Source {
   virtual std::string Identity() const { return ""; }
   // Whether its columns are the fields that today's records happen to have, so that one may be absent on another day.
   virtual bool IsSparse() const { return false; }
+  // The columns that some of its files lack, as of the latest call of Rows.
+  virtual std::vector<std::string> PartialColumns() const { return {}; }
   // Null if the source cannot tell of open transactions.
   virtual CommitWatch* commit_watch() { return nullptr; }
 

@@ -69,11 +69,12 @@ class WarehouseSink final : public TableSink {
     const auto link = Open();
     const RebuildPlan plan = PlanFor(*link, rows.schema());
     const bool rebuilds = request().existing == Existing::kRebuild && !plan.keeps_table;
-    const RemoteColumns table = rebuilds ? link->Find(name_) : RenameColumns(*link);
+    RemoteColumns table = link->Find(name_);
     const auto staged = std::make_shared<StagedLoad>(
         warehouse_, *link,
         StagedLoad::Job{name_, cursors(), pre_sql_, post_sql_, rebuilds, rebuilds || table.empty(), rows.schema()});
     StagedLoad::Job& job = staged->job();
+    if (!rebuilds) staged->RenameColumns(*link, table, PendingRenames(SchemaOf(table), request()));
     job.gone_columns = plan.gone_columns;
     Load load{.transaction = staged, .warnings = plan.warnings};
     const RemoteColumns targets = job.is_whole ? StageAsNew(*link, staged->stage(), rows, evaluator, load.warnings)
@@ -116,22 +117,15 @@ class WarehouseSink final : public TableSink {
                         ? warehouse_.CreateSql(name_, DesignTable(request(), columns(), rows, evaluator, warnings),
                                                request().MatchesByKey())
                         : AdditionsSql(warehouse_, name_, FitTable(rows.schema(), held, Describe()));
-    for (const ColumnRename& rename : PendingRenames(SchemaOf(table), request()))
-      rehearsal.ddl.push_back(warehouse_.RenameColumnSql(name_, rename));
+    for (const ColumnRename& rename : PendingRenames(SchemaOf(table), request())) {
+      if (const auto place = FindColumn(SchemaOf(table), rename.from))
+        rehearsal.ddl.push_back(warehouse_.RenameColumnSql(name_, table[*place], rename.to));
+    }
     return rehearsal;
   }
 
  private:
   std::unique_ptr<Link> Open() const { return warehouse_.Open(site().environment.stop); }
-
-  // Gives the table's columns after that. The stage takes its types from them, so this cannot wait for the commit.
-  RemoteColumns RenameColumns(Link& link) const {
-    RemoteColumns table = link.Find(name_);
-    const std::vector<ColumnRename> renames = PendingRenames(SchemaOf(table), request());
-    if (renames.empty()) return table;
-    for (const ColumnRename& rename : renames) link.Execute(warehouse_.RenameColumnSql(name_, rename));
-    return link.Find(name_);
-  }
 
   RebuildPlan PlanFor(Link& link, const Schema& input) const {
     const Schema table = request().existing == Existing::kRebuild ? SchemaOf(link.Find(name_)) : Schema();

@@ -86,6 +86,14 @@ StagedLoad::~StagedLoad() {
   }
 }
 
+void StagedLoad::RenameColumns(Link& link, RemoteColumns& table, const std::vector<ColumnRename>& renames) {
+  for (const ColumnRename& rename : renames) {
+    const std::size_t place = FindColumn(SchemaOf(table), rename.from).value_or(table.size());
+    warehouse_.RenameColumn(link, PublicationFor(table), table.at(place), rename.to);
+    table = link.Find(job_.table);
+  }
+}
+
 void StagedLoad::Prepare() {
   if (job_.cursors.after.empty() || job_.cursors.refreshes) return;
   const auto link = warehouse_.Open(warehouse_.site().environment.stop);

@@ -30,6 +30,9 @@ class StagedLoad final : public Transaction {
   Job& job() { return job_; }
   const TableName& stage() const { return stage_; }
 
+  // Changes the table at once, and updates `table`, since the stage takes its types from those columns.
+  void RenameColumns(Link& link, RemoteColumns& table, const std::vector<ColumnRename>& renames);
+
   void Prepare() override;
   void Commit() override;
   std::vector<std::string> Warnings() const override { return warnings_; }

@@ -83,8 +83,13 @@ std::string Warehouse::AddColumnSql(const TableName& table, const Column& column
   return fmt::format("ALTER TABLE {} ADD COLUMN {} {}", Table(table), Name(column.name), Declaration(column));
 }
 
-std::string Warehouse::RenameColumnSql(const TableName& table, const ColumnRename& rename) const {
-  return fmt::format("ALTER TABLE {} RENAME COLUMN {} TO {}", Table(table), Name(rename.from), Name(rename.to));
+std::string Warehouse::RenameColumnSql(const TableName& table, const RemoteColumn& column, const std::string& name) {
+  return fmt::format("ALTER TABLE {} RENAME COLUMN {} TO {}", Table(table), Name(column.column.name), Name(name));
+}
+
+void Warehouse::RenameColumn(Link& link, const Publication& publication, const RemoteColumn& column,
+                             const std::string& name) {
+  link.Execute(RenameColumnSql(publication.name, column, name));
 }
 
 std::string Warehouse::RenameSql(const TableName& from, const TableName& to) const {

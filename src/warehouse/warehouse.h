@@ -80,7 +80,10 @@ class Warehouse : public Connection, public sqldb::Dialect {
   // Gives the publication's table these columns' types. Only those that are marked as inferred ever are.
   virtual Statements WidenSql(const Publication& /*publication*/, const Schema& /*columns*/) { return {}; }
   virtual std::string RenameSql(const TableName& from, const TableName& to) const;
-  virtual std::string RenameColumnSql(const TableName& table, const ColumnRename& rename) const;
+  virtual std::string RenameColumnSql(const TableName& table, const RemoteColumn& column, const std::string& name);
+  // Gives that column of the publication's table the new `name`.
+  virtual void RenameColumn(Link& link, const Publication& publication, const RemoteColumn& column,
+                            const std::string& name);
   virtual std::string DropSql(const TableName& table) const { return "DROP TABLE " + Table(table); }
   // `stage` takes the place of `table`, which is dropped by way of the name `former`.
   virtual Statements SwapSql(const TableName& stage, const TableName& table, const TableName& former) const;

@@ -71,6 +71,13 @@ class AthenaConnection final : public trino::TrinoSql {
     return fmt::format("ALTER TABLE {} ADD COLUMNS ({} {})", DdlTable(table), DdlName(column.name),
                        Declaration(column));
   }
+  std::string RenameColumnSql(const TableName& table, const warehouse::RemoteColumn& column,
+                              const std::string& name) override {
+    std::string type = column.declared == "real" ? "float" : Declaration(column.column);
+    if (column.declared == "integer") type = "int";
+    return fmt::format("ALTER TABLE {} CHANGE COLUMN {} {} {}", DdlTable(table), DdlName(column.column.name),
+                       DdlName(name), type);
+  }
   std::string RenameSql(const TableName& from, const TableName& to) const override {
     return fmt::format("ALTER TABLE {} RENAME TO {}", DdlTable(from), DdlTable(to));
   }

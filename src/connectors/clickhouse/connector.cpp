@@ -128,6 +128,32 @@ class ClickhouseConnection final : public warehouse::Warehouse {
     return statements;
   }
 
+  // An old server has no RENAME COLUMN, so the rows are copied into a table that takes this one's place.
+  void RenameColumn(warehouse::Link& link, const Publication& publication, const warehouse::RemoteColumn& column,
+                    const std::string& name) override {
+    if (IsModern()) return Warehouse::RenameColumn(link, publication, column, name);
+    RequireCopyable(link, publication.name);
+    const std::string next = Table(publication.spare);
+    const std::string former = Name(column.column.name);
+    const std::vector<std::string> names = ColumnNames(warehouse::SchemaOf(publication.table_columns));
+    std::vector<std::string> new_names = names;
+    std::ranges::replace(new_names, column.column.name, name);
+    const auto described =
+        link.Query(fmt::format("SELECT comment, default_expression FROM system.columns WHERE database = {} AND table = "
+                               "{} AND name = {}",
+                               publication.name.schema.empty() ? "currentDatabase()" : Text(publication.name.schema),
+                               Text(publication.name.name), Text(column.column.name)))
+            .at(0);
+    const std::string definition = column.declared + (described[1].empty() ? "" : " DEFAULT " + described[1]);
+    warehouse::ExecuteAll(
+        link, {fmt::format("CREATE TABLE {} AS {}", next, publication.table),
+               fmt::format("ALTER TABLE {} ADD COLUMN {} {} AFTER {}", next, Name(name), definition, former),
+               fmt::format("ALTER TABLE {} COMMENT COLUMN {} {}", next, Name(name), Text(described[0])),
+               fmt::format("ALTER TABLE {} DROP COLUMN {}", next, former),
+               fmt::format("{} SELECT {} FROM {}", InsertSql(next, new_names), Names(names), publication.table)});
+    warehouse::ExecuteAll(link, SwapSql(publication.spare, publication.name, publication.former));
+  }
+
   std::string RenameSql(const TableName& from, const TableName& to) const override {
     return fmt::format("RENAME TABLE {} TO {}", Table(from), Table(to));
   }

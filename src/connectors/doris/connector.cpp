@@ -104,9 +104,10 @@ class DorisConnection final : public warehouse::Warehouse {
   std::string RenameSql(const TableName& from, const TableName& to) const override {
     return fmt::format("ALTER TABLE {} RENAME {}", Table(from), Name(to.name));
   }
-  std::string RenameColumnSql(const TableName& table, const ColumnRename& rename) const override {
-    if (!is_doris_) return Warehouse::RenameColumnSql(table, rename);
-    return fmt::format("ALTER TABLE {} RENAME COLUMN {} {}", Table(table), Name(rename.from), Name(rename.to));
+  std::string RenameColumnSql(const TableName& table, const warehouse::RemoteColumn& column,
+                              const std::string& name) override {
+    if (!is_doris_) return Warehouse::RenameColumnSql(table, column, name);
+    return fmt::format("ALTER TABLE {} RENAME COLUMN {} {}", Table(table), Name(column.column.name), Name(name));
   }
   Statements SwapSql(const TableName& stage, const TableName& table, const TableName& /*former*/) const override {
     if (!is_doris_) return {fmt::format("ALTER TABLE {} SWAP WITH {}", Table(table), Name(stage.name)), DropSql(stage)};

@@ -128,9 +128,11 @@ class OdbcConnection final : public warehouse::Warehouse {
   std::string AddColumnSql(const TableName& table, const Column& column) override {
     return Filled(profile_.add_column, Table(table), Name(column.name) + " " + Declaration(column));
   }
-  std::string RenameColumnSql(const TableName& table, const ColumnRename& rename) const override {
-    return Filled(profile_.rename_column, Table(table), Name(rename.from), Name(rename.to),
-                  Text(Table(table) + "." + Name(rename.from)), Text(rename.to));
+  std::string RenameColumnSql(const TableName& table, const warehouse::RemoteColumn& column,
+                              const std::string& name) override {
+    const std::string former = Name(column.column.name);
+    return Filled(profile_.rename_column, Table(table), former, Name(name), Text(Table(table) + "." + former),
+                  Text(name));
   }
 
   std::string RenameSql(const TableName& from, const TableName& to) const override {

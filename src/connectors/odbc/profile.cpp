@@ -245,6 +245,7 @@ Profile Hana() {
           .add_column = "ALTER TABLE {} ADD ({})",
           .stage = "CREATE COLUMN TABLE {0} AS (SELECT {1} FROM {2}) WITH NO DATA",
           .rename = "RENAME TABLE {0} TO {1}",
+          .rename_column = "RENAME COLUMN {0}.{1} TO {2}",
           .schema_query = "SELECT CURRENT_SCHEMA FROM DUMMY"};
 }
 
@@ -273,6 +274,7 @@ Profile SybaseIq() {
       .add_column = "ALTER TABLE {} ADD {}",
       .stage = "SELECT {1} INTO {0} FROM {2} WHERE 1 = 0",
       .rename = "ALTER TABLE {0} RENAME {1}",
+      .rename_column = "ALTER TABLE {0} RENAME {1} TO {2}",
       .schema_query = "SELECT CURRENT USER",
       .set_up = {"SET TEMPORARY OPTION allow_nulls_by_default = 'On'", "SET TEMPORARY OPTION string_rtruncation = 'On'",
                  "SET TEMPORARY OPTION quoted_identifier = 'On'"}};
