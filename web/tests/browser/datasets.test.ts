@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { postgres, serve } from "../server";
-import { box, choose, dialog, group, openTab, pick, press, row, see, signIn, type } from "./browser";
+import { box, choose, dialog, openTab, pick, press, row, see, signIn, type } from "./browser";
 
 test("a new dataset asks before it takes a table, offers keys and a cursor, and shows what a save finds", async () => {
   const { url, sql } = await postgres();
@@ -23,9 +23,9 @@ test("a new dataset asks before it takes a table, offers keys and a cursor, and 
   await see(row(page, "memo"), "text");
 
   await openTab(page, "Update settings");
-  await pick(page, "Keys", /^id/);
+  await pick(page, "Update by keys", /^id/);
   await see(page, "New rows of source");
-  await pick(group(page, "Incremental"), "Columns", /^id/);
+  await pick(page, "Cursor columns", /^id/);
   await press(page, "Update now");
   await expect.poll(() => server.read("flows/orders.yaml")).toMatch(/incremental:[^]*id[^]*keys:/);
   await expect.poll(() => server.millrace("mart", "list")).toContain("orders");
