@@ -1,6 +1,7 @@
 #include "sqldb/merge.h"
 
 #include <algorithm>
+#include <span>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -10,6 +11,17 @@ namespace millrace::sqldb {
 namespace {
 
 using Names = std::vector<std::string>;
+
+// For keys that the table finds equal: whether `t` and `s` spell a text among them otherwise. Empty if they have no
+// text.
+std::string KeyIsSpelledOtherwise(const Dialect& dialect, const Schema& key) {
+  Names tests;
+  for (const Column& column : key) {
+    const std::string name = dialect.Name(column.name);
+    if (column.type.kind == Kind::kText) tests.push_back(dialect.Differs("t." + name, "s." + name, column.type));
+  }
+  return tests.empty() ? "" : "(" + Join(tests, " OR ") + ")";
+}
 
 // A load's rows in a stage, one for each key.
 class StagedRows {
@@ -95,16 +107,30 @@ class StagedRows {
                                 merge_.table.OwnRowsSql(), Matching(condition)));
   }
 
+  // A row whose key was spelled anew has been deleted by now, so any such match is another row of the source.
+  void RefuseTwinKeys() const {
+    const std::string differs = KeyIsSpelledOtherwise(dialect_, Pick(columns_, merge_.columns.keys));
+    if (differs.empty()) return;
+    const std::string query =
+        fmt::format("SELECT {}, {} FROM {} AS s JOIN {} AS t ON {} LIMIT 1", dialect_.Names(keys_, "s."),
+                    dialect_.Names(keys_, "t."), stage_->Sql(), merge_.table.OwnRowsSql(), Matching(differs));
+    const TextRows twins = merge_.database.Query(query);
+    if (!twins.empty()) RefuseTwinKey(DescribeKey(twins[0]), DescribeKey(std::span(twins[0]).subspan(keys_.size())));
+  }
+
  private:
   std::string Matching(const std::string& condition) const {
     return dialect_.SameKey(keys_) + (condition.empty() ? "" : " AND " + condition);
   }
 
   std::string FirstKey(const std::string& query) const {
+    const TextRows rows = merge_.database.Query(query + " LIMIT 1");
+    return rows.empty() ? "" : DescribeKey(rows[0]);
+  }
+
+  std::string DescribeKey(std::span<const std::string> values) const {
     Names parts;
-    for (const Names& row : merge_.database.Query(query + " LIMIT 1")) {
-      for (std::size_t i = 0; i < keys_.size(); ++i) parts.push_back(Printable(keys_[i]) + " = " + Excerpt(row[i]));
-    }
+    for (std::size_t i = 0; i < keys_.size(); ++i) parts.push_back(Printable(keys_[i]) + " = " + Excerpt(values[i]));
     return Join(parts);
   }
 
@@ -157,6 +183,7 @@ std::vector<std::size_t> ChangeableColumns(const Merge& merge, const StagedRows&
 
 std::int64_t Upsert(const Merge& merge, const Rel& rows, Evaluator& evaluator, Delegation* delegation) {
   const StagedRows staged(merge, rows, evaluator, delegation);
+  if (merge.columns.captured == Captured::kChanges) staged.RefuseTwinKeys();
   if (merge.erases_others) staged.DeleteUnmatched();
   const std::vector<std::size_t> places = ChangeableColumns(merge, staged, merge.input.size());
   if (staged.UpsertOnConflict(places)) return staged.row_count();
@@ -184,8 +211,15 @@ std::unique_ptr<SqlTable> StageKeys(const Merge& merge, const Rel& keys, Evaluat
 
 void EraseKeys(const Merge& merge, const Rel& keys, Evaluator& evaluator) {
   const auto stage = StageKeys(merge, keys, evaluator);
-  const Names names = Pick(ColumnNames(merge.table.Columns(merge.input)), Pick(merge.places, merge.columns.keys));
-  merge.database.Execute(merge.database.dialect().DeleteKeysSql(merge.table.OwnRowsSql(), stage->Sql(), names));
+  const Dialect& dialect = merge.database.dialect();
+  const Schema key = Pick(merge.table.Columns(merge.input), Pick(merge.places, merge.columns.keys));
+  const Names names = ColumnNames(key);
+  const std::string differs = KeyIsSpelledOtherwise(dialect, key);
+  // Such a key never reached the table, and must not delete the row that it resembles.
+  if (merge.columns.captured == Captured::kChanges && !differs.empty())
+    merge.database.Execute(
+        dialect.DeleteSql(stage->Sql(), merge.table.OwnRowsSql(), dialect.SameKey(names) + " AND " + differs));
+  merge.database.Execute(dialect.DeleteKeysSql(merge.table.OwnRowsSql(), stage->Sql(), names));
 }
 
 std::int64_t KeepHistory(const Merge& merge, const Rel& rows, Evaluator& evaluator) {

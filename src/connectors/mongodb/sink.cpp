@@ -7,6 +7,7 @@
 #include "connectors/mongodb/rename.h"
 #include "connectors/mongodb/source.h"
 #include "connectors/mongodb/stage.h"
+#include "connectors/mongodb/twin_keys.h"
 #include "sdk/column_changes.h"
 #include "sdk/keyed_rows.h"
 #include "sdk/table_design.h"
@@ -123,6 +124,8 @@ class CollectionSink final : public TableSink {
 
     const std::optional<Rel> erased = is_whole ? std::nullopt : erasure().keys;
     if (erased) StageErased(client, staged->ClaimErased(), *erased, fit, evaluator);
+    if (!is_whole && columns().captured == Captured::kChanges)
+      SpareTwinKeys(client, *target, keys, staged->stage(), erased ? staged->ClaimErased() : "");
 
     if (!is_whole) RenameFields(client, name_, renames);
 
@@ -227,6 +230,7 @@ class CollectionSink final : public TableSink {
       if (!indexes.empty()) client.Write(Bson("createIndexes", stage).Add("indexes", indexes));
     } catch (const ServerError& error) {
       if (error.code != ServerError::kDuplicateKey) throw;
+      if (columns().captured != Captured::kNothing) RefuseRepeatedKey(error.RepeatedKey(), columns());
       const bool may_choose = request().mode == Mode::kUpsert && !columns().latest_by;
       throw Error(ErrorKind::kFailed, "Two input rows have the key {}.{}", error.RepeatedKey(),
                   may_choose ? " Set 'latest_by' to the column whose greatest value wins." : "");
