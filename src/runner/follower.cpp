@@ -94,6 +94,27 @@ class Follower {
     Evaluation evaluation;
   };
 
+  // What one session of following does between its batches.
+  struct Chores {
+    Chores(Opened& opened, Micros pace)
+        : clocks(ClockInterval(pace), 10, ClockInterval(pace)),
+          plain_files(StateOfPlainFiles(opened.evaluation)),
+          settings(MeaningOf(opened.workspace)) {}
+
+    // How often a flow that computes with the time of day takes a snapshot.
+    static Micros ClockInterval(Micros pace) {
+      return std::max(pace, std::clamp(200 * pace, kMicrosPerSecond, 900 * kMicrosPerSecond));
+    }
+
+    Chore looks{5 * kMicrosPerSecond, 20, 0};
+    Chore saves{10 * kMicrosPerSecond, 20, 2 * kMicrosPerSecond};
+    Chore rereads{60 * kMicrosPerSecond, 10, 60 * kMicrosPerSecond};
+    Chore watches{kMicrosPerSecond / 2, 50, 0};
+    Chore clocks;
+    SettledChange plain_files;
+    SettledChange settings;
+  };
+
   void Log(const std::string& line) const { first_.environment().log(line); }
 
   void BackOff(const Error& error) {
@@ -147,6 +168,9 @@ class Follower {
     try {
       Play(evaluation, round, part);
     } catch (const std::exception&) {
+      // The batch that a stop cuts short is left for the next run, and says nothing of those before it.
+      if (request_.follows && stop_.stop_requested())
+        std::erase_if(part.nodes, [](const NodeRecord& node) { return node.status != Status::kSuccess; });
       AddUp(part, false);
       throw;
     }
@@ -274,29 +298,11 @@ class Follower {
     changes::Capture& capture = evaluation.capture();
     std::optional<Gauge::Probing> probing;
     if (gauge_) probing.emplace(*gauge_, [&] { return capture.Oldest(); });
-    SettledChange plain_files(request_.follows ? StateOfPlainFiles(evaluation) : "");
-    SettledChange settings(MeaningOf(opened.workspace));
-    Begin(opened, capture);
-    const auto renew = [&] {
-      evaluation.Renew();
-      ThrowIfAny(evaluation.Check({.targets = all.targets, .writes = true}).problems);
-      batch_count_ = 0;
-    };
     const Micros pace = interval_.value_or(capture.WritesFiles() ? kPollInterval : kBatchInterval);
-    Chore looks(5 * kMicrosPerSecond, 20, 0);
-    Chore saves(10 * kMicrosPerSecond, 20, 2 * kMicrosPerSecond);
-    Chore rereads(60 * kMicrosPerSecond, 10, 60 * kMicrosPerSecond);
-    Chore watches(kMicrosPerSecond / 2, 50, 0);
-    const Micros clock_interval = std::max(pace, std::clamp(200 * pace, kMicrosPerSecond, 900 * kMicrosPerSecond));
-    Chore clocks(clock_interval, 10, clock_interval);
-    const auto reread = [&] {
-      if (!capture.RereadPlainInputs()) return;
-      evaluation.MoveClock();
-      renew();
-      Step(evaluation, capture);
-    };
+    Chores chores(opened, pace);
+    Begin(opened, capture);
     for (const Micros opened_at = Now(); Now() - opened_at < kSessionLength || !request_.follows;) {
-      if (batch_count_ >= kBatchesPerEngine) renew();
+      if (batch_count_ >= kBatchesPerEngine) Renew(evaluation, all);
       if (capture.IsSnapshotDue()) Snapshot(evaluation, capture);
       const Micros start = Now();
       const bool is_backlog = Step(evaluation, capture);
@@ -306,30 +312,49 @@ class Follower {
         return true;
       }
       if (!request_.follows || capture.IsSnapshotDue()) continue;
-      saves.DoIfDue([&] {
-        is_committing_ = true;
-        capture.SavePositions();
-        is_committing_ = false;
-        has_advanced_ = true;
-      });
-      looks.DoIfDue([&] {
-        capture.LookAtTables();
-        LookForNewNodes(opened);
-        gauge_->SetRetained(capture.RetainedBytes());
-      });
-      watches.DoIfDue([&] {
-        LookAtDependencies(opened, settings);
-        if (plain_files.Look(StateOfPlainFiles(evaluation))) reread();
-      });
-      rereads.DoIfDue(reread);
-      clocks.DoIfDue([&] {
-        evaluation.MoveClock();
-        if (capture.CatchUpWithClock()) Snapshot(evaluation, capture);
-      });
+      DoChores(opened, all, chores);
       if (polls) polls_.DoIfDue([&] { LoadPlainOutputs(); });
       if (!is_backlog) Pause(has_loaded_ ? start + pace - Now() : kBatchInterval / 5, stop_);
     }
     return false;
+  }
+
+  void Renew(Evaluation& evaluation, const PlanRequest& all) {
+    evaluation.Renew();
+    ThrowIfAny(evaluation.Check({.targets = all.targets, .writes = true}).problems);
+    batch_count_ = 0;
+  }
+
+  void DoChores(Opened& opened, const PlanRequest& all, Chores& chores) {
+    Evaluation& evaluation = opened.evaluation;
+    changes::Capture& capture = evaluation.capture();
+    const auto reread = [&] {
+      if (!capture.RereadPlainInputs()) return;
+      evaluation.MoveClock();
+      Renew(evaluation, all);
+      Step(evaluation, capture);
+    };
+    chores.saves.DoIfDue([&] {
+      is_committing_ = true;
+      capture.SavePositions();
+      is_committing_ = false;
+      has_advanced_ = true;
+    });
+    chores.looks.DoIfDue([&] {
+      capture.LookAtTables();
+      LookForNewNodes(opened);
+      gauge_->SetRetained(capture.RetainedBytes());
+    });
+    chores.watches.DoIfDue([&] {
+      LookAtDependencies(opened, chores.settings);
+      if (chores.plain_files.Look(StateOfPlainFiles(evaluation))) reread();
+    });
+    // A batch that was read again may have called for a snapshot, which comes first.
+    if (!capture.IsSnapshotDue()) chores.rereads.DoIfDue(reread);
+    chores.clocks.DoIfDue([&] {
+      evaluation.MoveClock();
+      if (capture.CatchUpWithClock()) Snapshot(evaluation, capture);
+    });
   }
 
   // Throws TablesChanged if the flow's rows are no longer what its snapshot made of them.

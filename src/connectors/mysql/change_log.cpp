@@ -31,6 +31,7 @@ std::uint64_t BeginningOf(const Site& site, const std::string& file) {
 }
 
 ServerTraits TraitsOf(const Site& site, Session& session) {
+  if (session.is_mysql_5()) RefuseCapture("connection " + Excerpt(site.name), {"MySQL 8.0 or later"});
   std::map<std::string, std::string> settings;
   for (const auto& row :
        session.Query("SHOW GLOBAL VARIABLES WHERE Variable_name IN ('log_bin', 'binlog_format', 'binlog_row_image', "
