@@ -114,8 +114,8 @@ export function ScheduleForm({ value, onChange, problems = [], isOfGroup }: Prop
         </div>
         {!isOfGroup && (
           <div>
-            {part(t("Alerts"), ["alert"])}
             <MailServerNote alert={asDict(schedule.get("alert"))} />
+            {part(t("Alerts"), ["alert"])}
           </div>
         )}
       </div>

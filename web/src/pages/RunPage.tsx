@@ -63,6 +63,7 @@ function RateChart({ live: { samples, report, isLive } }: { live: LiveRun }) {
 function NodeTimes({ live: { report, rowsByNode } }: { live: LiveRun }) {
   const outcomes = new Map(Object.entries(report?.nodes ?? {}));
   const rows = [...new Set([...outcomes.keys(), ...rowsByNode.keys()])].map((id) => ({ id, ...outcomes.get(id) }));
+  if (rows.length === 0) return null;
   const longest = Math.max(...rows.map((it) => it.seconds ?? 0));
   return (
     <Section title={t("Time per node")}>

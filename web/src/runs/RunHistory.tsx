@@ -1,4 +1,4 @@
-import { Select, Text } from "@mantine/core";
+import { Select, Text, useMatches } from "@mantine/core";
 import { IconHistory } from "@tabler/icons-react";
 import { useApi, WATCHED } from "../api/queries";
 import type { Run } from "../api/types";
@@ -35,8 +35,10 @@ export function causeOf({ cause, user, attempt }: Run): string {
 }
 
 export function Clamped({ text }: { text: string | null | undefined }) {
+  // On a phone, nothing can be pointed at to read the rest.
+  const lines = useMatches({ base: 4, sm: 1 }, { getInitialValueInEffect: false });
   return (
-    <Text size="xs" lh="20px" c="dimmed" lineClamp={1} title={text ?? undefined} className="message">
+    <Text size="xs" lh="20px" c="dimmed" lineClamp={lines} title={text ?? undefined} className="message">
       {text}
     </Text>
   );
