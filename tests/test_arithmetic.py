@@ -79,6 +79,7 @@ def test_a_query_keeps_its_names_and_groups(ws):
 def test_an_average_is_the_nearest_double(ws):
     chance = random.Random(1)
     groups = [[number(chance, 30, 7) for _ in range(chance.randint(1, 7))] for _ in range(400)]
+    groups.append(["9007199254740993.0000001", "9007199254740993"])  # Rounding twice gives the double below.
     lines = "".join(f"{key},x,{value}\n" for key, group in enumerate(groups) for value in group)
     src = node("file", path=ws.write("a.csv", "k,c,v\n" + lines), types={"v": "decimal(30,7)"})
     expected = [(key, float(sum(map(Fraction, group)) / len(group))) for key, group in enumerate(groups)]

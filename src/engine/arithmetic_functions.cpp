@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <optional>
+#include <vector>
 
 #include "base/arithmetic.h"
 #include "engine/functions.h"
@@ -62,24 +62,49 @@ class NumberColumn {
   int scale_ = 0;
 };
 
-// Sets each row to what `compute` gives for the call's two arguments, or to NULL where either is.
+// Sets each row to what `compute` gives for it, which is nothing for NULL.
 template <typename Result, typename Compute>
-void ForEachPair(duckdb_data_chunk input, duckdb_vector output, const Compute& compute) {
-  const NumberColumn first(duckdb_data_chunk_get_vector(input, 0));
-  const NumberColumn second(duckdb_data_chunk_get_vector(input, 1));
+void ForEachRow(duckdb_data_chunk input, duckdb_vector output, const Compute& compute) {
   const std::size_t count = duckdb_data_chunk_get_size(input);
   auto* results = static_cast<Result*>(duckdb_vector_get_data(output));
   if (std::uint64_t* validity = duckdb_vector_get_validity(output))
     std::fill_n(validity, (count + 63) / 64, UINT64_MAX);
   for (std::size_t row = 0; row < count; ++row) {
-    const bool has_both = !first.IsNull(row) && !second.IsNull(row);
-    if (const std::optional<Result> result = has_both ? compute(first, second, row) : std::nullopt) {
+    if (const std::optional<Result> result = compute(row)) {
       results[row] = *result;
     } else {
       duckdb_vector_ensure_validity_writable(output);
       duckdb_validity_set_row_invalid(duckdb_vector_get_validity(output), row);
     }
   }
+}
+
+// Sets each row to what `compute` gives for the call's two arguments, or to NULL where either is.
+template <typename Result, typename Compute>
+void ForEachPair(duckdb_data_chunk input, duckdb_vector output, const Compute& compute) {
+  const NumberColumn first(duckdb_data_chunk_get_vector(input, 0));
+  const NumberColumn second(duckdb_data_chunk_get_vector(input, 1));
+  ForEachRow<Result>(input, output, [&](std::size_t row) {
+    return first.IsNull(row) || second.IsNull(row) ? std::nullopt : compute(first, second, row);
+  });
+}
+
+void MeanOfList(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output) {
+  duckdb_vector vector = duckdb_data_chunk_get_vector(input, 0);
+  const NumberColumn lists(vector);
+  const NumberColumn numbers(duckdb_list_vector_get_child(vector));
+  ForEachRow<double>(input, output, [&](std::size_t row) {
+    const Elements elements = lists.IsNull(row) ? Elements() : lists.At<Elements>(row);
+    Int128 sum = 0;
+    std::int64_t count = 0;
+    for (std::size_t i = elements.first; i < elements.first + elements.count; ++i) {
+      if (numbers.IsNull(i)) continue;
+      if (__builtin_add_overflow(sum, numbers.Digits(i), &sum))
+        duckdb_scalar_function_set_error(info, "The sum for an average has more than 38 digits.");
+      ++count;
+    }
+    return count == 0 ? std::nullopt : std::optional(NearestQuotient(sum, numbers.scale(), count, 0));
+  });
 }
 
 void Divide(duckdb_function_info /*info*/, duckdb_data_chunk input, duckdb_vector output) {
@@ -99,13 +124,23 @@ duckdb_type ArgumentTypeId(duckdb_bind_info info, idx_t place) {
   return duckdb_get_type_id(ArgumentType(info, place).get());
 }
 
+bool IsExact(duckdb_type id) {
+  return (id >= DUCKDB_TYPE_TINYINT && id <= DUCKDB_TYPE_UBIGINT) || id == DUCKDB_TYPE_HUGEINT ||
+         id == DUCKDB_TYPE_DECIMAL;
+}
+
 void RequireNumbers(duckdb_bind_info info) {
   for (const idx_t place : {0U, 1U}) {
     const duckdb_type id = ArgumentTypeId(info, place);
-    const bool is_integer = (id >= DUCKDB_TYPE_TINYINT && id <= DUCKDB_TYPE_UBIGINT) || id == DUCKDB_TYPE_HUGEINT;
-    if (!is_integer && id != DUCKDB_TYPE_DECIMAL && id != DUCKDB_TYPE_DOUBLE)
-      duckdb_scalar_function_bind_set_error(info, "It takes numbers.");
+    if (!IsExact(id) && id != DUCKDB_TYPE_DOUBLE) duckdb_scalar_function_bind_set_error(info, "It takes numbers.");
   }
+}
+
+void RequireExactList(duckdb_bind_info info) {
+  const LogicalType list = ArgumentType(info, 0);
+  if (duckdb_get_type_id(list.get()) != DUCKDB_TYPE_LIST ||
+      !IsExact(duckdb_get_type_id(LogicalType(duckdb_list_type_child_type(list.get())).get())))
+    duckdb_scalar_function_bind_set_error(info, "It takes a list of exact numbers.");
 }
 
 void RequireDecimal(duckdb_bind_info info) {
@@ -130,7 +165,7 @@ void RoundFloat(duckdb_function_info /*info*/, duckdb_data_chunk input, duckdb_v
 }
 
 // Unlike our other functions these have no effects, so the engine may fold them and move filters past them.
-void RegisterPure(Session& session, const char* name, std::array<duckdb_type, 2> arguments, duckdb_type result,
+void RegisterPure(Session& session, const char* name, const std::vector<duckdb_type>& arguments, duckdb_type result,
                   duckdb_scalar_function_t body, duckdb_scalar_function_bind_t check = nullptr) {
   const ScalarFunction function(duckdb_create_scalar_function());
   duckdb_scalar_function_set_name(function.get(), name);
@@ -158,9 +193,10 @@ LogicalType ArgumentType(duckdb_bind_info info, idx_t place) {
 }
 
 void RegisterArithmetic(Session& session) {
-  constexpr std::array kAnyTwo{DUCKDB_TYPE_ANY, DUCKDB_TYPE_ANY};
-  RegisterPure(session, kExactDivision, kAnyTwo, DUCKDB_TYPE_DOUBLE, Divide, RequireNumbers);
-  RegisterPure(session, kDecimalDivision, kAnyTwo, DUCKDB_TYPE_DOUBLE, Divide, RequireDecimal);
+  const std::vector any_two{DUCKDB_TYPE_ANY, DUCKDB_TYPE_ANY};
+  RegisterPure(session, kExactDivision, any_two, DUCKDB_TYPE_DOUBLE, Divide, RequireNumbers);
+  RegisterPure(session, kDecimalDivision, any_two, DUCKDB_TYPE_DOUBLE, Divide, RequireDecimal);
+  RegisterPure(session, kMeanOfList, {DUCKDB_TYPE_ANY}, DUCKDB_TYPE_DOUBLE, MeanOfList, RequireExactList);
   RegisterPure(session, kRoundToEven, {DUCKDB_TYPE_DOUBLE, DUCKDB_TYPE_INTEGER}, DUCKDB_TYPE_DOUBLE,
                RoundDouble<RoundingRule::kHalfToEven>);
   ReplaceRounding<RoundingRule::kHalfAwayFromZero>(session, "round");

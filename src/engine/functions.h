@@ -41,6 +41,7 @@ void Register(Session& session, const ScalarFunction& function);
 
 // Like kExactDivision, but it binds only if a side is a decimal, which is where `//` means `/`.
 inline constexpr const char* kDecimalDivision = "millrace_divide_decimals";
+inline constexpr const char* kMeanOfList = "millrace_mean";
 inline constexpr const char* kRoundToEven = "millrace_round_even";
 // Those functions, and base/arithmetic's rounding in place of DuckDB's `round` and `trunc` of doubles.
 void RegisterArithmetic(Session& session);

@@ -25,15 +25,16 @@ Syntax Renamed(Syntax call, const std::string& name) {
   return call;
 }
 
-// An average keeps its DISTINCT, FILTER and OVER on both the sum and the count.
-Syntax ExactForm(const Syntax& call) {
+// An average keeps its DISTINCT, FILTER and OVER on both the sum and the count. A PIVOT takes only one aggregate.
+Syntax ExactForm(const Syntax& call, bool is_in_pivot) {
   const std::string name = call["function_name"];
   if (name == "/") return Renamed(call, kExactDivision);
   if (name == "//" || name == "divide") return Renamed(call, kDecimalDivision);
   if (name == "fdiv") return CallSyntax("floor", {Renamed(call, kExactDivision)});
   if (name.starts_with("round")) return Renamed(call, kRoundToEven);
-  const std::string prefix = name == "list_avg" ? "list_" : "";
-  return CallSyntax(kExactDivision, {Renamed(call, prefix + "sum"), Renamed(call, prefix + "count")});
+  if (name == "list_avg") return Renamed(call, kMeanOfList);
+  if (is_in_pivot) return CallSyntax(kMeanOfList, {Renamed(call, "list")});
+  return CallSyntax(kExactDivision, {Renamed(call, "sum"), Renamed(call, "count")});
 }
 
 // A text that is the same for calls that the binder may have to find equal, as in a select list and its GROUP BY.
@@ -47,13 +48,15 @@ void AppendLikeness(const Syntax& node, std::string& out) {
 }
 
 // Replaces the calls whose likeness `is_chosen`.
-void ReplaceQuotients(Syntax& node, const std::function<bool(const std::string&)>& is_chosen) {
+void ReplaceQuotients(Syntax& node, const std::function<bool(const std::string&)>& is_chosen,
+                      bool is_in_pivot = false) {
   if (!node.is_structured()) return;
   std::string likeness;
   if (IsQuotient(node)) AppendLikeness(node, likeness);
-  for (Syntax& child : node) ReplaceQuotients(child, is_chosen);
+  for (const auto& part : node.items())
+    ReplaceQuotients(part.value(), is_chosen, is_in_pivot || part.key() == "aggregates");
   if (likeness.empty() || !is_chosen(likeness)) return;
-  Syntax exact = ExactForm(node);
+  Syntax exact = ExactForm(node, is_in_pivot);
   exact["alias"] = node["alias"];
   node = std::move(exact);
 }
