@@ -32,7 +32,7 @@ test("a new dataset asks before it takes a table, offers keys and a cursor, and 
 
   sql("alter table s drop memo");
   await type(box(page, "Group"), "sales", "Enter");
-  await page.keyboard.press("Control+S");
+  await press(page, "Save");
   await see(dialog(page), "This affects the flow reader");
   await see(dialog(page), /No column 'memo'/);
   expect(server.read("flows/orders.yaml")).toContain("memo");
