@@ -22,7 +22,7 @@ Json ToJson(const RunRecord& run) {
             {"nodes", nodes},
             {"warnings", RemarksJson(run.warnings)}};
   if (run.undone) json["undone"] = InstantText(*run.undone);
-  if (run.error) json["error"] = RemarkJson(*run.error);
+  if (run.error) json["error"] = FailureJson(run);
   return json;
 }
 

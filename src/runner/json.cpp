@@ -27,4 +27,13 @@ Json ProblemsJson(const std::vector<Problem>& problems) {
   return list;
 }
 
+Json FailureJson(const RunRecord& run) {
+  if (!run.error) return nullptr;
+  std::vector<Problem> problems = run.problems;
+  if (problems.empty()) problems.push_back({.message = run.error->message, .node = run.error->node});
+  Json json = RemarkJson(*run.error);
+  json.update({{"setting", TextOrNull(problems[0].setting)}, {"problems", ProblemsJson(problems)}});
+  return json;
+}
+
 }  // namespace millrace

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "flow/problem.h"
+#include "store/run_record.h"
 
 // The JSON that the command line and the API share.
 namespace millrace {
@@ -17,5 +18,7 @@ Json TextOrNull(const std::string& text);
 Json RemarkJson(const Remark& remark);
 Json RemarksJson(const std::vector<Remark>& remarks);
 Json ProblemsJson(const std::vector<Problem>& problems);
+// The whole text of a run's error, and each of its problems with the place and the message apart. Null with no error.
+Json FailureJson(const RunRecord& run);
 
 }  // namespace millrace

@@ -24,6 +24,7 @@ void NoteFailure(RunOutcome& outcome, const std::exception& failure) {
   outcome.failure = error != nullptr ? error->kind() : ErrorKind::kFailed;
   outcome.record.status = outcome.failure == ErrorKind::kCancelled ? Status::kCancelled : Status::kFailed;
   outcome.record.error = RemarkOn(failure);
+  if (const auto* problems = dynamic_cast<const Problems*>(&failure)) outcome.record.problems = problems->list();
   for (NodeRecord& node : outcome.record.nodes) {
     if (node.status == Status::kFailed) node.status = outcome.record.status;  // No node is to blame for a cancel.
   }

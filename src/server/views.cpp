@@ -27,7 +27,7 @@ std::map<std::string, std::string> NamedTypes() {
       cause: (command|manual|schedule|catch_up|after|upstream|follow), user: string?, node: string?, params: [string],
       full_refresh: boolean, force: boolean, priority: (high|medium|low), attempt: integer, missed: integer, missed_from: time?,
       update: integer?, logical_time: time?, queued: time, started: time?, finished: time?, waited_seconds: number?,
-      seconds: number?, undone: time?, flow_deleted: boolean, error: Remark?)";
+      seconds: number?, undone: time?, flow_deleted: boolean, error: Failure?)";
   const std::string flow = R"(name: string, status: FlowStatus, owner: string?, is_dataset: boolean,
       is_scheduled: boolean, is_continuous: boolean, can_follow: boolean,
       last_run: Run?, last_success: time?, next_run: time?, problems: [Problem])";
@@ -47,6 +47,7 @@ std::map<std::string, std::string> NamedTypes() {
           repair_obstacle?: string?})"},
       {"Remark", "{node: string?, message: string}"},
       {"Problem", "{file: string?, line: integer?, node: string?, setting: string?, message: string}"},
+      {"Failure", "{node: string?, setting: string?, message: string, problems: [Problem]}"},
       {"Column", "{name: string, type: string, description: string}"},
       {"Rows",
        "{columns: [Column], rows: [[string?]], truncated: boolean, warnings: [Remark], notes: [string], log: "
@@ -114,6 +115,7 @@ RunRecord WithoutData(RunRecord run) {
       "The message may hold data. To see it, you need a 'read' grant on all that the run read.";
   for (Remark& warning : run.warnings) warning.message = kHidden;
   if (run.error && run.has_started) run.error->message = kHidden;
+  run.problems.clear();
   return run;
 }
 
@@ -142,7 +144,7 @@ Json RunSummaryJson(const std::optional<RunRecord>& run) {
           {"seconds", run->has_started && run->finished ? Json(Seconds(*run->finished - run->started)) : Json()},
           {"undone", TimeJson(run->undone)},
           {"flow_deleted", run->is_of_deleted_flow},
-          {"error", run->error ? RemarkJson(*run->error) : Json()}};
+          {"error", FailureJson(*run)}};
 }
 
 Json RunReportJson(const RunRecord& run) {

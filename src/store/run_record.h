@@ -8,6 +8,7 @@
 
 #include "base/calendar.h"
 #include "base/error.h"
+#include "base/problem.h"
 
 namespace millrace {
 
@@ -79,6 +80,7 @@ struct RunRecord {
   Micros started = 0;
   std::optional<Micros> finished;
   std::vector<NodeRecord> nodes;
+  std::vector<Problem> problems;  // The parts of the error's message, if it is made of problems.
   std::vector<LoadRecord> loads;  // In the order of their commits. Empty for a run from before they were recorded.
   std::vector<Remark> warnings;
   std::optional<Remark> error;

@@ -27,6 +27,15 @@ inline constexpr const char* kRunStep6 = R"(
     time INTEGER NOT NULL,
     PRIMARY KEY (user, key)) WITHOUT ROWID;
   CREATE TABLE flow_renames (old_name TEXT PRIMARY KEY, flow TEXT NOT NULL) WITHOUT ROWID;
+  CREATE TABLE run_problems (
+    run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+    position INTEGER NOT NULL,
+    message TEXT NOT NULL,
+    file TEXT NOT NULL,
+    line INTEGER NOT NULL,
+    node TEXT NOT NULL,
+    setting TEXT NOT NULL,
+    PRIMARY KEY (run, position)) WITHOUT ROWID;
   CREATE TABLE run_loads (
     run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
     position INTEGER NOT NULL,

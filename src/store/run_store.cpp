@@ -43,6 +43,17 @@ std::vector<std::string> TextsInList(const sqlite::Database& database, std::stri
   return texts;
 }
 
+std::vector<Problem> ProblemsOfRun(const sqlite::Database& database, std::int64_t run) {
+  std::vector<Problem> problems;
+  for (auto row = database.Prepare(
+           "SELECT message, file, line, node, setting FROM run_problems WHERE run = ? ORDER BY position", run);
+       row.Step();) {
+    problems.push_back(
+        {TextIn(row, 0), TextIn(row, 1), static_cast<int>(row.Integer(2)), TextIn(row, 3), TextIn(row, 4)});
+  }
+  return problems;
+}
+
 }  // namespace
 
 RunStore::RunStore(const Path& state_folder)
@@ -133,6 +144,12 @@ void RunStore::Finish(const RunRecord& run) {
                    static_cast<std::int64_t>(load.undo), load.undo_until)
           .Run();
     }
+    for (const Problem& problem : run.problems) {
+      database_
+          .Prepare("INSERT INTO run_problems VALUES (?, ?, ?, ?, ?, ?, ?)", run.id, position++, problem.message,
+                   problem.file, std::int64_t{problem.line}, problem.node, problem.setting)
+          .Run();
+    }
     for (const Remark& warning : run.warnings) {
       database_
           .Prepare("INSERT INTO run_warnings VALUES (?, ?, ?, ?)", run.id, position++, warning.node, warning.message)
@@ -166,7 +183,10 @@ void RunStore::MarkUndone(std::int64_t run, Micros time) {
 RunRecord RunStore::RecordIn(const sqlite::Statement& row, bool with_details) const {
   RunRecord run{row.Integer(0), TextIn(row, 1), StatusNamed(row.Text(2)),
                 row.Integer(3), row.Integer(4), IntegerIfAny(row, 5)};
-  if (row.StorageOf(7) != sqlite::Storage::kNull) run.error = {TextIn(row, 6), TextIn(row, 7)};
+  if (row.StorageOf(7) != sqlite::Storage::kNull) {
+    run.error = {TextIn(row, 6), TextIn(row, 7)};
+    run.problems = ProblemsOfRun(database_, run.id);
+  }
   run.ticket = {CauseNamed(row.Text(8)), TextIn(row, 9),  TextIn(row, 10), TextsInList(database_, row.Text(11)),
                 row.Integer(12) != 0,    row.Integer(13), row.Integer(14), row.Integer(15),
                 row.Integer(16),         row.Integer(17), row.Integer(18), row.Integer(19)};
