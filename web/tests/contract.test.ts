@@ -48,7 +48,7 @@ function textsInCatalog({ nodes, flow, references }: Catalog): string[] {
       ...ofFields([...settings, ...common.slice(1)], type),
     ]),
     ...ofFields(
-      flow.filter((it) => ["default_output", "engine", "params"].includes(it.key)),
+      flow.filter((it) => ["default_output", "engine", "strict", "params"].includes(it.key)),
       "flow",
     ),
     ...ofFields(

@@ -36,6 +36,7 @@ export interface Schemas {
     can_read_copy: boolean | null;
   };
   Error: { error: { message: string; problems?: Schemas["Problem"][]; log?: string[]; renamed_to?: string; taken_table?: string } };
+  Failure: { node: string | null; setting: string | null; message: string; problems: Schemas["Problem"][] };
   Field: { name: string; type: string | null; source_type: string; description: string; hidden: boolean };
   File: { path: string; is_folder: boolean; bytes: number; modified: string };
   Flow: {
@@ -139,7 +140,7 @@ export interface Schemas {
     seconds: number | null;
     undone: string | null;
     flow_deleted: boolean;
-    error: Schemas["Remark"] | null;
+    error: Schemas["Failure"] | null;
   };
   RunReport: {
     run: number;
@@ -164,7 +165,7 @@ export interface Schemas {
     seconds: number | null;
     undone: string | null;
     flow_deleted: boolean;
-    error: Schemas["Remark"] | null;
+    error: Schemas["Failure"] | null;
     rows_written: number;
     can_undo: boolean;
     warnings: Schemas["Remark"][];
@@ -277,7 +278,13 @@ export interface Schemas {
     "PUT /flows/{flow}/owner": { body: { owner: string }; answer: Schemas["FlowFile"] };
     "POST /flows/{flow}/check": {
       body: { text?: string; params?: { [key: string]: string }; now?: string };
-      answer: { problems: Schemas["Problem"][]; warnings: Schemas["Remark"][]; unchecked: string[]; columns: { [key: string]: Schemas["Column"][] } };
+      answer: {
+        problems: Schemas["Problem"][];
+        warnings: Schemas["Remark"][];
+        unchecked: string[];
+        denied: string[];
+        columns: { [key: string]: Schemas["Column"][] };
+      };
     };
     "POST /flows/{flow}/preview": {
       body: { node: string; sample?: "first" | "random" | "all"; rows?: number; text?: string; params?: { [key: string]: string }; now?: string };

@@ -3,6 +3,7 @@ import { queries } from "../api/queries";
 import type { FlowFile } from "../api/types";
 import { t } from "../i18n";
 import { tell } from "../ui/actions";
+import { forScreen } from "../ui/advice";
 import { choose } from "../ui/dialogs";
 import { advance, combined, draftOf, edited, rebased, redone, undone, type Draft, type History } from "./history";
 import { mayTakeOver } from "./ownership";
@@ -120,7 +121,7 @@ export class OpenFlow {
     this.set({ present, saved: file, elsewhere: undefined, abandoned: undefined });
     if (file.sync) offerDifferences(file.name, file.sync);
     if (file.sync_error)
-      tell(`${t("Saved, but the dataset's fields could not be updated.")} ${file.sync_error}`, "red");
+      tell(`${t("Saved, but the dataset's fields could not be updated.")} ${forScreen(file.sync_error)}`, "red");
   }
 
   private async resolveConflict(theirs: FlowFile): Promise<boolean> {

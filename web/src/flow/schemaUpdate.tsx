@@ -3,6 +3,7 @@ import { call } from "../api/client";
 import { refresh } from "../api/queries";
 import type { Sync } from "../api/types";
 import { t } from "../i18n";
+import { forScreen } from "../ui/advice";
 import { DataTable } from "../ui/DataTable";
 import { openForm } from "../ui/dialogs";
 
@@ -38,7 +39,7 @@ function Differences({ sync }: { sync: Sync }) {
       {sync.affected.map(({ flow, problems }) => (
         <Alert key={flow} color="orange" title={t("This affects the flow {{flow}}", { flow })}>
           <Text size="xs" className="message">
-            {problems.join("\n")}
+            {problems.map(forScreen).join("\n")}
           </Text>
         </Alert>
       ))}

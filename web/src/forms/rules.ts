@@ -39,7 +39,7 @@ const APPLIES: Record<string, Rule> = {
   ...all("header skip_rows skip_footer transpose", formatIn(CSV, EXCEL)),
   ...all("sheet fill_merged", formatIn(EXCEL)),
   ...all("write.track write.surrogate_key", modeIn("history")),
-  ...all("pre_sql post_sql table_properties undo", (get, flow) => !toMart(get, flow)),
+  ...all("pre_sql post_sql table_properties undo heirs on_dropped_rows", (get, flow) => !toMart(get, flow)),
   ...all("file_prefix dictionary precision split label_by write.meta shard dimension", toMart),
   ...all("accelerate_join vacuum_after write.script", toMart),
   ...all("table.meta table.as_of", (get) => get("connection") === "mart"),
@@ -93,7 +93,7 @@ export function sections(): [title: string, places: string][] {
       "file.escape short_rows trailing_delimiter folder_columns " +
         "file.format file.quote keep_empty_rows skip_footer fill_merged file_column tables page_size page_key as_of " +
         "table.meta join.suffix declare timeout enhanced caches js.file python.file validate_schema write.where " +
-        "on_empty write.script export.quote bom escape_formulas export.decimal_mark",
+        "on_empty heirs on_dropped_rows write.script export.quote bom escape_formulas export.decimal_mark",
     ],
     [t("Sample for previews"), "sample"],
     [t("Title and note"), "label note"],

@@ -15,6 +15,7 @@ import { formatBytes, formatCount } from "../i18n/format";
 import { Result } from "../preview/Result";
 import { RunHistory } from "../runs/RunHistory";
 import { ActionButton, MoreMenu, perform } from "../ui/actions";
+import { forScreen } from "../ui/advice";
 import { DataTable } from "../ui/DataTable";
 import { confirm } from "../ui/dialogs";
 import { Time } from "../ui/marks";
@@ -158,7 +159,7 @@ function DatasetView({ dataset, file }: { dataset: Dataset; file: FlowFile }) {
       )}
       {dataset.error && (
         <Alert color="red" flex="none">
-          <div className="message">{dataset.error}</div>
+          <div className="message">{forScreen(dataset.error)}</div>
         </Alert>
       )}
       <FlowContext value={editing.scope}>
