@@ -108,6 +108,20 @@ class TableSource final : public ScannedSource {
   std::int64_t EstimateRowCount() const override { return estimated_rows_; }
   bool IsSettled() const override { return set_.is_settled; }
 
+  std::vector<std::string> PartialColumns() const override {
+    std::vector<std::size_t> file_counts(set_.own_count());
+    std::size_t file_count = 0;
+    for (const FileTable& table : set_.tables) {
+      if (!table.columns.empty()) ++file_count;
+      for (const std::size_t place : table.columns) ++file_counts.at(place);
+    }
+    std::vector<std::string> names;
+    for (std::size_t i = 0; i < file_counts.size(); ++i) {
+      if (file_counts[i] < file_count) names.push_back(set_.schema[i].name);
+    }
+    return names;
+  }
+
   std::unique_ptr<Scan> StartScan(const ScanRequest& request) override {
     notes_.Clear();
     return ScanTables(set_.tables, thread_count(), [this, columns = request.columns](TablePass& pass) {
