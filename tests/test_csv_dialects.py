@@ -72,6 +72,18 @@ def test_another_quote_or_delimiter_is_named(ws, content, words, settings):
     assert ws.preview(file(ws, content, **settings)) == [(1, "a"), (2, "b c")]
 
 
+def test_a_delimiter_in_the_values_does_not_make_the_header_a_title(ws):
+    assert "Set 'delimiter'" in failure(ws, file(ws, "n m t\n1 5 warm,dry\n2 6 cold,wet\n"))
+    assert ws.preview(file(ws, "Sales for March: all\nt,link\na,http://b\nc,http://d\n")) == [
+        ("a", "http://b"),
+        ("c", "http://d"),
+    ]
+
+
+def test_rows_without_line_ends_are_no_header(ws):
+    assert "'|' seems to part the rows" in failure(ws, file(ws, "id,t|1,a|2,b"))
+
+
 def test_quotes_and_marks_that_are_text(ws):
     for content in ['a,b\n5" pipe,6"\n', 'a,b\n2"x4,6"\n', "a,b\n'x',y\nz,w\nv,u\n", 'a\tb\n{"k":"\\""}\tx\n']:
         assert ws.preview(file(ws, content))[0] == tuple(content.replace("\t", ",").split("\n")[1].split(","))

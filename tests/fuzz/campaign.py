@@ -70,6 +70,9 @@ def dates_and_numbers() -> list[bytes]:
 def text_files() -> list[bytes]:
     files = [
         'Title\n\na;"b\n""c""";\r\n1,5;é;\r\n',
+        'a,b\n"5\\" x",\\N\nc\\,d,\\\n\n',
+        ",2025,,2026,\nt,n,m,n,m\n,kg,,(g),\na,1,2,3,4\nb,1,2,3,4\nTotal,2,4,6,8\n\nNote,,,,\n",
+        "n\n\n1\nn\n\n2\n\r",
         "\ufeffsep=|\ra| b\r1| 2",
         '[{"a": [1.5e3, null, true], "b": "\\u00e9\\""}, 2]',
         '{"x": 1, "a": {"b": [{"c": {}}], "d": []}}\n{"a": {"b": null}}\n',

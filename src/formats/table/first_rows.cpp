@@ -1,5 +1,7 @@
 #include "formats/table/first_rows.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <charconv>
 #include <map>
@@ -19,9 +21,11 @@ std::optional<int> WholeNumber(std::string_view text) {
   return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
 }
 
-// The year of "2025", of a month or week such as "202503" and "2025.03", or of a day such as "20250314".
+// The year of "2025", of a month or week such as "202503", "2025.03" and "03.2025", or of a day such as "20250314".
 std::optional<int> YearOfPeriod(std::string_view text) {
   text = Trim(text);
+  if (text.size() == 7 && text[2] == '.' && WholeNumber(text.substr(3)))
+    return YearOfPeriod(fmt::format("{}.{}", text.substr(3), text.substr(0, 2)));
   const int year = WholeNumber(text.substr(0, 4)).value_or(0);
   if (year < 1900 || year > 2100) return std::nullopt;
   const auto counts_to = [&](std::size_t at, int most) {

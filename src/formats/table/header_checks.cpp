@@ -138,24 +138,29 @@ bool SplitsAtSpaces(const Row& header, std::span<const Row> rows, const TableOpt
                                [&](std::size_t i) { return ColumnClasses(parts, i, options).HasOnlyValues(); }) > 1;
 }
 
+bool HoldsMark(const Row& row, std::string_view mark) {
+  return row.raw.size() > mark.size() && row.raw.find(mark) < row.raw.size() - mark.size();
+}
+
 // The character that seems to part the fields of a file that was read as one column, or the empty text.
 std::string_view OtherDelimiter(const Row& header, std::span<const Row> rows, const TableOptions& options) {
   if (header.raw.starts_with('"') && header.raw.find('"', 1) == header.raw.size() - 1) return "";
-  const auto is_in_header = [&](std::string_view mark) {
-    return header.raw.find(mark) < header.raw.size() - mark.size();
-  };
   for (const std::string_view mark : {"\t", ";", "|", ",", "\x01", "\x1F"}) {
-    if (is_in_header(mark)) return mark;
+    if (HoldsMark(header, mark)) return mark;
   }
-  for (const std::string_view mark : {"，", "；", "¦", "^", "~", ":", "#", "§"}) {
-    if (header.raw.size() <= mark.size() || !is_in_header(mark)) continue;
-    const std::size_t width = SplitAt(mark, header.raw).cells.size();
-    const auto agrees = [&](const Row& row) {
-      return SplitAt(mark, row.raw).cells.size() >= width && IsAllWords(row, options);
-    };
-    if (std::ranges::count_if(rows, agrees) * 2 > std::ssize(rows)) return mark;
+  return UnusualDelimiter(header, rows, options);
+}
+
+// Rows that are parted by something else than line ends would all be taken for names.
+void RequireLineEnds(const Grid::Facts& facts, const Row& header) {
+  for (const std::string_view mark : {";", "|", "\x1E", "\u0085", "\u2028"}) {
+    const auto holds_it = [&](const Cell& cell) { return cell.text.find(mark) != std::string_view::npos; };
+    if (std::ranges::count_if(header.cells, holds_it) < 2) continue;
+    RefuseRow(facts, header.line,
+              fmt::format("The file has one line, in which {} seems to part the rows. Save it with line ends, or set "
+                          "'header: true' if the line only names the columns.",
+                          Excerpt(mark)));
   }
-  return SplitsAtSpaces(header, rows, options) ? " " : "";
 }
 
 // If every row differs from the header in one way, the header is the likelier to be wrong, and its names misplaced.
@@ -181,6 +186,18 @@ void RequireHeadersWidth(const Grid::Facts& facts, const Layout& layout, const R
 
 }  // namespace
 
+std::string_view UnusualDelimiter(const Row& header, std::span<const Row> rows, const TableOptions& options) {
+  for (const std::string_view mark : {"，", "；", "¦", "^", "~", ":", "#", "§"}) {
+    if (rows.empty() || !HoldsMark(header, mark) || !HoldsMark(rows[0], mark)) continue;
+    const std::size_t width = SplitAt(mark, header.raw).cells.size();
+    const auto agrees = [&](const Row& row) {
+      return SplitAt(mark, row.raw).cells.size() >= width && IsAllWords(row, options);
+    };
+    if (width > 1 && std::ranges::count_if(rows, agrees) * 2 > std::ssize(rows)) return mark;
+  }
+  return SplitsAtSpaces(header, rows, options) ? " " : "";
+}
+
 void CheckHeader(const Grid::Facts& facts, const Layout& layout, const Row& header, std::span<const Row> rows,
                  const TableOptions& options) {
   const bool is_unsplit = header.cells.size() == 1 && facts.may_split_otherwise && !header.raw.empty();
@@ -191,6 +208,7 @@ void CheckHeader(const Grid::Facts& facts, const Layout& layout, const Row& head
                     "to it. If there is one column, set 'delimiter' to a character that the file lacks.",
                     Excerpt(mark)));
   }
+  if (rows.empty() && !facts.width && !options.states_header) RequireLineEnds(facts, header);
   if (options.header_rows.value_or(1) == 1) RequireHeadersWidth(facts, layout, header, rows);
   if (layout.names.size() == 1) RequireNoTitleOverOneColumn(facts, layout, header, rows, options);
   if (const std::string_view part = options.header_rows ? "" : PartOfHeader(layout, header, rows, options);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "formats/table/layout.h"
@@ -11,6 +12,10 @@ namespace millrace {
 // `rows` are the first data rows below `header`, which is the header's last row.
 void CheckHeader(const Grid::Facts& facts, const Layout& layout, const Row& header, std::span<const Row> rows,
                  const TableOptions& options);
+
+// A character that the header and most rows of a text file seem to be split at, such as a space or a colon, and that
+// no dialect is found for. The empty text if there is none.
+std::string_view UnusualDelimiter(const Row& header, std::span<const Row> rows, const TableOptions& options);
 
 // Looks for the header of a second table among a table's rows. For one thread.
 class SecondTableCheck {

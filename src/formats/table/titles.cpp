@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "formats/table/first_rows.h"
+#include "formats/table/header_checks.h"
 
 namespace millrace {
 namespace {
@@ -38,6 +39,7 @@ class HeaderSearch {
       return i;
     }
     if (wide == 0 || options_.transposes) return wide;
+    RequireRightDelimiter(wide);
     if (const std::size_t count = options_.header_rows.value_or(1); count > 1) return WithGroupNames(wide, count);
     if (IsData(wide)) return LoneNameAbove(wide);
     if (rows_[wide].blank_lines == 0 && HasValueOfLaterRows(wide) && !options_.states_header) RefuseLoneLineAbove(wide);
@@ -60,6 +62,17 @@ class HeaderSearch {
     };
     return std::ranges::any_of(std::views::iota(std::size_t{0}, row.cells.size()), recurs) &&
            std::ranges::all_of(below, [&](const Row& other) { return IsAllWords(other, options_); });
+  }
+
+  // Under a delimiter that only the values hold, the header has one cell, as a title does.
+  void RequireRightDelimiter(std::size_t wide) const {
+    const Row& lone = rows_[wide - 1];
+    if (!facts_.may_split_otherwise || lone.cells.size() > 1) return;
+    const std::string_view mark = UnusualDelimiter(lone, rows_.subspan(wide), options_);
+    if (mark.empty()) return;
+    RefuseRow(facts_, lone.line,
+              fmt::format("The line {} may be a title, or a header whose fields are parted by {}. Set 'delimiter'.",
+                          Excerpt(lone.raw), Excerpt(mark)));
   }
 
   // One column with a note beside it has no header of several names.
