@@ -28,11 +28,13 @@ std::vector<std::string> OpenTransactions(Session& session) {
   session.Execute("START TRANSACTION WITH CONSISTENT SNAPSHOT");
   for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
     if (attempt > 0) Sleep(kListRenewal, {});
-    // The list is new if it shows this very statement. A prepared XA transaction may have left its session.
+    // The list is new if it shows this very statement. A prepared XA transaction may have left its session. One that
+    // is idle and has only read, as pools leave many, has taken no id or time yet.
     const TextRows rows = session.Query(fmt::format(
         "SELECT trx_query LIKE '%{}%', trx_mysql_thread_id = CONNECTION_ID(), "
         "IF(trx_mysql_thread_id = 0 AND trx_rows_modified > 0, '*', CONCAT(trx_mysql_thread_id, ' ', trx_started)) "
-        "FROM information_schema.INNODB_TRX WHERE trx_mysql_thread_id <> 0 OR trx_rows_modified > 0",
+        "FROM information_schema.INNODB_TRX WHERE trx_rows_modified > 0 "
+        "OR trx_mysql_thread_id <> 0 AND (trx_query IS NOT NULL OR trx_lock_structs > 0)",
         RandomName()));
     if (std::ranges::none_of(rows, [](const auto& row) { return row[0] == "1"; })) continue;
     std::vector<std::string> open;
