@@ -16,6 +16,8 @@ TEST_ENV := $(MILLRACE_CACHE)/test-$(call digest,test)
 BENCH_ENV := $(MILLRACE_CACHE)/bench-$(call digest,bench)
 CLUSTER_ENV := $(MILLRACE_CACHE)/cluster-$(call digest,cluster)
 DEBIAN_ENV := $(MILLRACE_CACHE)/debian-$(shell cat tools/unpack_debian.sh tools/packages-debian.txt | sha256sum | cut -c1-12)
+# Each of the oldest servers needs libraries of its own time.
+OLDEST_ENVS := $(foreach server,postgres mysql mongodb,$(MILLRACE_CACHE)/oldest-$(server)-$(call digest,oldest-$(server)))
 
 export PATH := $(BUILD_ENV)/bin:$(TEST_ENV)/bin:$(DEBIAN_ENV)/bin:$(PATH)
 export MILLRACE_TEST_ODBC := $(DEBIAN_ENV)/odbc
@@ -46,7 +48,7 @@ configure = grep -qs '=$(BUILD_ENV)$$' $(1)/CMakeCache.txt && grep -qs '=$(PYTHO
 	cmake --fresh -S . -B $(1) -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH=$(BUILD_ENV) \
 	-DCMAKE_CXX_COMPILER=$(BUILD_ENV)/bin/g++ -DMILLRACE_PYTHON=$(PYTHON_ENV)/bin/python3 $(2) >&2
 
-.PHONY: build demo serve test test-web test-cluster test-release test-mariadb install package sanitize soak fuzz lint format docs bench bench-cluster clean
+.PHONY: build demo serve test test-web test-cluster test-release test-mariadb test-oldest install package sanitize soak fuzz lint format docs bench bench-cluster clean
 .NOTPARALLEL:
 
 build: $(BUILD_ENV)/.ready $(PYTHON_ENV)/.ready build/web/index.html
@@ -93,6 +95,16 @@ test-release: package $(TEST_ENV)/.ready
 test-mariadb: build $(TEST_ENV)/.ready
 	@cmake --build build --parallel $(JOBS)
 	MILLRACE_TEST_MARIADB=1 MILLRACE=build/millrace $(pytest) -k mysql
+
+OLDEST_TESTS := conformance copy copy_targets incremental keys mongodb mysql other_tables postgres reads rebuild \
+	server_setups undo verify write
+# Words in the names of the tests that need what those servers lack, such as a log, ICU, or descending indexes.
+OLDEST_LACKS := captur or invisible or tls or odbc or frozen or declared_keys or unique_index or as_the_table_compares
+
+test-oldest: build $(TEST_ENV)/.ready $(addsuffix /.ready,$(OLDEST_ENVS))
+	@cmake --build build --parallel $(JOBS)
+	MILLRACE_TEST_OLDEST='$(OLDEST_ENVS)' MILLRACE=build/millrace $(pytest) $(OLDEST_TESTS:%=tests/test_%.py) \
+		-k '(postgres or mysql or mongodb or other_tables) and not ($(OLDEST_LACKS))'
 
 sanitize: $(BUILD_ENV)/.ready $(PYTHON_ENV)/.ready $(TEST_ENV)/.ready $(DEBIAN_ENV)/.ready build/web/index.html
 	@$(call configure,build/sanitize,-DMILLRACE_SANITIZE=ON)
@@ -171,6 +183,9 @@ $(DEBIAN_ENV)/.ready:
 
 $(BENCH_ENV)/.ready:
 	@tools/setup.sh bench $(BENCH_ENV)
+
+$(MILLRACE_CACHE)/oldest-%/.ready:
+	@tools/setup.sh oldest-$(firstword $(subst -, ,$*)) $(@D)
 
 $(CLUSTER_ENV)/.ready:
 	@tools/setup.sh cluster $(CLUSTER_ENV)

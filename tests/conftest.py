@@ -48,6 +48,10 @@ def new_database(ws, server):
     for database in opened[1:]:
         name = database.connection.info.dbname
         database.connection.close()
+        if servers.IS_OLDEST:
+            opened[0](f"select pg_terminate_backend(pid) from pg_stat_activity where datname = '{name}'")
+            opened[0](f"drop database {name}")
+            continue
         opened[0](f"select pg_terminate_backend(active_pid, 30000) from pg_replication_slots where database = '{name}'")
         opened[0](f"drop database {name} with (force)")
     opened[0].connection.close()

@@ -126,7 +126,7 @@ def postgres(settings: Sequence[str] = ()) -> Iterator[Postgres]:
     )
     options = ["listen_addresses=127.0.0.1", "unix_socket_directories=", "fsync=off", "ssl=on", *settings]
     options += [f"ssl_cert_file={server.folder}/server.crt", f"ssl_key_file={server.folder}/server.key"]
-    options += [f"hba_file={server.folder}/hba.conf"]
+    options += [f"hba_file={server.folder}/hba.conf", "password_encryption=scram-sha-256"]
     arguments = [_program("postgres"), "-D", "data", "-p", str(server.port), *(f"--{option}" for option in options)]
     prepare = f"{_program('initdb')} -D data -U postgres -A trust -E UTF8 --locale=C --no-sync"
     with _running(server, prepare, arguments, lambda: psycopg.connect(server.url()), signal.SIGINT):
@@ -147,6 +147,7 @@ def mysql(settings: Sequence[str] = ()) -> Iterator[Mysql]:
     options = ["bind-address=127.0.0.1", f"port={server.port}", f"socket={server.folder}/socket", "local-infile=ON"]
     options += [f"ssl-cert={server.folder}/server.crt", f"ssl-key={server.folder}/server.key", "skip-log-bin"]
     options += ["performance-schema=OFF", "innodb-flush-log-at-trx-commit=0", "innodb-doublewrite=OFF", *settings]
+    options.append("max-allowed-packet=64M")
     if IS_MARIADB:
         # As it starts, it deletes the temporary tables of any other in its folder for those.
         private = f"--tmpdir={server.folder}"

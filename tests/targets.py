@@ -10,6 +10,7 @@ import pyarrow.parquet
 from bson import Decimal128
 from deltalake import DeltaTable
 
+import servers
 from harness import node, unordered
 
 DATABASES = ["postgres", "mysql", "sqlite"]
@@ -48,6 +49,8 @@ class Postgres(SqlTarget):
         return sorted(name for (name,) in self("select tablename from pg_tables where schemaname = 'public'"))
 
     def is_being_written(self):
+        if servers.IS_OLDEST:
+            return bool(self("select 1 from pg_stat_activity where datname = current_database() and query ~ '^COPY'"))
         return bool(
             self("select 1 from pg_stat_progress_copy where datname = current_database() and tuples_processed > 0")
         )

@@ -65,9 +65,10 @@ def test_every_type_goes_into_a_table_of_its_own_kind(ws, mysql, every_type):
         load(ws, mysql, read(mysql, "s"), mode=mode, keys=["c0"])
         ws.run()
     assert mysql.rows("t") == mysql.rows("s")
-    assert [name.replace("longtext", "json") for name in mysql.types("t")] == [
-        name.replace("char(3)", "varchar(3)").replace("longtext", "json") for name in mysql.types("s")
-    ]
+    expected = [name.replace("char(3)", "varchar(3)").replace("longtext", "json") for name in mysql.types("s")]
+    if servers.IS_MYSQL_5:
+        expected = ["datetime(6)" if name.startswith("timestamp") else name for name in expected]
+    assert [name.replace("longtext", "json") for name in mysql.types("t")] == expected
 
 
 def test_a_duration_is_copied_too(ws, mysql):
@@ -117,7 +118,7 @@ def test_many_parts_and_awkward_text(ws, mysql):
         ("int not null", None),
         ("timestamp not null", None),
         ("int unique", 7),
-        ("int check (odd < 7)", 7),
+        *[("int check (odd < 7)", 7)] * (not servers.IS_MYSQL_5),
     ],
 )
 def test_a_value_that_the_server_would_change_is_refused(ws, mysql, declared, value):

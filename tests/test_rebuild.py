@@ -202,6 +202,32 @@ def test_a_mysql_connection_lost_at_the_swap(ws, mysql, mysql_server, arrives):
     assert ([row[0] for row in mysql("show triggers")], mysql.tables()) == (["noted"], ["log", "t"])
 
 
+def test_no_cursor_moves_past_a_mysql_swap_that_fails(ws, mysql, mysql_server):
+    mysql("create table s (id int, v int)", "insert into s values (1, 1)")
+    loaded(ws, mysql, read(mysql, "s", incremental={"columns": ["id"], "lookback": 0}))
+    mysql("alter table s modify v bigint", "insert into s values (2, 2)")
+
+    def refuse(statement):
+        return "SELECT * FROM refused" if statement.startswith("RENAME TABLE") else statement
+
+    with stand_ins.relay(mysql_server.port, stand_ins.mysql_requests, refuse) as relay:
+        ws.connect("shaky", mysql.url.replace(f":{mysql_server.port}/", f":{relay.port}/"))
+        ws.write("flows/f.yaml", '"shaky"'.join((ws.path / "flows/f.yaml").read_text().rsplit('"mysql"', 1)))
+        assert "refused" in ws.failure("f", "--full-refresh", status=(1, 2))
+        ws.run()
+    assert unordered(mysql.rows("t")) == [(1, 1), (2, 2)]
+
+
+def test_a_full_refresh_that_retypes_keeps_what_fills_other_columns(ws, db, postgres):
+    postgres("create table s (id int, v int); insert into s values (1, 1)")
+    loaded(ws, db, read(postgres, "s", incremental={"columns": ["id"]}))
+    twice = "generated always as (id * 2) " + ("virtual" if db.name == "sqlite" else "stored")
+    db("alter table t add mark int default 7", f"alter table t add twice bigint {twice}", "create index by_v on t (v)")
+    postgres("alter table s alter v type text; update s set v = 'one'")
+    ws.run("f", "--full-refresh")
+    assert (db.rows("t"), db.indexes("t")) == ([(1, "one", 7, 2)], [(False, ["v"])])
+
+
 def test_sqlite_keeps_clauses_as_they_were_written(ws, sqlite):
     sqlite(
         'create table t ("i""d" integer primary key autoincrement, -- the key, (first\n'

@@ -14,13 +14,15 @@ from harness import load, loaded, node, read, table_of, unordered, values, warni
 
 
 @contextlib.contextmanager
-def disguised(url, pattern, replacement):
-    """The URL of a relay that rewrites what a test's server says."""
+def disguised(url, pattern, replacement, hear=lambda request: None):
+    """The URL of a relay that rewrites what a test's server says, and lets `hear` see what is sent to it."""
     port = urlsplit(url).port
 
     def pass_on(source, sink, rewrites):
         with contextlib.suppress(OSError), source, sink:
             while data := source.recv(65536):
+                if not rewrites:
+                    hear(data)
                 sink.sendall(re.sub(pattern, replacement, data, flags=re.DOTALL) if rewrites else data)
             sink.shutdown(socket.SHUT_RDWR)
 
@@ -64,6 +66,22 @@ def test_an_old_mongodb_is_refused_by_name(ws, mongodb):
 def test_an_old_clickhouse_is_refused_by_name(ws, clickhouse):
     url = ws.settings["connections"]["clickhouse"]["url"]
     assert "needs ClickHouse 18.16 or later" in refusal(ws, url, rb'"18\.16\.', b'"18.14.')
+
+
+@pytest.mark.parametrize("moment", [b"WHERE NOT", b"RENAME TABLE"])
+def test_clickhouse_loses_no_row_that_arrives_during_a_load(ws, clickhouse, moment):
+    loaded(ws, clickhouse, values({"id": 1, "v": "old"}), mode="upsert", keys=["id"])
+    waiting = ["insert into t values (2, 'theirs')"]
+
+    def overtake(request):
+        if moment in request and waiting:
+            clickhouse(waiting.pop())
+
+    with disguised(ws.settings["connections"]["clickhouse"]["url"], b"^$", b"", overtake) as url:
+        ws.connect("clickhouse", url)
+        load(ws, clickhouse, values({"id": 1, "v": "new"}), mode="upsert", keys=["id"])
+        assert "Another program added rows" in ws.failure()
+    assert (unordered(clickhouse.rows("t")), clickhouse.tables()) == ([(1, "old"), (2, "theirs")], ["t"])
 
 
 def test_an_s3_server_that_ignores_conditions_takes_no_commit(ws, bucket, s3_server, mart):

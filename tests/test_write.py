@@ -4,6 +4,7 @@ from decimal import Decimal
 
 import pytest
 
+import servers
 from harness import load, node, read, table_of, unordered, values
 
 CASE_BLIND = {"postgres": "text collate blind", "mysql": "varchar(9)", "sqlite": "text collate nocase"}
@@ -24,7 +25,7 @@ def test_upsert_needs_no_index_and_leaves_other_columns(ws, db):
 
 
 def test_keys_become_the_primary_key_and_compare_exactly(ws, db):
-    keys = ["a", "A", "a ", "ä"]
+    keys = ["a", "A", "ä", *["a "] * (not servers.IS_MYSQL_5)]
     for version in (1, 2):
         upsert(ws, db, table_of("n k v", *((1, key, version) for key in keys)), keys=["k", "n"])
         ws.run()
@@ -165,7 +166,8 @@ def test_table_properties_apply_at_creation(ws, db):
 
 
 def test_writes_to_one_connection_commit_together(ws, db):
-    db("create table a (n integer)", "create table b (n integer check (n > 5))", "insert into a values (0)")
+    db("create table a (n integer)", "create table b (n integer unique)", "insert into a values (0)")
+    db("insert into b values (1)")
     writes = {name: node("write", input="src", connection=db.name, table=name) for name in "acb"}
     writes["a"]["existing"] = "truncate"
     ws.flow(src=values({"n": 1}), **writes)

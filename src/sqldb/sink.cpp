@@ -111,7 +111,9 @@ class SqlSink final : public TableSink {
     const std::int64_t routed_before = table->CountRouted();
     Load load = Fill(*database, *table, rows, evaluator);
     JudgeDroppedRows(*this, table->CountRouted() - routed_before, load);
-    if (is_new_) table->Publish(!post_sql_.empty());
+    // MySQL swaps tables outside the transaction, and no cursor may commit for rows that never get the table's name.
+    const bool publishes_now = !post_sql_.empty() || has_cursors;
+    if (is_new_) table->Publish(publishes_now);
     std::ranges::copy(table->Losses(), std::back_inserter(losses_));
     WarnOfLosses(losses_, warnings_);
     // Before `post_sql`, which in MySQL may commit the rows.
@@ -120,8 +122,8 @@ class SqlSink final : public TableSink {
     if (has_cursors) ledger.NoteRows();
     if (recorder) {
       const bool knows_count = !HasOwnSql() && !request().MatchesByKey() && !has_renamed_;
-      recorder->Finish(post_sql_.empty() ? table->InterimName().value_or(name) : name, site().environment,
-                       cursors().after, knows_count ? std::optional(load.row_count) : std::nullopt, request());
+      recorder->Finish(publishes_now ? name : table->InterimName().value_or(name), site().environment, cursors().after,
+                       knows_count ? std::optional(load.row_count) : std::nullopt, request());
     }
 
     load.warnings.insert(load.warnings.end(), warnings_.begin(), warnings_.end());

@@ -48,10 +48,10 @@ class Relative final : public warehouse::Warehouse {
     return url.Authority() + url.path;
   }
   Schemas schemas() const override { return Schemas::kInside; }
-  // Before version 7, Greenplum's partitions are heirs.
+  // Before version 7, Greenplum's partitions are heirs too, but have no columns of their own.
   warehouse::Inquiries inquiries() const override {
     warehouse::Inquiries own = product_ == Product::kRedshift ? warehouse::Inquiries() : warehouse::PostgresInquiries();
-    own.heirs.clear();
+    if (!own.heirs.empty()) own.heirs += " AND relnatts < (SELECT h.relnatts FROM pg_class h WHERE h.oid = inhrelid)";
     return own;
   }
   bool HasTransactions() const override { return true; }

@@ -14,14 +14,19 @@ class Calls final : public sqldb::CallSession {
       : session_(site, writes ? Session::Access::kWrite : Session::Access::kRead, stop) {}
 
   void Run(const std::string& sql, Packer& rows) override {
-    const std::vector<ResultColumn> columns = session_.Start(sql);
+    std::vector<ResultColumn> columns = session_.Start(sql);
+    // The columns' types can be asked for only once the rows have been read.
+    std::vector<std::optional<std::string>> cells;
     while (const auto row = session_.NextRow()) {
-      const std::size_t opened = rows.Open(Tag::kStruct);
       for (std::size_t i = 0; i < columns.size(); ++i) {
-        const auto text =
-            row->values[i] == nullptr ? std::nullopt : std::optional(std::string_view(row->values[i], row->lengths[i]));
-        sqldb::PackField(columns[i].name, text, TypeRead(columns[i]).type, rows);
+        cells.emplace_back();
+        if (row->values[i] != nullptr) cells.back().emplace(row->values[i], row->lengths[i]);
       }
+    }
+    MarkInstants(session_, columns, known_);
+    for (auto cell = cells.begin(); cell != cells.end();) {
+      const std::size_t opened = rows.Open(Tag::kStruct);
+      for (const ResultColumn& column : columns) sqldb::PackField(column.name, *cell++, TypeRead(column).type, rows);
       rows.Close(opened);
     }
     session_.Execute("COMMIT");
@@ -53,6 +58,7 @@ class Calls final : public sqldb::CallSession {
 
  private:
   Session session_;
+  KnownColumns known_;
 };
 
 }  // namespace

@@ -191,7 +191,8 @@ class Carrier {
         lose(Excerpt(sql));
       }
     }
-    if (!place) return UsersComment(old).empty() ? void() : lose("the comment");
+    if (!place && !UsersComment(old).empty()) lose("the comment");
+    if (!place) return;
     CarryComment(old, clauses);
     if (clauses.contains("generated")) clauses["not"] = clauses["null"] = "";  // MariaDB takes neither there.
     if (old.fills_itself && old.key_part == 1 && (design_.primary_key.empty() || design_.columns[*place].key_part != 1))

@@ -104,8 +104,7 @@ std::vector<TableColumn> UsersColumnsOf(Session& session, const TableName& table
   return columns;
 }
 
-void MarkInstants(Session& session, std::vector<ResultColumn>& columns) {
-  std::map<std::string, std::vector<TableColumn>> tables;
+void MarkInstants(Session& session, std::vector<ResultColumn>& columns, KnownColumns& tables) {
   for (ResultColumn& column : columns) {
     if (column.table.name.empty() || TypeRead(column).type.kind != Kind::kTimestamp) continue;
     const auto [table, is_new] = tables.try_emplace(column.table.Sql());
@@ -113,6 +112,13 @@ void MarkInstants(Session& session, std::vector<ResultColumn>& columns) {
     const auto stored = std::ranges::find(table->second, column.stored_name, &TableColumn::name);
     column.is_instant = stored != table->second.end() && HoldsInstants(*stored);
   }
+}
+
+std::vector<ResultColumn> DescribeWithInstants(Session& session, const std::string& sql) {
+  std::vector<ResultColumn> columns = session.Describe(sql);
+  KnownColumns tables;
+  MarkInstants(session, columns, tables);
+  return columns;
 }
 
 std::string DefinitionOf(Session& session, const TableName& table) {

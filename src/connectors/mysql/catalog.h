@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -42,8 +43,11 @@ std::vector<BaseTable> ListTables(Session& session, bool with_views);
 std::vector<TableColumn> ColumnsOf(Session& session, const TableName& table);
 // Without kRowColumn.
 std::vector<TableColumn> UsersColumnsOf(Session& session, const TableName& table);
+// The columns of the tables that have been looked up, by their quoted names.
+using KnownColumns = std::map<std::string, std::vector<TableColumn>>;
 // Sets `is_instant` where it applies.
-void MarkInstants(Session& session, std::vector<ResultColumn>& columns);
+void MarkInstants(Session& session, std::vector<ResultColumn>& columns, KnownColumns& tables);
+std::vector<ResultColumn> DescribeWithInstants(Session& session, const std::string& sql);
 // The server's CREATE TABLE for it, with every name in backticks and no comment around what only later versions know.
 std::string DefinitionOf(Session& session, const TableName& table);
 

@@ -43,11 +43,10 @@ class MysqlSource final : public ScannedSource, private CommitWatch {
   MysqlSource(const Site& site, Subject subject, const Paging& paging, Session& session)
       : site_(site),
         subject_(std::move(subject)),
-        described_(session.Describe(subject_.sql)),
+        described_(DescribeWithInstants(session, subject_.sql)),
         server_(session.ServerName()),
         names_subqueries_(!session.is_mysql_5()),
         page_size_(paging.size) {
-    MarkInstants(session, described_);
     const std::vector<std::string> names = sqldb::NamesToRead(described_);
     for (std::size_t i = 0; i < names.size(); ++i) {
       Column& column = schema_.emplace_back(names[i], types_.emplace_back(TypeRead(described_[i])).type);
@@ -205,9 +204,7 @@ class MysqlSource final : public ScannedSource, private CommitWatch {
     const auto is_same = [](const ResultColumn& a, const ResultColumn& b) {
       return a.name == b.name && TypeRead(a).type == TypeRead(b).type;
     };
-    std::vector<ResultColumn> now = session->Describe(subject_.sql);
-    MarkInstants(*session, now);
-    if (std::ranges::equal(now, described_, is_same)) return session;
+    if (std::ranges::equal(DescribeWithInstants(*session, subject_.sql), described_, is_same)) return session;
     sqldb::FailOnChangedColumns(subject_.description);
   }
 
