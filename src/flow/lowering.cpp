@@ -196,7 +196,8 @@ Path Lowering::Resolve(const PathText& path) {
   }
   const Path resolved = (environment().workspace / expanded).lexically_normal();
   At(path.place, [&] { node_.rights->RequireReach(environment().workspace, resolved, path.text); });
-  if (node_.Is(Role::kOutput) && IsScriptName(UploadName(environment().workspace, resolved).value_or("")))
+  if (const auto upload = UploadName(environment().workspace, resolved);
+      node_.Is(Role::kOutput) && upload && (IsScriptName(*upload) || IsScriptName(resolved.filename())))
     Refuse(path.place, "A .js or .py file under files/ can be run as a script. Give the export another ending.");
   plan_.folders.insert(resolved.parent_path());
   std::error_code error;

@@ -10,6 +10,7 @@
 #include "flow/loose_checks.h"
 #include "runner/chore.h"
 #include "runner/gauge.h"
+#include "runner/rights_watch.h"
 #include "runner/slots.h"
 
 namespace millrace {
@@ -20,7 +21,7 @@ constexpr Micros kFirstBackOff = 250 * kMillisecond;
 constexpr Micros kLongestBackOff = 30 * kMicrosPerSecond;
 constexpr Micros kPollInterval = 5 * kMicrosPerSecond;
 constexpr Micros kBatchInterval = 50 * kMillisecond;
-constexpr Micros kSessionLength = 3600 * kMicrosPerSecond;  // So that rights and passwords are read again.
+constexpr Micros kSessionLength = 3600 * kMicrosPerSecond;  // So that the workspace's settings are read again.
 
 // Of the files that are joined with changes, or fill their scripts' caches.
 std::string StateOfPlainFiles(Evaluation& evaluation) {
@@ -51,7 +52,7 @@ class Follower {
         first_(first),
         rejects_(rejects),
         record_(record),
-        stop_(request.invocation.stop),
+        invocation_(request.invocation),
         interval_(flow.schedule().value_or(Schedule()).interval),
         polls_(interval_.value_or(kPollInterval), 2, 0),
         refreshes_changes_(request.refreshes) {}
@@ -63,7 +64,7 @@ class Follower {
     constexpr int kMostReopenings = 10;
     for (int reopenings = 0;;) {
       try {
-        if (Session()) return;
+        if (request_.follows ? WatchedSession() : Session()) return;
       } catch (const TablesChanged& failure) {
         if (const auto* outdated = dynamic_cast<const changes::Outdated*>(&failure)) outdated_ = *outdated;
         reopenings = std::exchange(has_advanced_, false) ? 0 : reopenings + 1;
@@ -82,7 +83,7 @@ class Follower {
   struct Opened {
     explicit Opened(const Follower& run)
         : workspace(OpenWorkspace(run.request_)),
-          evaluation(run.flow_, workspace, run.registry_, run.request_.invocation, run.first_.meter()) {
+          evaluation(run.flow_, workspace, run.registry_, run.invocation_, run.first_.meter()) {
       Environment& environment = evaluation.environment();
       environment.run = run.record_.id;
       environment.rejects = &run.rejects_;
@@ -122,7 +123,7 @@ class Follower {
     if (std::exchange(has_advanced_, false)) back_off_ = kFirstBackOff;
     if (gauge_) gauge_->Enter(FollowPhase::kReconnecting, error.what());
     Log(fmt::format("{} Trying again in {:g} s.", error.what(), static_cast<double>(back_off_) / kMicrosPerSecond));
-    Pause(back_off_, stop_);
+    Pause(back_off_, request_.invocation.stop);
     back_off_ = std::min(2 * back_off_, kLongestBackOff);
   }
 
@@ -169,7 +170,7 @@ class Follower {
       Play(evaluation, round, part);
     } catch (const std::exception&) {
       // The batch that a stop cuts short is left for the next run, and says nothing of those before it.
-      if (request_.follows && stop_.stop_requested())
+      if (request_.follows && invocation_.stop.stop_requested())
         std::erase_if(part.nodes, [](const NodeRecord& node) { return node.status != Status::kSuccess; });
       AddUp(part, false);
       throw;
@@ -235,6 +236,20 @@ class Follower {
     outdated_.reset();
   }
 
+  // A change of rights ends the session wherever it stands, and the next one checks them.
+  bool WatchedSession() {
+    const RightsWatch watch(request_, flow_, registry_);
+    invocation_.stop = watch.token();
+    try {
+      return Session();
+    } catch (const std::exception&) {
+      if (!watch.HasSeenChange()) throw;
+    }
+    is_committing_ = false;
+    Log("The flow's rights or connections have changed, so it opens its tables again.");
+    return false;
+  }
+
   // Returns whether the run is over.
   bool Session() {
     Opened opened(*this);
@@ -266,7 +281,7 @@ class Follower {
   }
 
   [[noreturn]] void Poll() {
-    for (;; Pause(kBatchInterval, stop_)) {
+    for (;; Pause(kBatchInterval, invocation_.stop)) {
       polls_.DoIfDue([&] {
         gauge_->FallBehind();
         LoadPlainOutputs();
@@ -314,7 +329,7 @@ class Follower {
       if (!request_.follows || capture.IsSnapshotDue()) continue;
       DoChores(opened, all, chores);
       if (polls) polls_.DoIfDue([&] { LoadPlainOutputs(); });
-      if (!is_backlog) Pause(has_loaded_ ? start + pace - Now() : kBatchInterval / 5, stop_);
+      if (!is_backlog) Pause(has_loaded_ ? start + pace - Now() : kBatchInterval / 5, invocation_.stop);
     }
     return false;
   }
@@ -400,7 +415,7 @@ class Follower {
   Evaluation& first_;
   RunRejects& rejects_;
   RunRecord& record_;
-  std::stop_token stop_;
+  Invocation invocation_;  // The request's, which stops with the session.
   std::optional<Micros> interval_;
   std::optional<Gauge> gauge_;                 // Only if it follows.
   std::optional<changes::Outdated> outdated_;  // Until the snapshot that it calls for has committed.

@@ -86,8 +86,10 @@ Json Upload(Call& call) {
                   [&](std::string_view bytes) { file.Write(bytes); });
     file.Sync();
   }
-  // The author is on record before the script can be run.
-  if (const std::string name = UploadName(call.workspace().root, path).value_or(""); IsScriptName(name)) {
+  // The author is on record before the script can be run. A link at `path` is replaced, and not followed.
+  if (const std::string name =
+          Path(UploadName(call.workspace().root, pending.path()).value_or("")).replace_filename(path.filename());
+      IsScriptName(name)) {
     if (!overwrites && std::filesystem::exists(path, error)) refuse();
     call.team().NoteScript(name, DigestOfFile(pending.path()), call.user.name);
   }
