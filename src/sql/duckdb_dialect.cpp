@@ -205,6 +205,9 @@ class Writer {
                            expr->conversion->numbers_rows ? ", row_number() OVER ()" : "");
       case Expr::Op::kCall:
         if (expr->name == "count_distinct") return fmt::format("count(DISTINCT {})", arguments[0]);
+        // DuckDB tests cheaper conditions first, which would hide rows from a count, unless one of them may fail.
+        if (expr->counter != nullptr)
+          return fmt::format("coalesce({}({}), error('No count.'))", expr->name, arguments[0]);
         return fmt::format("{}({})", expr->name, Join(arguments));
       case Expr::Op::kInfix: return fmt::format("({})", Join(arguments, " " + expr->name + " "));
       case Expr::Op::kPostfix: return fmt::format("({} {})", arguments[0], expr->name);
