@@ -159,7 +159,7 @@ const HELP: Record<string, string> = {
   timezone: "By default the workspace's.",
   undo: "Keep what Undo run needs, in PostgreSQL, MySQL or SQLite. The mart always does.",
   "union.columns":
-    "With all columns, types widen without loss. With those of the first input, a value that does not convert becomes NULL, with a warning.",
+    "With all columns, types widen without loss. With those of the first input, a value that does not convert is a bad value.",
   "values.rows": "Types are found from the values. Put text that looks like a number in double quotes.",
   with_group: "",
   "write.connection": "One that allows output. By default the flow's default output, or else the mart.",
