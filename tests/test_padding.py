@@ -69,3 +69,15 @@ def test_mysqls_char_takes_it(ws, postgres, mysql):
         loaded(ws, mysql, read(postgres, "s"), mode="upsert", keys=["code"])
     assert unordered(mysql("select rtrim(code), rtrim(wide) from t")) == [("DE", "é")]
     ws.call("verify", "f")
+
+
+def test_a_captured_join(ws, postgres, mart):
+    postgres("create table s (n int primary key, code char(5))", "insert into s values (1, 'DE')")
+    postgres("create table names (code varchar(5) primary key, name text)", "insert into names values ('DE', 'old')")
+    it = node("join", left="s", right="names", keys=["code"])
+    out = node("write", input="it", table="t", mode="upsert", keys=["n"])
+    ws.flow(s=read(postgres, "s", changes=True), names=read(postgres, "names", changes=True), it=it, out=out)
+    ws.run()
+    postgres("update names set name = 'new'", "insert into s values (2, 'DE')")
+    ws.run()
+    assert unordered(mart.rows("t")) == [(1, "DE   ", "new"), (2, "DE   ", "new")]
