@@ -253,10 +253,6 @@ std::shared_ptr<BadRows> Lowering::bad_rows() {
   return own;
 }
 
-Rel Lowering::DropCounting(const Rel& rows, const Expr& condition, const std::string& warning) {
-  return rows.Where(Not(Counting(pass_.evaluator, condition, plan_.dropped.emplace_back(node_.id, warning).row_count)));
-}
-
 bool Lowering::IsIncremental(const NodeName& name) const { return !pass_.flow.IncrementalInputs(IdOf(name)).empty(); }
 
 void Lowering::WriteTo(const Place& place, std::unique_ptr<Sink> sink, OnEmpty on_empty) {

@@ -98,7 +98,6 @@ class Lowering final : public NodeContext {
   Connection& ConnectToWrite(const ConnectionName& name) override;
   Connection& ConnectForScript(const std::string& name, bool to_write) override;
   std::shared_ptr<BadRows> bad_rows() override;
-  Rel DropCounting(const Rel& rows, const Expr& condition, const std::string& warning) override;
   bool IsIncremental(const NodeName& name) const override;
   bool FollowsChanges(const NodeName& name) const override;
   Tracker* tracker() override;

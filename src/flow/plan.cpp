@@ -32,9 +32,6 @@ std::vector<Remark> Plan::AllWarnings() const {
   for (const auto& [node, bad] : bad_rows) {
     for (const std::string& message : bad->Warnings()) add(node, message);
   }
-  for (const Dropped& each : dropped) {
-    if (each.row_count > 0) add(each.node, Counted(each.row_count, "row") + " " + each.warning);
-  }
   return all;
 }
 

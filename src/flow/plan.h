@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -68,11 +67,6 @@ struct Plan {
     // Null for an export.
     TableSink* Table() const { return dynamic_cast<TableSink*>(sink.get()); }
   };
-  struct Dropped {
-    std::string node;
-    std::string warning;
-    std::atomic<std::int64_t> row_count = 0;
-  };
 
   std::map<std::string, Rel> rows;  // Of each node whose columns are known.
   std::vector<Input> inputs;
@@ -88,7 +82,6 @@ struct Plan {
   std::vector<std::unique_ptr<ScannedSource>> computed;  // The rows that scripts have given.
   std::vector<std::shared_ptr<Conversion>> conversions;
   std::map<std::string, std::shared_ptr<BadRows>> bad_rows;
-  std::list<Dropped> dropped;
   std::map<std::string, JoinMethod> joins;  // By node.
   std::set<Path> folders;                   // That the engine needs to reach.
   std::map<std::string, Micros> times;      // That each node's lowering took, with its stages and scripts.

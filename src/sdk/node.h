@@ -107,9 +107,6 @@ class NodeContext : public Settings {
 
   // What this node does with bad values, by its `on_error`.
   virtual std::shared_ptr<BadRows> bad_rows() = 0;
-  // The rows for which `condition` is not true. If there are others, a warning starts with their count and goes on
-  // with `warning`, as in "3 rows had no date".
-  virtual Rel DropCounting(const Rel& rows, const Expr& condition, const std::string& warning) = 0;
   // Whether an incremental input feeds that node, or is that node.
   virtual bool IsIncremental(const NodeName& name) const = 0;
   // The same for an input with `changes`.
