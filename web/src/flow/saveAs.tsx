@@ -6,7 +6,6 @@ import { t } from "../i18n";
 import { confirm, openForm } from "../ui/dialogs";
 import { Picker } from "../ui/Picker";
 import { mayTakeOver } from "./ownership";
-import { mayTakeOver } from "./ownership";
 import { askingToReplace } from "./takenTable";
 
 function FlowName({ name, onChange }: { name: string; onChange: (name: string) => void }) {
