@@ -129,7 +129,7 @@ FileActions ReadCheckpointFiles(Evaluator& evaluator, const std::vector<Path>& p
   while (const Batch* batch = stream->Next()) {
     for (std::size_t row = 0; row < batch->row_count; ++row) {
       files.added.push_back({TextAt(*batch, 0, row), IntegerAt(*batch, 1, row), IntegerAt(*batch, 2, row),
-                             TextAt(*batch, 3, row), TextAt(*batch, 4, row), TextAt(*batch, 5, row)});
+                             TextAt(*batch, 3, row), TextAt(*batch, 4, row), FileTags(TextAt(*batch, 5, row))});
     }
   }
   stream.reset();

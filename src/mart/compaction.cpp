@@ -49,7 +49,7 @@ std::vector<Bundle> Bundles(const std::vector<DataFile>& files, const Metadata& 
   std::vector<Bundle> bundles;
   std::map<std::string, std::vector<std::size_t>> places;  // By placement, the latest first.
   for (const DataFile& file : files) {
-    if (bounds_batches && file.tags.size() > kLongTagBytes) continue;
+    if (bounds_batches && file.tags.json().size() > kLongTagBytes) continue;
     const Contents contents = Contents::Of(file);
     const bool lacks_shard = table.properties.shard_count > 0 && !contents.placement.shard;
     if (!lacks_shard && (file.RowCount().value_or(0) > kMostRows / 2 || file.size > kMostBytes / 2)) continue;

@@ -1,5 +1,8 @@
 #include "mart/data_file.h"
 
+#include <mutex>
+#include <utility>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "net/url.h"
@@ -72,6 +75,33 @@ void AddOwnBatch(const BatchRecord& batch, JsonObject& tags) {
 
 }  // namespace
 
+struct FileTags::Shared {
+  std::string json;
+  bool has_groups = false;
+  std::mutex mutex;
+  std::optional<Placement> placement;
+};
+
+FileTags::FileTags(std::string json) : shared_(std::make_shared<Shared>()) {
+  shared_->has_groups = json.find("millrace.groups") != std::string::npos;
+  shared_->json = std::move(json);
+}
+
+FileTags::Shared& FileTags::shared() const {
+  static Shared none;
+  return shared_ ? *shared_ : none;
+}
+
+const std::string& FileTags::json() const { return shared().json; }
+
+bool FileTags::HasGroups() const { return shared().has_groups; }
+
+const Placement& FileTags::placement() const {
+  Shared& own = shared();
+  const std::scoped_lock lock(own.mutex);
+  return own.placement ? *own.placement : own.placement.emplace(Contents::Of({.tags = *this}).placement);
+}
+
 DataFile DataFile::Parse(const Json& add) {
   if (!add["deletionVector"].IsNull())
     throw Error(ErrorKind::kFailed, "It uses the Delta feature 'deletionVectors', which Millrace does not read.");
@@ -80,7 +110,7 @@ DataFile DataFile::Parse(const Json& add) {
           add["modificationTime"].IntegerOr(0),
           add["partitionValues"].Dump(),
           add["stats"].TextOr(""),
-          add["tags"].Dump()};
+          FileTags(add["tags"].Dump())};
 }
 
 std::string DataFile::AddAction(bool changes_data) const {
@@ -88,7 +118,7 @@ std::string DataFile::AddAction(bool changes_data) const {
   add.Text("path", path).Raw("partitionValues", partition_values.empty() ? "{}" : partition_values);
   add.Number("size", size).Number("modificationTime", modified_millis).Flag("dataChange", changes_data);
   if (!statistics.empty()) add.Text("stats", statistics);
-  return add.Raw("tags", tags).Dump();
+  return add.Raw("tags", tags.json()).Dump();
 }
 
 Location DataFile::In(const Location& table_folder) const {
@@ -107,7 +137,7 @@ std::optional<std::int64_t> DataFile::RowCount() const {
   return count.IsNull() ? std::nullopt : std::optional(count.Integer());
 }
 
-bool DataFile::IsOurs() const { return tags.find("\"millrace.batch") != std::string::npos; }
+bool DataFile::IsOurs() const { return tags.json().find("\"millrace.batch") != std::string::npos; }
 
 std::string UriOf(const Path& relative) { return net::EncodePercents(relative.native(), "/"); }
 
@@ -138,7 +168,7 @@ std::string Placement::Key() const {
 Contents Contents::Of(const DataFile& file) {
   Contents contents;
   if (!file.IsOurs()) return contents;
-  const Json tags = Json::Parse(file.tags);
+  const Json tags = Json::Parse(file.tags.json());
   contents.has_batch_column = !tags["millrace.batches"].IsNull();
   for (const Json& share : Json::Parse(tags["millrace.batches"].TextOr("")).Items())
     contents.shares.push_back({BatchRecord::Parse(share), share["here"].Integer()});

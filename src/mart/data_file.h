@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,6 +15,26 @@
 // A table's data files, and what their tags say of the rows in them. docs/mart.md lists the tags.
 namespace millrace::mart {
 
+struct Placement;
+
+// A file's tags, as JSON. A merged file's list all of its batches and are long, so copies share the text and what has
+// been found in it. Safe from any thread.
+class FileTags {
+ public:
+  FileTags() = default;
+  explicit FileTags(std::string json);
+
+  const std::string& json() const;
+  bool HasGroups() const;
+  const Placement& placement() const;
+
+ private:
+  struct Shared;
+  Shared& shared() const;
+
+  std::shared_ptr<Shared> shared_;  // Null if there are none.
+};
+
 // The last three are JSON, which is parsed only when it is needed, and may be empty.
 struct DataFile {
   std::string path;  // As the log has it: a URI, from the table's folder.
@@ -21,7 +42,7 @@ struct DataFile {
   std::int64_t modified_millis = 0;
   std::string partition_values;
   std::string statistics;
-  std::string tags;
+  FileTags tags;
 
   static DataFile Parse(const Json& add);
   std::string AddAction(bool changes_data) const;

@@ -217,7 +217,7 @@ std::vector<DataFile> Staging::Write(Evaluator& evaluator, const Metadata& table
                      .size = written.bytes,
                      .modified_millis = Now() / 1000,
                      .statistics = StatisticsJson(written, table.schema),
-                     .tags = contents.Tags()});
+                     .tags = FileTags(contents.Tags())});
   }
   return files;
 }

@@ -1,8 +1,11 @@
 #include "mart/snapshot.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <span>
 #include <unordered_map>
+#include <utility>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -175,7 +178,10 @@ void Snapshot::CheckpointIfDue() const {
   FileActions files = Reconcile(true);
   const std::int64_t expired_millis = (Now() - metadata_->properties.Retention()) / 1000;
   std::erase_if(files.removed, [&](const Tombstone& file) { return file.deleted_millis < expired_millis; });
-  WriteCheckpoint(evaluator(), folder_, head_, files);
+  WriteCheckpoint(evaluator(), folder_, head_, std::exchange(files, {}));
+#ifdef __GLIBC__
+  if (environment_->commits_often) malloc_trim(0);  // A run that follows would otherwise keep what that has taken.
+#endif
 }
 
 bool HasRows(const std::vector<DataFile>& files) {

@@ -97,8 +97,8 @@ class FileView {
     return known->second;
   }
 
-  const Placement& placement() { return placement_ ? *placement_ : placement_.emplace(Contents::Of(file_).placement); }
-  bool HasGroups() const { return file_.tags.find("millrace.groups") != std::string::npos; }
+  const Placement& placement() const { return file_.tags.placement(); }
+  bool HasGroups() const { return file_.tags.HasGroups(); }
 
  private:
   Extent OfPartition(const Column& column) const {
@@ -138,7 +138,6 @@ class FileView {
   const Metadata& metadata_;
   Json statistics_;
   std::map<std::size_t, Extent> extents_;
-  std::optional<Placement> placement_;
 };
 
 // A predicate, with its values parsed once for all files.

@@ -69,7 +69,7 @@ DataFile TableTransaction::Place(DataFile file, std::size_t index, std::vector<L
   file.In(folder).CopyTo(folder / name);
   placed.push_back(folder / name);
   file.path = UriOf(name);
-  file.tags = contents.Tags();
+  file.tags = FileTags(contents.Tags());
   return file;
 }
 
