@@ -23,7 +23,7 @@ import { askWhy, showDryRun, showVerdict } from "../audit/commands";
 import { hasNode } from "../flow/graph";
 import { FlowContext } from "../flow/scope";
 import { useOpenFlow } from "../flow/useOpenFlow";
-import { asText, entries } from "../flow/value";
+import { asDict, asText, entries } from "../flow/value";
 import { t } from "../i18n";
 import { askRunOptions, stopRun } from "../runs/commands";
 import { Following } from "../runs/Following";
@@ -48,6 +48,7 @@ export function Editor({ file, corner }: { file: FlowFile; corner: ReactNode }) 
   useDocumentTitle(`${file.name} · Millrace`);
   const editing = useOpenFlow(file);
   const { open, state, scope, problems } = editing;
+  const isPaused = asDict(scope.flow.get("schedule")).get("enabled") === false;
   const commands = useCommands(open);
   const [tab, setTab] = useParameter("tab", "canvas");
   const [line, setLine] = useState<number>();
@@ -119,7 +120,13 @@ export function Editor({ file, corner }: { file: FlowFile; corner: ReactNode }) 
       content: canShowForms ? page(<FlowSettings editing={editing} file={file} />) : canvas,
     },
     ...(file.can_follow
-      ? [{ id: "follow", title: t("Follow"), content: page(<Following flow={file.name} save={open.save} />) }]
+      ? [
+          {
+            id: "follow",
+            title: t("Follow"),
+            content: page(<Following flow={file.name} isPaused={isPaused} save={open.save} />),
+          },
+        ]
       : []),
     { id: "runs", title: t("Runs"), content: page(<RunHistory flow={file.name} />) },
   ];

@@ -51,8 +51,15 @@ function Charts({ samples }: Pick<Follow, "samples">) {
   );
 }
 
-/** `save` comes before a start, and says whether to go on. */
-export function Following({ flow, save }: { flow: string; save: () => Promise<boolean> }) {
+interface FollowingProps {
+  flow: string;
+  /** Whether the flow's schedule has `enabled: false`. */
+  isPaused: boolean;
+  /** Comes before a start, and says whether to go on. */
+  save: () => Promise<boolean>;
+}
+
+export function Following({ flow, isPaused, save }: FollowingProps) {
   const { canEdit } = useUser();
   const query = useApi("GET /flows/{flow}/follow", { flow }, { refetchInterval: 1000 });
   const start = async () => (await save()) && call("POST /flows/{flow}/follow", { flow });
@@ -77,6 +84,7 @@ export function Following({ flow, save }: { flow: string; save: () => Promise<bo
                 <ActionButton
                   variant={continuous ? "default" : "filled"}
                   icon={continuous ? IconPlayerStop : IconPlayerPlay}
+                  disabled={isPaused && !continuous}
                   act={continuous ? () => call("DELETE /flows/{flow}/follow", { flow }) : start}
                 >
                   {continuous ? t("Stop following") : t("Start following")}
@@ -84,6 +92,7 @@ export function Following({ flow, save }: { flow: string; save: () => Promise<bo
               </Group>
             )}
           </Group>
+          {isPaused && !continuous && <Alert color="yellow">{t("The schedule is paused.")}</Alert>}
           {error && <Alert color={state === "failed" ? "red" : "orange"}>{error}</Alert>}
           <Facts
             facts={[

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { postgres, serve } from "../server";
-import { choose, dialog, link, openTab, press, row, see, signIn } from "./browser";
+import { button, choose, dialog, link, openTab, press, row, see, signIn } from "./browser";
 
 const MIRROR = `nodes:
   source: {type: table, connection: shop, table: s, changes: true}
@@ -47,4 +47,25 @@ test("a flow is followed, charted, mended after a lost slot, and deleted with it
   await press(dialog(page), "Delete");
   await see(page, "No flows yet");
   expect(sql("select count(*) from pg_replication_slots")).toBe("0");
+});
+
+test("pausing the schedule stops a flow that was started from Follow", async () => {
+  const { url, sql } = await postgres();
+  sql("create table s (id int primary key)");
+  const server = await serve({
+    "millrace.yaml": `connections: {shop: {url: '${url}', output: true}}`,
+    "flows/mirror.yaml": MIRROR + "schedule: {interval: 1s}\n",
+  });
+  const page = await signIn(server, "flows/mirror");
+  const state = (title: string) => page.getByRole("status").getByText(title, { exact: true }).waitFor();
+  await openTab(page, "Follow");
+  await press(page, "Start following");
+  await state("Following");
+  await openTab(page, "Schedule");
+  await page.getByRole("switch", { name: "Enabled" }).click();
+  await press(page, "Save");
+  await openTab(page, "Follow");
+  await state("Stopped");
+  await see(page, "The schedule is paused.");
+  expect(await button(page, "Start following").isDisabled()).toBe(true);
 });
