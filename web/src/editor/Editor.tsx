@@ -80,7 +80,7 @@ export function Editor({ file, corner }: { file: FlowFile; corner: ReactNode }) 
     const form =
       section === "schedule"
         ? section
-        : ["dataset", "params", "default_output", "engine"].includes(section) && "settings";
+        : ["dataset", "params", "default_output", "engine", "strict"].includes(section) && "settings";
     if (finding.node && hasNode(scope.flow, finding.node)) return commands.select([finding.node]);
     setLine(finding.line ?? undefined);
     setTab(form || "yaml");

@@ -6,6 +6,7 @@ import type { Answer } from "../api/types";
 import { t } from "../i18n";
 import { formatBytes, formatClock, formatCompact, formatCount, formatSeconds, NOTHING } from "../i18n/format";
 import { ActionButton } from "../ui/actions";
+import { forScreen } from "../ui/advice";
 import { confirm } from "../ui/dialogs";
 import { Time } from "../ui/marks";
 import { Facts, TextLink, to } from "../ui/Page";
@@ -93,7 +94,7 @@ export function Following({ flow, isPaused, save }: FollowingProps) {
             )}
           </Group>
           {isPaused && !continuous && <Alert color="yellow">{t("The schedule is paused.")}</Alert>}
-          {error && <Alert color={state === "failed" ? "red" : "orange"}>{error}</Alert>}
+          {error && <Alert color={state === "failed" ? "red" : "orange"}>{forScreen(error)}</Alert>}
           <Facts
             facts={[
               [t("Changes per second"), formatCount(rate)],
