@@ -60,6 +60,17 @@ def test_every_way_to_divide(ws):
     assert floats(ws, src=src, it=query(f"select {', '.join(forms)} from src")) == [tuple(forms.values())]
 
 
+def test_a_median_of_decimals_is_not_cut(ws):
+    sql = """select median(a), round(median(a), 2), median(a) filter (where a < 9), max(w), quantile_cont(a, 1.0),
+                    median(day)::date::text
+             from (select *, median(-a) over () as w from src)"""
+    rows = [(a, "2026-01-01") for a in (0.25, 1.0, 1.01, 9.5)]
+    ws.flow(src=table_of("a day", *rows, day="date"), it=query(sql))
+    assert ws.rows("preview", "f", "it") == [
+        (Decimal("1.005"), Decimal("1.01"), 1, Decimal("-1.005"), Decimal("9.5"), "2026-01-01")
+    ]
+
+
 def test_a_query_keeps_its_names_and_groups(ws):
     sql = """with t as (select *, 1e3 as k from src)
              select t.a / 2, avg(distinct a) filter (where a > 0), avg(max(a)) over (), avg(day) as day, typeof(k)

@@ -15,7 +15,16 @@ bool IsQuotient(const Syntax& node) {
   if (!node.is_object() || !node.contains("function_name") || !node.contains("children")) return false;
   const std::string name = node["function_name"];
   if (IsOneOf(name, {"/", "//", "divide", "fdiv"})) return node["children"].size() == 2;
+  if (IsOneOf(name, {"median", "quantile_cont"})) return !node["children"].empty();
   return IsOneOf(name, {"avg", "mean", "list_avg", "round_even", "roundbankers"});
+}
+
+Syntax ConstantSyntax(const std::string& type, const Syntax& value) {
+  Syntax constant = Syntax::parse(R"({"class": "CONSTANT", "type": "VALUE_CONSTANT", "alias": "",
+      "value": {"type": {"type_info": null}, "is_null": false}})");
+  constant["value"]["type"]["id"] = type;
+  constant["value"]["value"] = value;
+  return constant;
 }
 
 Syntax Renamed(Syntax call, const std::string& name) {
@@ -23,6 +32,21 @@ Syntax Renamed(Syntax call, const std::string& name) {
   call["alias"] = "";
   if (call.contains("is_operator")) call["is_operator"] = false;
   return call;
+}
+
+// DuckDB cuts a value between two decimals to their scale, so that the median of 1.00 and 1.01 would be 1.00.
+Syntax OfDoubles(Syntax call) {
+  call["children"][0] = CallSyntax(kDecimalDivision, {call["children"][0], ConstantSyntax("INTEGER", 1)});
+  return call;
+}
+
+// The mean of the lower and the upper middle value. The upper is the lower one of the negated values.
+Syntax ExactMedian(const Syntax& call) {
+  Syntax lower = Renamed(call, "quantile_disc");
+  lower["children"].push_back(ConstantSyntax("DOUBLE", 0.5));
+  Syntax upper = lower;
+  upper["children"][0] = CallSyntax("-", {lower["children"][0]});
+  return CallSyntax(kDecimalDivision, {CallSyntax("-", {lower, upper}), ConstantSyntax("INTEGER", 2)});
 }
 
 // An average keeps its DISTINCT, FILTER and OVER on both the sum and the count. A PIVOT takes only one aggregate.
@@ -33,6 +57,8 @@ Syntax ExactForm(const Syntax& call, bool is_in_pivot) {
   if (name == "fdiv") return CallSyntax("floor", {Renamed(call, kExactDivision)});
   if (name.starts_with("round")) return Renamed(call, kRoundToEven);
   if (name == "list_avg") return Renamed(call, kMeanOfList);
+  if (name == "median" && !is_in_pivot) return ExactMedian(call);
+  if (name == "median" || name == "quantile_cont") return OfDoubles(call);
   if (is_in_pivot) return CallSyntax(kMeanOfList, {Renamed(call, "list")});
   return CallSyntax(kExactDivision, {Renamed(call, "sum"), Renamed(call, "count")});
 }

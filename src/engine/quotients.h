@@ -5,7 +5,7 @@
 #include "engine/syntax.h"
 
 // DuckDB turns both sides of a division into doubles first, and so rounds three times. These put our own functions in
-// place of its `/`, its `avg`, and the calls that it builds on them.
+// place of its `/`, its `avg`, its `median`, and the calls that it builds on them.
 namespace millrace::duck {
 
 // Whether the tree has such a call anywhere.

@@ -51,6 +51,11 @@ struct QueryBinder {
   duckdb_dialect::Bindings& bindings;
 };
 
+// Only a median of decimals changes its type when it is made exact.
+bool KeepsType(const Column& written, const Column& exact) {
+  return written == exact || (written.type.kind == Kind::kDecimal && exact.type.kind == Kind::kDouble);
+}
+
 bool HasClass(const Syntax& node, std::string_view kind) {
   return node.is_object() && node.contains("class") && node["class"] == kind;
 }
@@ -160,7 +165,10 @@ void KeepQueryExact(Rel::Node& query, Session& session, duckdb_dialect::Bindings
     return fmt::format("SELECT * FROM ({}) AS query({})", StatementText(session, candidate),
                        QuoteNames(ColumnNames(*columns)));
   };
-  const auto is_valid = [&](const Syntax& candidate) { return binder.Columns(text_of(candidate)) == columns; };
+  const auto is_valid = [&](const Syntax& candidate) {
+    const auto found = binder.Columns(text_of(candidate));
+    return found && std::ranges::equal(*columns, *found, KeepsType);
+  };
   FixNames(tree, session);
   KeepDoubles(tree, session);
   const Syntax as_written = tree;
