@@ -2,12 +2,14 @@
 
 import csv
 import io
+import json
 import random
 from decimal import Decimal
 
+import openpyxl
 import pytest
 
-from file_nodes import FILLER, export, file
+from file_nodes import FILLER, export, file, saved
 from harness import node
 
 HEADER = ["day", "qty", "kind", '"what"', "note"]
@@ -166,6 +168,31 @@ def test_a_declared_type_leaves_each_file_its_notation(ws):
     assert "in/01.csv, row 1 (line 2): Column 'v': The mark in '1,234'" in failure(
         ws, node("file", path="in/*.csv", types=types)
     )
+
+
+@pytest.mark.parametrize("ending", ["json", "xlsx"])
+def test_files_without_a_delimiter_do_not_share_a_decimal_mark(ws, ending):
+    def write(name, *texts):
+        book = openpyxl.Workbook()
+        for text in ["v", *texts]:
+            book.active.append([text])
+        ws.write(f"in/{name}.{ending}", saved(book) if ending == "xlsx" else json.dumps([{"v": v} for v in texts]))
+
+    source = node("file", path=f"in/*.{ending}", types={"v": "decimal(9,3)"})
+    write("de", "1,5")
+    write("us", "1,234", "1.5")
+    assert ws.preview(source) == [(HALF,), (1234,), (HALF,)]
+    write("us", "1,234")
+    assert "decimal_mark" in failure(ws, source)
+
+
+def test_a_later_json_file_has_its_own_notation(ws):
+    ws.write("in/a.jsonl", '{"v": "1,5", "d": "25/03/2025"}\n' * (FILLER // 10))
+    ws.write("in/b.jsonl", '{"v": "1,234", "d": "04/03/2025"}\n{"v": "2.5", "d": "04/30/2025"}\n')
+    for column, kind, most in [("v", "decimal(9,3)", 1234), ("d", "date", "2025-04-30")]:
+        source = node("file", path="in/*.jsonl", types={column: kind})
+        ws.flow(src=source, it=node("aggregate", input="src", aggregates=[{"fn": "max", "column": column}]))
+        assert ws.rows("preview", "f", "it", "--sample", "all") == [(most,)]
 
 
 def test_a_late_value_decides_one_files_notation(ws):

@@ -86,8 +86,44 @@ def test_a_last_row_in_doubt_is_refused(ws, table):
         assert f"'skip_footer: {count}'" in refusal(ws, table(text)), text
 
 
+def test_totals_have_many_labels(ws, table):
+    for label in [
+        "Gesamtumsatz",
+        "Gesamt-Summe",
+        "Σ",
+        "本月合计（元）",
+        "合计金额",
+        "【合计】",
+        "Report Totals:",
+        "Total 2025",
+    ]:
+        assert ws.preview(table(f"shop,n/a,10/b,20/{label},30")) == [("a", 10), ("b", 20)], label
+    assert len(ws.preview(table("area,shop,n/北区,a,10/北区,b,20/北区,合计,30"))) == 2
+    assert len(ws.preview(table("shop,n/a,10/b,20/c,5/d,7/Total north,42"))) == 4
+
+
+def test_a_total_is_found_above_remarks(ws, table):
+    for text in [
+        "姓名,部门,工资/张三,销售,50/李四,财务,60/合计,,110/制表人：王五,,审核：赵六",
+        "shop,n/a,10/b,20/Total,30/Average,15",
+        "shop,n/a,10/b,20/Total,30/Printed,2025-03-01",
+        "shop,n/a,10/b,20/Total,31/Source: ledger,",
+    ]:
+        assert "'skip_footer: 2'" in refusal(ws, table(text)), text
+
+
+def test_a_name_beside_a_chance_sum_is_not_skipped(ws, table):
+    assert "'skip_footer: 0'" in refusal(ws, table("payee,amount/Shell,20/Aldi,30/Total Wine,50"))
+
+
 def test_an_ordinary_last_row_is_data(ws, table):
     for text in [
+        "id,film/1,Heat/2,Alien/3,Total Recall",
+        "id,name,mail/1,Ann,a@x/2,Bo,b@x/3,Cy,",
+        "order,item,n,price/11,Crest,1,2.5/12,Elmex,2,3/13,Colgate Total,3,4",
+        "商品,价格/钢笔,5/小计算器,26",
+        "land,sex,n/BY,m,1/BY,Insgesamt,2/BW,m,3/BW,Insgesamt,7",
+        "shop,n/a,10/b,20/Total,30/c,5",
         "shop,n/a,10/b,20/c,30",
         "shop,n/a,10/b,20/,31",
         "shop,n/a,10/,10",
@@ -163,6 +199,7 @@ def test_a_header_of_several_rows(ws, table):
         ("shop,Q1,Q1/shop,sold,cost/a,1,2", "shop|Q1 sold|Q1 cost"),
         ("item,weight,speed/,kg,(mph)/a,1,2", "item|weight kg|speed (mph)"),
         ("品名,金额/,万元/a,1", "品名|金额 万元"),
+        ("name,n,x/名称,数量,金额/a,1,2", "name 名称|n 数量|x 金额"),
         ("id,amount/编号,金额/1,2", "id 编号|amount 金额"),
         ("Name,,Home,/first,last,street,city/Ann,Lee,Main,Ulm", "Name first|Name last|Home street|Home city"),
     ]:
@@ -179,6 +216,9 @@ def test_a_header_of_several_rows(ws, table):
 def test_an_ordinary_first_row_is_data(ws, table):
     for text in [
         ",t/0,a/1,b",
+        "姓名,语文,数学/张三,缺考,免考/李四,90,80/王五,70,60",
+        "task,start,hours/a,soon,open/b,2025-01-02,3",
+        "item,size/shirt,M/shoe,42/boot,43",
         "t,,n/a,b,c/d,e,f",
         "t,n,m/a,NA,-/b,1,2",
         "t,n/a,soon/b,1/c,2",
@@ -204,6 +244,7 @@ def test_a_header_that_is_data(ws, table):
     assert names(ws, table("size,10,20/S,1,2", header=True)) == ["size", "10", "20"]
     for text in [
         "area,2024,2025/a,1,2",
+        "area,1990,2010,2020/a,1,2,3",
         "area,202411,202412/a,1,2",
         "area,2024.11,2024.12/a,1,2",
         "area,01.2025,02.2025/a,1,2",
@@ -231,9 +272,35 @@ def test_a_lone_name_above_data_is_no_title(ws, table):
         "Stock//n/1/2",
         "Stock report/n/1/2",
         "name/Ann,red/Bo,red/Cy,red",
+        "尺码表,,/型号,36,37/A,1,0",
+        "Einwohner,/Land,2024/DE,83",
+        "name,city,/Ann,Ulm,//Bo,Rom,vip/Cy,Linz,",
     ]:
         assert "'skip_rows: 0'" in refusal(ws, table(text)), text
     assert ws.preview(table("Stock report/bolt,5", skip_rows=1, header=False)) == [("bolt", 5)]
+
+
+def test_one_column_with_bare_commas_keeps_its_header(ws):
+    assert "'skip_rows: 0'" in refusal(ws, file(ws, "name\nLee, Ann\nMa, Bo\n"))
+
+
+def test_the_details_of_a_report_are_skipped(ws, table):
+    assert names(ws, table("工资表,,/单位：某公司,,单位：元/姓名,部门,工资/张三,销售,50")) == ["姓名", "部门", "工资"]
+    assert names(ws, table("Source,Bank//Updated,today//land,2024,2025/DE,1,2/FR,3,4")) == ["land", "2024", "2025"]
+
+
+def test_a_table_that_goes_on_in_other_sheets_is_refused(ws):
+    def workbook(*headers):
+        book = openpyxl.Workbook()
+        for sheet, header in zip([book.active, book.create_sheet("Next")], headers, strict=True):
+            for row in [[sheet.title], header, *[["a", 1]] * 50]:
+                sheet.append(row)
+        return saved(book)
+
+    halves = workbook(["shop", "n"], ["shop", "n"])
+    assert "'Next' has the same header" in refusal(ws, file(ws, halves, "a.xlsx"))
+    assert len(ws.preview(file(ws, halves, "a.xlsx", sheet="Next"))) == 50
+    assert len(ws.preview(file(ws, workbook(["shop", "n"], ["code", "rate"]), "a.xlsx"))) == 50
 
 
 def test_several_tables_in_one_file(ws, table):

@@ -69,28 +69,43 @@ std::size_t ChooseSheet(const InputFile& file, const std::vector<excel::Sheet>& 
                                                      Excerpt(settings.Get(kSheet)), ListOf(sheets)));
 }
 
-bool HasRowOfSeveralCells(const Grid& grid) {
-  bool has_one = false;
+constexpr std::int64_t kFirstRowCount = 32;
+
+// The text of the fullest of a sheet's first rows, which is likely its header. Empty if no row has several cells.
+std::string FullestRow(const Grid& grid) {
+  std::string text;
+  std::size_t most = 1;
+  std::int64_t count = 0;
   VisitRows(grid, [&](const Row& row) {
-    has_one = CountFilled(row) > 1;
-    return !has_one;
+    if (CountFilled(row) > most) text = RowText(row);
+    most = std::max(most, CountFilled(row));
+    return ++count < kFirstRowCount;
   });
-  return has_one;
+  return text;
 }
 
-// A first sheet that is empty, or has only lines of text, is likely a cover if a later one has a table.
-void RequireNoCover(const InputFile& file, Workbook& book, std::size_t first, const Grid& grid, Spool& spool) {
-  if (HasRowOfSeveralCells(grid)) return;
+std::string FullestRow(const InputFile& file, Workbook& book, std::size_t sheet, Spool& spool) {
+  StoredGrid start(spool, {.shown = Printable(file.shown())});
+  start.LimitRows(kFirstRowCount);
+  try {
+    book.Read(sheet, start);
+  } catch (const StoredGrid::Full&) {  // NOLINT(bugprone-empty-catch): the other rows are not needed.
+  }
+  start.Finish();
+  return FullestRow(start);
+}
+
+// The first sheet may be only a cover, with lines of text, or only a part of a table that goes on in other sheets.
+void RequireWholeTable(const InputFile& file, Workbook& book, std::size_t first, const Grid& grid, Spool& spool) {
+  const std::string header = FullestRow(grid);
   const std::vector<excel::Sheet>& sheets = book.sheets();
   for (std::size_t i = first + 1; i < sheets.size(); ++i) {
-    if (sheets[i].is_hidden) continue;
-    StoredGrid other(spool, {.shown = Printable(file.shown())});
-    book.Read(i, other);
-    other.Finish();
-    if (!HasRowOfSeveralCells(other)) continue;
+    const std::string other = sheets[i].is_hidden ? "" : FullestRow(file, book, i, spool);
+    if (other.empty() || (!header.empty() && other != header)) continue;
+    const std::string_view doubt = header.empty() ? "has a table, and the first sheet has no row of several cells"
+                                                  : "has the same header as the first sheet, so each needs a node";
     file.Fail(
-        fmt::format("The first sheet, {}, has no row of several cells, and {} has a table. Set 'sheet' to one of {}.",
-                    Excerpt(sheets[first].name), Excerpt(sheets[i].name), ListOf(sheets)));
+        fmt::format("The sheet {} {}. Set 'sheet' to one of {}.", Excerpt(sheets[i].name), doubt, ListOf(sheets)));
   }
 }
 
@@ -103,7 +118,7 @@ std::unique_ptr<Grid> ReadSheet(const InputFile& file, Workbook& book, const Set
   grid->Finish();
   file.Open();
   if (!settings.Has(kSheet) && (index > 0 || std::ranges::count(sheets, false, &excel::Sheet::is_hidden) > 1)) {
-    RequireNoCover(file, book, index, *grid, spool);
+    RequireWholeTable(file, book, index, *grid, spool);
     grid->facts().warnings.push_back(
         fmt::format("Read only the sheet {}, the first that is shown. Set 'sheet' to choose from {}.",
                     Excerpt(sheets[index].name), ListOf(sheets)));

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <utility>
 
 #include "base/text.h"
 #include "formats/excel/archive.h"
@@ -94,15 +95,10 @@ class Xlsx final : public Workbook {
 
   std::vector<Merge> Read(std::size_t sheet, StoredGrid& grid) override {
     const ReadBytes cells = archive_.Open(parts_[sheet], kMostSheetBytes);
-    if (const std::string part = links_.PartOfKind("styles"); !part.empty())
-      ParseStyles(archive_.Open(part, kMostOtherBytes), numbers_);
-    SharedTexts texts;
-    // Some writers list the part without needing or writing it.
-    if (const std::string part = links_.PartOfKind("sharedStrings"); archive_.Has(part))
-      texts = ParseSharedTexts(archive_.Open(part, SharedTexts::kMostBytes));
+    if (!std::exchange(has_shared_parts_, true)) ReadSharedParts();
     // Libraries that cannot calculate store 0 for each formula, and ask the spreadsheet to calculate them all.
     std::optional<bool> are_all_zero;
-    return ParseSheet(cells, texts, numbers_, grid, [&] {
+    return ParseSheet(cells, texts_, numbers_, grid, [&] {
       if (!awaits_calculation_) return false;
       // Another thread is reading from `archive_`.
       if (!are_all_zero) are_all_zero = HasOnlyZeroResults(Archive(path_, stop_).Open(parts_[sheet], kMostSheetBytes));
@@ -111,6 +107,14 @@ class Xlsx final : public Workbook {
   }
 
  private:
+  void ReadSharedParts() {
+    if (const std::string part = links_.PartOfKind("styles"); !part.empty())
+      ParseStyles(archive_.Open(part, kMostOtherBytes), numbers_);
+    // Some writers list the part without needing or writing it.
+    if (const std::string part = links_.PartOfKind("sharedStrings"); archive_.Has(part))
+      texts_ = ParseSharedTexts(archive_.Open(part, SharedTexts::kMostBytes));
+  }
+
   void AddSheet(const Attributes& attributes) {
     const std::string_view id = attributes.Text("id");
     if (id.empty() || links_.WithId(id).kind != "worksheet") return;
@@ -126,6 +130,8 @@ class Xlsx final : public Workbook {
   std::string main_;
   Links links_;
   Numbers numbers_;
+  SharedTexts texts_;
+  bool has_shared_parts_ = false;
   bool awaits_calculation_ = false;
   std::vector<Sheet> sheets_;
   std::vector<std::string> parts_;

@@ -22,13 +22,7 @@ class RecordReader final : public Reader {
         survey_(set.is_settled ? RecordSurvey() : set.survey),
         guessed_(survey_.Fields()),
         values_(set.schema.size()),
-        columns_(places.size()) {
-    for (std::size_t i = 0; i < places.size(); ++i) {
-      if (places[i] >= set.verdicts.size()) continue;
-      if (const auto& verdict = set.verdicts[places[i]])
-        columns_[i].emplace(*verdict, set.is_settled, set.notation, zone);
-    }
-  }
+        columns_(places.size()) {}
 
   std::size_t Read(Batch& batch, std::size_t capacity) override {
     std::size_t count = 0;
@@ -36,7 +30,7 @@ class RecordReader final : public Reader {
     while (count < capacity) {
       if (cursor_.NextRow()) {
         SetRow(batch, count++);
-      } else if (count > 0 || !cursor_.NextRun()) {
+      } else if (count > 0 || !NextRun()) {
         break;
       }
     }
@@ -47,6 +41,17 @@ class RecordReader final : public Reader {
   std::size_t piece() const override { return cursor_.piece(); }
 
  private:
+  // Each file has its own notation.
+  bool NextRun() {
+    if (!cursor_.NextRun()) return false;
+    for (std::size_t i = 0; i < places_.size(); ++i) {
+      if (places_[i] >= set_.verdict_places.size()) continue;
+      if (const auto place = set_.verdict_places[places_[i]])
+        columns_[i].emplace(set_.verdicts.OfFile(cursor_.table().index, *place), set_.is_settled, set_.notation, zone_);
+    }
+    return true;
+  }
+
   void SetRow(Batch& batch, std::size_t row) {
     const Document* record = parser_.Parse(cursor_.row().raw);
     if (record == nullptr) {
@@ -58,8 +63,8 @@ class RecordReader final : public Reader {
     Locate(*record);
     if (!set_.is_settled) survey_.Add(*record);
     for (std::size_t i = 0; i < places_.size(); ++i) {
-      if (places_[i] >= set_.verdicts.size()) {
-        set_.paths.Set(cursor_.table().index, places_[i] - set_.verdicts.size(), batch.columns[i], row);
+      if (places_[i] >= set_.verdict_places.size()) {
+        set_.paths.Set(cursor_.table().index, places_[i] - set_.verdict_places.size(), batch.columns[i], row);
       } else {
         SetValue(values_[places_[i]], batch, i, row);
       }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "formats/json/parser.h"
-#include "formats/table/column_guess.h"
+#include "formats/table/file_guesses.h"
 #include "formats/table/rows.h"
 #include "sdk/path_columns.h"
 #include "sdk/records.h"
@@ -30,7 +30,8 @@ struct RecordSet {
   Schema schema;  // The survey's fields under their final names and types, then those of `paths`.
   PathColumns paths;
   std::unordered_map<std::string, std::size_t> places;
-  std::vector<std::optional<Verdict>> verdicts;  // For each field that is declared a number or a date.
+  Verdicts verdicts;                                       // Of the fields that are declared a number or a date.
+  std::vector<std::optional<std::size_t>> verdict_places;  // For each field, its place in `verdicts`.
   bool is_settled = false;
 };
 

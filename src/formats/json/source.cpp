@@ -1,6 +1,7 @@
 #include "formats/json/source.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -80,8 +81,12 @@ class RecordSource final : public ScannedSource {
   // Surveys every record, or those at the start of the first file that has any.
   void LookThrough(bool is_whole) {
     set_.survey = {};
-    guesses_.clear();
-    for (const Entry<Type>& declared : spelt_) guesses_.emplace_back(set_.notation, declared.value);
+    FileGuesses files(set_.tables.size(), spelt_.size());
+    std::size_t file = 0;
+    const auto end_files_before = [&](std::size_t end) {
+      for (; file < end; ++file) files.Add(file, set_.tables[file].grid->facts(), std::exchange(guesses_, NoGuesses()));
+    };
+    guesses_ = NoGuesses();
     TablePass pass(set_.tables);
     TableCursor cursor(pass);
     RecordParser parser(set_);
@@ -91,6 +96,7 @@ class RecordSource final : public ScannedSource {
     bool has_more = cursor.NextRun();
     for (; has_more && (is_whole || bytes < TextBlocks::kBlockBytes / 2); has_more = cursor.NextRun()) {
       ThrowIfStopped(environment_.stop);
+      end_files_before(cursor.table().index);
       for (; cursor.NextRow(); ++row_count) {
         bytes += cursor.row().raw.size();
         if (const Document* record = parser.Parse(cursor.row().raw)) Add(*record, cursor);
@@ -98,9 +104,19 @@ class RecordSource final : public ScannedSource {
       share = (static_cast<double>(&cursor.table() - set_.tables.data()) + cursor.progress()) /
               static_cast<double>(set_.tables.size());
     }
+    end_files_before(has_more ? file + 1 : set_.tables.size());
+    for (std::size_t unseen = file; unseen < set_.tables.size(); ++unseen) files.AddLike(unseen, file - 1);
+    if (!set_.tables.empty()) set_.verdicts = files.Judge();
     set_.is_settled = !has_more;
     is_small_ = !has_more && !is_whole;
     estimated_rows_ = static_cast<std::int64_t>(has_more ? row_count / share : row_count);
+  }
+
+  std::vector<ColumnGuess> NoGuesses() const {
+    std::vector<ColumnGuess> guesses;
+    guesses.reserve(spelt_.size());
+    for (const Entry<Type>& declared : spelt_) guesses.emplace_back(set_.notation, declared.value);
+    return guesses;
   }
 
   void Add(const Document& record, const TableCursor& cursor) {
@@ -110,8 +126,9 @@ class RecordSource final : public ScannedSource {
       throw Error(ErrorKind::kBadValue, "{}: {} Each key of a record is one.", cursor.Where(), TooManyColumns());
     for (std::size_t i = 0; i < spelt_.size(); ++i) {
       for (const Document& item : record.items) {
-        if (item.IsScalar() && item.form != Form::kNull && EqualsIgnoringCase(item.key, spelt_[i].key))
-          guesses_[i].Add(CellOf(item));
+        if (!item.IsScalar() || item.form == Form::kNull || !EqualsIgnoringCase(item.key, spelt_[i].key)) continue;
+        guesses_[i].Add(CellOf(item));
+        spells_numbers_ = spells_numbers_ || (spelt_[i].value.IsNumber() && item.form != Form::kNumber);
       }
     }
   }
@@ -120,9 +137,11 @@ class RecordSource final : public ScannedSource {
   bool IsOpen() const {
     const std::vector<std::string>& keys = set_.survey.keys();
     const auto is_missing = [&](const std::string& name) { return !FindName(keys, name) && !set_.paths.Has(name); };
-    return keys.empty() || std::ranges::any_of(settings_.Get(kTypes), is_missing, &Entry<Type>::key) ||
+    const auto has_open = [](const std::vector<Verdict>& some) { return std::ranges::any_of(some, &Verdict::is_open); };
+    const bool may_differ = spells_numbers_ && set_.tables.size() > 1 && !set_.notation.decimal_mark;
+    return keys.empty() || may_differ || std::ranges::any_of(settings_.Get(kTypes), is_missing, &Entry<Type>::key) ||
            std::ranges::any_of(settings_.Get(kPickedColumns), is_missing, &ColumnName::text) ||
-           std::ranges::any_of(guesses_, [](const ColumnGuess& guess) { return guess.Judge(true).is_open; });
+           std::ranges::any_of(set_.verdicts.of_groups, has_open);
   }
 
   void Judge() {
@@ -141,10 +160,10 @@ class RecordSource final : public ScannedSource {
     for (std::size_t i = 0; i < types.size(); ++i) {
       if (const auto& type = types[i]) schema[i] = {schema[i].name, *type};
     }
-    set_.verdicts.assign(types.size(), std::nullopt);
+    set_.verdict_places.assign(types.size(), std::nullopt);
     for (std::size_t i = 0; i < spelt_.size(); ++i) {
       const auto place = FindColumn(schema, spelt_[i].key);
-      if (place && *place < types.size()) set_.verdicts[*place] = guesses_[i].Judge(true);
+      if (place && *place < types.size()) set_.verdict_places[*place] = i;
     }
     set_.schema = std::move(schema);
   }
@@ -154,8 +173,9 @@ class RecordSource final : public ScannedSource {
   std::string description_;
   bool has_path_;
   RecordSet set_;
-  std::vector<Entry<Type>> spelt_;  // The declared numbers and dates, which strings may spell in several ways.
-  std::vector<ColumnGuess> guesses_;
+  std::vector<Entry<Type>> spelt_;    // The declared numbers and dates, which strings may spell in several ways.
+  std::vector<ColumnGuess> guesses_;  // Of the file that is being looked through.
+  bool spells_numbers_ = false;       // Some declared number is given as a string.
   bool is_small_ = false;
   std::int64_t estimated_rows_ = 0;
 };

@@ -71,6 +71,11 @@ std::size_t Reach(const Row& row) {
   return std::ranges::find_if(row.cells.rbegin(), row.cells.rend(), IsFilled).base() - row.cells.begin();
 }
 
+bool StartsWithLabel(const Row& row) {
+  const std::string_view text = CellAt(row, FirstFilled(row)).text;
+  return text.ends_with(':') || text.find(": ") != std::string_view::npos || text.find("：") != std::string_view::npos;
+}
+
 bool IsEmptyRow(const Row& row) {
   return std::ranges::all_of(row.cells, [&](const Cell& cell) {
     return cell.kind <= CellKind::kNull ||

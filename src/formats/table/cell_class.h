@@ -30,6 +30,9 @@ std::size_t FirstFilled(const Row& row);
 // The count of cells up to the last that is filled.
 std::size_t Reach(const Row& row);
 
+// Whether the row's first text is such as "Source: ledger" or "制表人：".
+bool StartsWithLabel(const Row& row);
+
 // The cell at that place, or an empty one past the row's end.
 inline Cell CellAt(const Row& row, std::size_t place) { return place < row.cells.size() ? row.cells[place] : Cell(); }
 

@@ -38,8 +38,9 @@ bool FileGuesses::TrustsPoint(const Key& key) const {
 ColumnGuess FileGuesses::WithSiblings(const Group& group, const std::vector<Group>& all) const {
   const Verdict own = group.guess.Judge(false);
   ColumnGuess guess = group.guess;
-  if (!own.rival) return guess;
   const bool is_of_numbers = own.convention == Convention::kPoint;
+  // Workbooks and JSON files look the same whatever their decimal mark.
+  if (!own.rival || (is_of_numbers && group.key.dialect.empty())) return guess;
   std::set<Convention> shown;
   for (const Group& sibling : all) {
     if (sibling.key.dialect != group.key.dialect) continue;

@@ -56,7 +56,8 @@ bool AreRunOfPeriods(const std::vector<std::string_view>& texts) {
   }
   if (std::set(texts.begin(), texts.end()).size() < 2) return false;
   if (const int span = *years.rbegin() - *years.begin(); years.size() == 2 && span > 2 && span % 5 != 0) return false;
-  return std::ranges::adjacent_find(years, [](int a, int b) { return b - a > kLongestStep; }) == years.end();
+  const auto is_gap = [](int a, int b) { return b - a > kLongestStep && (a % 10 != 0 || b % 10 != 0); };
+  return std::ranges::adjacent_find(years, is_gap) == years.end();
 }
 
 }  // namespace

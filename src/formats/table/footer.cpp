@@ -7,6 +7,7 @@
 #include <cmath>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "base/error.h"
@@ -40,6 +41,7 @@ struct ColumnSum {
     ++number_count;
     for (std::size_t i = 0; i < kDecimalMarks.size(); ++i) {
       const double amount = AmountOf(cell, kDecimalMarks.at(i), options.notation).value_or(NAN);
+      if (i == 0) counts_up = (std::exchange(latest, amount) + 1 == amount && counts_up) || number_count == 1;
       sums.at(i) += amount;
       sizes.at(i) += std::abs(amount);
     }
@@ -56,10 +58,17 @@ struct ColumnSum {
     return false;
   }
 
+  // Whether the cells and `next` number their rows. As 1, 2 and 3 do, they may add up by chance.
+  bool CountsUpTo(const Cell& next, const Notation& notation) const {
+    return counts_up && number_count > 1 && AmountOf(next, kDecimalMarks[0], notation) == latest + 1;
+  }
+
   bool is_summed = false;  // The row has a number here.
   std::int64_t filled_count = 0;
   std::int64_t number_count = 0;
   bool is_text = false;
+  bool counts_up = false;
+  double latest = 0;
   std::array<long double, kDecimalMarks.size()> sums{};  // NaN if some number does not have that mark.
   std::array<long double, kDecimalMarks.size()> sizes{};
 };
@@ -68,7 +77,8 @@ struct ColumnSum {
 struct Comparison {
   std::int64_t row_count = 0;
   bool has_lone_row = false;  // Some row above has one cell, as a note does.
-  bool has_numbers = false;   // The row has some.
+  bool is_numbered = false;   // The row starts with its number, as the rows above do.
+  bool has_numbers = false;   // The row has other numbers.
   bool stands_below_numbers = false;
   bool adds_up = true;           // Each of its numbers is the sum of its column.
   bool has_telling_sum = false;  // Some is the non-zero sum of several rows.
@@ -87,17 +97,20 @@ class FooterSearch {
     if (count > rows_.size())
       std::ranges::rotate(rows_, rows_.begin() + static_cast<std::ptrdiff_t>(count % rows_.size()));
     rows_.resize(std::min(count, rows_.size()));
-    while (note_count_ < rows_.size() && IsNote(rows_[rows_.size() - 1 - note_count_])) ++note_count_;
+    while (note_count_ < rows_.size() && IsNote(last())) ++note_count_;
+    note_count_ = std::max(note_count_, CountRemarksBelowTotal());
   }
 
   Footer Find() const {
     if (note_count_ == rows_.size()) return {};
-    const TotalLabel label = TotalLabelOf(last(), options_);
+    const TotalLabel label = LabelOfLast();
     if (label == TotalLabel::kNone && !HasNotesApart() && !MayBeUnlabelledTotal()) return {};
     const Comparison found = Compare(false);
     const bool is_sum = found.has_numbers && found.adds_up;
     const bool is_telling = is_sum && found.has_telling_sum;
-    const bool is_sure = (label == TotalLabel::kPlain && is_sum) || (label == TotalLabel::kPhrase && is_telling);
+    // A name such as "Total Wine" may stand beside the sum of a few rows by chance.
+    const bool is_beyond_chance = is_telling && (found.row_count > 3 || found.lacks_sure_text);
+    const bool is_sure = (label == TotalLabel::kPlain && is_sum) || (label == TotalLabel::kPhrase && is_beyond_chance);
     if (is_sure && note_count_ == 0) {
       return {
           .line = last().line,
@@ -107,9 +120,9 @@ class FooterSearch {
     }
     if ((is_sum && label >= TotalLabel::kPhrase) || (is_telling && (label == TotalLabel::kLater || LacksLabel(found))))
       return Doubt(last(), note_count_ + 1, "looks like the total of the rows above");
-    if ((note_count_ == 0 || HasNotesApart()) && IsMeantAsTotal(label, found))
+    if ((note_count_ == 0 || HasNotesApart() || HasLabelledNote()) && IsMeantAsTotal(label, found))
       return Doubt(last(), note_count_ + 1, "is labelled as a total, but the rows above do not add up to it");
-    if (HasNotesApart() && !found.has_lone_row)
+    if (HasNotesApart() && !found.has_lone_row && IsNote(rows_.back()))
       return Doubt(rows_[rows_.size() - note_count_], note_count_, "looks like a note below the table");
     return {};
   }
@@ -117,6 +130,14 @@ class FooterSearch {
  private:
   // The last row above the notes.
   const Row& last() const { return rows_[rows_.size() - 1 - note_count_]; }
+
+  // Statistics give a total for each group, as in "2025;Bayern;Insgesamt".
+  TotalLabel LabelOfLast() const {
+    const TotalLabel label = TotalLabelOf(last(), options_);
+    if (label != TotalLabel::kLaterSure) return label;
+    const auto is_alike = [&](const Row& row) { return TotalLabelOf(row, options_) == label; };
+    return std::ranges::count_if(rows_, is_alike) > 1 ? TotalLabel::kLater : TotalLabel::kPlain;
+  }
 
   template <typename Take>
   void Visit(RowRun& run, const Take& take) const {
@@ -130,6 +151,20 @@ class FooterSearch {
     return layout_.names.size() > 1 && CountFilled(row) == 1 && IsAllWords(row, options_) &&
            TotalLabelOf(row, options_) != TotalLabel::kPlain;
   }
+
+  // The rows below a labelled total that have no numbers, as signatures do, or that give an average.
+  std::size_t CountRemarksBelowTotal() const {
+    constexpr std::size_t kMostRemarks = 5;
+    const auto is_number = [&](const Cell& cell) { return ClassOf(cell, options_) == CellClass::kNumber; };
+    for (std::size_t count = 0; count <= kMostRemarks && count < rows_.size(); ++count) {
+      const Row& row = rows_[rows_.size() - 1 - count];
+      if (std::ranges::any_of(row.cells, is_number) && !IsLabelledAsAverage(row))
+        return TotalLabelOf(row, options_) == TotalLabel::kPlain ? count : 0;
+    }
+    return 0;
+  }
+
+  bool HasLabelledNote() const { return note_count_ > 0 && StartsWithLabel(rows_[rows_.size() - note_count_]); }
 
   // Notes that are bad rows need no more said of them.
   bool HasNotesApart() const {
@@ -160,7 +195,8 @@ class FooterSearch {
 
   // In a table of text, "Total" is a value like any other.
   bool IsMeantAsTotal(TotalLabel label, const Comparison& found) const {
-    if (label == TotalLabel::kPhrase) return found.has_telling_sum || (found.has_numbers && found.lacks_sure_text);
+    if (label == TotalLabel::kPhrase)
+      return !found.is_numbered && (found.has_telling_sum || (found.has_numbers && found.lacks_sure_text));
     const bool is_lone = layout_.names.size() > 1 && CountFilled(last()) == 1 && !found.has_lone_row;
     return label == TotalLabel::kPlain &&
            (found.stands_below_numbers || is_lone || RowText(last()).find_first_of("0123456789") != std::string::npos);
@@ -184,11 +220,12 @@ class FooterSearch {
       for (const auto pass = grid_.Start(); const auto run = pass->Next(); ThrowIfStopped(options_.stop))
         Visit(*run, add);
     }
-    for (std::size_t i = 0; i < columns.size(); ++i) CompareCell(CellAt(last(), i), columns[i], is_partial, found);
+    for (std::size_t i = 0; i < columns.size(); ++i) CompareCell(i, columns[i], is_partial, found);
     return found;
   }
 
-  void CompareCell(const Cell& cell, const ColumnSum& column, bool is_partial, Comparison& found) const {
+  void CompareCell(std::size_t place, const ColumnSum& column, bool is_partial, Comparison& found) const {
+    const Cell cell = CellAt(last(), place);
     const CellClass own = ClassOf(cell, options_);
     found.stands_below_numbers = found.stands_below_numbers || column.number_count * 2 > column.filled_count;
     if (own == CellClass::kMissing && column.is_text) {
@@ -198,8 +235,12 @@ class FooterSearch {
     if (own != CellClass::kNumber) return;
     const bool is_sum = column.ComesTo(cell, options_.notation, is_partial);
     const bool is_zero = cell.text.find_first_of("123456789") == std::string_view::npos;
-    found.has_numbers = true;
     found.adds_up = found.adds_up && is_sum;
+    if (place == layout_.first_cell && column.CountsUpTo(cell, options_.notation)) {
+      found.is_numbered = true;
+      return;
+    }
+    found.has_numbers = true;
     found.has_telling_sum = found.has_telling_sum || (is_sum && !is_zero && column.number_count > 1);
   }
 
@@ -216,7 +257,7 @@ class FooterSearch {
   const TableOptions& options_;
   std::unique_ptr<RowRun> ending_;  // It owns the texts of `rows_`.
   std::vector<Row> rows_;           // The last that are not empty.
-  std::size_t note_count_ = 0;      // Rows of one cell at the end of `rows_`.
+  std::size_t note_count_ = 0;      // The notes and remarks at the end of `rows_`.
 };
 
 }  // namespace

@@ -78,7 +78,7 @@ class Grid {
     std::string shown;                 // Such as "a.xlsx, sheet 'Orders'".
     std::string line_noun = "line";    // What Row::line counts.
     std::optional<std::size_t> width;  // If all rows have one width, and leave out only empty cells.
-    std::string dialect;               // Equal for files that one program may have written.
+    std::string dialect;               // Equal for files that one program may have written. Only CSV has one.
     bool suggests_decimal_comma = false;
     bool may_split_otherwise = false;  // The flow does not say what parts its fields.
     std::vector<std::string> warnings;

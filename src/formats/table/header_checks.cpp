@@ -68,6 +68,17 @@ bool NamesTextsOfGroups(const NameGaps& gaps, const Layout& layout, std::span<co
          std::ranges::none_of(rows.subspan(1), repeats_first);
 }
 
+// Whether the row gives the header's names again, spelled otherwise or in another script. Words such as "pending" may
+// stand above the values of any column but the first.
+bool RestatesNames(const Row& header, const Row& row, std::span<const Row> below, const TableOptions& options) {
+  const auto is_alike = [&](std::size_t i) {
+    return IsFilled(row.cells[i]) && EqualsIgnoringCase(row.cells[i].text, CellAt(header, i).text);
+  };
+  return IsAscii(RowText(header)) != IsAscii(RowText(row)) ||
+         ColumnClasses(below, FirstFilled(row), options).HasOnlyValues() ||
+         std::ranges::any_of(std::views::iota(std::size_t{0}, row.cells.size()), is_alike);
+}
+
 // What `rows[0]` looks like, if that is part of the header. Otherwise the empty text.
 std::string_view PartOfHeader(const Layout& layout, const Row& header, std::span<const Row> rows,
                               const TableOptions& options) {
@@ -79,12 +90,21 @@ std::string_view PartOfHeader(const Layout& layout, const Row& header, std::span
     return gaps.count > 0 && NamesPeriods(second, below, options) ? "a second header" : "";
   std::size_t names = 0;  // Words above values.
   std::size_t units = 0;
+  bool has_text = false;
   for (std::size_t i = 0; i < second.cells.size(); ++i) {
     if (ClassOf(second.cells[i], options) != CellClass::kWord) continue;
-    if (ColumnClasses(below, i, options).HasOnlyValues()) ++(IsUnit(second.cells[i].text) ? units : names);
+    const std::string_view text = second.cells[i].text;
+    // Beside a text, "S", "M" and "L" are sizes.
+    const bool is_unit = IsUnit(text) && !(has_text && IsOneOf(text, {"S", "M", "L"}));
+    if (ColumnClasses(below, i, options).HasOnlyValues()) {
+      ++(is_unit ? units : names);
+    } else {
+      has_text = has_text || !is_unit;
+    }
   }
   if (units > 0 && units >= names) return "a row of units";
-  const bool is_header = (names > 0 && gaps.count > 0) || (names > 1 && HasDistinctCells(second)) ||
+  const bool has_own_names = names > 2 || (names == 2 && RestatesNames(header, second, below, options));
+  const bool is_header = (names > 0 && gaps.count > 0) || (has_own_names && HasDistinctCells(second)) ||
                          NamesTextsOfGroups(gaps, layout, rows);
   return is_header ? "a second header" : "";
 }

@@ -139,6 +139,7 @@ void StoredGrid::EndRow(std::int64_t line) {
     bytes_.erase(0, std::exchange(run_end_, 0));
   }
   row_start_ = bytes_.size();
+  if (--rows_left_ == 0) throw Full();
 }
 
 void StoredGrid::Finish() {

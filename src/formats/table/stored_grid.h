@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -47,8 +48,13 @@ class StoredGrid final : public Grid {
     bool is_last = false;
   };
 
+  struct Full : std::exception {};
+
   // `spool` must outlive this.
   StoredGrid(Spool& spool, Facts facts);
+
+  // Makes EndRow throw Full once it has ended so many rows.
+  void LimitRows(std::int64_t count) { rows_left_ = count; }
 
   // Adds a cell to the present row. Empty cells need not be added.
   void Add(std::size_t column, const Cell& cell);
@@ -69,6 +75,7 @@ class StoredGrid final : public Grid {
   std::int64_t run_end_line_ = 0;
   std::size_t row_start_ = 0;
   std::size_t width_ = 0;
+  std::int64_t rows_left_ = INT64_MAX;
   std::uint64_t stored_bytes_ = 0;
 };
 

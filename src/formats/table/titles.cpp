@@ -39,15 +39,39 @@ class HeaderSearch {
       return i;
     }
     if (wide == 0 || options_.transposes) return wide;
+    if (!options_.header_rows && IsSubtitle(wide)) return wide + 1;
     RequireRightDelimiter(wide);
     if (const std::size_t count = options_.header_rows.value_or(1); count > 1) return WithGroupNames(wide, count);
     if (IsData(wide)) return LoneNameAbove(wide);
-    if (rows_[wide].blank_lines == 0 && HasValueOfLaterRows(wide) && !options_.states_header) RefuseLoneLineAbove(wide);
+    if (rows_[wide].blank_lines == 0 && (HasValueOfLaterRows(wide) || MayBeOneText(wide)) && !options_.states_header)
+      RefuseLoneLineAbove(wide);
     return wide;
   }
 
  private:
   bool IsData(std::size_t index) const { return LooksLikeData(rows_[index], rows_.subspan(index + 1), options_); }
+
+  bool AreAllWords(std::span<const Row> rows) const {
+    return std::ranges::all_of(rows, [&](const Row& row) { return IsAllWords(row, options_); });
+  }
+
+  // Whether that row is such as "Region: North,,Unit: EUR", above a fuller one that names numbers or dates.
+  bool IsSubtitle(std::size_t index) const {
+    if (index + 2 >= rows_.size() || !StartsWithLabel(rows_[index])) return false;
+    const Row& header = rows_[index + 1];
+    const auto names_values = [&](std::size_t place) {
+      return ClassOf(header.cells[place], options_) == CellClass::kWord &&
+             ColumnClasses(rows_.subspan(index + 2), place, options_).HasOnlyValues();
+    };
+    return CountFilled(rows_[index]) < CountFilled(header) && IsAllWords(header, options_) &&
+           std::ranges::any_of(std::views::iota(std::size_t{0}, header.cells.size()), names_values);
+  }
+
+  // Whether that row is such as "Lee, Ann", below a line with no delimiter, and nothing shows that it names columns.
+  bool MayBeOneText(std::size_t index) const {
+    return rows_[index - 1].cells.size() == 1 && rows_[index].raw.find(", ") != std::string_view::npos &&
+           AreAllWords(rows_.subspan(index));
+  }
 
   // Among rows of text alone, a row that shares a value with several others is likelier to be one of them than their
   // header.
@@ -60,8 +84,7 @@ class HeaderSearch {
       };
       return IsFilled(row.cells[place]) && std::ranges::count_if(below, has_it) > 1;
     };
-    return std::ranges::any_of(std::views::iota(std::size_t{0}, row.cells.size()), recurs) &&
-           std::ranges::all_of(below, [&](const Row& other) { return IsAllWords(other, options_); });
+    return std::ranges::any_of(std::views::iota(std::size_t{0}, row.cells.size()), recurs) && AreAllWords(below);
   }
 
   // Under a delimiter that only the values hold, the header has one cell, as a title does.
@@ -94,7 +117,8 @@ class HeaderSearch {
     const auto is_narrower = [&](const Row& row) { return CountFilled(row) <= 1 || Reach(row) < Reach(header); };
     return header.cells.size() >= usual_width_ && CountFilled(header) > 1 &&
            (header.blank_lines > 0 || std::ranges::all_of(above, IsTitleOrHasLabel)) &&
-           std::ranges::all_of(above, is_narrower) && IsAllWords(header, options_);
+           std::ranges::all_of(above, is_narrower) &&
+           (IsAllWords(header, options_) || NamesPeriods(header, rows_.subspan(index + 1), options_));
   }
 
   // Details without labels are a few pairs of a name and a value.
@@ -109,7 +133,7 @@ class HeaderSearch {
     const bool is_wider_than_pairs = CountFilled(wide[0]) > 2 && Reach(wide[0]) == Reach(wide[1]);
     const bool has_column_of_values =
         has_values_at(first) || (rest.size() > 1 && IsAllWords(wide[0], options_) && has_values_at(first + 1));
-    if (wide.size() <= kMostPairs && !is_wider_than_pairs && !has_column_of_values) return;
+    if (wide.size() <= kMostPairs && !is_wider_than_pairs && !has_column_of_values && !AreAllWords(rows_)) return;
     RefuseRow(facts_, rows_[header].line,
               fmt::format("The row {} looks like a header, and the rows above it like another table. To read from this "
                           "row, set 'skip_rows: {}'. To read the rows above, set 'skip_rows: 0' and 'rows'.",
@@ -129,13 +153,19 @@ class HeaderSearch {
     return first;
   }
 
-  // A lone name right above data, as in ",price", is a header whose other names are empty.
+  // A lone name right above data, as in ",price", is a header whose other name is empty. Above more columns, or above a
+  // year, it is as likely a title of one word.
   std::size_t LoneNameAbove(std::size_t data) const {
     const Row& lone = rows_[data - 1];
     const std::string_view name = Trim(CellAt(lone, FirstFilled(lone)).text);
     const bool is_indented = FirstFilled(lone) > FirstFilled(rows_[data]);
     const bool is_one_word = name.find(' ') == std::string_view::npos && (data == 1 || lone.blank_lines > 0);
-    if (rows_[data].blank_lines == 0 && !name.empty() && (is_indented || is_one_word)) return data - 1;
+    const std::size_t last = Reach(rows_[data]) - 1;
+    const bool may_be_header =
+        CountFilled(rows_[data]) > 2 || (ColumnClasses(rows_.subspan(data, 1), last, options_).HasOnlyPeriods() &&
+                                         !ColumnClasses(rows_.subspan(data + 1), last, options_).HasOnlyPeriods());
+    if (rows_[data].blank_lines == 0 && !name.empty() && (is_indented || is_one_word) && !may_be_header)
+      return data - 1;
     RefuseLoneLineAbove(data);
   }
 
