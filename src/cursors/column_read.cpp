@@ -268,7 +268,7 @@ void ColumnRead::Resolve(const Cursor& cursor, Selection& selection) const {
                                                           {ColumnNames(key_), cursor.target->request().key_names},
                                                           doubt,
                                                           from_mark});
-  if (!lacking && !doubt.may_be_loaded_again && cursor.stops_at_doubt) {
+  if (!lacking && doubt.needs_answer && cursor.stops_at_doubt) {
     std::int64_t row_count = 0;
     for (const auto& entry : doubt.rows) row_count += entry.second;
     Error error(
@@ -279,7 +279,7 @@ void ColumnRead::Resolve(const Cursor& cursor, Selection& selection) const {
         cursor.target->Describe(), Counted(row_count, "row"));
     throw Error(error.About("incremental"));
   }
-  for (const auto& [hash, count] : lacking.value_or(doubt.rows)) selection.found.new_rows[hash] += count;
+  for (const auto& [hash, count] : lacking.value_or(doubt.presumed_new)) selection.found.new_rows[hash] += count;
 }
 
 ColumnRead::NewRows ColumnRead::Select(const Cursor& cursor, bool reads) const {

@@ -1,6 +1,7 @@
 #include "cursors/held_rows.h"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -59,11 +60,22 @@ class Pairing {
     }
     if (!has_cursor_) return std::nullopt;
     if (auto lacking = Match(PlacesFrom(0, names_.size()), false)) return lacking;
-    // A node or an edit has changed some values. The other columns will do if they are unique in the whole table.
+    if (auto lacking = MatchByUnchangedColumns()) return lacking;
+    return question_.doubt.has_changed_rows ? MatchByAnyColumn() : std::nullopt;
+  }
+
+ private:
+  struct SourceRow {
+    std::uint64_t hash;
+    Codes codes;
+  };
+
+  // A node or an edit has changed some values. The other columns will do if they are unique in the whole table.
+  std::optional<HashCounts> MatchByUnchangedColumns() const {
     const Places unchanged = UnchangedColumns();
     Places unique = unchanged;
     // NULL identifies no row, however unique the cursor's other values are.
-    if (question_.doubt.has_unplaced)
+    if (question_.doubt.has_unplaced && (question_.coder.width() == 1 || has_blank_cursor_))
       std::erase_if(unique, [&](std::size_t place) { return place < question_.coder.width(); });
     if (unique.empty()) return std::nullopt;
     const std::int64_t row_count = CountRows(evaluator_, held_);
@@ -72,11 +84,37 @@ class Pairing {
     return Match(unchanged, false);
   }
 
- private:
-  struct SourceRow {
-    std::uint64_t hash;
-    Codes codes;
-  };
+  // Rows have also gone from the source. A row is held if it agrees with one of the table's in the cursor and in any
+  // column that tells the table's ties apart.
+  std::optional<HashCounts> MatchByAnyColumn() const {
+    constexpr std::size_t kSampleSize = 100'000;
+    const std::size_t width = question_.coder.width();
+    const Places cursor = PlacesFrom(0, width);
+    const auto pair_at = [&](const Codes& codes, std::size_t place) {
+      return MixIn(HashAt(codes, cursor), codes[place]);
+    };
+    std::vector<std::unordered_set<std::uint64_t>> pairs(names_.size());
+    Places telling = PlacesFrom(width, names_.size() - width);
+    ForEachHeld(
+        [&](const Codes& codes) {
+          std::erase_if(telling, [&](std::size_t place) { return !pairs[place].insert(pair_at(codes, place)).second; });
+        },
+        kSampleSize);
+    HashCounts lacking;
+    bool has_match = false;
+    for (const SourceRow& row : rows_) {
+      const auto agrees = [&](std::size_t place) { return pairs[place].contains(pair_at(row.codes, place)); };
+      const bool is_held = std::ranges::any_of(telling, agrees);
+      has_match = has_match || is_held;
+      if (!is_held) ++lacking[row.hash];
+    }
+    // An amount or a time that matches nowhere may be just what was edited.
+    const auto could_be_id = [&](std::size_t place) {
+      const Kind kind = held_.schema()[place].type.kind;
+      return kind == Kind::kInteger || kind == Kind::kText || kind == Kind::kUuid;
+    };
+    return has_match || std::ranges::any_of(telling, could_be_id) ? std::optional(lacking) : std::nullopt;
+  }
 
   bool IsInDoubt(const Batch& batch, std::size_t row) const {
     return question_.doubt.places.contains(question_.coder.PlaceOf(batch, row));
@@ -92,18 +130,25 @@ class Pairing {
     const auto stream = evaluator_.Stream(question_.source);
     while (const Batch* batch = stream->Next()) {
       for (std::size_t row = 0; row < batch->row_count; ++row) {
-        if (IsInDoubt(*batch, row))
-          rows_.push_back({question_.coder.HashOf(*batch, row), CodesOf(*batch, row, source_places_)});
+        if (!IsInDoubt(*batch, row)) continue;
+        rows_.push_back({question_.coder.HashOf(*batch, row), CodesOf(*batch, row, source_places_)});
+        const auto is_null = [&](const Vector& values) { return values.IsNull(row); };
+        has_blank_cursor_ = has_blank_cursor_ ||
+                            std::ranges::all_of(batch->columns | std::views::take(question_.coder.width()), is_null);
       }
     }
   }
 
-  void ForEachHeld(const std::function<void(const Codes&)>& visit) const {
+  // Visits the rows at the places in doubt, and up to `other_count` of the others from the mark on.
+  void ForEachHeld(const std::function<void(const Codes&)>& visit, std::size_t other_count = 0) const {
     const Places all = PlacesFrom(0, names_.size());
     const auto stream = evaluator_.Stream(has_cursor_ ? question_.from_mark(held_) : held_);
     while (const Batch* batch = stream->Next()) {
       for (std::size_t row = 0; row < batch->row_count; ++row) {
-        if (!has_cursor_ || IsInDoubt(*batch, row)) visit(CodesOf(*batch, row, all));
+        const bool is_other = has_cursor_ && !IsInDoubt(*batch, row);
+        if (is_other && other_count == 0) continue;
+        if (is_other) --other_count;
+        visit(CodesOf(*batch, row, all));
       }
     }
   }
@@ -154,6 +199,7 @@ class Pairing {
   std::vector<std::string> names_;  // Of the shared columns, the cursor's first.
   Places source_places_;
   bool has_cursor_ = false;
+  bool has_blank_cursor_ = false;  // A row in doubt is NULL in all of the cursor's columns.
   std::vector<SourceRow> rows_;
 };
 

@@ -9,13 +9,16 @@
 namespace millrace::cursors {
 namespace {
 
-// Past so many rows, one that is alone at its place gets no hash of its own, and counts in one of a few sums.
+// Past so many rows with no tie among them, a row gets no hash of its own, and counts in one of a few sums.
 constexpr std::int64_t kMostHashedSingles = 1024;
 constexpr std::size_t kSingleBuckets = 256;
 constexpr std::int64_t kNoTag = 0;
 // Past so many rows, an upsert keeps only sums, and loads again the rows of a bucket in which one has changed.
 constexpr std::int64_t kMostHashedForUpsert = 50'000;
 constexpr std::size_t kUpsertBuckets = 4096;
+
+// What rows in doubt count as, where the target does not tell.
+enum class Presumption : std::uint8_t { kNone, kNew, kEdited };
 
 std::size_t BucketOf(std::int64_t place) { return MixIn(0, place) % kSingleBuckets; }
 
@@ -56,12 +59,12 @@ class Recogniser {
   void Meet(const Ties& ties) {
     const bool is_placed = ties.zone != Zone::kUnplaced;
     if (is_placed && recall_ == Recall::kSkip) return;
-    if (is_placed ? recall_ == Recall::kNothing : !memory_.unplaced) return Suspect(ties, ties.rows, false);
+    if (is_placed ? recall_ == Recall::kNothing : !memory_.unplaced) return Suspect(ties, ties.rows);
     std::vector<Trace>& gone = is_placed ? found_.gone.placed : found_.gone.unplaced;
     ReadTagsAt(is_placed ? placed_ : unplaced_, ties.place, tags_, gone);
     if (tags_.empty()) return Take(ties, ties.rows);
     if (recall_ == Recall::kCounts) {
-      if (ties.rows.size() > tags_.size()) Suspect(ties, ties.rows, false);
+      if (ties.rows.size() > tags_.size()) Suspect(ties, ties.rows);
     } else if (coder_.tag() != RowCoder::Tag::kHash || tags_[0] != kNoTag) {
       Match(ties, gone);
     } else if (ties.rows.size() == 1) {
@@ -86,12 +89,41 @@ class Recogniser {
     }
   }
 
-  void Suspect(const Ties& ties, const std::vector<CodedRow>& rows, bool may_be_loaded_again) {
+  void Suspect(const Ties& ties, const std::vector<CodedRow>& rows, Presumption presumption = Presumption::kNone) {
     if (upserts_) return Take(ties, rows);
     found_.doubt.places.insert(ties.place);
     found_.doubt.has_unplaced = found_.doubt.has_unplaced || ties.zone == Zone::kUnplaced;
-    for (const CodedRow& row : rows) ++found_.doubt.rows[row.hash];
-    found_.doubt.may_be_loaded_again = found_.doubt.may_be_loaded_again && may_be_loaded_again;
+    found_.doubt.needs_answer = found_.doubt.needs_answer || presumption == Presumption::kNone;
+    for (const CodedRow& row : rows) {
+      ++found_.doubt.rows[row.hash];
+      if (presumption != Presumption::kEdited) ++found_.doubt.presumed_new[row.hash];
+    }
+  }
+
+  bool RemembersTies() {
+    if (remembers_ties_) return *remembers_ties_;
+    std::optional<std::int64_t> last;
+    TraceReader reader(memory_.placed);
+    for (auto next = reader.Peek(); next && next->place != last; next = reader.Peek()) {
+      last = next->place;
+      reader.Advance();
+    }
+    return remembers_ties_.emplace(reader.Peek().has_value());
+  }
+
+  // With no key, an edited row looks like one that has gone and one that has come. Returns whether the `strangers`
+  // are taken for the missing rows, edited.
+  bool Weigh(const Ties& ties, const std::vector<CodedRow>& strangers, std::size_t missing_count) {
+    const bool is_behind = ties.zone == Zone::kBehindCursor;
+    const bool look_edited = is_behind && strangers.size() == missing_count;
+    // Asking would read the whole table for each edit, where the cursor's value is as good as a key.
+    if (look_edited && !RemembersTies()) return true;
+    // A staging table or a file has been emptied and filled again.
+    const bool are_all_replaced = missing_count == tags_.size() && missing_count > 1;
+    const Presumption unless_edited = !is_behind || are_all_replaced ? Presumption::kNew : Presumption::kNone;
+    Suspect(ties, strangers, look_edited ? Presumption::kEdited : unless_edited);
+    found_.doubt.has_changed_rows = true;
+    return look_edited;
   }
 
   void Match(const Ties& ties, std::vector<Trace>& gone) {
@@ -108,13 +140,10 @@ class Recogniser {
     }
     for (; tag != tags_.end(); ++tag) missing.push_back({ties.place, *tag});
 
-    // With no key, an edited row looks like one that has gone and one that has come.
     if (upserts_ || memory_.is_by_key || missing.empty() || strangers.empty()) {
       Take(ties, strangers);
-    } else if (ties.zone != Zone::kBehindCursor || strangers.size() > missing.size()) {
-      Suspect(ties, strangers, ties.zone != Zone::kBehindCursor);
-    } else {
-      missing.resize(missing.size() - strangers.size());
+    } else if (Weigh(ties, strangers, missing.size())) {
+      return;
     }
     gone.insert(gone.end(), missing.begin(), missing.end());
   }
@@ -127,7 +156,7 @@ class Recogniser {
     for (std::size_t i = 0; i < places.size(); ++i) {
       std::vector<CodedRow>& rows = places[i].rows;
       if (is_found) rows.erase(rows.begin() + static_cast<std::ptrdiff_t>(known[i]));
-      is_found ? Take(places[i], rows) : Suspect(places[i], rows, false);
+      is_found ? Take(places[i], rows) : Suspect(places[i], rows);
     }
   }
 
@@ -137,6 +166,7 @@ class Recogniser {
   bool upserts_;
   TraceReader placed_;
   TraceReader unplaced_;
+  std::optional<bool> remembers_ties_;
   std::vector<std::int64_t> tags_;
   std::vector<std::uint64_t> sums_;                   // What is left of each, without the singles met so far.
   std::map<std::size_t, std::vector<Ties>> crowded_;  // Places of singles that now have more rows, by bucket.
@@ -205,11 +235,14 @@ Memory Remember(const Overlap& overlap, const GoneRows& gone, std::optional<std:
   TraceMerger placed(gone.placed, floor);
   TraceMerger unplaced(gone.unplaced, INT64_MIN);
   std::int64_t single_count = 0;
+  bool has_ties = false;
   overlap.ForEachPlace(!upserts, [&](const Ties& ties) {
     TraceMerger& traces = ties.zone == Zone::kUnplaced ? unplaced : placed;
     std::vector<std::int64_t>& tags = traces.TagsOf(ties);
     const bool is_single = has_hashes && !upserts && ties.zone == Zone::kBehindCursor && tags.size() == 1;
-    if (is_single && ++single_count > kMostHashedSingles) {
+    // Where cursors can tie, another row may come in the place of one that goes, and only its hash shows that.
+    has_ties = has_ties || (ties.zone != Zone::kUnplaced && tags.size() > 1);
+    if (is_single && !has_ties && ++single_count > kMostHashedSingles) {
       memory.sums.resize(kSingleBuckets);
       memory.sums[BucketOf(ties.place)] += ties.rows[0].hash;
       tags[0] = kNoTag;

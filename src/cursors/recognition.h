@@ -24,9 +24,10 @@ struct GoneRows {
 struct Doubt {
   std::unordered_set<std::int64_t> places;
   HashCounts rows;
+  HashCounts presumed_new;  // Those of `rows` that are loaded if the target cannot say either.
   bool has_unplaced = false;
-  bool may_be_loaded_again =
-      true;  // If the target cannot say either. They then count as new rows that replaced others.
+  bool has_changed_rows = false;  // Remembered rows of a source with no key have been edited or replaced.
+  bool needs_answer = false;      // The run fails if the target cannot say.
 };
 
 struct Recognition {
