@@ -4,6 +4,7 @@
 
 #include "base/digest.h"
 #include "base/text.h"
+#include "flow/dependencies.h"
 #include "flow/fingerprint.h"
 #include "flow/lowering.h"
 #include "sdk/column_changes.h"
@@ -12,7 +13,7 @@
 namespace millrace {
 namespace {
 
-void RefuseLostColumns(TableSink& sink, const ColumnRecord& before, const ColumnRecord& now) {
+void RefuseLostColumns(TableSink& sink, const ColumnRecord& before, const ColumnRecord& now, bool is_copy) {
   const WriteRequest& request = sink.request();
   std::vector<std::string> lost = now.LostSince(before);
   if (lost.empty() || request.allows_missing_columns || request.existing == Existing::kRebuild) return;
@@ -31,11 +32,17 @@ void RefuseLostColumns(TableSink& sink, const ColumnRecord& before, const Column
                         Excerpt(taken->to))
           : fmt::format("If it was renamed, set {} on the write.", rename);
   for (std::string& name : lost) name = Excerpt(name);
+  const std::string columns = fmt::format("column{} {}", lost.size() == 1 ? "" : "s", Join(lost));
+  if (is_copy) {
+    throw Error(ErrorKind::kFailed,
+                "The source lacks the {}, which the last copy loaded into {}. '--existing rebuild' replaces that table "
+                "with one that has the source's columns.",
+                columns, sink.Describe());
+  }
   Error error(ErrorKind::kFailed,
-              "The source, or one of its files, lacks the column{} {}, which the last run loaded into {}. {} To go on "
-              "without it, set "
-              "'on_missing_column: default'.",
-              lost.size() == 1 ? "" : "s", Join(lost), sink.Describe(), advice);
+              "The source, or one of its files, lacks the {}, which the last run loaded into {}. {} To go on "
+              "without it, set 'on_missing_column: default'.",
+              columns, sink.Describe(), advice);
   throw Error(error.About("on_missing_column"));
 }
 
@@ -60,6 +67,21 @@ bool SpansRuns(const FlowNode& dedupe, const std::vector<const FlowNode*>& input
                         keys->items, [&](const Document& key) { return EqualsIgnoringCase(key.text, column.text); });
                   });
          });
+}
+
+// Whether the write's own table is read beside `node`, as by a join that leaves out the rows that it has.
+bool ConsultsTarget(const Flow& flow, const FlowNode& node, const FlowNode& write, const std::string& connection) {
+  const std::vector<const FlowNode*> feeders = flow.Upstream({node.id});
+  return std::ranges::any_of(flow.Upstream({write.id}), [&](const FlowNode* other) {
+    const std::string read_from = other->settings->TextAt("connection");
+    return other->Is(Role::kInput) && std::ranges::count(feeders, other) == 0 &&
+           (read_from.empty() ? kMartName : read_from) == connection &&
+           other->settings->TextAt("table") == write.settings->TextAt("table");
+  });
+}
+
+bool ReplacesRows(const FlowNode& node) {
+  return node.LoadsTable() && IsOneOf(node.settings->TextAt("existing"), {"truncate", "rebuild"});
 }
 
 }  // namespace
@@ -141,7 +163,7 @@ void Lowering::FollowColumns(Plan::Output& output, const Schema& schema, bool re
   for (std::size_t i = 0; now.logic == before.logic && i < std::min(now.inputs.size(), before.inputs.size()); ++i) {
     if (now.inputs[i].empty()) now.inputs[i] = before.inputs[i];  // No file has come this time.
   }
-  RefuseLostColumns(sink, before, now);
+  RefuseLostColumns(sink, before, now, environment().is_copy);
   now.created = ColumnRecord::Read(table_file).value_or(before).created;
   FollowTypes(sink, schema, refreshes, now);
   if (!IsRunning()) return;
@@ -162,10 +184,20 @@ void Lowering::FollowColumns(Plan::Output& output, const Schema& schema, bool re
 void Lowering::RefuseRepeatedRows(TableSink& sink) {
   if (sink.request().mode != Mode::kInsert || sink.Replaces()) return;
   const Flow& flow = pass_.flow;
-  const auto is_whole = [&](const NodeName& input) { return flow.IncrementalInputs(input.text).empty(); };
+  // Such an input brings other rows each day, as it would to an insert of its own.
+  const auto goes_by_date = [&](const FlowNode* node) {
+    if (!node->Is(Role::kInput)) return false;
+    const changes::Dependencies found = DependenciesOf({node}, pass_.resources.parameters, environment());
+    return found.contains(changes::kDate) || found.contains(changes::kTimeOfDay);
+  };
+  const auto is_whole = [&](const NodeName& input) {
+    return flow.IncrementalInputs(input.text).empty() &&
+           std::ranges::none_of(flow.Upstream({input.text}), goes_by_date);
+  };
   for (const FlowNode* node : flow.Upstream({node_.id})) {
     const std::vector<const FlowNode*> inputs = flow.IncrementalInputs(node->id);
-    if (inputs.empty()) continue;
+    if (inputs.empty() || !IsOneOf(node->type->name, {"union", "dedupe"})) continue;
+    if (ConsultsTarget(flow, *node, node_, written_connection_)) continue;
     const auto whole = std::ranges::find_if(node->inputs, is_whole);
     if (node->type->name == "union" && whole != node->inputs.end()) {
       RefuseSetting("mode",
@@ -180,7 +212,10 @@ void Lowering::RefuseRepeatedRows(TableSink& sink) {
                                 node->origin));
     }
   }
-  if (pass_.request.refreshes && !pass_.request.mends && !flow.CanBeFollowed() && sink.ReadState(true).has_rows) {
+  // The flag has a use where a write takes new types, and the write's own SQL may delete the rows.
+  const bool is_misused = pass_.request.refreshes && !pass_.request.mends && !flow.CanBeFollowed() &&
+                          std::ranges::none_of(flow.nodes(), ReplacesRows) && sink.request().pre_sql.empty();
+  if (is_misused && sink.ReadState(true).has_rows) {
     RefuseSetting("existing",
                   "The flow has no incremental input, so --full-refresh would add the rows once more. Set "
                   "'existing: truncate' to replace the table's rows.");
