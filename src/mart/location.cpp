@@ -3,7 +3,10 @@
 #include <dirent.h>
 #include <sys/stat.h>
 
+#include <atomic>
+
 #include "base/error.h"
+#include "base/text.h"
 
 namespace millrace::mart {
 namespace {
@@ -25,6 +28,21 @@ std::vector<std::string> LocalNames(const Path& folder) {
   }
   if (errno != 0) FailOnFile("read", folder, {errno, std::generic_category()});
   return names;
+}
+
+// A server that ignores the condition of a put would let two writers each think that it had won. A process asks once.
+void RequireConditionalPuts(const net::S3Client& s3, const net::S3Address& folder) {
+  static std::atomic<bool> is_heeded = false;
+  if (is_heeded) return;
+  const net::S3Address probe = folder / (".millrace-" + RandomName() + ".tmp");
+  s3.PutIfAbsent(probe, "1");
+  is_heeded = !s3.PutIfAbsent(probe, "2");
+  s3.Delete(probe);
+  if (is_heeded) return;
+  throw Error(ErrorKind::kFailed,
+              "The server of {} ignores If-None-Match, so one commit could overwrite another. Upgrade it, or keep the "
+              "'mart' elsewhere.",
+              Excerpt("s3://" + folder.bucket));
 }
 
 }  // namespace
@@ -77,7 +95,10 @@ void Location::Put(std::string_view bytes) const {
 }
 
 bool Location::PutIfAbsent(std::string_view bytes) const {
-  if (!IsLocal()) return Writer().PutIfAbsent(Address(), bytes);
+  if (!IsLocal()) {
+    RequireConditionalPuts(Writer(), Parent().Address());
+    return Writer().PutIfAbsent(Address(), bytes);
+  }
   PendingFile pending(HiddenBeside(path_));
   pending.Fill(bytes);
   return pending.PublishIfAbsent(path_);

@@ -3,7 +3,6 @@
 #include <curl/curl.h>
 
 #include <algorithm>
-#include <atomic>
 #include <charconv>
 
 #include "base/digest.h"
@@ -288,33 +287,14 @@ void S3Client::UploadInParts(const S3Address& object, const File& file) const {
 }
 
 bool S3Client::PutIfAbsent(const S3Address& object, std::string_view bytes) const {
-  const auto create = [&](const S3Address& address, std::string_view body) {
-    return Send({.method = "PUT",
-                 .address = address,
-                 .action = "create",
-                 .headers = {{"If-None-Match", "*"}},
-                 .body = body,
-                 .may_be_taken = true})
-        .IsSuccess();
-  };
-  // A server that ignores the condition would let two writers each think that it had won. It is tried once.
-  static std::atomic<bool> is_heeded = false;
-  if (!is_heeded) {
-    const S3Address probe{object.bucket,
-                          object.key.substr(0, object.key.rfind('/') + 1) + ".millrace-" + RandomName() + ".tmp"};
-    create(probe, "1");
-    is_heeded = !create(probe, "2");
-    Delete(probe);
-  }
-  if (!is_heeded) {
-    throw Error(
-        ErrorKind::kFailed,
-        "The server of {} ignores If-None-Match, so one commit could overwrite another. Upgrade it, or keep the "
-        "'mart' elsewhere.",
-        Excerpt("s3://" + object.bucket));
-  }
+  const Call call{.method = "PUT",
+                  .address = object,
+                  .action = "create",
+                  .headers = {{"If-None-Match", "*"}},
+                  .body = bytes,
+                  .may_be_taken = true};
   // What a repeated request finds there may be the work of the first.
-  return create(object, bytes) || Get(object) == bytes;
+  return Send(call).IsSuccess() || Get(object) == bytes;
 }
 
 void S3Client::Delete(const S3Address& object) const {

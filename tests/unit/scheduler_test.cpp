@@ -55,6 +55,12 @@ class Scheduling : public testing::Test, public Launcher {
     return std::exchange(started, "");
   }
 
+  std::string AtEach(std::initializer_list<Micros> times) {
+    std::string flows;
+    for (const Micros minutes : times) flows += At(minutes);
+    return flows;
+  }
+
   void Crash() {
     scheduler.reset();
     catalog.reset();
@@ -97,7 +103,7 @@ TEST_F(Scheduling, OneRunPerTickAcrossRestarts) {
   EXPECT_EQ(Last("a").logical_time, kMidnight + (60 * kAMinute));
   End("a", Status::kSuccess);
   Crash();
-  EXPECT_EQ(At(60) + At(119), "");
+  EXPECT_EQ(AtEach({60, 119}), "");
   EXPECT_EQ(At(120), "a ");
 }
 
@@ -206,7 +212,7 @@ class AfterASuccess : public Scheduling {
 TEST_F(AfterASuccess, WaitsForTheRunOfTheSameTick) {
   Prepare(std::string(kHourly) + ", priority: low", std::string(kHourly) + ", after: load, priority: high");
   for (const Micros tick : {60, 120, 180}) {
-    EXPECT_EQ(At(tick) + At(tick + 1), "load ");
+    EXPECT_EQ(AtEach({tick, tick + 1}), "load ");
     End("load", Status::kSuccess);
     EXPECT_EQ(At(tick + 2), "report ");
     End("report", Status::kSuccess);
@@ -238,13 +244,13 @@ TEST_F(AfterASuccess, DoesNotGoOnWithOlderDataWhenTheRunFails) {
   Prepare(kHourly, std::string(kHourly) + ", after: load, wait: 30m");
   At(60);
   End("load", Status::kFailed);
-  EXPECT_EQ(At(61) + At(90), "");
+  EXPECT_EQ(AtEach({61, 90}), "");
   EXPECT_EQ(Last("report").status, Status::kFailed);
 }
 
 TEST_F(AfterASuccess, GivesUpOnARunThatOutlastsTheWait) {
   Prepare(kHourly, std::string(kHourly) + ", after: load, wait: 30m");
-  EXPECT_EQ(At(60) + At(90), "load ");
+  EXPECT_EQ(AtEach({60, 90}), "load ");
   EXPECT_TRUE(Last("report").error.value_or(Remark()).message.starts_with("Run 2 of flow 'load' has not ended"));
 }
 
@@ -260,7 +266,7 @@ TEST_F(AfterASuccess, WaitsForARunThatAnotherFlowWillStart) {
 
 TEST_F(AfterASuccess, WaitsForNoRunThatCameDueLater) {
   Prepare("at: [{cron: '*/10 * * * *'}]", "at: [{cron: '*/10 * * * *'}], after: load");
-  EXPECT_EQ(At(10) + At(20) + At(30), "load ");
+  EXPECT_EQ(AtEach({10, 20, 30}), "load ");
   End("load", Status::kSuccess);
   EXPECT_EQ(At(31), "report load ");
   EXPECT_EQ(going.at("report").record.logical_time, kMidnight + (10 * kAMinute));
