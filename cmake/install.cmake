@@ -10,5 +10,5 @@ install(DIRECTORY "${CMAKE_PREFIX_PATH}/lib/mariadb/plugin/" DESTINATION lib/mil
 install(FILES "${CMAKE_PREFIX_PATH}/ssl/cacert.pem" packaging/millrace.service DESTINATION share/millrace)
 install(DIRECTORY "${CMAKE_BINARY_DIR}/web" DESTINATION share/millrace)
 install(DIRECTORY docs DESTINATION share/doc/millrace)
-install(FILES README.md ARCHITECTURE.md CONTRIBUTING.md LICENSE "${CMAKE_BINARY_DIR}/THIRD-PARTY-NOTICES.txt" DESTINATION share/doc/millrace)
+install(FILES README.md CHANGELOG.md ARCHITECTURE.md CONTRIBUTING.md LICENSE "${CMAKE_BINARY_DIR}/THIRD-PARTY-NOTICES.txt" DESTINATION share/doc/millrace)
 install(FILES "${CMAKE_BINARY_DIR}/completion.bash" DESTINATION share/bash-completion/completions RENAME millrace)

@@ -35,7 +35,7 @@ def xlsx_cells() -> list[bytes]:
 def parquet_footer() -> list[bytes]:
     table = pyarrow.table({"l": pyarrow.array([[1]], pyarrow.list_(pyarrow.duration("s"))), "s": [{"a": 1.5}]})
     buffer = io.BytesIO()
-    pyarrow.parquet.write_table(table, buffer)
+    pyarrow.parquet.write_table(table, buffer)  # type: ignore[no-untyped-call]
     file = buffer.getvalue()
     return [file[-8 - int.from_bytes(file[-8:-4], "little") : -8], table.schema.serialize().to_pybytes()]
 
