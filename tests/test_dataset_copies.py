@@ -28,6 +28,41 @@ def test_a_rename_takes_the_copy_and_its_cursor_along(ws, sqlite, mart, serve):
     assert unordered(ws.preview(of("new"))) == [(1,), (2,)]
 
 
+def test_a_renamed_copys_earlier_runs_keep_their_files_and_their_undo(ws, mart, serve):
+    ws.write("flows/old.yaml", text_of(values({"id": 1})))
+    ws.run("old")
+    ws.write("flows/old.yaml", text_of(values({"id": 2})))
+    ws.run("old")
+    admin = serve().admin
+    admin.post("/flows/old/rename", name="new")
+    assert [batch["table"] for batch in admin.get("/runs/2/files")["batches"]] == ["new"]
+    admin.post("/runs/2/undo")
+    assert mart.rows("new") == [(1,)]
+
+
+def test_a_rename_that_only_changes_letter_case_keeps_the_copy(ws, serve):
+    ws.write("flows/Orders.yaml", text_of(values({"id": 1})))
+    ws.run("Orders")
+    serve().admin.post("/flows/Orders/rename", name="orders")
+    assert ws.preview(of("orders")) == [(1,)]
+
+
+def test_a_live_dataset_goes_back_only_to_a_copy_of_its_own(ws, serve):
+    imported, live = text_of(values({"id": 1})), text_of(values({"id": 1}), **{"import": False})
+    admin = serve().admin
+
+    def save(text, status):
+        admin("PUT", "/flows/d", {"text": text, "version": admin.get("/flows/d")["version"]}, status)
+
+    admin.post("/flows", name="d", text=imported)
+    admin.run("d")
+    save(live, 200)
+    save(imported, 200)
+    admin("DELETE", "/flows/d")
+    admin.post("/flows", name="d", text=live)
+    save(imported, 409)
+
+
 def test_a_renamed_copy_stays_private_and_keeps_its_shares(ws, sqlite, serve):
     sqlite("create table t (id integer)", "insert into t values (1)")
     dataset(ws, "old", IMPORTED, src=read(sqlite))

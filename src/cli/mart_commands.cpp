@@ -13,6 +13,7 @@
 #include "mart/transaction.h"
 #include "mart/vacuum.h"
 #include "runner/provenance.h"
+#include "store/run_store.h"
 
 namespace millrace::cli {
 namespace {
@@ -253,7 +254,7 @@ int MartDropCommand(const Arguments& arguments) {
   const Mart mart(arguments);
   const mart::Location folder = mart.FolderOfExisting(arguments.table);
   mart::DropTable(folder, arguments.stop);
-  EndMartSources(mart.workspace, arguments.table);
+  EndMartRights(mart.workspace, arguments.table);
   return Conclude(arguments, JsonObject().Text("table", folder.name()),
                   fmt::format("Dropped table {}.", Excerpt(folder.name())), {});
 }
@@ -264,7 +265,9 @@ int MartRenameCommand(const Arguments& arguments) {
   const mart::Location new_folder = mart.tables.FolderOf(arguments.target);
   mart::MoveTable(folder, new_folder, arguments.stop,
                   [&] { CarryMartRights(mart.workspace, arguments.table, arguments.target); });
-  EndMartSources(mart.workspace, arguments.table);
+  EndMartRights(mart.workspace, arguments.table, arguments.target);
+  RunStore(mart.workspace.MakeStateFolder())
+      .RenameMartTable({folder.name(), Enclose(folder.name(), '"')}, new_folder.name());
   return Conclude(arguments, JsonObject().Text("table", new_folder.name()),
                   fmt::format("Table {} is now {}.", Excerpt(folder.name()), Excerpt(new_folder.name())), {});
 }

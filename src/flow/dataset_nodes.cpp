@@ -18,6 +18,15 @@ void SetIfAbsent(Document& map, const std::string& key, const std::string& text)
   if (map.Find(key) == nullptr) map.items.push_back({Document::Form::kText, text, {}, key, map.place});
 }
 
+// The mart's names ignore letter case.
+bool HasMartFolder(const Path& mart, const std::string& table) {
+  std::error_code error;
+  return std::filesystem::exists(mart / table, error) ||
+         std::ranges::any_of(std::filesystem::directory_iterator(mart, error), [&](const auto& entry) {
+           return EqualsIgnoringCase(entry.path().filename().string(), table);
+         });
+}
+
 class Expansion {
  public:
   Expansion(Flow& flow, const Workspace& workspace, const Registry& registry)
@@ -115,9 +124,8 @@ class Expansion {
   std::string AddCopy(const std::string& reader, const Flow& source) {
     const Dataset& dataset = *source.dataset();
     const std::string folder = TableName::Parse(dataset.StoreTable()).name;
-    std::error_code error;
     if (dataset.StoreConnection() == kMartName && dataset.store.Find("table") == nullptr &&
-        !net::S3Address::IsOne(workspace_.mart.native()) && !std::filesystem::exists(workspace_.mart / folder, error)) {
+        !net::S3Address::IsOne(workspace_.mart.native()) && !HasMartFolder(workspace_.mart, folder)) {
       throw Error(ErrorKind::kInvalid, "Dataset {} has not been imported yet. Update it, as with 'millrace run {}'.",
                   Excerpt(dataset.name), Printable(dataset.name));
     }

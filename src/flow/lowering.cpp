@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cassert>
+#include <functional>
 
 #include "base/text.h"
 #include "flow/export_clashes.h"
@@ -226,6 +227,7 @@ Connection& Lowering::ConnectToRead(const ConnectionName& name) {
     RequireMartTable(rights->people, queried, Permission::kRead, kPresentRows);
     read.emplace(kMartName, queried);
   };
+  pass_.resources.environment.shows_table = std::bind_front(&Rights::ShowsTable, node_.rights);
   return connection;
 }
 

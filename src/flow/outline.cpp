@@ -40,16 +40,17 @@ Outline Outline::Of(const Flow& flow) {
   Outline outline{flow.name(),        flow.file(),     flow.digest(), flow.problems(),
                   flow.is_readable(), flow.schedule(), flow.dataset()};
   outline.can_be_followed = flow.CanBeFollowed();
-  if (outline.IsImported()) outline.connections.insert(outline.dataset->StoreConnection());
+  if (outline.IsImported()) outline.written_connections.insert(outline.dataset->StoreConnection());
   for (const FlowNode& node : flow.nodes()) {
     if (std::string name = DatasetReadBy(node); !name.empty()) outline.datasets.insert(std::move(name));
     if (const Document* connection = node.settings->Find("connection")) outline.connections.insert(connection->text);
     if (std::string power = PowerUsedBy(*node.settings); !power.empty())
       outline.powers.push_back({node.id, std::move(power)});
-    if (node.LoadsTable() && node.settings->Find("connection") == nullptr)
-      outline.connections.insert(flow.default_output().text);
+    if (node.LoadsTable())
+      outline.written_connections.insert(node.settings->TextAt("connection", flow.default_output().text));
     if (node.Is(Role::kOutput)) outline.outputs.push_back(node.id);
   }
+  outline.connections.insert(outline.written_connections.begin(), outline.written_connections.end());
   return outline;
 }
 

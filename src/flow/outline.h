@@ -20,9 +20,10 @@ struct Outline {
   bool is_readable = false;  // If not, nothing below is known.
   std::optional<Schedule> schedule;
   std::shared_ptr<const Dataset> dataset;
-  std::set<std::string> datasets;     // That it reads.
-  std::set<std::string> connections;  // That it names.
-  std::vector<Remark> powers;         // The nodes that act with the server's own, and how.
+  std::set<std::string> datasets;             // That it reads.
+  std::set<std::string> connections;          // That it names.
+  std::set<std::string> written_connections;  // Those of them in which it loads tables.
+  std::vector<Remark> powers;                 // The nodes that act with the server's own, and how.
   std::vector<std::string> outputs;
   bool can_be_followed = false;
 

@@ -4,6 +4,7 @@
 
 #include "base/problem.h"
 #include "base/text.h"
+#include "sdk/registry.h"
 
 namespace millrace {
 namespace {
@@ -15,6 +16,13 @@ Path WayInto(const Path& folder, const Path& inner) {
 }
 
 }  // namespace
+
+bool Rights::ShowsTable(const std::string& connection, const std::string& table) const {
+  const LocatedTable located{LocatedTable::Among({}, table).table, true};
+  return std::ranges::none_of(people, [&](const Person& person) {
+    return (connection == kMartName ? person.OnMart(table) : person.On(connection, located)) == Permission::kNone;
+  });
+}
 
 void Rights::RequireConnection(const std::string& name) const {
   for (const Person& person : people) {

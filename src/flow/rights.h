@@ -23,6 +23,9 @@ struct Rights {
   // The digest of each script in the folder for uploads, by its UploadName. Their authors are among `people`.
   std::map<std::string, std::string> scripts;
 
+  // Whether everyone may know that the table exists.
+  bool ShowsTable(const std::string& connection, const std::string& table) const;
+
   // These throw an error that says what is missing.
   void RequireConnection(const std::string& name) const;
   void RequireTrust(const std::string& feature) const;

@@ -60,7 +60,10 @@ std::vector<std::string> ColumnsOfCopy(const Flow& flow, const Workspace& worksp
   Meter meter;
   Evaluation evaluation(flow, workspace, registry, invocation, meter);
   const Dataset& dataset = *flow.dataset();
-  const Rights rights = workspace.RightsOf(flow.name(), flow.digest(), false);
+  Rights rights = workspace.RightsOf(flow.name(), flow.digest(), false);
+  // The dataset's text chooses the table, so its owner must be allowed to change that too, as in a run.
+  const Rights owner = OpenWorkspace(workspace.root, {.runs = true}).RightsOf(flow.name(), flow.digest(), false);
+  rights.people.insert(rights.people.end(), owner.people.begin(), owner.people.end());
   Connections connections(workspace, registry, evaluation.environment());
   const std::string table = evaluation.environment().parameters.Expand(dataset.StoreTable());
   return ColumnNames(connections.ToWrite(dataset.StoreConnection(), rights).Write({.table = table})->ReadColumns());

@@ -51,6 +51,10 @@ bool ReplacesAllRows(const Plan& plan, const Plan::Output& output, const TableSi
   return table.Replaces() || (table.Empties() && std::ranges::any_of(output.inputs, is_incremental));
 }
 
+bool IsGrantOnMartTable(const StoredGrant& grant, const std::string& table) {
+  return !grant.table.empty() && MartKey(grant.table) == MartKey(table);
+}
+
 }  // namespace
 
 std::optional<SourceNames> SourcesOfRun(Evaluation& evaluation) {
@@ -138,10 +142,19 @@ void RestoreMartSources(const Workspace& workspace, const std::string& table) {
   SourceStore(team).RestoreSources(MartKey(table));
 }
 
-void EndMartSources(const Workspace& workspace, const std::string& table) {
+void EndMartRights(const Workspace& workspace, const std::string& table, const std::string& new_name) {
   if (!TeamStore::Exists(workspace.StateFolder())) return;
-  const TeamStore team(workspace.StateFolder());
-  SourceStore(team).EndSources(MartKey(table), Now(), Now());
+  TeamStore team(workspace.StateFolder());
+  SourceStore store(team);
+  Atomically(team.database(), [&] {
+    store.EndSources(MartKey(table), Now(), Now());
+    store.Redirect(MartKey(table), MartKey(new_name));
+    std::vector<StoredGrant> grants = team.Grants(kMartName, "");
+    std::erase_if(grants, [&](const StoredGrant& grant) {
+      return IsGrantOnMartTable(grant, table) && static_cast<Permission>(grant.permission) >= Permission::kRead;
+    });
+    team.ReplaceGrants(kMartName, grants);
+  });
 }
 
 void CarryMartRights(const Workspace& workspace, const std::string& table, const std::string& new_name) {
@@ -149,17 +162,14 @@ void CarryMartRights(const Workspace& workspace, const std::string& table, const
   TeamStore team(workspace.StateFolder());
   SourceStore(team).CopySources(MartKey(table), MartKey(new_name));
   std::vector<StoredGrant> grants = team.Grants(kMartName, "");
-  const auto is_on = [](const StoredGrant& grant, const std::string& name) {
-    return !grant.table.empty() && MartKey(grant.table) == MartKey(name);
-  };
   std::vector<StoredGrant> carried;
   for (StoredGrant grant : grants) {
-    if (!is_on(grant, table)) continue;
+    if (!IsGrantOnMartTable(grant, table)) continue;
     grant.table = new_name;
     carried.push_back(std::move(grant));
   }
   // A share that a former table of that name had must not open this one.
-  std::erase_if(grants, [&](const StoredGrant& grant) { return is_on(grant, new_name); });
+  std::erase_if(grants, [&](const StoredGrant& grant) { return IsGrantOnMartTable(grant, new_name); });
   grants.insert(grants.end(), carried.begin(), carried.end());
   team.ReplaceGrants(kMartName, grants);
 }

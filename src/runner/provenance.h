@@ -48,8 +48,9 @@ class MartProvenance {
 
 // Call it before dropping a batch or undoing a load, either of which may bring back rows that were replaced.
 void RestoreMartSources(const Workspace& workspace, const std::string& table);
-// Call it once a table has been dropped, so that a new one of its name is not private to its sources.
-void EndMartSources(const Workspace& workspace, const std::string& table);
+// Call it once a table has been dropped, or renamed to `new_name`, so that a new one of its name has neither its
+// sources nor its shares.
+void EndMartRights(const Workspace& workspace, const std::string& table, const std::string& new_name = "");
 // Call it before a table is renamed, so that the same users may read it under the new name.
 void CarryMartRights(const Workspace& workspace, const std::string& table, const std::string& new_name);
 

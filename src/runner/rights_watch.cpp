@@ -10,12 +10,13 @@
 namespace millrace {
 namespace {
 
-// A script with calls of its own may reach any.
+// A script with calls of its own may reach any, and a table of the mart may have its sources in any.
 std::set<std::string> ConnectionsUsedBy(const Flow& flow, const Workspace& workspace) {
   std::set<std::string> names{flow.default_output().text};
   for (const FlowNode& node : flow.nodes()) {
     names.insert(node.settings->TextAt("connection"));
-    if (node.settings->TextAt("enhanced") != "true") continue;
+    const bool reads_mart = node.Is(Role::kInput) && node.settings->TextAt("connection") == kMartName;
+    if (!reads_mart && node.settings->TextAt("enhanced") != "true") continue;
     for (const auto& entry : workspace.connections) names.insert(entry.first);
   }
   return names;

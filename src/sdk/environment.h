@@ -73,6 +73,8 @@ struct Environment {
   std::function<void(const std::string& line)> log;  // Safe from any thread. May be null.
   // Is told each table that the SQL of the node being lowered reads in the mart, and throws to refuse it. May be null.
   std::function<void(const std::string& table)> admit_mart_table;
+  // Whether a message for that node may suggest this table. Null allows all.
+  std::function<bool(const std::string& connection, const std::string& table)> shows_table;
   Evaluator* engine = nullptr;  // For a store that keeps even its catalogue in Parquet. Set before any node is lowered.
 
   bool HasMartOnS3() const { return net::S3Address::IsOne(mart.native()); }

@@ -12,8 +12,11 @@ std::string Site::DescribeTable(const std::string& table) const {
 std::string Site::DescribeQuery() const { return fmt::format("a query on connection '{}'", name); }
 
 void Site::RefuseTable(const std::string& table, const std::vector<std::string>& tables) const {
+  std::vector<std::string> shown = tables;
+  if (environment.shows_table)
+    std::erase_if(shown, [&](const std::string& other) { return !environment.shows_table(name, other); });
   throw Error(ErrorKind::kInvalid, "Connection '{}' has no table {}.{}", name, Excerpt(table),
-              tables.empty() ? " It has no tables at all." : Suggest(table, tables));
+              tables.empty() ? " It has no tables at all." : Suggest(table, shown));
 }
 
 void Site::RefuseHiddenRows(const std::string& table) const {

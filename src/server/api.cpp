@@ -56,29 +56,6 @@ std::string SessionCookie(const http::Request& request) {
   return "";
 }
 
-void Authenticate(Call& call, Need need) {
-  const std::string header = call.request.Header("authorization");
-  const bool has_token = EqualsIgnoringCase(header.substr(0, 7), "bearer ");
-  const std::string secret = has_token ? std::string(Trim(header.substr(7))) : SessionCookie(call.request);
-  call.credential = call.team().FindCredential(secret, Now()).value_or(Credential());
-  const auto user = call.team().FindUser(call.credential.user);
-  if (!user || user->is_disabled || call.credential.is_session == has_token) {
-    call.response.headers["WWW-Authenticate"] = "Bearer";
-    throw Refusal(Code::kUnauthorized, "{}Sign in, or send an API token as 'Authorization: Bearer TOKEN'.",
-                  secret.empty() ? "" : "That session or token has ended, or never was. ");
-  }
-  call.user = *user;
-  if (!has_token) call.session_secret = secret;
-  if (!has_token && call.request.method != "GET" && !SameSecret(call.request.Header("x-csrf-token"), CsrfToken(secret)))
-    throw Refusal(Code::kForbidden,
-                  "Send the session's 'csrf_token' in the header X-CSRF-Token. GET /api/v1/session gives it.");
-  const auto least = static_cast<UserRole>(static_cast<int>(need) - 1);
-  if (user->role < least) {
-    throw Refusal(Code::kForbidden, "This needs the role {}, and user '{}' has the role {}.",
-                  Codec<UserRole>::Spell(least), user->name, Codec<UserRole>::Spell(user->role));
-  }
-}
-
 void ReadQuery(Call& call, const Json& schema) {
   for (const auto& [key, text] : call.request.query) {
     const bool is_text = !schema["properties"].contains(key) || schema["properties"][key]["type"] == "string";
@@ -179,6 +156,29 @@ void Audit(Call& call, const Endpoint& endpoint) {
 }
 
 }  // namespace
+
+void Authenticate(Call& call, Need need) {
+  const std::string header = call.request.Header("authorization");
+  const bool has_token = EqualsIgnoringCase(header.substr(0, 7), "bearer ");
+  const std::string secret = has_token ? std::string(Trim(header.substr(7))) : SessionCookie(call.request);
+  call.credential = call.team().FindCredential(secret, Now()).value_or(Credential());
+  const auto user = call.team().FindUser(call.credential.user);
+  if (!user || user->is_disabled || call.credential.is_session == has_token) {
+    call.response.headers["WWW-Authenticate"] = "Bearer";
+    throw Refusal(Code::kUnauthorized, "{}Sign in, or send an API token as 'Authorization: Bearer TOKEN'.",
+                  secret.empty() ? "" : "That session or token has ended, or never was. ");
+  }
+  call.user = *user;
+  if (!has_token) call.session_secret = secret;
+  if (!has_token && call.request.method != "GET" && !SameSecret(call.request.Header("x-csrf-token"), CsrfToken(secret)))
+    throw Refusal(Code::kForbidden,
+                  "Send the session's 'csrf_token' in the header X-CSRF-Token. GET /api/v1/session gives it.");
+  const auto least = static_cast<UserRole>(static_cast<int>(need) - 1);
+  if (user->role < least) {
+    throw Refusal(Code::kForbidden, "This needs the role {}, and user '{}' has the role {}.",
+                  Codec<UserRole>::Spell(least), user->name, Codec<UserRole>::Spell(user->role));
+  }
+}
 
 const std::vector<Endpoint>& Endpoints() {
   static const std::vector<Endpoint> kEndpoints = [] {

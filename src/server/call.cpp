@@ -34,12 +34,19 @@ RunStore& Call::runs() {
 Person Call::Caller() { return PersonOf(team(), workspace(), user); }
 
 bool Call::MaySeeData(const RunRecord& run) {
-  return user.IsAdministrator() || IsRunOf(user, run.ticket) || MayReadSourcesOf(Caller(), run, team());
+  if (user.IsAdministrator() || IsRunOf(user, run.ticket)) return true;
+  // A run that was read without its details lacks its sources.
+  return MayReadSourcesOf(Caller(), run.sources ? run : runs().Get(run.id).value_or(run), team());
 }
 
-RunRecord Call::Visible(const RunRecord& run) {
+RunRecord Call::Visible(RunRecord run) {
   const bool has_texts = run.has_started && (run.error || !run.warnings.empty());
-  return !has_texts || MaySeeData(run) ? run : WithoutData(run);
+  if (user.IsAdministrator() || (!has_texts && run.ticket.parameters.empty())) return run;
+  const bool sees_data = MaySeeData(run);
+  // A value at the command line may be a secret, whose giver has no thought of the server's users.
+  if (!sees_data || run.ticket.cause == Cause::kCommand) run = WithoutParameterValues(std::move(run));
+  if (!sees_data && has_texts) run = WithoutData(std::move(run));
+  return run;
 }
 
 std::string Call::Text(const char* key) const {

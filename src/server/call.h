@@ -108,7 +108,8 @@ struct Call {
   Person Caller();
   // A run's log, rejected rows, warnings and error may hold its sources' data.
   bool MaySeeData(const RunRecord& run);
-  RunRecord Visible(const RunRecord& run);
+  // Without the messages and the parameters' values that the user may not see.
+  RunRecord Visible(RunRecord run);
   bool IsTrusted() const { return user.is_trusted || user.IsAdministrator(); }
 
   // The body's, or empty.
@@ -162,6 +163,8 @@ Routes WebRoutes();
 
 // What the files of routes share.
 
+// Sets the call's user from the request's session or token. Refuses if that has ended, or the role is too low.
+void Authenticate(Call& call, Need need);
 // Refuses a name that would not do for a file, or in a URL.
 void RequireName(const std::string& name, std::string_view what);
 // Refuses a password that is too short or too long, and hashes any other.

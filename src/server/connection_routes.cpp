@@ -69,6 +69,21 @@ void SetUrl(Call& call, StoredConnection& connection) {
   connection.is_trusted = call.IsTrusted();
 }
 
+// Otherwise the flows that loaded another user's deleted connection would send their rows to the caller's database.
+void RequireNoEarlierWriters(Call& call, const std::string& name) {
+  const std::string former = call.team().FormerOwner(Owned::kConnection, name, "");
+  if (call.user.IsAdministrator() || former.empty() || former == call.user.name) return;
+  for (const auto& [flow_name, flow] : call.contents->flows) {
+    if (!flow->written_connections.contains(name) ||
+        OwnerIn(call.team(), call.workspace(), Owned::kFlow, flow_name, flow->digest) == call.user.name)
+      continue;
+    throw Refusal(Code::kConflict,
+                  "Flow {}, which is not yours, still writes to a deleted connection {}. Choose another name, or ask "
+                  "an administrator to make the connection.",
+                  Excerpt(flow_name), Excerpt(name));
+  }
+}
+
 // Whoever makes a connection may read all of it, which must not extend to what an earlier one of that name has given.
 void ForgetEarlierConnection(Call& call, const std::string& name) {
   call.team().DeleteConnection(name);
@@ -88,6 +103,7 @@ Json CreateConnection(Call& call) {
         call.team().Connections().contains(connection.name))
       throw Refusal(Code::kConflict, "There is already a connection {}. Choose another name.",
                     Excerpt(connection.name));
+    RequireNoEarlierWriters(call, connection.name);
     ForgetEarlierConnection(call, connection.name);
     call.team().Put(connection);
     call.team().SetOwner(Owned::kConnection, connection.name, call.user.name);

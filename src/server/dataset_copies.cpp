@@ -16,12 +16,6 @@ bool HasMartCopyOfOwnName(const std::shared_ptr<const Dataset>& dataset) {
   return HasCopyOfOwnName(dataset) && dataset->StoreConnection() == kMartName;
 }
 
-bool MartHasTable(Call& call, const std::string& name) {
-  return std::ranges::any_of(AskMart(call, "list", {}), [&](const Json& table) {
-    return EqualsIgnoringCase(table["table"].get<std::string>(), name);
-  });
-}
-
 bool MayReadMartTable(const Flow& flow, const std::string& table) {
   return std::ranges::any_of(flow.nodes(), [&](const FlowNode& node) {
     const Document& settings = *node.settings;
@@ -49,7 +43,10 @@ void VacateTable(Call& call, const Flow& flow) {
 bool WasLastWrittenBy(Call& call, const std::string& table, const std::string& flow) {
   if (!MartHasTable(call, table)) return false;
   const Json batches = AskMart(call, "batches", {"--", TableName{"", table}.Text()});
-  return !batches.empty() && batches.back()["flow"] == flow;
+  if (batches.empty()) return false;
+  // The history follows a rename, and knows a deleted flow from a later one of its name.
+  const auto run = call.runs().Get(batches.back()["run"].get<std::int64_t>(), false);
+  return run ? run->flow == flow && !run->is_of_deleted_flow : batches.back()["flow"] == flow;
 }
 
 }  // namespace
@@ -60,6 +57,12 @@ TableTaken::TableTaken(std::string table)
               "add ?replace=true to drop that table.",
               Excerpt(table)),
       table_(std::move(table)) {}
+
+bool MartHasTable(Call& call, const std::string& name) {
+  return std::ranges::any_of(AskMart(call, "list", {}), [&](const Json& table) {
+    return EqualsIgnoringCase(table["table"].get<std::string>(), name);
+  });
+}
 
 void RequireOnMart(Call& call, const std::string& table, Permission wanted) {
   if (call.Caller().OnMart(TableName{"", table}.Text()) >= wanted) return;

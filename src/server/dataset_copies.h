@@ -18,6 +18,8 @@ class TableTaken : public Refusal {
   std::string table_;
 };
 
+// Whether the mart has a table of that plain name, whoever may see it.
+bool MartHasTable(Call& call, const std::string& name);
 // Throws unless the caller has that permission on the mart's table of that plain name.
 void RequireOnMart(Call& call, const std::string& table, Permission wanted);
 

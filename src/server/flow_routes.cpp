@@ -168,6 +168,11 @@ Json RenameFlow(Call& call) {
   call.Refresh();
   const Outline& flow = call.FlowInPath();
   const File running = RequireUnused(call, flow);
+  // Other owners' flows that read the new name would pass its rows on, so the caller must be one who could read them.
+  if (flow.dataset && !flow.IsImported() && !call.user.IsAdministrator() &&
+      std::ranges::any_of(call.contents->flows,
+                          [&](const auto& other) { return other.second->datasets.contains(name); }))
+    Ask(call, {{"task", "schema"}, {"file", flow.file}, {"node", flow.dataset->from.text}});
   const File files = LockFlowFiles(call.workspace());
   if (FlowFileNamed(call.workspace().root, name))
     throw Refusal(Code::kConflict, "There is already a flow {}. Choose another name.", Excerpt(name));

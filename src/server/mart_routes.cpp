@@ -13,7 +13,13 @@ Json OnMartTable(Call& call, Permission wanted, const char* command, std::vector
   RequireOnMart(call, table, wanted);
   arguments.insert(arguments.end(), {"--", TableName{"", table}.Text()});
   if (call.path.contains("batch")) arguments.push_back(std::to_string(call.Number("batch")));
-  return AskMart(call, command, arguments);
+  try {
+    return AskMart(call, command, arguments);
+  } catch (const Refusal& refusal) {
+    // The command's own message would suggest tables that the caller may not see.
+    if (refusal.code() != Code::kUnprocessable || call.user.IsAdministrator() || MartHasTable(call, table)) throw;
+    throw Refusal(Code::kUnprocessable, "Connection 'mart' has no table {}.", Excerpt(table));
+  }
 }
 
 // Those whose readers may read the table with no grant on it.

@@ -49,6 +49,17 @@ Json ScriptLine(const std::string& line, Micros otherwise) {
   return time ? LogLine(*time, line.substr(space + 1)) : LogLine(otherwise, line);
 }
 
+// It also brings the call's user and workspace up to date.
+bool IsStillSignedIn(Call& call) {
+  call.contents = call.shared.catalog.contents();
+  try {
+    Authenticate(call, Need::kViewer);
+    return true;
+  } catch (const Refusal&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 Json LogOf(const RunRecord& run, const Path& state_folder) {
@@ -81,16 +92,22 @@ Json ProgressOf(std::int64_t run, const Path& state_folder) {
                 [](const std::string& line) { return Json::parse(line); });
 }
 
-void SendEvents(std::int64_t run, const Path& state_folder, bool has_log, const std::stop_token& stop,
-                const http::Receiver& send) {
-  const RunStore store(state_folder);
+void SendEvents(Call& call, std::int64_t run, const http::Receiver& send) {
+  const RunStore& store = call.runs();
+  const Path state_folder = call.workspace().StateFolder();
   Tail log(state_folder, "logs/{}.log", run);
   Tail progress(state_folder, "progress/{}.jsonl", run);
   std::optional<Status> told;
-  for (int round = 1; !stop.stop_requested(); ++round) {
+  bool has_log = false;
+  for (int round = 1; !call.shared.stop.stop_requested(); ++round) {
     auto record = store.Get(run, false);
     if (record && record->status != told) record = store.Get(run);
     if (!record) return;
+    // A followed run never ends, so the caller's rights may end first.
+    if (record->status != told || round % 10 == 0) {
+      if (!IsStillSignedIn(call)) return;
+      has_log = call.MaySeeData(*record);
+    }
     std::string text = round % 10 == 0 ? ":\n\n" : "";  // So that a proxy does not take the stream for dead.
     const auto add = [&](std::string_view event, const std::string& json) {
       text += fmt::format("event: {}\ndata: {}\n\n", event, json);
@@ -99,7 +116,7 @@ void SendEvents(std::int64_t run, const Path& state_folder, bool has_log, const 
     for (const std::string& line : has_log ? log.Take() : std::vector<std::string>())
       add("log", Dump(ScriptLine(line, Now())));
     if (std::exchange(told, record->status) != record->status)
-      add("status", Dump(RunReportJson(has_log ? *record : WithoutData(*record))));
+      add("status", Dump(RunReportJson(call.Visible(*record))));
     if (!send(text) || record->HasEnded()) return;
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
   }

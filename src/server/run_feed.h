@@ -1,11 +1,9 @@
 #pragma once
 
-#include <stop_token>
 #include <string>
 #include <vector>
 
-#include "server/http/listener.h"
-#include "server/views.h"
+#include "server/call.h"
 
 // What a run says while it goes, from the files that its process appends to.
 namespace millrace::server {
@@ -16,8 +14,8 @@ Json LogOf(const RunRecord& run, const Path& state_folder);
 // Each is a Progress.
 Json ProgressOf(std::int64_t run, const Path& state_folder);
 
-// Sends the events `status`, `progress` and, with `has_log`, `log`, until the run has ended or the client has left.
-void SendEvents(std::int64_t run, const Path& state_folder, bool has_log, const std::stop_token& stop,
-                const http::Receiver& send);
+// Sends the events `status`, `progress` and, while the caller may see the run's data, `log`. It returns once the run
+// has ended, the client has left, or the caller's session or token has ended.
+void SendEvents(Call& call, std::int64_t run, const http::Receiver& send);
 
 }  // namespace millrace::server

@@ -6,6 +6,7 @@
 #include "scheduler/delivery.h"
 #include "scheduler/followed.h"
 #include "scheduler/waiting.h"
+#include "server/dataset_copies.h"
 #include "server/run_feed.h"
 #include "server/run_start.h"
 #include "server/workers.h"
@@ -99,6 +100,16 @@ Json ListRejects(Call& call) {
   return {{"rejects", std::move(page)}, {"total", total}};
 }
 
+// Null if the mart no longer has the table.
+Json FilesUnlessDropped(Call& call, const std::string& table) {
+  try {
+    return AskMart(call, "files", {"--", table});
+  } catch (const Refusal&) {
+    if (MartHasTable(call, MartKey(table))) throw;
+    return nullptr;
+  }
+}
+
 Json ListWritten(Call& call) {
   const RunRecord run = RunInPath(call);
   const Person caller = call.Caller();
@@ -108,7 +119,8 @@ Json ListWritten(Call& call) {
   }
   Json written = Json::array();
   for (const std::string& table : tables) {
-    const Json files = AskMart(call, "files", {"--", table});
+    const Json files = FilesUnlessDropped(call, table);
+    if (files.is_null()) continue;
     for (const Json& batch : AskMart(call, "batches", {"--", table})) {
       if (batch["run"] != run.id) continue;
       Json own = Json::array();
@@ -145,6 +157,14 @@ Json DownloadExport(Call& call) {
     throw Refusal(Code::kForbidden,
                   "An export holds the run's data. You need a 'read' grant on all that the run read.");
   const Path path = call.workspace().root / node->file;
+  // The command line reads any file of the machine, and no grant says who may see those.
+  if (run.ticket.cause == Cause::kCommand && !call.user.IsAdministrator() &&
+      !IsAmongUploads(call.workspace().root, path)) {
+    throw Refusal(Code::kForbidden,
+                  "Run {} was started from the command line, so only an administrator may download what it exported "
+                  "outside {}/.",
+                  run.id, kFilesFolder);
+  }
   std::error_code error;
   if (!std::filesystem::is_regular_file(path, error))
     throw Refusal(Code::kNotFound, "{} has been moved or deleted since run {}.", Excerpt(node->file), run.id);
@@ -159,12 +179,13 @@ Json DownloadExport(Call& call) {
 
 Json StreamEvents(Call& call) {
   constexpr std::int64_t kMostStreams = 100;
-  const RunRecord run = RunInPath(call);
-  const bool has_log = call.MaySeeData(run);
   call.response.headers["X-Accel-Buffering"] = "no";
-  call.response.stream = [id = run.id, has_log, state = call.workspace().StateFolder(), stop = call.shared.stop,
-                          slot = std::make_shared<Slot>(call.shared.streams, kMostStreams, "event streams")](
-                             const http::Receiver& send) { SendEvents(id, state, has_log, stop, send); };
+  call.response.stream =
+      [id = RunInPath(call).id, &shared = call.shared, request = call.request,
+       slot = std::make_shared<Slot>(call.shared.streams, kMostStreams, "event streams")](const http::Receiver& send) {
+        Call lasting{shared, request, shared.catalog.contents()};
+        SendEvents(lasting, id, send);
+      };
   return nullptr;
 }
 
@@ -174,7 +195,7 @@ Json ShowQueue(Call& call) {
   return {{"concurrent_runs", call.workspace().server.concurrent_runs},
           {"entries", ListOf(open, [&](const RunRecord& run) {
              const Json waiting = WaitingJson(call, run, open);
-             return Json{{"run", RunSummaryJson(run)},
+             return Json{{"run", RunSummaryJson(call.Visible(run))},
                          {"waiting_for", waiting.is_null() ? Json() : waiting["message"]},
                          {"waiting", waiting}};
            })}};

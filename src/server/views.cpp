@@ -25,7 +25,8 @@ Json NodeJson(const NodeRecord& node) {
 std::map<std::string, std::string> NamedTypes() {
   const std::string run = R"(run: integer, flow: string, status: (queued|running|success|failed|cancelled),
       cause: (command|manual|schedule|catch_up|after|upstream|follow), user: string?, node: string?, params: [string],
-      full_refresh: boolean, force: boolean, priority: (high|medium|low), attempt: integer, missed: integer, missed_from: time?,
+      params_hidden: boolean, full_refresh: boolean, force: boolean,
+      priority: (high|medium|low), attempt: integer, missed: integer, missed_from: time?,
       update: integer?, logical_time: time?, queued: time, started: time?, finished: time?, waited_seconds: number?,
       seconds: number?, undone: time?, flow_deleted: boolean, error: Failure?)";
   const std::string flow = R"(name: string, status: FlowStatus, owner: string?, is_dataset: boolean,
@@ -119,6 +120,11 @@ RunRecord WithoutData(RunRecord run) {
   return run;
 }
 
+RunRecord WithoutParameterValues(RunRecord run) {
+  for (std::string& assignment : run.ticket.parameters) assignment = assignment.substr(0, assignment.find('='));
+  return run;
+}
+
 Json RunSummaryJson(const std::optional<RunRecord>& run) {
   if (!run) return nullptr;
   const Ticket& ticket = run->ticket;
@@ -129,6 +135,7 @@ Json RunSummaryJson(const std::optional<RunRecord>& run) {
           {"user", TextOrNull(ticket.user)},
           {"node", TextOrNull(ticket.output)},
           {"params", ticket.parameters},
+          {"params_hidden", !ticket.parameters.empty() && ticket.parameters[0].find('=') == std::string::npos},
           {"full_refresh", ticket.refreshes},
           {"force", ticket.forces},
           {"priority", Codec<Priority>::Spell(static_cast<Priority>(ticket.priority))},

@@ -21,6 +21,8 @@ Json TimeJson(std::optional<Micros> instant);
 Json ColumnsJson(const Schema& schema);
 // With a stand-in for each message.
 RunRecord WithoutData(RunRecord run);
+// With only the name of each parameter.
+RunRecord WithoutParameterValues(RunRecord run);
 // A Run, or null.
 Json RunSummaryJson(const std::optional<RunRecord>& run);
 // A RunReport.

@@ -262,6 +262,16 @@ void RunStore::RenameFlow(const std::string& from, const std::string& to) {
   });
 }
 
+void RunStore::RenameMartTable(const std::vector<std::string>& from, const std::string& to) {
+  Atomically(database_, [&] {
+    for (const std::string& spelling : from) {
+      for (const char* update : {"run_nodes SET mart_table = ?2 WHERE mart_table = ?1",
+                                 "run_loads SET target = ?2 WHERE connection = 'mart' AND target = ?1"})
+        database_.Prepare(fmt::format("UPDATE {} COLLATE NOCASE", update), spelling, to).Run();
+    }
+  });
+}
+
 std::string RunStore::NewNameOf(const std::string& old_name) const {
   sqlite::Statement row = database_.Prepare("SELECT flow FROM flow_renames WHERE old_name = ?", old_name);
   return row.Step() ? TextIn(row, 0) : "";
@@ -300,7 +310,8 @@ std::int64_t RunStore::Purge(Micros horizon) {
       std::filesystem::remove(folder_ / fmt::format(fmt::runtime(pattern), run), error);
   }
   Atomically(database_, [&] {
-    for (const char* rows : {"run_nodes WHERE run", "run_loads WHERE run", "run_warnings WHERE run", "runs WHERE id"}) {
+    for (const char* rows : {"run_nodes WHERE run", "run_loads WHERE run", "run_problems WHERE run",
+                             "run_warnings WHERE run", "runs WHERE id"}) {
       sqlite::Statement erase = database_.Prepare(fmt::format("DELETE FROM {} = ?", rows));
       for (const std::int64_t run : runs) erase.Bind(1, run).Run();
     }

@@ -63,6 +63,8 @@ class RunStore {
   std::map<std::string, Status> Statuses() const;
 
   void RenameFlow(const std::string& from, const std::string& to);
+  // So that earlier runs still find their batches, and can be undone. `from` is in each spelling that a flow may have.
+  void RenameMartTable(const std::vector<std::string>& from, const std::string& to);
   // The present name of the flow that last had this one. Empty if no such flow was renamed.
   std::string NewNameOf(const std::string& old_name) const;
   // Its runs stay, and a new flow of that name starts afresh.

@@ -1,5 +1,6 @@
 #include "store/source_store.h"
 
+#include <algorithm>
 #include <ranges>
 
 #include "base/text.h"
@@ -10,6 +11,12 @@ namespace {
 
 constexpr std::string_view kViaSeparator = "/";  // No table of the mart has one in its name.
 
+std::vector<std::string> TablesInVia(std::string_view via) {
+  std::vector<std::string> tables;
+  for (const auto part : std::views::split(via, kViaSeparator)) tables.emplace_back(part.begin(), part.end());
+  return tables;
+}
+
 }  // namespace
 
 std::vector<StoredSource> SourceStore::SourcesOf(const std::string& table, Micros since) const {
@@ -17,11 +24,8 @@ std::vector<StoredSource> SourceStore::SourcesOf(const std::string& table, Micro
   const std::string sql = fmt::format(
       "SELECT DISTINCT connection, table_name, via FROM mart_sources WHERE {} AND (ended IS NULL OR ended >= ?2)",
       table.empty() ? "?1 = ''" : "mart_table = ?1");
-  for (auto row = database_.Prepare(sql, table, since); row.Step();) {
-    StoredSource& source = sources.emplace_back(TextIn(row, 0), TextIn(row, 1));
-    for (const auto part : std::views::split(row.Text(2), kViaSeparator))
-      source.via.emplace_back(part.begin(), part.end());
-  }
+  for (auto row = database_.Prepare(sql, table, since); row.Step();)
+    sources.push_back({TextIn(row, 0), TextIn(row, 1), TablesInVia(row.Text(2))});
   return sources;
 }
 
@@ -49,6 +53,29 @@ void SourceStore::CopySources(const std::string& table, const std::string& other
           "REPLACE INTO mart_sources SELECT ?2, connection, table_name, via, noted, ended FROM mart_sources WHERE "
           "mart_table = ?1",
           table, other)
+      .Run();
+}
+
+void SourceStore::Redirect(const std::string& table, const std::string& other) {
+  std::vector<std::string> paths;
+  for (auto row = database_.Prepare("SELECT DISTINCT via FROM mart_sources"); row.Step();)
+    paths.push_back(TextIn(row, 0));
+  for (const std::string& path : paths) {
+    std::vector<std::string> via = TablesInVia(path);
+    if (std::erase(via, table) == 0) continue;
+    if (!other.empty() && std::ranges::count(via, other) == 0) via.insert(std::ranges::lower_bound(via, other), other);
+    database_
+        .Prepare(
+            "INSERT INTO mart_sources SELECT mart_table, connection, table_name, ?2, noted, ended FROM mart_sources "
+            "WHERE via = ?1 ON CONFLICT DO UPDATE SET ended = max(ended, excluded.ended)",
+            path, Join(via, kViaSeparator))
+        .Run();
+    database_.Prepare("DELETE FROM mart_sources WHERE via = ?", path).Run();
+  }
+  if (other.empty()) return;
+  database_
+      .Prepare("UPDATE OR IGNORE mart_sources SET table_name = ?2 WHERE connection = 'mart' AND table_name = ?1", table,
+               other)
       .Run();
 }
 

@@ -37,6 +37,9 @@ class SourceStore {
   void RestoreSources(const std::string& table);
   // Gives another table all that is known of that one, besides what is known of itself.
   void CopySources(const std::string& table, const std::string& other);
+  // The rows that have passed through the table now count as having passed through `other`, or if that is empty,
+  // through no table in its place.
+  void Redirect(const std::string& table, const std::string& other);
   // So that grants on a new connection of that name say nothing of these rows.
   void ForgetConnection(const std::string& connection);
 

@@ -125,6 +125,7 @@ export interface Schemas {
     user: string | null;
     node: string | null;
     params: string[];
+    params_hidden: boolean;
     full_refresh: boolean;
     force: boolean;
     priority: "high" | "medium" | "low";
@@ -150,6 +151,7 @@ export interface Schemas {
     user: string | null;
     node: string | null;
     params: string[];
+    params_hidden: boolean;
     full_refresh: boolean;
     force: boolean;
     priority: "high" | "medium" | "low";

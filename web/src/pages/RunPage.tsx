@@ -210,7 +210,12 @@ function Report({ report, live }: { report: RunReport; live: LiveRun }) {
           [t("Rows written"), formatCount(sample?.written ?? report.rows_written)],
           report.undone !== null && [t("Undone"), formatTime(report.undone, { second: "2-digit" })],
           report.logical_time !== null && [t("Logical time"), formatTime(report.logical_time, { second: "2-digit" })],
-          report.params.length > 0 && [t("Parameters"), <span className="message">{report.params.join("\n")}</span>],
+          report.params.length > 0 && [
+            t("Parameters"),
+            <span className="message">
+              {report.params.map((it) => (report.params_hidden ? `${it}=•••` : it)).join("\n")}
+            </span>,
+          ],
           report.full_refresh && [t("Full refresh"), t("Yes")],
           report.force && [t("Force"), t("Yes")],
           files.length > 0 && [t("Exported files"), files],
@@ -292,7 +297,7 @@ export function RunPage() {
             {t("Undo run")}
           </ActionButton>
         )}
-        {!report.flow_deleted && (
+        {!report.flow_deleted && !report.params_hidden && (
           <ActionButton icon={IconPlayerPlay} act={() => again(report)}>
             {t("Run again")}
           </ActionButton>
