@@ -30,7 +30,7 @@ def commands(page, word):
     return next(text for kind, text in blocks(ROOT / "docs" / page) if kind == "sh" and word in text)
 
 
-@pytest.mark.parametrize("page", ["docs/tutorial.md", "README.md"])
+@pytest.mark.parametrize("page", ["docs/tutorial.md", "docs/canvas-tutorial.md", "docs/quick-start.zh.md", "README.md"])
 def test_the_commands_in_turn(ws, page):
     """A YAML block goes into the file that it names, and a text block is part of the output before it."""
     output = ""
@@ -83,6 +83,15 @@ def test_every_command_and_option_that_it_shows_exists(ws):
         usage = ws.call(*command.split(), "--help")
         assert command in usage
         assert [option for option in re.findall(r" (--[a-z-]+)", rest) if option not in usage] == []
+
+
+def test_the_messages_that_troubleshooting_quotes_are_in_the_source():
+    source = "".join(path.read_text() for path in (ROOT / "src").rglob("*") if path.suffix in {".cpp", ".h"})
+    joined = re.sub(r'"\s+"', "", source)
+    cells = re.findall(r"^\| (`.*?`) \|", (ROOT / "docs/troubleshooting.md").read_text(), re.MULTILINE)
+    parts = [part.strip() for cell in cells for quote in re.findall("`(.*?)`", cell) for part in quote.split("…")]
+    assert len(parts) > 50
+    assert [part for part in parts if part not in joined] == []
 
 
 def test_links():

@@ -46,6 +46,7 @@ FILES = {
     "files/konto.csv": "a\nb\nc\nd\nTag;Empfänger\n14.03.26;Müller\nSumme;\n".encode("cp1252"),
     "inbox/first.csv": "id\n1\n",
 }
+TUTORIALS = {"tutorial", "canvas-tutorial", "quick-start.zh"}
 WORKSPACE_KEYS = {"connections", "groups", "mart", "schedules", "scripts", "timezone"}
 WRITE = node("write", input="orders", table="t")
 
@@ -54,8 +55,8 @@ def examples():
     for page in sorted((ROOT / "docs").glob("*.md")):
         blocks = re.findall(r"^```yaml\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
         for number, text in enumerate(blocks, 1):
-            # The tutorial's flows run with its commands, and the lines of `window` are alternatives.
-            for part in text.splitlines() if text.startswith("window:") else [text] * (page.stem != "tutorial"):
+            # The tutorials' flows run with their commands, and the lines of `window` are alternatives.
+            for part in text.splitlines() if text.startswith("window:") else [text] * (page.stem not in TUTORIALS):
                 yield pytest.param(textwrap.dedent(part), id=f"{page.stem}-{number}")
 
 
