@@ -61,6 +61,16 @@ def test_a_failure_reads_the_same_in_lists_as_on_its_page(ws, serve, payroll):
     assert "pay 9" in ana.get("/flows/f")["last_run"]["error"]["message"]
 
 
+def test_an_undo_is_offered_only_to_those_who_may_ask_for_it(serve, payroll):
+    server = serve()
+    run = load_mart(server, "t", payroll)
+    ana = server.user("ana")
+    assert not ana.get(f"/runs/{run}")["can_undo"]
+    grant(server, "sqlite", ("payroll", "read"))
+    assert ana.get(f"/runs/{run}")["can_undo"]
+    ana.post(f"/runs/{run}/undo")
+
+
 def test_no_message_suggests_a_private_table(serve, payroll):
     server = serve()
     load_mart(server, "salaries", payroll)

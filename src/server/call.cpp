@@ -49,6 +49,12 @@ RunRecord Call::Visible(RunRecord run) {
   return run;
 }
 
+Json Call::ReportOf(const RunRecord& run) {
+  Json report = RunReportJson(Visible(run));
+  if (report["can_undo"].get<bool>()) report["can_undo"] = user.role != UserRole::kViewer && MaySeeData(run);
+  return report;
+}
+
 std::string Call::Text(const char* key) const {
   return body.contains(key) && body[key].is_string() ? body[key].get<std::string>() : "";
 }

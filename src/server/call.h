@@ -110,6 +110,8 @@ struct Call {
   bool MaySeeData(const RunRecord& run);
   // Without the messages and the parameters' values that the user may not see.
   RunRecord Visible(RunRecord run);
+  // A RunReport of what is visible, which offers no undo that the user would be refused.
+  Json ReportOf(const RunRecord& run);
   bool IsTrusted() const { return user.is_trusted || user.IsAdministrator(); }
 
   // The body's, or empty.

@@ -115,8 +115,7 @@ void SendEvents(Call& call, std::int64_t run, const http::Receiver& send) {
     for (const std::string& line : progress.Take()) add("progress", line);
     for (const std::string& line : has_log ? log.Take() : std::vector<std::string>())
       add("log", Dump(ScriptLine(line, Now())));
-    if (std::exchange(told, record->status) != record->status)
-      add("status", Dump(RunReportJson(call.Visible(*record))));
+    if (std::exchange(told, record->status) != record->status) add("status", Dump(call.ReportOf(*record)));
     if (!send(text) || record->HasEnded()) return;
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
   }

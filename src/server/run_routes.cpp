@@ -58,7 +58,7 @@ Json ReportsOf(Call& call, const std::vector<RunRecord>& runs) {
   const bool has_queued = std::ranges::count(runs, Status::kQueued, &RunRecord::status) > 0;
   const std::vector<RunRecord> open = has_queued ? OpenRuns(call) : std::vector<RunRecord>();
   return ListOf(runs, [&](const RunRecord& run) {
-    Json report = RunReportJson(call.Visible(run));
+    Json report = call.ReportOf(run);
     if (Json waiting = WaitingJson(call, run, open); !waiting.is_null()) report["waiting"] = std::move(waiting);
     return report;
   });
@@ -85,7 +85,7 @@ Json CancelRun(Call& call) {
     throw Refusal(Code::kConflict, "Run {} has already ended.", run.id);
   }
   call.shared.scheduler.Wake();
-  return RunReportJson(call.Visible(RunInPath(call)));
+  return call.ReportOf(RunInPath(call));
 }
 
 Json ListRejects(Call& call) {

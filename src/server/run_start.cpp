@@ -67,7 +67,7 @@ Json QueueRun(Call& call, const Outline& flow) {
         .Enqueue(flow.name, TicketFor(call, flow), call.body.contains("now") ? TimeAsked(call) : 0);
   });
   call.audit_detail = fmt::format("run {}", run);
-  return RunReportJson(call.Visible(call.runs().Get(run).value_or(RunRecord())));
+  return call.ReportOf(call.runs().Get(run).value_or(RunRecord()));
 }
 
 }  // namespace millrace::server
