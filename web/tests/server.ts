@@ -64,11 +64,23 @@ export async function serve(files: Record<string, string> = {}) {
 
 export type Server = Awaited<ReturnType<typeof serve>>;
 
+async function lend(kind: "postgres" | "mysql"): Promise<string> {
+  const words = [join(ROOT, "tests/lend_server.py"), kind];
+  for await (const url of start("python", words, (child) => child.stdin?.end())) return url;
+  throw new Error(`The ${kind} server did not start.`);
+}
+
+const outputOf = (program: string, ...words: string[]) => execFileSync(program, words, { encoding: "utf8" }).trim();
+
 export async function postgres() {
-  for await (const url of start("python", [join(ROOT, "tests/lend_postgres.py")], (child) => child.stdin?.end())) {
-    const sql = (text: string) =>
-      execFileSync("psql", ["-XqAt", "-v", "ON_ERROR_STOP=1", url, "-c", text], { encoding: "utf8" }).trim();
-    return { url, sql };
-  }
-  throw new Error("PostgreSQL did not start.");
+  const url = await lend("postgres");
+  return { url, sql: (text: string) => outputOf("psql", "-XqAt", "-v", "ON_ERROR_STOP=1", url, "-c", text) };
+}
+
+export async function mysql() {
+  const url = new URL(await lend("mysql"));
+  const client = [join(ROOT, "tests/mysql_client.py"), url.port];
+  outputOf("python", ...client, "mysql", "create database shop");
+  url.pathname = "/shop";
+  return { url: url.href, sql: (text: string) => outputOf("python", ...client, "shop", text) };
 }

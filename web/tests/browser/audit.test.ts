@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { PASSWORD, postgres, serve } from "../server";
+import { mysql, PASSWORD, postgres, serve } from "../server";
 import { box, button, choose, dialog, group, node, pick, press, row, see, signIn, type } from "./browser";
 
 const FLOW = `nodes:
@@ -10,8 +10,11 @@ const FLOW = `nodes:
   out: {type: write, input: both, connection: shop, table: t, mode: upsert, keys: [id], undo: true}
 `;
 
-test("a load is rehearsed, run, undone and repaired, and its rows and columns are followed", async () => {
-  const { url, sql } = await postgres();
+test.for([
+  ["PostgreSQL", postgres],
+  ["MySQL", mysql],
+] as const)("a load into %s is tried, run, undone, repaired and traced", async ([, database]) => {
+  const { url, sql } = await database();
   sql("create table s (id int, v text); insert into s values (1, 'new'), (2, '<b>add</b>'), (9, 'late')");
   sql("create table t (id int primary key, v text); insert into t values (1, 'old'), (5, 'stray')");
   const server = await serve({
@@ -19,12 +22,12 @@ test("a load is rehearsed, run, undone and repaired, and its rows and columns ar
     "flows/load.yaml": FLOW,
   });
   const page = await signIn(server, "flows/load");
-  const rows = () => sql("select string_agg(v, ' ' order by id) from t");
+  const rows = () => sql("select v from t order by id").replaceAll("\n", " ");
   const open = (item: string) => choose(page, "More ways to run", item);
 
   await open("Dry run");
   for (const count of ["Inserted", "Updated"]) await see(group(dialog(page), count), "1");
-  await see(dialog(page), /ADD COLUMN "city"/);
+  await see(dialog(page), /ADD COLUMN ["`]city["`]/);
   await see(dialog(page), "<b>add</b>");
   expect(rows()).toBe("old stray");
   await page.keyboard.press("Escape");

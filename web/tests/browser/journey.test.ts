@@ -67,7 +67,7 @@ test("an analyst builds, runs, schedules and breaks a flow", async () => {
 
   await addNode(page, "Join");
   await node(page, "join")
-    .getByRole("img", { name: /^Mistake in the settings: .*'right' is missing/ })
+    .getByRole("img", { name: /^Mistake in the settings: right: This setting is missing/ })
     .waitFor();
   await flip(page, "Data");
   await button(page, "march.csv").waitFor(); // The files move the tables down when they come.
@@ -191,7 +191,7 @@ schedule:
   await type(box(form, "Column"), "amonut", "Tab");
   await see(form, "No column 'amonut'. Did you mean 'amount'?");
   await node(page, "filter")
-    .getByRole("img", { name: /^Mistake in the settings: No column 'amonut'/ })
+    .getByRole("img", { name: /^Mistake in the settings: where.column: No column 'amonut'/ })
     .waitFor();
   await link(banner, "#3").click();
   await press(dialog(page), "Discard the changes");

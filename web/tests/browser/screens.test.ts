@@ -48,7 +48,7 @@ test("flows are found, copied, run and deleted", async () => {
 
   await pick(page, "Status", "Never run");
   await names().toEqual(["load"]);
-  await page.reload();
+  await link(page, "Flows").click();
   await type(box(page, "Search flows"), "TO");
   await names().toEqual(["torn"]);
   await choose(page, "Actions for torn", "Delete");
