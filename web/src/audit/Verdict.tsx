@@ -1,4 +1,4 @@
-import { Alert, Badge, Group, Stack } from "@mantine/core";
+import { Alert, Badge, Stack, Text } from "@mantine/core";
 import { IconTool } from "@tabler/icons-react";
 import type { Answer } from "../api/types";
 import { t } from "../i18n";
@@ -15,6 +15,17 @@ export function Verdict({ verdict, repair }: { verdict: Answer<"POST /flows/{flo
   return (
     <Stack>
       {verdict.equal && <Alert color="teal">{t("Each table holds just what the flow would produce.")}</Alert>}
+      {!verdict.equal && (
+        <Alert color="yellow" title={t("The tables differ from what the flow would produce.")}>
+          {verdict.repair_obstacle ? (
+            forScreen(verdict.repair_obstacle)
+          ) : (
+            <ActionButton size="xs" icon={IconTool} act={repair}>
+              {t("Repair")}
+            </ActionButton>
+          )}
+        </Alert>
+      )}
       {verdict.writes.map((write) => {
         const keys = KINDS.flatMap((kind) => write[kind].keys.map((key) => ({ kind, key })));
         return (
@@ -37,17 +48,14 @@ export function Verdict({ verdict, repair }: { verdict: Answer<"POST /flows/{flo
                 ]}
               />
             )}
+            {keys.length > 0 && KINDS.some((kind) => write[kind].keys.length < write[kind].count) && (
+              <Text size="xs" c="dimmed">
+                {t("These are examples. The counts above cover every row.")}
+              </Text>
+            )}
           </Section>
         );
       })}
-      {!verdict.equal && verdict.repair_obstacle && <Alert color="yellow">{forScreen(verdict.repair_obstacle)}</Alert>}
-      {!verdict.equal && !verdict.repair_obstacle && (
-        <Group justify="flex-end">
-          <ActionButton icon={IconTool} act={repair}>
-            {t("Repair")}
-          </ActionButton>
-        </Group>
-      )}
     </Stack>
   );
 }

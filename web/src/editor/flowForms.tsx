@@ -52,7 +52,7 @@ function Owner({ file }: { file: FlowFile }) {
       size="xs"
       label={t("Owner")}
       description={t(
-        "Scheduled and followed runs have this user's rights. An editor who saves the flow becomes its owner.",
+        "Scheduled and followed runs have this user's rights, and no run has more. An editor who saves the flow becomes its owner.",
       )}
       placeholder={t("The workspace")}
       disabled={!isAdministrator}

@@ -81,8 +81,8 @@ export function Fields({ fields, only, value, onChange, place, setting, layout =
         const own = problems.filter((it) =>
           shape.form === "record" ? it.setting === props.setting : isAbout(it, props.setting),
         );
-        const isTitled =
-          layout !== "row" && shape.form !== "boolean" && !(shape.form === "record" && shown.length === 1);
+        const isSwitch = shape.form === "boolean" && fallback != null;
+        const isTitled = layout !== "row" && !isSwitch && !(shape.form === "record" && shown.length === 1);
         const words = layout === "form" ? settingHelp(props.place, help) : "";
         return (
           <div key={key} role="group" aria-label={label} className="field" data-form={shape.form}>
@@ -92,7 +92,7 @@ export function Fields({ fields, only, value, onChange, place, setting, layout =
               </div>
             )}
             {isLeftOver(place, key, value, flow) && <LeftOver label={label} remove={() => change(key, undefined)} />}
-            {shape.form !== "boolean" && words && (
+            {!isSwitch && words && (
               <div className="help">
                 <Prose text={t(words)} />
               </div>
@@ -105,7 +105,7 @@ export function Fields({ fields, only, value, onChange, place, setting, layout =
               value={value.get(key)}
               onChange={(next) => change(key, next)}
             />
-            {shape.form === "boolean" && words && (
+            {isSwitch && words && (
               <div className="help">
                 <Prose text={t(words)} />
               </div>

@@ -77,6 +77,24 @@ function useChoice({ value, onChange, fallback }: WidgetProps): (choice: string 
 export function BooleanWidget(props: WidgetProps) {
   const { label, value, fallback } = props;
   const choose = useChoice(props);
+  if (fallback == null) {
+    // With no default of its own, a setting that is left out is decided elsewhere, and may be on.
+    const data = [
+      { value: "default", label: t("Default") },
+      { value: "true", label: t("Yes") },
+      { value: "false", label: t("No") },
+    ];
+    return (
+      <SegmentedControl
+        fullWidth
+        size="xs"
+        aria-label={label}
+        data={data}
+        value={asText(value) || "default"}
+        onChange={(next) => choose(next === "default" ? null : next === "true")}
+      />
+    );
+  }
   return (
     <Switch
       size="xs"

@@ -20,7 +20,7 @@ import { DataTable } from "../ui/DataTable";
 import { confirm } from "../ui/dialogs";
 import { Time } from "../ui/marks";
 import { Facts, Page, PageTabs, TextLink, to } from "../ui/Page";
-import { Empty, Loaded } from "../ui/states";
+import { Empty, Loaded, withoutPlace } from "../ui/states";
 import { DatasetStatus, updateDataset } from "./DatasetsPage";
 import { deleteFlow } from "./flowCommands";
 
@@ -95,6 +95,7 @@ function DatasetView({ dataset, file }: { dataset: Dataset; file: FlowFile }) {
   const { canEdit } = useUser();
   const navigate = useNavigate();
   const editing = useOpenFlow(file);
+  const failure = file.problems[0] ?? dataset.last_run?.error;
   // These act on the file, so it must hold what is on the screen.
   const afterSave = (act: () => Promise<unknown>) => async () => (await editing.open.save()) && act();
   const changeField = (change: FieldChange) =>
@@ -159,7 +160,7 @@ function DatasetView({ dataset, file }: { dataset: Dataset; file: FlowFile }) {
       )}
       {dataset.error && (
         <Alert color="red" flex="none">
-          <div className="message">{forScreen(dataset.error)}</div>
+          <div className="message">{failure ? withoutPlace(failure) : forScreen(dataset.error)}</div>
         </Alert>
       )}
       <FlowContext value={editing.scope}>

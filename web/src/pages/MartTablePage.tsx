@@ -1,4 +1,4 @@
-import { IconArrowsJoin2, IconHistory, IconRecycle, IconTags, IconTrash } from "@tabler/icons-react";
+import { IconArrowsJoin2, IconHistory, IconRecycle, IconShare, IconTags, IconTrash } from "@tabler/icons-react";
 import { useNavigate, useParams } from "react-router";
 import { call } from "../api/client";
 import { useApi, useUser } from "../api/queries";
@@ -34,9 +34,9 @@ function Batches({ table, canChange }: { table: string; canChange: boolean }) {
               title: t("Flow"),
               cell: (it) =>
                 it.flow && (
-                  <>
+                  <span>
                     <FlowLink flow={it.flow} /> <RunLink run={it.run} />
-                  </>
+                  </span>
                 ),
             },
             { title: t("Kind"), cell: (it) => <code>{it.kind}</code> },
@@ -105,7 +105,8 @@ export function MartTablePage() {
   const { table = "" } = useParams();
   const about = useApi("GET /mart/tables", {}).data?.tables.find((it) => it.table === table);
   const files = useApi("GET /mart/tables/{table}/files", { table });
-  const canChange = useUser().canEdit && about?.permission === "write";
+  const { canEdit, isAdministrator } = useUser();
+  const canChange = canEdit && about?.permission === "write";
   const compact = async () => {
     const { removed, added } = await call("POST /mart/tables/{table}/compact", { table });
     return removed === 0
@@ -135,7 +136,17 @@ export function MartTablePage() {
       <ActionButton icon={IconRecycle} act={vacuum}>
         {t("Delete old files")}
       </ActionButton>
-      <MoreMenu of={table} choices={[{ label: t("Drop table"), icon: IconTrash, isHarmful: true, act: drop }]} />
+      <MoreMenu
+        of={table}
+        choices={[
+          isAdministrator && {
+            label: t("Share"),
+            icon: IconShare,
+            act: () => navigate("/connections/mart?tab=grants"),
+          },
+          { label: t("Drop table"), icon: IconTrash, isHarmful: true, act: drop },
+        ]}
+      />
     </>
   );
   return (

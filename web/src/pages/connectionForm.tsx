@@ -61,7 +61,7 @@ function Inputs({ values, set, old }: { values: Values; set: (change: Partial<Va
         <TextInput data-autofocus required label={t("Name")} disabled={old !== undefined} {...text("name")} />
         <Select
           description={
-            values.kind in TESTED_KINDS ? t("Run against the real server") : t("Only checked against its documentation")
+            values.kind in TESTED_KINDS ? t("Tested with a real server") : t("Only checked against its documentation")
           }
           inputWrapperOrder={["label", "input", "description"]}
           label={t("Kind")}

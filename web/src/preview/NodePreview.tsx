@@ -2,7 +2,7 @@ import { Button, Select } from "@mantine/core";
 import { IconFlask, IconRefresh } from "@tabler/icons-react";
 import { useState } from "react";
 import { useApi, useCatalog } from "../api/queries";
-import { hasNode, nodeOf } from "../flow/graph";
+import { hasNode, nodeOf, nodesOf } from "../flow/graph";
 import type { Draft } from "../flow/history";
 import { print } from "../flow/print";
 import { BRIEFLY, upTo, useFlowScope } from "../flow/scope";
@@ -44,13 +44,15 @@ export function usePreview(id: string | undefined, latest: Draft) {
   );
   const run = () => setTrial({ id, draft: latest, time: Date.now() });
   const isStale = waits && isAsked && !same(upTo(catalog, draft.flow, id), upTo(catalog, latest.flow, id));
-  return { query, waits, isStale, run, sampling, setSampling };
+  const isIncremental =
+    isAsked && nodesOf(upTo(catalog, draft.flow, id)).some(([, it]) => it.get("incremental") !== undefined);
+  return { query, waits, isStale, isIncremental, run, sampling, setSampling };
 }
 
 export type Preview = ReturnType<typeof usePreview>;
 
 export function NodePreview({ preview, isTrial }: { preview: Preview; isTrial?: boolean }) {
-  const { query, waits, isStale, run, sampling, setSampling } = preview;
+  const { query, waits, isStale, isIncremental, run, sampling, setSampling } = preview;
   const tools = (
     <>
       <Select
@@ -89,6 +91,7 @@ export function NodePreview({ preview, isTrial }: { preview: Preview; isTrial?: 
       query={query}
       tools={tools}
       staleness={isStale ? t("The flow has changed since this trial run. Start another to see its effect.") : undefined}
+      whyEmpty={isIncremental ? t("An incremental input shows only the rows that the next run would load.") : undefined}
       idle={waits && <Empty icon={IconFlask} title={t("Ready to try")} text={text} />}
     />
   );

@@ -1,5 +1,5 @@
 import { Alert, Badge, Box, Group, Loader, Table, Tabs, Text } from "@mantine/core";
-import { IconAlertTriangle, IconForms, IconHistory } from "@tabler/icons-react";
+import { IconAlertTriangle, IconForms, IconHistory, IconInfoCircle } from "@tabler/icons-react";
 import type { UseQueryResult } from "@tanstack/react-query";
 import { lazy, Suspense, useState, type ReactNode } from "react";
 import { ApiError } from "../api/client";
@@ -59,10 +59,12 @@ interface Props {
   tools?: ReactNode;
   /** Says why the answer is out of date, if it is. */
   staleness?: string;
+  /** Shown if the answer has no rows. */
+  whyEmpty?: string;
 }
 
 /** Rows from the server, with their schema and what scripts logged. It fills its parent. */
-export function Result({ query, idle, tools, staleness }: Props) {
+export function Result({ query, idle, tools, staleness, whyEmpty }: Props) {
   const [wanted, setTab] = useState<string | null>("rows");
   const catalog = useCatalog();
   const { settled } = useFlowScope();
@@ -116,6 +118,11 @@ export function Result({ query, idle, tools, staleness }: Props) {
       {staleness && (
         <Alert color="gray" role="status" className="warnings" icon={<IconHistory size={16} />}>
           <div className="message">{staleness}</div>
+        </Alert>
+      )}
+      {whyEmpty && data?.rows.length === 0 && (
+        <Alert color="gray" role="status" className="warnings" icon={<IconInfoCircle size={16} />}>
+          <div className="message">{whyEmpty}</div>
         </Alert>
       )}
       {data && data.warnings.length > 0 && (

@@ -12,7 +12,7 @@ export function Chart({ title, otherwise, ...props }: ChartProps & { title: stri
     <Section title={title}>
       <div className="panel">
         {props.points.length < 2 ? (
-          <Center h={230}>
+          <Center h={230} px="md">
             <Text size="sm" c="dimmed">
               {otherwise}
             </Text>

@@ -45,7 +45,7 @@ function Charts({ samples }: Pick<Follow, "samples">) {
   const shared = { points, otherwise: t("Nothing was measured in the last 15 minutes."), formatTime: formatClock };
   const [rate, lag] = [t("Changes per second"), t("Lag")];
   return (
-    <SimpleGrid cols={2}>
+    <SimpleGrid cols={{ base: 1, sm: 2 }}>
       <Chart title={rate} lines={[{ key: "rate", title: rate }]} formatValue={formatCompact} {...shared} />
       <Chart title={lag} lines={[{ key: "lag", title: lag }]} formatValue={formatSeconds} {...shared} />
     </SimpleGrid>

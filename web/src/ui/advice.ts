@@ -17,6 +17,7 @@ const places = (): [RegExp, string][] => [
   [/'millrace runs'/g, control(t("Runs"))],
   [/'millrace rejects[^']*'/g, `The run's ${control(t("Rejected rows"))}`],
   [/'millrace mart batches'/g, `The table's ${control(t("Batches"))}`],
+  [/'millrace mart compact'/g, control(t("Merge small files"))],
   [/'millrace mart drop-batch[^']*'/g, control(t("Drop batch"))],
   [/(?<=as with )'millrace run [^']*'/g, control(t("Update now"))],
   [/Run 'millrace run [^'-][^']*'/g, `Use ${control(t("Update now"))} on the dataset's page`],

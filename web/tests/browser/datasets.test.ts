@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { postgres, serve } from "../server";
-import { box, choose, dialog, openTab, pick, press, row, see, signIn, type } from "./browser";
+import { box, choose, dialog, node, openTab, pick, press, row, see, signIn, type } from "./browser";
 
 test("a new dataset asks before it takes a table, offers keys and a cursor, and shows what a save finds", async () => {
   const { url, sql } = await postgres();
@@ -31,6 +31,8 @@ test("a new dataset asks before it takes a table, offers keys and a cursor, and 
   await expect.poll(() => server.millrace("mart", "list")).toContain("orders");
 
   sql("alter table s drop memo");
+  await server.api("POST /datasets/orders/update", {});
+  await see(page, /^dataset.from: The field 'memo'/);
   await type(box(page, "Group"), "sales", "Enter");
   await press(page, "Save");
   await see(dialog(page), "This affects the flow reader");
@@ -52,7 +54,11 @@ nodes:
     server.write("files/a.csv", "id\n" + rows);
     server.millrace("run", "load", "--param", `city=${city}`);
   }
-  const page = await signIn(server, "mart/t");
+  const page = await signIn(server, "flows/load");
+  await node(page, "src").click();
+  await see(page, "An incremental input shows only the rows that the next run would load.");
+
+  await page.goto(`${server.origin}/#/mart/t`);
   await press(page, "Merge small files");
   await see(page, "Merged 2 files into 1.");
   await openTab(page, "Labels");

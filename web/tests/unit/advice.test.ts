@@ -22,7 +22,7 @@ function messages(): string[] {
 }
 
 test("no message keeps a flag, or a command that a screen can stand for", () => {
-  const forOperator = /'millrace (init|slots|mart compact)[^']*' \(a command for the server's operator\)|mongod --\w+/g;
+  const forOperator = /'millrace (init|slots)[^']*' \(a command for the server's operator\)|mongod --\w+/g;
   const advised = messages().filter((text) => /(^|\s)--[a-z]|'millrace [a-z]/.test(text));
   expect(advised.length).toBeGreaterThan(20);
   const left = advised.map((text) => forScreen(text).replace(forOperator, ""));
