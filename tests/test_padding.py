@@ -62,6 +62,33 @@ def test_a_column_that_is_only_moved_keeps_its_padding(ws, codes, mart):
     assert mart.rows("t") == [("DE   ",)]
 
 
+@pytest.mark.parametrize("name", ["mart", "sqlite", "mysql"])
+def test_a_table_that_we_create_still_matches(ws, request, postgres, name):
+    target = request.getfixturevalue(name)
+    postgres("create table s (n int, code char(5) primary key, wide char(8))")
+    for row in ["1, 'DE', 'DE'", "2, 'FR', 'FR'", "3, 'de', ''"]:
+        postgres(f"insert into s values ({row})")
+        loaded(ws, target, read(postgres, "s"), mode="upsert", keys=["code"])
+    ws.call("verify", "f")
+    assert numbers(ws, it=read(target)) == [1, 2, 3]
+    for where in ["code = 'DE'", "wide = 'DE'", "code = wide and n = 1"]:
+        assert numbers(ws, src=read(target), it=node("filter", input="src", where=where)) == [1], where
+    it = node("join", left="src", right="names", keys=["code"])
+    assert numbers(ws, src=read(target), names=table_of("code name", ("FR", "France")), it=it) == [2]
+    loaded(ws, postgres, read(target), table="back")
+    assert postgres("select n from back where wide = 'DE'") == [(1,)]
+
+
+@pytest.mark.parametrize(
+    "layout", [{}, {"label_by": ["code"]}, {"shard": {"by": ["code"], "count": 8}}, {"split": {"groups": ["n"]}}]
+)
+def test_the_mart_skips_no_file_for_its_padding(ws, codes, mart, layout):
+    loaded(ws, mart, codes, **layout)
+    for where, expected in [("code = 'DE'", [1, 2]), ("code in ('DEU', '')", [3, 4])]:
+        assert numbers(ws, src=read(mart), it=node("filter", input="src", where=where)) == expected
+    assert numbers(ws, it=node("sql", connection=mart.name, query="select n from t where code = 'DE'")) == [1, 2]
+
+
 def test_mysqls_char_takes_it(ws, postgres, mysql):
     postgres("create table s (code char(5) primary key, wide char(9)); insert into s values ('DE', 'é')")
     mysql("create table t (code char(5) primary key, wide char(2))")

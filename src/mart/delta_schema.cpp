@@ -14,6 +14,8 @@ namespace {
 // In a field's metadata: its type with our own names for what is stored as a string, and whether it may be widened.
 constexpr const char* kTypeKey = "millrace.type";
 constexpr const char* kInferredKey = "millrace.inferred";
+// Marks a string column whose spaces at the end are padding.
+constexpr const char* kPaddedKey = "millrace.padded";
 
 struct Name {
   std::string_view text;
@@ -76,7 +78,7 @@ JsonObject ForeignMetadata(const Json& field) {
   JsonObject metadata;
   if (field["metadata"].IsNull()) return metadata;
   for (const auto& [key, value] : field["metadata"].Fields()) {
-    if (key != kTypeKey && key != kInferredKey) metadata.Raw(key, value.Dump());
+    if (key != kTypeKey && key != kInferredKey && key != kPaddedKey) metadata.Raw(key, value.Dump());
   }
   return metadata;
 }
@@ -141,6 +143,7 @@ bool HasZoneless(const Type& type) {
 }  // namespace
 
 Column ColumnToCreate(const Column& input) {
+  if (input.type.IsPadded()) return {input.name, Type::Padded(0), input.inferred};
   return {input.name, TypeToCreate(Dense(input.type), input.inferred), input.inferred};
 }
 
@@ -164,6 +167,7 @@ std::string SchemaString(const Schema& schema, const std::string& former) {
     if (stored != column.type)
       metadata.Text(kTypeKey, column.type.IsNested() ? TypeJson(column.type) : PlainName(column.type));
     if (column.inferred) metadata.Text(kInferredKey, "true");
+    if (column.type.IsPadded()) metadata.Text(kPaddedKey, "true");
     fields.push_back(FieldJson(column.name, TypeJson(stored, field["type"]), metadata));
   }
   return StructJson(fields);
@@ -176,6 +180,8 @@ ParsedSchema ParseSchemaString(const std::string& text) {
     Json type = metadata[kTypeKey].IsNull() ? field["type"] : metadata[kTypeKey];
     if (type.IsText() && type.Text().starts_with('{')) type = Json::Parse(type.Text());
     parsed.schema.push_back({field["name"].Text(), ParseType(type, parsed.is_ours), !metadata[kInferredKey].IsNull()});
+    if (Type& read = parsed.schema.back().type; read.kind == Kind::kText && !metadata[kPaddedKey].IsNull())
+      read = Type::Padded(0);
     parsed.is_ours = parsed.is_ours && !IsConstrained(field);
   }
   if (parsed.schema.empty()) throw Error(ErrorKind::kFailed, "The table's log is damaged: its schema has no column.");

@@ -145,8 +145,14 @@ class Test {
  public:
   Test(const Predicate& predicate, const Metadata& metadata) : predicate_(predicate), metadata_(metadata) {
     for (const Predicate& part : predicate.parts) parts_.emplace_back(part, metadata);
-    if (predicate.op == Predicate::Op::kCompare)
-      point_ = Point::Parse(predicate.value.text.value_or(""), metadata.schema[predicate.column].type);
+    if (predicate.op == Predicate::Op::kCompare) {
+      const Type& type = metadata.schema[predicate.column].type;
+      const std::string text = predicate.value.text.value_or("");
+      // A text with any amount of padding lies between the bare text and the same with the byte after the space.
+      const std::string bare(type.IsPadded() ? WithoutPadding(text) : std::string_view(text));
+      lowest_ = Point::Parse(bare, type);
+      highest_ = type.IsPadded() ? Point::Parse(bare + "!", type) : lowest_;
+    }
     shard_ = ShardOf(predicate.op == Predicate::Op::kAll ? predicate.parts : std::vector{predicate});
   }
 
@@ -164,8 +170,10 @@ class Test {
   }
 
  private:
-  static std::optional<std::string> KeyOf(const Predicate& test) {
+  // Nothing for padded text, whose labels and shards go by a padding that the test's value may lack.
+  std::optional<std::string> KeyOf(const Predicate& test) const {
     if (test.op != Predicate::Op::kCompare || test.comparison != "=" || !test.value.text) return std::nullopt;
+    if (metadata_.schema[test.column].type.IsPadded()) return std::nullopt;
     return KeyText(test.value.type.kind, *test.value.text);
   }
 
@@ -195,14 +203,14 @@ class Test {
   }
 
   bool MayReach(const Extent& extent) const {
-    if (!extent.has_values || !point_) return extent.has_values;
+    if (!extent.has_values || !lowest_ || !highest_) return extent.has_values;
     const std::string& comparison = predicate_.comparison;
     // Two fractions that differ may have become one point.
     const bool is_exact =
         metadata_.schema[predicate_.column].type.kind != Kind::kDecimal && predicate_.value.type.kind != Kind::kDecimal;
     const bool is_strict = comparison.size() == 1 && comparison != "=" && is_exact;
-    const bool lies_above = extent.least && (is_strict ? *extent.least >= *point_ : *extent.least > *point_);
-    const bool lies_below = extent.greatest && (is_strict ? *extent.greatest <= *point_ : *extent.greatest < *point_);
+    const bool lies_above = extent.least && (is_strict ? *extent.least >= *highest_ : *extent.least > *highest_);
+    const bool lies_below = extent.greatest && (is_strict ? *extent.greatest <= *lowest_ : *extent.greatest < *lowest_);
     if (comparison == "=") return !lies_above && !lies_below;
     if (comparison == "<" || comparison == "<=") return !lies_above;
     return !comparison.starts_with('>') || !lies_below;
@@ -211,7 +219,8 @@ class Test {
   const Predicate& predicate_;
   const Metadata& metadata_;
   std::vector<Test> parts_;
-  std::optional<Point> point_;
+  std::optional<Point> lowest_;  // The range of the stored values that equal the predicate's.
+  std::optional<Point> highest_;
   std::optional<std::int64_t> shard_;
 };
 

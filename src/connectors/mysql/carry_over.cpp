@@ -135,7 +135,8 @@ class Carrier {
       clauses["comment"] = HoldsInstants(old) ? "COMMENT " + Dialect().Text(kInstantMark) : "";
       return;
     }
-    const bool is_text = clauses[""].starts_with("VARCHAR") || FoldCase(clauses[""]).ends_with("text");
+    const bool is_text =
+        clauses[""].starts_with("VARCHAR") || column.type.IsPadded() || FoldCase(clauses[""]).ends_with("text");
     if (!is_text || clauses.contains("collate") || !design_.properties.empty()) return;
     if (old.collation.starts_with("utf8mb4_")) {
       clauses["collate"] = "COLLATE " + old.collation;

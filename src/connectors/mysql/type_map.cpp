@@ -60,7 +60,14 @@ struct Room {
 };
 
 std::string TextType(const Column& column, Room& room) {
+  constexpr int kLongestChar = 255;
   const int length = column.type.length;
+  // In a VARCHAR the padding would become part of the text.
+  const int most_padded = std::min(kLongestChar, column.key_part > 0 ? room.key_characters : room.row_characters);
+  if (column.type.IsPadded() && length > 0 && length <= most_padded) {
+    room.row_characters -= column.key_part > 0 ? 0 : length + 3;
+    return fmt::format("CHAR({})", length);
+  }
   if (column.key_part > 0)
     return fmt::format("VARCHAR({})", length > 0 ? std::min(length, room.key_characters) : room.key_characters);
   if (length == 0 || length > room.row_characters) return "LONGTEXT";
@@ -152,7 +159,7 @@ int KeyCharacters(const Schema& columns) {
 // What a column must say of itself, given the type that it is created with. Empty for nothing.
 std::string_view MarkOf(const Column& column, const std::string& type) {
   if ((type.starts_with("VARCHAR") || type.starts_with("LONGTEXT")) && column.type.IsNumber()) return kNumericMark;
-  if (type.ends_with(" utf8mb4_bin")) return kPaddedKeyMark;
+  if (type.starts_with("VARCHAR") && type.ends_with(" utf8mb4_bin")) return kPaddedKeyMark;
   if (column.type.kind == Kind::kTimestampTz && FoldCase(type).starts_with("datetime")) return kInstantMark;
   return column.inferred && (column.type.IsExactNumber() || column.type.kind == Kind::kDate) ? kInferredMark : "";
 }
@@ -170,7 +177,8 @@ std::vector<std::string> TypesToCreate(const Schema& columns, const Session& ses
   std::vector<std::string> types;
   for (const Column& column : columns) {
     std::string type = TypeToCreate(column, room);
-    if (type.starts_with("VARCHAR") && column.key_part > 0) type.append(" COLLATE ").append(ExactCollation(session));
+    if ((type.starts_with("VARCHAR") || column.type.IsPadded()) && column.key_part > 0)
+      type.append(" COLLATE ").append(ExactCollation(session));
     const std::string_view mark = MarkOf(column, type);
     type += column.not_null ? " NOT NULL" : " NULL";
     if (!mark.empty()) type += " COMMENT " + Dialect().Text(mark);

@@ -79,6 +79,8 @@ std::string TypeToCreate(const Type& type, bool inferred) {
   switch (type.kind) {
     case Kind::kText:
     case Kind::kNull:
+      if (type.IsPadded())
+        return type.length > 0 && type.length <= kLongestVarchar ? fmt::format("character({})", type.length) : "bpchar";
       return type.length > 0 && type.length <= kLongestVarchar ? fmt::format("varchar({})", type.length) : "text";
     case Kind::kInteger: return "bigint";
     case Kind::kDecimal: return inferred ? "numeric" : fmt::format("numeric({},{})", type.precision, type.scale);

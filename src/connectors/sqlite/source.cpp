@@ -193,6 +193,7 @@ class SqliteSource final : public ScannedSource {
       const std::string sql = sqldb::TestSql(test, column, Dialect());
       if (test.op != Predicate::Op::kCompare)
         return test.op == Predicate::Op::kIsNull && bad_values_are_null ? "" : sql;
+      if (schema_[test.column].type.IsPadded()) return "";  // SQLite would count the padding.
       const Kind kind = schema_[test.column].type.kind;
       if (kind == Kind::kInteger && test.value.type.kind == kind) return fmt::format("({} OR {} >= '')", sql, column);
       return kind == Kind::kText ? fmt::format("({} OR typeof({}) <> 'text')", sql, column) : "";
@@ -221,8 +222,9 @@ class SqliteSource final : public ScannedSource {
     for (int i = 0; i < std::ssize(names); ++i) {
       const std::string declared = cursor.row.DeclaredType(i);
       // Text is SQLite's usual way of keeping times, and a cursor that holds nothing else is meant as one.
-      const Kind intended = IntendedType(declared).kind;
-      const bool may_be_time = FindName(cursor_, names[i]) && (intended == Kind::kText || intended == Kind::kNull);
+      const Type intended = IntendedType(declared);
+      const bool may_be_time =
+          FindName(cursor_, names[i]) && (intended == Type{Kind::kText} || intended.kind == Kind::kNull);
       surveys_.emplace_back(may_be_time ? "timestamp" : declared);
     }
     for (surveyed_rows_ = 0; surveyed_rows_ < wanted || std::ranges::any_of(surveys_, &ColumnSurvey::IsEmpty);

@@ -30,6 +30,7 @@ Type IntendedType(std::string_view declared) {
     return ParseTypeName("decimal" + name.substr(word.size())).value_or(Type{Kind::kNumeric});
   if (word == "bool" || word == "boolean") return {Kind::kBoolean};
   if (word == "timestamptz" || Has(name, "with time zone")) return {Kind::kTimestampTz};
+  if (name == "padded text") return Type::Padded(0);
   if (word == "datetime") return {Kind::kTimestamp};
   if (word == "date" || word == "time" || word == "timestamp" || word == "json" || word == "uuid")
     return ParseTypeName(word).value_or(Type{});
@@ -43,7 +44,7 @@ Type IntendedType(std::string_view declared) {
 
 std::string TypeToCreate(const Type& type, bool inferred) {
   switch (type.kind) {
-    case Kind::kText: return "TEXT";
+    case Kind::kText: return type.IsPadded() ? "PADDED TEXT" : "TEXT";
     case Kind::kInteger: return inferred ? "NUMERIC" : "INTEGER";
     case Kind::kDouble: return "REAL";
     case Kind::kBoolean: return "BOOLEAN";
@@ -112,7 +113,7 @@ Type ColumnSurvey::type() const {
       (intended == Kind::kDecimal || intended == Kind::kBoolean || intended == Kind::kJson || intended == Kind::kUuid))
     return intended_;
   if (has_text_) {
-    if (agrees_ && intended == Kind::kNumeric) return intended_;
+    if (intended_.IsPadded() || (agrees_ && intended == Kind::kNumeric)) return intended_;
     const bool is_moment = spelled.HasDate() || spelled.kind == Kind::kTime;
     return is_moment && SameFamily(spelled, intended_) ? spelled : Type{Kind::kText};
   }
