@@ -81,9 +81,27 @@ def test_a_last_row_in_doubt_is_refused(ws, table):
         ("area,n/north,10/,20/south,5/,35", 1),
         ("area,shop,n/north,a,10/north,b,20/north,Total,30", 1),
         ("shop,n/a,10/b,20/Total,30//Source: ledger,/Printed today,", 3),
+        ("area,shop,n/north,a,10/north,b,20/All,Total,31", 1),
+        ("shop,n/a,10/b,20/----,----/Total,31", 2),
+        ("shop,n/a,10/b,20/,----/,30", 2),
         ("shop,n/a,10/b,20//Source: ledger,", 1),
     ]:
         assert f"'skip_footer: {count}'" in refusal(ws, table(text)), text
+
+
+def test_a_line_of_dashes_goes_with_its_total(ws, table):
+    for rule in ["----,----", ",_____", "-------", "--- ---,-"]:
+        assert ws.preview(table(f"shop,n/a,10/b,20/{rule}/Total,30")) == [("a", 10), ("b", 20)], rule
+        assert "'skip_footer: 2'" in ws.said
+    assert ws.preview(table("shop,n/a,10/----,----/Total,31", skip_footer=2)) == [("a", 10)]
+    assert len(ws.preview(table("shop,n/a,10/-,-/Total,10"))) == 2
+
+
+def test_names_that_end_in_colons_are_a_header(ws, table):
+    source = table("Name:,City:,/Ann,Ulm,vip/Bo,Rom,new")
+    assert names(ws, source) == ["Name:", "City:", "column_3"]
+    assert ws.preview(source) == [("Ann", "Ulm", "vip"), ("Bo", "Rom", "new")]
+    assert names(ws, table("Owner:,Ann,/shop,town,n/a,Ulm,1")) == ["shop", "town", "n"]
 
 
 def test_totals_have_many_labels(ws, table):
@@ -123,6 +141,8 @@ def test_an_ordinary_last_row_is_data(ws, table):
         "order,item,n,price/11,Crest,1,2.5/12,Elmex,2,3/13,Colgate Total,3,4",
         "商品,价格/钢笔,5/小计算器,26",
         "land,sex,n/BY,m,1/BY,Insgesamt,2/BW,m,3/BW,Insgesamt,7",
+        "land,sex,n/BY,m,1/BY,Total,2/BW,m,3/BW,Total,7",
+        "id,town,brand,n/1,Ulm,Esso,4/2,Rom,Agip,5/3,Metz,Total,7",
         "shop,n/a,10/b,20/Total,30/c,5",
         "shop,n/a,10/b,20/c,30",
         "shop,n/a,10/b,20/,31",
@@ -263,10 +283,13 @@ def test_data_in_any_notation_is_no_header(ws, first):
 
 
 def test_a_lone_name_above_data_is_no_title(ws, table):
-    assert ws.preview(table("name,/bolt,5/nut,6")) == [("bolt", 5), ("nut", 6)]
+    assert ws.preview(table(",price/bolt,5/nut,6")) == [("bolt", 5), ("nut", 6)]
+    assert ws.preview(table("name,/bolt,5/nut,6", skip_rows=0)) == [("bolt", 5), ("nut", 6)]
     assert ws.preview(table("Stock/area,2024,2025/a,1,2")) == [("a", 1, 2)]
     for text in [
+        "Stock,/bolt,5/nut,6",
         "Stock report/bolt,5/nut,6",
+        "Name:,City,/Ann,Ulm,vip/Bo,Rom,new",
         "Stock//bolt,5/nut,6",
         "name/pin/bolt,5/nut,6",
         "Stock//n/1/2",

@@ -112,16 +112,17 @@ class FooterSearch {
     const bool is_beyond_chance = is_telling && (found.row_count > 3 || found.lacks_sure_text);
     const bool is_sure = (label == TotalLabel::kPlain && is_sum) || (label == TotalLabel::kPhrase && is_beyond_chance);
     if (is_sure && note_count_ == 0) {
-      return {
-          .line = last().line,
-          .message = fmt::format("Skipped the last row, {}, which is the total of the rows above. Set 'skip_footer: "
-                                 "1' to do so without this warning, or 'skip_footer: 0' to read it as data.",
-                                 Excerpt(RowText(last())))};
+      return {.line = first().line,
+              .message = fmt::format(
+                  "Skipped the last row, {}, which is the total of the rows above{}. Set 'skip_footer: "
+                  "{}' to do so without this warning, or 'skip_footer: 0' to read it as data.",
+                  Excerpt(RowText(last())), HasRule() ? ", and the line that sets it off" : "", HasRule() ? 2 : 1)};
     }
-    if ((is_sum && label >= TotalLabel::kPhrase) || (is_telling && (label == TotalLabel::kLater || LacksLabel(found))))
-      return Doubt(last(), note_count_ + 1, "looks like the total of the rows above");
+    if ((is_sum && label >= TotalLabel::kLaterPlain) ||
+        (is_telling && (label == TotalLabel::kLater || LacksLabel(found))))
+      return DoubtOfLast("looks like the total of the rows above");
     if ((note_count_ == 0 || HasNotesApart() || HasLabelledNote()) && IsMeantAsTotal(label, found))
-      return Doubt(last(), note_count_ + 1, "is labelled as a total, but the rows above do not add up to it");
+      return DoubtOfLast("is labelled as a total, but the rows above do not add up to it");
     if (HasNotesApart() && !found.has_lone_row && IsNote(rows_.back()))
       return Doubt(rows_[rows_.size() - note_count_], note_count_, "looks like a note below the table");
     return {};
@@ -131,12 +132,25 @@ class FooterSearch {
   // The last row above the notes.
   const Row& last() const { return rows_[rows_.size() - 1 - note_count_]; }
 
+  // Whether a line of dashes stands right above the last row.
+  bool HasRule() const { return rows_.size() > note_count_ + 1 && IsRule(rows_[rows_.size() - 2 - note_count_]); }
+
+  // Where the footer starts, if the last row is a total.
+  const Row& first() const { return HasRule() ? rows_[rows_.size() - 2 - note_count_] : last(); }
+
+  Footer DoubtOfLast(std::string_view reason) const {
+    if (!HasRule()) return Doubt(last(), note_count_ + 1, reason);
+    return Doubt(first(), note_count_ + 2,
+                 fmt::format("sets off the row {}, which {}", Excerpt(RowText(last())), reason));
+  }
+
   // Statistics give a total for each group, as in "2025;Bayern;Insgesamt".
   TotalLabel LabelOfLast() const {
     const TotalLabel label = TotalLabelOf(last(), options_);
-    if (label != TotalLabel::kLaterSure) return label;
+    if (label != TotalLabel::kLaterSure && label != TotalLabel::kLaterPlain) return label;
     const auto is_alike = [&](const Row& row) { return TotalLabelOf(row, options_) == label; };
-    return std::ranges::count_if(rows_, is_alike) > 1 ? TotalLabel::kLater : TotalLabel::kPlain;
+    if (std::ranges::count_if(rows_, is_alike) > 1) return TotalLabel::kLater;
+    return label == TotalLabel::kLaterSure ? TotalLabel::kPlain : label;
   }
 
   template <typename Take>
@@ -197,6 +211,7 @@ class FooterSearch {
   bool IsMeantAsTotal(TotalLabel label, const Comparison& found) const {
     if (label == TotalLabel::kPhrase)
       return !found.is_numbered && (found.has_telling_sum || (found.has_numbers && found.lacks_sure_text));
+    if (label == TotalLabel::kLaterPlain) return !found.is_numbered && found.has_numbers && found.stands_below_numbers;
     const bool is_lone = layout_.names.size() > 1 && CountFilled(last()) == 1 && !found.has_lone_row;
     return label == TotalLabel::kPlain &&
            (found.stands_below_numbers || is_lone || RowText(last()).find_first_of("0123456789") != std::string::npos);
@@ -208,8 +223,8 @@ class FooterSearch {
     std::vector<ColumnSum> columns(layout_.end_cell());
     for (std::size_t i = 0; i < columns.size(); ++i)
       columns[i].is_summed = ClassOf(CellAt(last(), i), options_) == CellClass::kNumber;
-    const auto add = [&](const Row& row) {
-      if (row.line >= last().line || !layout_.FlawOf(row).empty()) return;
+    const auto add = [&, end = first().line](const Row& row) {
+      if (row.line >= end || !layout_.FlawOf(row).empty()) return;
       ++found.row_count;
       found.has_lone_row = found.has_lone_row || CountFilled(row) == 1;
       for (std::size_t i = 0; i < columns.size(); ++i) columns[i].Add(CellAt(row, i), options_);

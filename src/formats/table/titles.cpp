@@ -16,10 +16,14 @@ namespace {
 
 constexpr std::size_t kMostTitles = 30;
 
+bool EndsInColon(const Cell& cell) { return Trim(cell.text).ends_with(':') || Trim(cell.text).ends_with("："); }
+
+// Labels with no value, as in "Name:,City:", are the names of columns.
 bool IsTitleOrHasLabel(const Row& row) {
   if (CountFilled(row) <= 1) return true;
-  const std::string_view label = Trim(row.cells[FirstFilled(row)].text);
-  return label.ends_with(':') || label.ends_with("：") || label.starts_with('#');
+  const auto is_value = [](const Cell& cell) { return IsFilled(cell) && !EndsInColon(cell); };
+  const Cell& label = row.cells[FirstFilled(row)];
+  return (EndsInColon(label) || Trim(label.text).starts_with('#')) && std::ranges::any_of(row.cells, is_value);
 }
 
 class HeaderSearch {
@@ -36,6 +40,7 @@ class HeaderSearch {
     for (std::size_t i = wide + 1; i < limit; ++i) {
       if (!StandsBelowDetails(i)) continue;
       RequireNoTableAbove(i);
+      if (i == wide + 1 && rows_[i].blank_lines == 0 && MayLackLastName(wide)) RefuseLoneLineAbove(i);
       return i;
     }
     if (wide == 0 || options_.transposes) return wide;
@@ -121,6 +126,11 @@ class HeaderSearch {
            (IsAllWords(header, options_) || NamesPeriods(header, rows_.subspan(index + 1), options_));
   }
 
+  // Among rows of text alone, nothing tells a detail such as "Name:,City," from a header whose last name is empty.
+  bool MayLackLastName(std::size_t index) const {
+    return (facts_.width || rows_[index].cells.size() >= usual_width_) && AreAllWords(rows_.subspan(index));
+  }
+
   // Details without labels are a few pairs of a name and a value.
   void RequireNoTableAbove(std::size_t header) const {
     constexpr std::size_t kMostPairs = 8;
@@ -153,19 +163,16 @@ class HeaderSearch {
     return first;
   }
 
-  // A lone name right above data, as in ",price", is a header whose other name is empty. Above more columns, or above a
-  // year, it is as likely a title of one word.
+  // A lone name right above the second of two columns, as in ",price", is a header whose other name is empty. Above the
+  // first column, above more columns or above a year, it is as likely a title.
   std::size_t LoneNameAbove(std::size_t data) const {
     const Row& lone = rows_[data - 1];
-    const std::string_view name = Trim(CellAt(lone, FirstFilled(lone)).text);
-    const bool is_indented = FirstFilled(lone) > FirstFilled(rows_[data]);
-    const bool is_one_word = name.find(' ') == std::string_view::npos && (data == 1 || lone.blank_lines > 0);
+    const bool is_indented = CountFilled(lone) > 0 && FirstFilled(lone) > FirstFilled(rows_[data]);
     const std::size_t last = Reach(rows_[data]) - 1;
     const bool may_be_header =
         CountFilled(rows_[data]) > 2 || (ColumnClasses(rows_.subspan(data, 1), last, options_).HasOnlyPeriods() &&
                                          !ColumnClasses(rows_.subspan(data + 1), last, options_).HasOnlyPeriods());
-    if (rows_[data].blank_lines == 0 && !name.empty() && (is_indented || is_one_word) && !may_be_header)
-      return data - 1;
+    if (rows_[data].blank_lines == 0 && is_indented && !may_be_header) return data - 1;
     RefuseLoneLineAbove(data);
   }
 

@@ -77,8 +77,10 @@ TotalLabel TotalLabelOf(const Row& row, const TableOptions& options) {
     if (ClassOf(cell, options) != CellClass::kWord) continue;
     const TotalLabel label = LabelOfText(cell.text);
     if (label != TotalLabel::kNone && is_first) return label;
-    if (label != TotalLabel::kNone)
-      return std::ranges::count(kSureLabels, BareLabel(cell.text)) > 0 ? TotalLabel::kLaterSure : TotalLabel::kLater;
+    if (label == TotalLabel::kPhrase) return TotalLabel::kLater;
+    if (label == TotalLabel::kPlain)
+      return std::ranges::count(kSureLabels, BareLabel(cell.text)) > 0 ? TotalLabel::kLaterSure
+                                                                       : TotalLabel::kLaterPlain;
     is_first = false;
   }
   return TotalLabel::kNone;
@@ -87,6 +89,13 @@ TotalLabel TotalLabelOf(const Row& row, const TableOptions& options) {
 bool IsLabelledAsAverage(const Row& row) {
   return IsOneOf(BareLabel(CellAt(row, FirstFilled(row)).text),
                  {"average", "avg", "mean", "durchschnitt", "mittelwert", "平均", "平均值", "平均数"});
+}
+
+bool IsRule(const Row& row) {
+  // One or two dashes stand for a missing value.
+  const auto is_long = [](const Cell& cell) { return Trim(cell.text).size() > 2; };
+  const auto is_drawn = [](const Cell& cell) { return cell.text.find_first_not_of("-=_ ") == std::string_view::npos; };
+  return std::ranges::any_of(row.cells, is_long) && std::ranges::all_of(row.cells, is_drawn);
 }
 
 }  // namespace millrace
