@@ -162,3 +162,9 @@ def test_python_keeps_every_digit_of_long_decimals(ws):
     src = table_of("n", ("9" * 37,), ("1",), n="decimal(38,0)")
     ws.flow(src=src, it=node("python", input="src", script="n = record['n']\nreturn {'a': n - 2, 'b': str(n / 3)}"))
     assert ws.rows("preview", "f", "it") == [(10**37 - 3, "3" * 37), (-1, "0." + "3" * 28)]
+
+
+def test_the_digits_to_round_to_may_be_a_column(ws):
+    src = table_of("x d", (2, 2), (200, -1), (2, None))
+    it = computed(["round(x / 3, d)", "trunc(x / 3, d)", "round_even(x / 16, d)", "round(x / 3, d + 1)"])
+    assert floats(ws, src=src, it=it) == [(0.67, 0.66, 0.12, 0.667), (70, 60, 10, 67), (None,) * 4]

@@ -218,9 +218,19 @@ class Compiler {
       ReadTextsAsNumbers(ChildrenOf(node), false);
       WidenArithmetic(node["children"][0], node["children"][1], function == "*");
     } else if (kind == "FUNCTION") {
+      if (IsOneOf(function, {"round", "trunc", "round_even", "roundbankers"})) NarrowDigits(ChildrenOf(node));
       PassOnUntyped(node);
       DivideExactly(node);
     }
+  }
+
+  // DuckDB takes the digits to round to as an INTEGER, and our integers are BIGINT.
+  void NarrowDigits(const Operands& operands) {
+    if (operands.size() != 2) return;
+    Syntax& digits = *operands[1];
+    if (!IsHole(digits) && digits["class"] == "CONSTANT") return;
+    if ((IsHole(digits) && HoleOf(digits).parameter) || TypeOf(digits).kind != Kind::kInteger) return;
+    Fill(digits, Verbatim({"CAST(", " AS INTEGER)"}, {ToExpr(digits)}, {Kind::kInteger}));
   }
 
   // This takes in the calls inside the node's lambdas too. DuckDB's own division is right for a double.
