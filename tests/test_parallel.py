@@ -207,3 +207,12 @@ def test_a_user_with_rights_only_to_the_columns_reads_on_one_connection(ws, larg
     to_mart(ws, node("table", connection="narrow", table="s"))
     assert readers(ws, large, server) == 1
     assert ws.rows("query", TOTALS) == WHOLE
+
+
+def test_a_select_with_a_type_does_not_number_its_rows(ws):
+    """Numbering them would take one thread."""
+    typed = node("select", input="src", columns=[{"column": "t", "type": "integer"}])
+    ws.flow(src=node("values", rows=[{"t": "7"}]), it=typed, out=node("export", input="it", path="a.csv"))
+    plan = ws.call("explain", "f")
+    assert "millrace_to_integer" in plan
+    assert "row_number" not in plan

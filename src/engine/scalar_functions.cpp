@@ -40,8 +40,8 @@ void HandleBadValue(Conversion& conversion, const Batch& batch, Vector& out, std
   }
   std::string message =
       (conversion.column.empty() ? "" : fmt::format("Column {}: ", Excerpt(conversion.column))) + reason();
-  if (conversion.numbers_rows)
-    message = BadValue(conversion.column, batch.columns[1].Get<std::int64_t>(row), reason()) + kOnErrorAdvice;
+  if (conversion.numbers_rows) message = BadValue(conversion.column, batch.columns[1].Get<std::int64_t>(row), reason());
+  if (conversion.numbers_rows || conversion.setting == "on_error") message += kOnErrorAdvice;
   throw Error(Error(ErrorKind::kBadValue, message).InNode(conversion.node).About(conversion.setting));
 }
 

@@ -16,10 +16,16 @@ Rel ConvertedRows(NodeContext& node, const Rel& rows, const std::vector<Type>& t
     intakes.push_back({type});
   }
   const OnError on_error = node.Get(kOnError);
-  if (may_be_bad && on_error != OnError::kSetNull)
+  if (may_be_bad && on_error == OnError::kReject)
     return Admit(rows.Select(columns), intakes, node.bad_rows(), node.evaluator());
-  for (std::size_t i = 0; i < columns.size(); ++i)
-    columns[i].value = node.Convert(columns[i].value, intakes[i].type, columns[i].name, OnError::kSetNull);
+  // A failure names its value and not its row, since numbering the rows would keep the whole flow on one thread.
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    const Expr value = columns[i].value;
+    columns[i].value = node.Convert(value, intakes[i].type, columns[i].name,
+                                    on_error == OnError::kSetNull ? on_error : OnError::kFail);
+    if (value.type() != intakes[i].type && columns[i].value->conversion)
+      columns[i].value->conversion->setting = kOnError.key;
+  }
   return rows.Select(columns);
 }
 
