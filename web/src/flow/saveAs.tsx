@@ -14,6 +14,7 @@ function FlowName({ name, onChange }: { name: string; onChange: (name: string) =
     <Input.Wrapper label={t("Name")}>
       <Picker
         creates
+        isFirst
         size="sm"
         label={t("Name")}
         value={name}

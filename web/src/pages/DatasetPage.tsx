@@ -4,6 +4,7 @@ import { Link, useNavigate, useParams } from "react-router";
 import { call } from "../api/client";
 import { useApi, useCatalog, useUser, WATCHED } from "../api/queries";
 import type { Dataset, FlowFile, Routes } from "../api/types";
+import { FileNotice } from "../editor/FileNotice";
 import { FlowDataset, FlowSchedule } from "../editor/flowForms";
 import { SaveButton } from "../editor/SaveButton";
 import { updateSchema } from "../flow/schemaUpdate";
@@ -143,6 +144,8 @@ function DatasetView({ dataset, file }: { dataset: Dataset; file: FlowFile }) {
       badge={<DatasetStatus dataset={dataset} />}
       actions={actions}
     >
+      {/* The Fields tab changes the file too, so a change that has been taken over is no news here. */}
+      {(editing.gone ?? editing.state.elsewhere === "waiting") && <FileNotice editing={editing} />}
       {dataset.store && (
         <Facts
           facts={[

@@ -23,12 +23,14 @@ export function askRunOptions(defaults: [string, string][], start: (options: Run
         {defaults.map(([name, value]) => (
           <TextInput
             key={name}
+            data-autofocus
             label={"$" + name}
             placeholder={value}
             onChange={(event) => set({ params: { ...values.params, [name]: event.currentTarget.value } })}
           />
         ))}
         <TextInput
+          data-autofocus
           type="datetime-local"
           label={t("Logical time")}
           description={t("What $now and $today stand for, by this computer's clock. By default the present.")}

@@ -19,12 +19,14 @@ interface Props {
   /** Whether a new name is as likely as a listed one. If not, Enter takes the nearest that is listed. */
   creates?: boolean;
   size?: "xs" | "sm";
+  /** Whether it takes the focus when its dialog opens. */
+  isFirst?: boolean;
 }
 
 const MOST_SHOWN = 200;
 
 /** A text with suggestions. Any text may be typed, since it may hold a parameter or name what is yet to be made. */
-export function Picker({ label, value, options, onChange, placeholder, error, creates, size = "xs" }: Props) {
+export function Picker({ label, value, options, onChange, placeholder, error, creates, size = "xs", isFirst }: Props) {
   const [entry, setEntry] = useState<{ text: string; value: string }>();
   // What was typed gives way to a value that has changed by other means, such as an undo.
   const typed = entry?.value === (value ?? "") ? entry.text : undefined;
@@ -49,6 +51,7 @@ export function Picker({ label, value, options, onChange, placeholder, error, cr
         <InputBase
           size={size}
           aria-label={label}
+          data-autofocus={isFirst}
           spellCheck={false}
           placeholder={placeholder}
           error={error}

@@ -74,3 +74,18 @@ nodes:
   await press(dialog(page), "Drop table");
   await see(page, "The mart is empty");
 });
+
+test("a dataset's page says that it has been renamed, and Enter saves its edits under the new name", async () => {
+  const server = await serve({
+    "flows/old.yaml": "nodes: {src: {type: values, rows: [{n: 1}]}}\ndataset: {from: src, import: true}\n",
+  });
+  const page = await signIn(server, "datasets/old?tab=settings");
+  await type(box(page, "Group"), "sales", "Tab");
+  await server.api("POST /flows/old/rename", { name: "fresh" });
+  await see(page, "This flow has been renamed to fresh.");
+  await press(page, "Keep my changes");
+  await dialog(page).locator("input:focus").waitFor();
+  await page.keyboard.press("Enter");
+  await page.getByRole("heading", { name: "fresh" }).waitFor();
+  expect(server.read("flows/fresh.yaml")).toContain("group: sales");
+});
