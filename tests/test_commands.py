@@ -80,7 +80,7 @@ def test_a_table_is_lined_up_and_cannot_steer_the_terminal(ws):
 
 
 def test_the_report_of_a_run(ws):
-    typed = node("select", input="src", columns=[{"column": "n", "type": "integer"}])
+    typed = node("select", input="src", columns=[{"column": "n", "type": "integer"}], on_error="set_null")
     ws.flow(src=values({"n": "1"}, {"n": "x"}), typed=typed, out=node("write", input="typed", table="t", where="n = 1"))
     report = ws.run()
     assert (report["run"], report["flow"], report["status"]) == (1, "f", "success")

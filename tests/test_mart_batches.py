@@ -35,6 +35,7 @@ def test_a_batch_records_its_load(ws, mart):
     labels = {"batch": "2026-03-01T08:00:00Z_f", "from": "shop", "none": None}
     assert first == {"batch": 0, "rows": 2, "meta": labels, "kind": "append", "run": 1, "flow": "f"} | {
         "time": "2026-03-01T08:00:00Z",
+        "written": first["written"],
         "live_rows": 1,
         "files": 1,
     }

@@ -10,8 +10,8 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from file_nodes import export, file
-from harness import node, table_of
+from file_nodes import export
+from harness import node
 
 PIECES = [
     *"a é北😀\"',;|\t\n\r\\<&=-+@{[\x00\x01\x7f\ufeff\uffff\u2028",
@@ -122,18 +122,3 @@ def test_nested_values_come_back_as_they_were(ws, name, seed):
     records = [{key: make() for key, make in shapes.items()} for _ in range(2500)]
     source = node("file", path=ws.write("source.json", json.dumps(records, ensure_ascii=seed % 2 == 0)))
     assert through(ws, source, name, {}, {}).to_pylist() == records
-
-
-@pytest.mark.parametrize("header", [True, False])
-@pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.csv.gz", "a.xlsx"])
-def test_rows_of_nulls_come_back(ws, name, header):
-    rows = [(None, None), (1, "a\r\nb"), (None, None), (None, None), (2, None), (None, None)]
-    export(ws, table_of("n t", *rows), name, header=header)
-    ws.run()
-    assert ws.preview(node("file", path=name, header=header)) == rows
-    assert "warning" not in ws.said
-
-
-@pytest.mark.parametrize("text", ["n,t\n1,a\n,\n", "n,t\r\n,\r\n1,a\r\n,\r\n", "n,t\n1,a\r\n,\r\n"])
-def test_the_empty_rows_of_a_spreadsheet_are_no_nulls(ws, text):
-    assert ws.preview(file(ws, text)) == [(1, "a")]

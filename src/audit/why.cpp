@@ -82,7 +82,7 @@ std::vector<std::string> TextsOf(const Document& list) {
 std::string ComparisonText(const Document& comparison) {
   std::string op = comparison.TextAt("op");
   std::ranges::replace(op, '_', ' ');
-  const std::string start = comparison.TextAt("column") + " " + (op == "not null" ? "is not null" : op);
+  std::string start = comparison.TextAt("column") + " " + (op == "not null" ? "is not null" : op);
   const Document* value = comparison.Find("value");
   if (value == nullptr) return start;
   const auto spelled = [](const Document& one) {

@@ -90,7 +90,7 @@ void ReplaceQuotients(Syntax& node, const std::function<bool(const std::string&)
 }  // namespace
 
 bool HasQuotient(const Syntax& tree) {
-  return tree.is_structured() && (IsQuotient(tree) || std::any_of(tree.begin(), tree.end(), HasQuotient));
+  return tree.is_structured() && (IsQuotient(tree) || std::ranges::any_of(tree, HasQuotient));
 }
 
 bool MakeQuotientsExact(Syntax& tree, const std::function<bool(const Syntax&)>& is_valid) {

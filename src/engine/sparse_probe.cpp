@@ -32,7 +32,7 @@ bool OnlyMovesValues(const std::string& function) {
 }
 
 bool NamesColumn(const Syntax& node) {
-  return node.is_structured() && (node.contains("column_names") || std::any_of(node.begin(), node.end(), NamesColumn));
+  return node.is_structured() && (node.contains("column_names") || std::ranges::any_of(node, NamesColumn));
 }
 
 // The places of the operands that the node looks inside.

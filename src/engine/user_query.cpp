@@ -61,7 +61,7 @@ bool HasClass(const Syntax& node, std::string_view kind) {
 }
 
 bool HasStar(const Syntax& node) {
-  return node.is_structured() && (HasClass(node, "STAR") || std::any_of(node.begin(), node.end(), HasStar));
+  return node.is_structured() && (HasClass(node, "STAR") || std::ranges::any_of(node, HasStar));
 }
 
 bool IsConstantOf(const Syntax& node, std::string_view type) {

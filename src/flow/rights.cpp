@@ -11,7 +11,7 @@ namespace {
 
 // Empty unless `inner` lies inside `folder`.
 Path WayInto(const Path& folder, const Path& inner) {
-  Path way = inner.lexically_relative(folder);
+  const Path way = inner.lexically_relative(folder);
   return way.empty() || way == "." || *way.begin() == ".." ? Path() : way;
 }
 

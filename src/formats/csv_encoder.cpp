@@ -39,18 +39,15 @@ class CsvRows final : public RowEncoder {
     if (batch.row_count == 0) return;
     if (holds_blank_line_) out += '\n';
     for (std::size_t row = 0; row < batch.row_count; ++row) {
-      const std::size_t start = out.size();
       for (const Vector& column : batch.columns) {
         if (!column.IsNull(row)) AppendValue(column, row, out);
         out += style_.delimiter;
       }
       out.back() = '\n';
-      const std::size_t length = out.size() - start;
-      if (length == batch.columns.size() && length > 1 && style_.marks_null_rows) out.insert(out.size() - 1, 1, '\r');
     }
     // How a blank line ends depends on whether a row follows it.
     holds_blank_line_ =
-        style_.marks_null_rows && batch.columns.size() == 1 && batch.columns[0].IsNull(batch.row_count - 1);
+        style_.marks_last_null && batch.columns.size() == 1 && batch.columns[0].IsNull(batch.row_count - 1);
     if (holds_blank_line_) out.pop_back();
   }
 

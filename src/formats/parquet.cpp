@@ -103,7 +103,7 @@ class ParquetSource final : public Source {
     for (const std::string& warning : warnings) {
       if (std::ranges::count(warnings_, warning) == 0) warnings_.push_back(warning);
     }
-    const Rel rows = InRange(whole, RowRange::Of(settings_));
+    Rel rows = InRange(whole, RowRange::Of(settings_));
     if (std::ranges::equal(rows.schema(), types, {}, &Column::type)) return rows;
     std::vector<Intake> intakes;
     intakes.reserve(types.size());

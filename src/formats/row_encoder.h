@@ -27,9 +27,8 @@ struct CsvStyle {
   char decimal_mark = '.';
   bool has_header = true;
   bool escapes_formulas = true;
-  // Readers skip blank lines at the end, and lines of delimiters alone. So a last row of one NULL ends in a return in
-  // place of the line feed, and a row of several NULLs has a return before it.
-  bool marks_null_rows = false;
+  // Blank lines at the end are not rows, so a last row of one NULL ends in a return in place of the line feed.
+  bool marks_last_null = false;
 };
 
 // NULL is a bare empty field, and the empty text is "".

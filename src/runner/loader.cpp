@@ -16,6 +16,12 @@ bool ReadsRowsOnce(const Plan::Output& output) {
   return output.sink->CanBeUndone() && (table == nullptr || (!table->request().guard.IsSet() && !table->RecordsUndo()));
 }
 
+// A sole output whose inputs are all staged reads no source, and need not be staged again.
+bool ReadsOnlyStages(const Plan& plan) {
+  return plan.outputs.size() == 1 && ReadsRowsOnce(plan.outputs[0]) &&
+         std::ranges::all_of(plan.inputs, [](const Plan::Input& input) { return input.staged.has_value(); });
+}
+
 std::string MartTableOf(const Plan::Output& output) {
   const TableSink* table = output.Table();
   return table != nullptr && table->LaysOutFiles() ? table->request().table : "";
@@ -123,11 +129,7 @@ void Loader::Write(const Plan& plan, bool forces) {
   counts_.clear();
   RunChecks(plan);
   const bool streams = CanStream(plan);
-  // A sole output whose inputs are all staged reads no source, and need not be staged again.
-  const bool reads_stages =
-      plan.outputs.size() == 1 && ReadsRowsOnce(plan.outputs[0]) &&
-      std::ranges::all_of(plan.inputs, [](const Plan::Input& input) { return input.staged.has_value(); });
-  if (!streams && !reads_stages) StageOutputs(plan);
+  if (!streams && !ReadsOnlyStages(plan)) StageOutputs(plan);
   delegation_ = nullptr;
   if (streams) AsNode(plan.outputs[0].node, [&] { delegation_ = Delegate(evaluation_, plan).delegation; });
   if (!streams) CountInputs(plan);

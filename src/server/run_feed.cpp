@@ -60,6 +60,13 @@ bool IsStillSignedIn(Call& call) {
   }
 }
 
+// The run's details are read only when its status is not the one that has been told.
+std::optional<RunRecord> RunToTell(const RunStore& store, std::int64_t run, std::optional<Status> told) {
+  auto record = store.Get(run, false);
+  if (record && record->status != told) record = store.Get(run);
+  return record;
+}
+
 }  // namespace
 
 Json LogOf(const RunRecord& run, const Path& state_folder) {
@@ -100,8 +107,7 @@ void SendEvents(Call& call, std::int64_t run, const http::Receiver& send) {
   std::optional<Status> told;
   bool has_log = false;
   for (int round = 1; !call.shared.stop.stop_requested(); ++round) {
-    auto record = store.Get(run, false);
-    if (record && record->status != told) record = store.Get(run);
+    const auto record = RunToTell(store, run, told);
     if (!record) return;
     // A followed run never ends, so the caller's rights may end first.
     if (record->status != told || round % 10 == 0) {

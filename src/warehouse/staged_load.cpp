@@ -126,6 +126,12 @@ void StagedLoad::Move(Link& link, const RemoteColumns& table, bool takes_its_pla
   std::ranges::copy(warehouse_.Publish(link, publication), std::back_inserter(warnings_));
 }
 
+namespace {
+
+std::int64_t RowsKept(std::int64_t count, bool replaces) { return replaces ? 0 : count; }
+
+}  // namespace
+
 void StagedLoad::Commit() {
   const auto link = warehouse_.Open({});
   RemoteColumns table = link->Find(job_.table);
@@ -144,7 +150,7 @@ void StagedLoad::Commit() {
   // A rename may commit by itself.
   if (journals && (takes_its_place || !warehouse_.HasTransactions())) {
     const std::int64_t count = table.empty() ? 0 : CountOf(*link, warehouse_.Table(job_.table));
-    journal.Intend(before, {after, stage_.name, count, (replaces ? 0 : count) + job_.row_count,
+    journal.Intend(before, {after, stage_.name, count, RowsKept(count, replaces) + job_.row_count,
                             !replaces && !takes_its_place && !job_.publication.keys.empty()});
   }
 

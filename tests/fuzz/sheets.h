@@ -29,7 +29,7 @@ inline void CheckSheet(const std::function<std::vector<Merge>(StoredGrid&)>& rea
       }
       return true;
     });
-    if (line < kSheetRows) ReadTables(*grid);  // A lone column has a row for each line.
+    if (std::cmp_less(line, kSheetRows)) ReadTables(*grid);  // A lone column has a row for each line.
   } catch (const Unreadable&) {
     return;
   } catch (const Error&) {

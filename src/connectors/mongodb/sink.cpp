@@ -98,21 +98,22 @@ class CollectionSink final : public TableSink {
     const TableFit fit = Fit(rows.schema(), target);
     const std::vector<std::string> names = Pick(ColumnNames(fit.table), fit.places);
     const bool is_new = !target || request().existing == Existing::kRebuild;
+    const bool rebuilds = is_new && target;
     const bool replaces = Replaces() || erasure().is_total;
     const bool is_whole = is_new || replaces || cursors().refreshes;
 
     // The stage of a whole collection becomes it. Any other only compares keys as the collection does.
     Bson options = is_new ? options_ : target->options;
     std::vector<std::string> losses;
-    const std::vector<std::string> gone = is_new && target ? GoneFields(names) : std::vector<std::string>();
-    if (is_new && target) options = CarryOptions(target->options, options_, gone, losses);
+    const std::vector<std::string> gone = rebuilds ? GoneFields(names) : std::vector<std::string>();
+    if (rebuilds) options = CarryOptions(target->options, options_, gone, losses);
     if (!is_whole) options = options.Has("collation") ? Bson("collation", options.Part("collation")) : Bson();
     const auto staged = std::make_shared<StagedLoad>(site(), writes_, client, name_, options);
     std::vector<std::string> warnings;
     std::vector<Bson> indexes;
     if (is_new) indexes = Designed(DesignTable(request(), columns(), rows, evaluator, warnings));
     const auto renames = request().renamed.empty() ? request().renamed : PendingRenames(ReadColumns(), request());
-    if (is_new && target) CarryIndexes(IndexesOf(client, name_), gone, indexes, losses);
+    if (rebuilds) CarryIndexes(IndexesOf(client, name_), gone, indexes, losses);
     WarnOfLosses(losses, warnings);
     if (is_whole && !is_new) indexes = WithRenamedFields(IndexesOf(client, name_), renames);
 

@@ -142,7 +142,7 @@ Session::~Session() {
 
 void Session::RequireVersion() const {
   const unsigned long found = version();
-  if (found >= (is_mariadb_ ? 101'100 : 50'700)) return;
+  if (std::cmp_greater_equal(found, is_mariadb_ ? 101'100 : 50'700)) return;
   RefuseOldServer(site_.name, is_mariadb_ ? "MariaDB" : "MySQL",
                   fmt::format("{}.{}.{}", found / 10'000, found / 100 % 100, found % 100),
                   is_mariadb_ ? "10.11" : "5.7");

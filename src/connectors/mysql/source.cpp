@@ -38,6 +38,7 @@ bool EndsInOrder(const std::string& query) {
 }
 
 // A TIME may be a duration of up to 838 hours. The type is a guess that none is.
+// NOLINTNEXTLINE(misc-multiple-inheritance): CommitWatch is an interface, with a default.
 class MysqlSource final : public ScannedSource, private CommitWatch {
  public:
   MysqlSource(const Site& site, Subject subject, const Paging& paging, Session& session)

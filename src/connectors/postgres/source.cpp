@@ -48,6 +48,7 @@ SomeType& Innermost(SomeType& type) {
 }
 
 // A declared numeric may hold NaN, and an array any number of dimensions. The types are a guess that neither occurs.
+// NOLINTNEXTLINE(misc-multiple-inheritance): CommitWatch is an interface, with a default.
 class PostgresSource final : public ScannedSource, private CommitWatch {
  public:
   // `subject` is what it reads, for a cursor. `declared` is empty for a query.

@@ -145,22 +145,6 @@ bool HasSpaceAfterEachDelimiter(std::string_view start, Dialect dialect) {
          split.tight == 0;
 }
 
-// A spreadsheet ends all its lines alike, so a return marks a row only among rows that have none.
-bool MayMarkNullRows(std::string_view start, const Dialect& dialect) {
-  RecordCursor records(Block::Of(std::string(start), dialect.newline), dialect, kMostColumns);
-  std::size_t count = 0;
-  try {
-    for (Row row; count < kLinesLookedAt && records.Next(row);) {
-      if (HasOnlyDelimiters(row)) continue;
-      if (EndsInReturn(row)) return false;
-      ++count;
-    }
-  } catch (const OpenQuote&) {
-    return count > 0;  // `start` may end inside a field.
-  }
-  return count > 0;
-}
-
 // One field of a column may be its name.
 bool SeemsSingleQuoted(const Split& split) {
   const auto is_enclosed = [](const auto& counts) { return counts.first > 0 && counts.second <= 1; };
@@ -191,7 +175,6 @@ Form FindForm(TextBlocks& text, const Hints& hints) {
   dialect.skips_spaces = dialect.delimiter != dialect.newline && HasSpaceAfterEachDelimiter(start, dialect);
   const Split split = Measure(start, dialect);
   dialect.escape = hints.escape;
-  dialect.marks_null_rows = MayMarkNullRows(start, dialect);
   form.seems_single_quoted = !hints.states_quote && SeemsSingleQuoted(split);
   // A lone column shows its writer's delimiter only by what has quotes.
   const bool quotes_commas = dialect.delimiter == dialect.newline && split.quoted > 0 && split.with_comma > 0;

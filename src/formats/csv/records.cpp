@@ -148,11 +148,6 @@ std::size_t WholeRecords(std::string_view text, const Dialect& dialect) {
   }
 }
 
-bool HasOnlyDelimiters(const Row& row) {
-  return row.cells.size() > 1 &&
-         std::ranges::all_of(row.cells, [](const Cell& cell) { return cell.kind == CellKind::kEmpty; });
-}
-
 RecordCursor::RecordCursor(Block block, Dialect dialect, std::size_t most_cells)
     : block_(std::move(block)),
       dialect_(std::move(dialect)),
@@ -179,7 +174,6 @@ bool RecordCursor::Next(Row& row) {
     row.raw = {start, position_ - 1};
     while (row.raw.ends_with('\r')) row.raw.remove_suffix(1);
     if (row.cells.size() > most_cells_) row.flaw = "The row has more fields than the limit.";
-    if (dialect_.marks_null_rows && EndsInReturn(row) && HasOnlyDelimiters(row)) row.cells[0].kind = CellKind::kNull;
     if (row.cells.size() > 1 || !IsBlank(row.raw)) return true;
     if (IsMarkOfLastNull(start)) {
       row.cells.assign(1, {.kind = CellKind::kNull});

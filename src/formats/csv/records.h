@@ -19,13 +19,7 @@ struct Dialect {
   std::string delimiter_rest;       // Its other bytes, if it is not ASCII.
   std::optional<char> escape;       // Makes text of the quote, delimiter, line end or escape that follows it.
   bool doubts_backslashes = false;  // The flow does not say whether there is an escape.
-  bool marks_null_rows = false;     // As in an export, a return ends the rows of several NULLs, and no other.
 };
-
-// Whether a return follows the row in the text of its block.
-inline bool EndsInReturn(const Row& row) { return *(row.raw.data() + row.raw.size()) == '\r'; }
-
-bool HasOnlyDelimiters(const Row& row);
 
 // The length of the whole records at the start of `text`.
 std::size_t WholeRecords(std::string_view text, const Dialect& dialect);

@@ -35,7 +35,7 @@ bool FileGuesses::TrustsPoint(const Key& key) const {
 }
 
 // The group's guess, with the cells of the files that settle which of two conventions it has, if they all agree.
-ColumnGuess FileGuesses::WithSiblings(const Group& group, const std::vector<Group>& all) const {
+ColumnGuess FileGuesses::WithSiblings(const Group& group, const std::vector<Group>& all) {
   const Verdict own = group.guess.Judge(false);
   ColumnGuess guess = group.guess;
   const bool is_of_numbers = own.convention == Convention::kPoint;

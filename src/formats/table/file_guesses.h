@@ -53,7 +53,7 @@ class FileGuesses {
   };
 
   bool TrustsPoint(const Key& key) const;
-  ColumnGuess WithSiblings(const Group& group, const std::vector<Group>& all) const;
+  static ColumnGuess WithSiblings(const Group& group, const std::vector<Group>& all);
   void JudgeColumn(const std::vector<Group>& groups, Verdicts& verdicts) const;
 
   std::mutex mutex_;
