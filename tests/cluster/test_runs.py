@@ -128,7 +128,9 @@ def test_a_catalogs_table_with_a_cursor(ws, big, shop, mart):
     ws.flow(src=source, out=node("write", input="src", table="t"))
     for count in [5004, 3000, 0]:
         report, _, sent = run_there(ws, big)
-        assert (warnings(report), report["nodes"]["out"]["rows"], sent < 100) == ("", count, True)
+        # After the first load, a code of each row past the mark comes here, by which late rows are told.
+        most = 100 if count == 5004 else 100 + 8004
+        assert (warnings(report), report["nodes"]["out"]["rows"], sent < most) == ("", count, True)
         if count == 5004:
             shop("insert into s select n, n / 10, 'y' from generate_series(5005, 8004) n")
     assert ws.rows("query", "select count(*), count(distinct id) from t") == [(8004, 8004)]

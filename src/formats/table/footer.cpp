@@ -111,13 +111,7 @@ class FooterSearch {
     // A name such as "Total Wine" may stand beside the sum of a few rows by chance.
     const bool is_beyond_chance = is_telling && (found.row_count > 3 || found.lacks_sure_text);
     const bool is_sure = (label == TotalLabel::kPlain && is_sum) || (label == TotalLabel::kPhrase && is_beyond_chance);
-    if (is_sure && note_count_ == 0) {
-      return {.line = first().line,
-              .message = fmt::format(
-                  "Skipped the last row, {}, which is the total of the rows above{}. Set 'skip_footer: "
-                  "{}' to do so without this warning, or 'skip_footer: 0' to read it as data.",
-                  Excerpt(RowText(last())), HasRule() ? ", and the line that sets it off" : "", HasRule() ? 2 : 1)};
-    }
+    if (is_sure && note_count_ == 0) return SkippedTotal();
     if ((is_sum && label >= TotalLabel::kLaterPlain) ||
         (is_telling && (label == TotalLabel::kLater || LacksLabel(found))))
       return DoubtOfLast("looks like the total of the rows above");
@@ -137,6 +131,14 @@ class FooterSearch {
 
   // Where the footer starts, if the last row is a total.
   const Row& first() const { return HasRule() ? rows_[rows_.size() - 2 - note_count_] : last(); }
+
+  Footer SkippedTotal() const {
+    return {.line = first().line,
+            .message = fmt::format(
+                "Skipped the last row, {}, which is the total of the rows above{}. Set 'skip_footer: "
+                "{}' to do so without this warning, or 'skip_footer: 0' to read it as data.",
+                Excerpt(RowText(last())), HasRule() ? ", and the line that sets it off" : "", HasRule() ? 2 : 1)};
+  }
 
   Footer DoubtOfLast(std::string_view reason) const {
     if (!HasRule()) return Doubt(last(), note_count_ + 1, reason);
