@@ -325,6 +325,7 @@ test("a click counts though a message moves the control while it is pressed", as
   await page.unroute("**/check");
   await form.getByRole("alert").waitFor();
   await page.mouse.up();
+  await expect.poll(() => form.getByRole("radio", { name: "Discard" }).isChecked()).toBe(true);
   await save(page);
   expect(server.read("flows/f.yaml")).toContain("action: discard");
 
