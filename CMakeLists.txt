@@ -58,18 +58,7 @@ find_library(SQLITE sqlite3 REQUIRED)
 find_library(SSH2 ssh2 REQUIRED)
 find_library(ZSTD zstd REQUIRED)
 
-# These hold no loop over rows, so they are made quick to compile, and the others fast to run.
-set(quick_targets millrace_net millrace_sql millrace_sqldb millrace_warehouse millrace_cluster millrace_athena millrace_nodes 
-                  millrace_settings millrace_access millrace_schedule millrace_flow millrace_datasets millrace_reference
-                  millrace_graph millrace_offline millrace_repair millrace_sso
-                  millrace_plan millrace_runner millrace_audit millrace_store millrace_mart
-                  millrace_scheduler millrace_http millrace_server millrace unit_tests)
-# But for these files, each of which is then a unit of its own.
-set_source_files_properties(src/mart/file_writer.cpp src/mart/keys.cpp src/nodes/unwind.cpp PROPERTIES COMPILE_OPTIONS -O2)
-function(set_pace target)
-  if(target IN_LIST quick_targets)
-    target_compile_options(${target} PRIVATE -Og)
-    endif()
+function(build_as_one_unit target)
   # A folder is compiled and linted as one unit, in a fraction of the time. Clang's analyzer looks inside the files that
   # a unit includes only if it has this name.
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 UNITY_BUILD_RELOCATABLE ON
@@ -85,7 +74,7 @@ function(millrace_folder folder)
   add_library(millrace_${name} STATIC ${sources})
   target_include_directories(millrace_${name} PUBLIC src)
   target_link_libraries(millrace_${name} PUBLIC ${ARGN})
-  set_pace(millrace_${name})
+  build_as_one_unit(millrace_${name})
 endfunction()
 
 # A folder of src/connectors/, whose function `Connectors` the program calls. Users see the kinds in this order.
@@ -181,13 +170,14 @@ add_executable(millrace ${cli_sources})
 target_include_directories(millrace PRIVATE "${CMAKE_BINARY_DIR}/generated")
 target_compile_definitions(millrace PRIVATE MILLRACE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(millrace PRIVATE ${libraries} CLI11::CLI11)
-set_pace(millrace)
+build_as_one_unit(millrace)
 
 include(cmake/install.cmake)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS tests/*_test.cpp)
 add_executable(unit_tests ${test_sources})
-set_pace(unit_tests)
+build_as_one_unit(unit_tests)
+target_compile_options(unit_tests PRIVATE -Og) # Quicker to compile.
 target_include_directories(unit_tests PRIVATE tests/support)
 target_link_libraries(unit_tests PRIVATE ${libraries} GTest::gtest_main)
 
@@ -213,5 +203,5 @@ foreach(source IN LISTS fuzz_sources)
     target_link_libraries(fuzz_${name} PRIVATE millrace_csv millrace_excel millrace_fixed millrace_json millrace_xml)
   endif()
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
-  set_pace(fuzz_${name})
+  build_as_one_unit(fuzz_${name})
 endforeach()
