@@ -154,6 +154,7 @@ millrace_folder(store millrace_base ${SODIUM})
 millrace_folder(runner millrace_plan millrace_engine millrace_store)
 millrace_folder(scheduler millrace_datasets millrace_store ${CURL})
 millrace_folder(server/http millrace_base OpenSSL::SSL)
+target_compile_options(millrace_http PRIVATE -Wno-mismatched-new-delete) # GCC misjudges how Asio frees a coroutine's frame.
 millrace_folder(audit millrace_runner)
 millrace_folder(offline millrace_audit millrace_graph millrace_formats)
 millrace_folder(repair millrace_offline millrace_json)
