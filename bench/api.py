@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from common import Run
+
 
 class Api:
     def __init__(self, link: str, tls: ssl.SSLContext | None) -> None:
@@ -44,6 +46,17 @@ class Api:
         if response.status >= 300:
             sys.exit(f"{path} answered {content!r}")
         return json.loads(content)
+
+    def run_flow(self, flow: str) -> Run:
+        """From the request to the end of the run's events. The worker's memory is not measured."""
+        start = time.perf_counter()
+        path = f"/runs/{self.call(f'/flows/{flow}/runs', {})['id']}"
+        self.connection.request("GET", f"/api/v1{path}/events", None, self.headers)
+        self.connection.getresponse().read()
+        seconds = time.perf_counter() - start
+        if (run := self.call(path))["status"] != "succeeded":
+            sys.exit(f"This failed: {run}")
+        return Run(seconds, 0, "")
 
 
 @contextlib.contextmanager

@@ -17,15 +17,16 @@ from pathlib import Path
 MOST_MEGABYTES = 512
 
 
-def parse_options(description: str | None) -> argparse.Namespace:
+def parse_options(description: str | None, rows: int = 3_000_000) -> argparse.Namespace:
     """Every script takes all of these, so that one BENCH_ARGS serves them all."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--program", type=lambda text: Path(text).resolve(), required=True)
     parser.add_argument("--data", type=lambda text: Path(text).resolve(), required=True, help="where input is kept")
-    parser.add_argument("--rows", type=int, default=3_000_000)
+    parser.add_argument("--rows", type=int, default=rows)
     parser.add_argument("--scale", type=float, default=1, help="the scale of the tables that are derived from TPC-H")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--jobs", type=lambda text: text.split(","), help="names of jobs, with commas between")
+    parser.add_argument("--parts", type=lambda text: text.split(","), help="of the wide benchmark: large, small, api")
     parser.add_argument("--postgres", help="the URL of a PostgreSQL server to use, as a superuser")
     parser.add_argument("--mysql", help="the URL of a MySQL server to use, as a user with no password")
     parser.add_argument("--keep", action="store_true", help="keep the files with ten times the rows")
@@ -50,9 +51,9 @@ def piped(*commands: list[str]) -> list[str]:
     return ["bash", "-o", "pipefail", "-c", " | ".join(map(shlex.join, commands))]
 
 
-def make_data(data: Path, row_count: int) -> Path:
-    """The folder with the files of data.sql, which are made unless they are there."""
-    script = f"SET VARIABLE row_count = {row_count};" + Path(__file__).with_name("data.sql").read_text()
+def make_data(data: Path, row_count: int, recipe: str = "data.sql") -> Path:
+    """The folder with the files of that script, which are made unless they are there. Its last file is date.csv."""
+    script = f"SET VARIABLE row_count = {row_count};" + (Path(__file__).parent / recipe).read_text()
     folder = data / f"{row_count}-{hashlib.sha256(script.encode()).hexdigest()[:8]}"
     if not (folder / "date.csv").exists():
         folder.mkdir(parents=True, exist_ok=True)
@@ -108,11 +109,15 @@ class Job:
     expected: str | None = None  # The checksum, if the baseline leaves nothing to compare with.
 
 
-def measure(job: Job, *command: str | Path) -> Run:
+def checked(job: Job, work: Callable[[], Run]) -> Run:
     """Its output is the checksum of what it wrote."""
     job.reset()
-    run = timed(*command)
+    run = work()
     return Run(run.seconds, run.megabytes, job.checksum())
+
+
+def measure(job: Job, *command: str | Path) -> Run:
+    return checked(job, lambda: timed(*command))
 
 
 def print_heading(title: str) -> None:
@@ -120,10 +125,21 @@ def print_heading(title: str) -> None:
     print(f"{'job':30}{'Millrace':>10}{'memory':>9}  {'baseline':24}{'time':>9}{'memory':>9}{'ratio':>7}{'limit':>7}")
 
 
+@dataclass
+class Outcome:
+    ratio: float
+    is_met: bool
+
+
 def compare(job: Job, program: Path, repeats: int) -> bool:
-    """Runs the flow and the baseline in turn, prints the job's line, and returns whether it meets its limits."""
+    """Runs the flow as a command, and returns whether it meets its limits."""
+    return race(job, lambda: timed(program, "run", job.flow), repeats).is_met
+
+
+def race(job: Job, run_flow: Callable[[], Run], repeats: int) -> Outcome:
+    """Runs the flow and the baseline in turn, and prints the job's line."""
     pairs = [
-        (measure(job, program, "run", job.flow), timed(*job.baseline) if job.expected else measure(job, *job.baseline))
+        (checked(job, run_flow), timed(*job.baseline) if job.expected else measure(job, *job.baseline))
         for _ in range(job.pair_count or repeats)
     ]
     if any(ours.output != (job.expected or theirs.output) for ours, theirs in pairs):
@@ -136,7 +152,7 @@ def compare(job: Job, program: Path, repeats: int) -> bool:
         f"{theirs.megabytes:6.0f} MB{ratio:7.2f}{job.most_ratio:7}{'' if is_met else '  MISSED'}",
         flush=True,
     )
-    return is_met
+    return Outcome(ratio, is_met)
 
 
 def typical(runs: list[Run]) -> Run:

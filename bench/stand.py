@@ -97,8 +97,8 @@ def mysql_checksum(url: str) -> str:
 class Stand:
     """Each database has the table `lineorder`. On a server of the user's, a source is kept for the next run."""
 
-    def __init__(self, options: argparse.Namespace, stack: contextlib.ExitStack) -> None:
-        self.options, self.stack = options, stack
+    def __init__(self, options: argparse.Namespace, stack: contextlib.ExitStack, recipe: str = "data.sql") -> None:
+        self.options, self.stack, self.recipe = options, stack, recipe
         self.urls: dict[str, str] = {}
         self.use(options.rows)
 
@@ -106,7 +106,7 @@ class Stand:
         """Makes `data` the files of that size."""
         self.row_count = row_count
         Path("data").unlink(missing_ok=True)
-        Path("data").symlink_to(make_data(self.options.data, row_count))
+        Path("data").symlink_to(make_data(self.options.data, row_count, self.recipe))
 
     @cached_property
     def postgres(self) -> str:
