@@ -6,6 +6,8 @@
 #include <chrono>
 #include <stdexcept>
 
+#include "base/digits.h"
+#include "base/number.h"
 #include "base/text.h"
 
 namespace millrace {
@@ -41,6 +43,7 @@ class Scanner {
   Micros Fraction() {
     if (!AtDigit()) return -1;
     Micros value = 0;
+#pragma GCC unroll 6
     for (int i = 0; i < 6; ++i) value = (value * 10) + (AtDigit() ? text_[position_++] - '0' : 0);
     while (Take('0')) {
     }
@@ -109,29 +112,48 @@ unsigned DigitsAt(const char* digits) {
   return is_number ? value : kSpoilt;
 }
 
-// A fast path for the spellings that databases write, whose parts have fixed offsets. Returns false for any other.
+// Reads what follows a time: nothing, or an offset.
+bool TakeEnding(Scanner& in, Moment& moment) {
+  if (in.AtEnd()) return true;
+  const auto offset = TakeOffset(in);
+  if (offset) moment.offset = *offset;
+  return offset && in.AtEnd();
+}
+
+// A fast path for the spellings that databases write, whose parts have fixed places. Returns false for any other.
 bool ScanUsualMoment(std::string_view text, Moment& moment) {
   constexpr std::size_t kDate = std::string_view("2026-01-31").size();
   constexpr std::size_t kSeconds = std::string_view("2026-01-31 10:00:00").size();
-  constexpr std::size_t kMicros = std::string_view("2026-01-31 10:00:00.000000").size();
-  if (text.size() != kDate && text.size() != kSeconds && text.size() != kMicros) return false;
+  if (text.size() != kDate && text.size() < kSeconds) return false;
   const unsigned year = DigitsAt<4>(text.data());
   const unsigned month = DigitsAt<2>(&text[5]);
   const unsigned day = DigitsAt<2>(&text[8]);
-  if (text[4] != '-' || text[7] != '-' || year > 9999 || month > 12 || day > 31) return false;
+  if (text[4] != '-' || text[7] != '-' || year > 9999 || month - 1 >= 12) return false;
   const chrono::year_month_day date{chrono::year(static_cast<int>(year)), chrono::month(month), chrono::day(day)};
-  if (!date.ok()) return false;
+  // The full check branches by the month, which no processor can predict.
+  if (day - 1 >= 28 && (day > 31 || !date.ok())) return false;
   moment.date = static_cast<Days>(chrono::sys_days(date).time_since_epoch().count());
   if (text.size() == kDate) return true;
 
   if ((text[10] != ' ' && text[10] != 'T') || text[13] != ':' || text[16] != ':') return false;
-  if (text.size() == kMicros && text[kSeconds] != '.') return false;
   const Micros hour = DigitsAt<2>(&text[11]);
   const Micros minute = DigitsAt<2>(&text[14]);
   const Micros second = DigitsAt<2>(&text[17]);
-  const Micros fraction = text.size() == kMicros ? DigitsAt<6>(&text[kSeconds + 1]) : 0;
+  Scanner in(text.substr(kSeconds));
+  const Micros fraction = in.Take('.') ? in.Fraction() : 0;
   moment.time = (((hour * 3600) + (minute * 60) + second) * kMicrosPerSecond) + fraction;
-  return hour < 24 && minute < 60 && second < 60 && fraction < kMicrosPerSecond;
+  return hour < 24 && minute < 60 && second < 60 && fraction >= 0 && TakeEnding(in, moment);
+}
+
+[[gnu::noinline]] bool ScanAnyMoment(std::string_view text, Moment& moment) {
+  Scanner in(Trim(text));
+  const auto date = TakeDate(in);
+  if (!date) return false;
+  moment = {*date};
+  if (in.AtEnd()) return true;
+  if (!in.Take(' ') && !in.Take('T') && !in.Take('t')) return false;
+  moment.time = TakeTime(in);
+  return moment.time && TakeEnding(in, moment);
 }
 
 // Gives 1 for "infinity", -1 for "-infinity", and otherwise 0.
@@ -148,29 +170,19 @@ std::optional<Micros> ClockReading(const Moment& moment) {
   return (moment.date * kMicrosPerDay) + moment.time.value_or(0);
 }
 
-// A date or a time, put together apart from the text that it joins, which then grows once.
-class Fields {
- public:
-  // Appends the number, padded with zeros to `kWidth` digits.
-  template <int kWidth>
-  void Put(std::uint64_t number) {
-    std::uint64_t rest = number;
-    for (int i = kWidth - 1; i >= 0; --i, rest /= 10) text_[size_ + i] = static_cast<char>('0' + (rest % 10));
-    size_ = rest == 0 ? size_ + kWidth : std::to_chars(&text_[size_], text_.end(), number).ptr - text_.data();
-  }
+// Writes the number with zeros in front, up to `kWidth` digits.
+template <int kWidth>
+char* WritePadded(std::uint64_t number, char* out) {
+  static_assert(kWidth == 2 || kWidth == 4);
+  constexpr int kMostDigits = 20;
+  return number < (kWidth == 2 ? 100 : 10'000) ? WriteDigits(number, kWidth, out)
+                                               : std::to_chars(out, out + kMostDigits, number).ptr;
+}
 
-  template <int kWidth>
-  void Put(char separator, std::uint64_t number) {
-    text_[size_++] = separator;
-    Put<kWidth>(number);
-  }
-
-  std::string_view text() const { return {text_.data(), size_}; }
-
- private:
-  std::array<char, 84> text_{};  // Room for any four numbers.
-  std::size_t size_ = 0;
-};
+char* WritePart(char separator, std::uint64_t number, int width, char* out) {
+  *out = separator;
+  return WriteDigits(number, width, out + 1);
+}
 
 const chrono::time_zone& Rules(const void* rules) { return *static_cast<const chrono::time_zone*>(rules); }
 
@@ -207,18 +219,8 @@ std::optional<Micros> TimeZone::ToInstant(Micros local) const {
 }
 
 [[gnu::flatten]] std::optional<Moment> ScanMoment(std::string_view text) {
-  if (std::optional<Moment> usual(std::in_place); ScanUsualMoment(text, *usual)) return usual;
-  Scanner in(Trim(text));
-  const auto date = TakeDate(in);
-  if (!date) return std::nullopt;
-  Moment moment{*date};
-  if (in.AtEnd()) return moment;
-  if (!in.Take(' ') && !in.Take('T') && !in.Take('t')) return std::nullopt;
-  moment.time = TakeTime(in);
-  if (!moment.time) return std::nullopt;
-  if (in.AtEnd()) return moment;
-  moment.offset = TakeOffset(in);
-  if (!moment.offset || !in.AtEnd()) return std::nullopt;
+  std::optional<Moment> moment(std::in_place);  // It is filled in the caller's place.
+  if (!ScanUsualMoment(text, *moment) && !ScanAnyMoment(text, *moment)) moment.reset();
   return moment;
 }
 
@@ -254,39 +256,46 @@ std::optional<Micros> ParseInstant(std::string_view text, const TimeZone& zone) 
   return moment->offset ? *reading - *moment->offset : zone.ToInstant(*reading);
 }
 
+[[gnu::flatten]] char* WriteTime(Micros time, char* out) {
+  const std::uint64_t seconds = time / kMicrosPerSecond;
+  out = WritePadded<2>(seconds / 3600, out);
+  out = WritePart(':', seconds / 60 % 60, 2, out);
+  out = WritePart(':', seconds % 60, 2, out);
+  return time % kMicrosPerSecond == 0 ? out : WritePart('.', time % kMicrosPerSecond, 6, out);
+}
+
+[[gnu::flatten]] char* WriteDate(Days date, char* out) {
+  if (!IsFiniteDate(date)) return std::ranges::copy(std::string_view(date > 0 ? "infinity" : "-infinity"), out).out;
+  const chrono::year_month_day in_cycle{chrono::sys_days(chrono::days(date % kCycleDays))};
+  const int year = static_cast<int>(in_cycle.year()) + (date / kCycleDays * kCycleYears);
+  if (year < 0) *out++ = '-';
+  out = WritePadded<4>(std::abs(year), out);
+  out = WritePart('-', static_cast<unsigned>(in_cycle.month()), 2, out);
+  return WritePart('-', static_cast<unsigned>(in_cycle.day()), 2, out);
+}
+
+char* WriteTimestamp(Micros timestamp, char separator, std::string_view ending, char* out) {
+  if (!IsFiniteTimestamp(timestamp)) return WriteDate(timestamp > 0 ? kInfiniteDate : -kInfiniteDate, out);
+  out = WriteDate(DateOf(timestamp), out);
+  *out++ = separator;
+  out = WriteTime(((timestamp % kMicrosPerDay) + kMicrosPerDay) % kMicrosPerDay, out);
+  return std::ranges::copy(ending, out).out;
+}
+
 void AppendTime(Micros time, std::string& out) {
-  const Micros seconds = time / kMicrosPerSecond;
-  Fields fields;
-  fields.Put<2>(seconds / 3600);
-  fields.Put<2>(':', seconds / 60 % 60);
-  fields.Put<2>(':', seconds % 60);
-  if (time % kMicrosPerSecond != 0) fields.Put<6>('.', time % kMicrosPerSecond);
-  out += fields.text();
+  std::array<char, kLongestSpelling> text{};
+  out.append(text.data(), WriteTime(time, text.data()) - text.data());
 }
 
 void AppendDate(Days date, std::string& out) {
-  if (!IsFiniteDate(date)) {
-    out += date > 0 ? "infinity" : "-infinity";
-    return;
-  }
-  const chrono::year_month_day in_cycle{chrono::sys_days(chrono::days(date % kCycleDays))};
-  const int year = static_cast<int>(in_cycle.year()) + (date / kCycleDays * kCycleYears);
-  if (year < 0) out += '-';
-  Fields fields;
-  fields.Put<4>(std::abs(year));
-  fields.Put<2>('-', static_cast<unsigned>(in_cycle.month()));
-  fields.Put<2>('-', static_cast<unsigned>(in_cycle.day()));
-  out += fields.text();
+  std::array<char, kLongestSpelling> text{};
+  out.append(text.data(), WriteDate(date, text.data()) - text.data());
 }
 
 void AppendTimestamp(Micros timestamp, char separator, std::string_view ending, std::string& out) {
-  if (!IsFiniteTimestamp(timestamp)) {
-    AppendDate(timestamp > 0 ? kInfiniteDate : -kInfiniteDate, out);
-    return;
-  }
-  AppendDate(DateOf(timestamp), out);
-  AppendTime(((timestamp % kMicrosPerDay) + kMicrosPerDay) % kMicrosPerDay, out += separator);
-  out += ending;
+  std::array<char, kLongestSpelling> text{};
+  out.append(text.data(), WriteTimestamp(timestamp, separator, "", text.data()) - text.data());
+  if (IsFiniteTimestamp(timestamp)) out += ending;
 }
 
 std::string InstantText(Micros instant) {

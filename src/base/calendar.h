@@ -60,7 +60,12 @@ std::optional<Micros> ParseTimestamp(std::string_view text, const TimeZone& zone
 // Reads an instant. A text with no offset is a local time in `zone`.
 std::optional<Micros> ParseInstant(std::string_view text, const TimeZone& zone);
 
-// Appends the time with six fractional digits, or with none if they are all zero.
+// These need kLongestSpelling bytes of room, and return the end of what they wrote. A time has six fractional digits,
+// or none if they are all zero.
+char* WriteTime(Micros time, char* out);
+char* WriteDate(Days date, char* out);
+char* WriteTimestamp(Micros timestamp, char separator, std::string_view ending, char* out);
+
 void AppendTime(Micros time, std::string& out);
 void AppendDate(Days date, std::string& out);
 void AppendTimestamp(Micros timestamp, char separator, std::string_view ending, std::string& out);

@@ -6,6 +6,8 @@
 
 #include "base/number.h"
 
+#include "base/text_tail.h"
+
 namespace millrace {
 
 bool IsJson(std::string_view text) {
@@ -20,26 +22,29 @@ bool IsJsonNumber(std::string_view text) {
          number->has_point != number->fraction.empty();
 }
 
-void AppendJsonString(std::string_view text, std::string& out, bool as_databases_do) {
-  out += '"';
+void AppendJsonString(std::string_view text, TextTail& out, bool as_databases_do) {
+  const auto needs_escape = [](auto bytes) { return (bytes < ' ') | (bytes == '"') | (bytes == '\\'); };
+  out.Put('"');
+  if (out.PutUnless(text, needs_escape)) return out.Put('"');
   for (const char c : text) {
-    switch (c) {
-      case '"': out += "\\\""; break;
-      case '\\': out += "\\\\"; break;
-      case '\n': out += "\\n"; break;
-      case '\r': out += "\\r"; break;
-      case '\t': out += "\\t"; break;
-      default:
-        if (as_databases_do && (c == '\b' || c == '\f')) {
-          out += c == '\b' ? "\\b" : "\\f";
-        } else if (static_cast<unsigned char>(c) < 0x20) {
-          out += fmt::format("\\u{:04x}", static_cast<int>(c));
-        } else {
-          out += c;
-        }
+    if (needs_escape(static_cast<unsigned char>(c)) == 0) {
+      out.Put(c);
+      continue;
+    }
+    const std::string_view lettered = as_databases_do ? "\"\\\n\r\t\b\f" : "\"\\\n\r\t";
+    out.Put('\\');
+    if (const std::size_t found = lettered.find(c); found != std::string_view::npos) {
+      out.Put(std::string_view("\"\\nrtbf")[found]);
+    } else {
+      out.Put(fmt::format("u{:04x}", static_cast<int>(c)));
     }
   }
-  out += '"';
+  out.Put('"');
+}
+
+void AppendJsonString(std::string_view text, std::string& out, bool as_databases_do) {
+  TextTail tail(out);
+  AppendJsonString(text, tail, as_databases_do);
 }
 
 std::optional<std::string> ReadJsonString(std::string_view json) {

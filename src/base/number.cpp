@@ -7,8 +7,9 @@
 #include <charconv>
 #include <cmath>
 #include <limits>
-#include <utility>
 
+#include "base/digits.h"
+#include "base/plain_number.h"
 #include "base/text.h"
 #include "base/type.h"
 
@@ -37,24 +38,17 @@ char TakeSign(std::string_view& text) {
   return sign;
 }
 
-// A fast path for digits with at most a minus and a point, which fit 64 bits. Returns false for any other text.
-inline bool ReadShortDecimal(std::string_view text, int precision, int scale, Int128& value) {
-  const bool is_negative = text.starts_with('-');
-  if (is_negative) text.remove_prefix(1);
-  if (std::ssize(text) >= kIntegerDigits) return false;
-  std::int64_t digits = 0;
-  std::size_t point = text.size();
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] >= '0' && text[i] <= '9') {
-      digits = (digits * 10) + (text[i] - '0');
-    } else if (text[i] != '.' || std::exchange(point, i) != text.size()) {
-      return false;
-    }
-  }
-  const int places = point == text.size() ? 0 : static_cast<int>(text.size() - point - 1);
-  if (point == 0 || places > scale || std::cmp_greater(point, precision - scale)) return false;
-  value = (is_negative ? -digits : digits) * kPowersOfTen.at(scale - places);
-  return true;
+constexpr int kWordDigits = 19;  // Any number of so many digits fits 64 bits.
+
+// Writes `width` digits, or as many as the number has if `width` is 0.
+char* WriteWhole(Uint128 number, int width, char* out) {
+  if (number <= UINT64_MAX && width == 0)
+    return std::to_chars(out, out + kWordDigits + 1, static_cast<std::uint64_t>(number)).ptr;
+  if (width > 0 && width <= kWordDigits) return WriteDigits(static_cast<std::uint64_t>(number), width, out);
+  const auto unit = static_cast<Uint128>(kPowersOfTen[kWordDigits]);
+  const Uint128 high = number / unit;
+  out = WriteWhole(high, std::max(width - kWordDigits, 0), out);
+  return WriteDigits(static_cast<std::uint64_t>(number - (high * unit)), kWordDigits, out);
 }
 
 bool Spells(std::string_view text, const NumberText::Significand& significand) {
@@ -107,7 +101,10 @@ std::optional<double> ParseNonFinite(std::string_view text) {
 }
 
 std::optional<Int128> ParseDecimal(std::string_view text, int precision, int scale, Rounding rounding) {
-  if (Int128 value = 0; ReadShortDecimal(text, precision, scale, value)) return value;
+  if (PlainNumber plain; plain.Scan(text) && plain.places <= scale && plain.whole_digits <= precision - scale) {
+    const Int128 value = Int128{plain.digits} * kPowersOfTen.at(scale - plain.places);
+    return plain.is_negative ? -value : value;
+  }
   const auto number = ScanNumber(text);
   if (!number) return std::nullopt;
   if (!number->has_exponent && std::ssize(number->fraction) <= scale &&
@@ -130,10 +127,11 @@ std::optional<Int128> ParseDecimal(std::string_view text, int precision, int sca
 }
 
 std::optional<double> ParseDouble(std::string_view text) {
+  double value = 0;
+  if (PlainNumber plain; plain.Scan(text) && plain.ToDouble(value)) return value;
   const auto number = ScanNumber(text);
   if (!number) return ParseNonFinite(text);
   text = Trim(text).substr(number->sign == '+' ? 1 : 0);
-  double value = 0;
   if (std::from_chars(text.begin(), text.end(), value).ec != std::errc()) return std::nullopt;
   const bool is_short = number->whole.size() + number->fraction.size() <= std::numeric_limits<double>::digits10;
   if (is_short && std::fpclassify(value) != FP_SUBNORMAL) return value;
@@ -177,28 +175,33 @@ std::optional<float> NarrowDouble(double value) {
   return std::nullopt;
 }
 
-void AppendDecimal(Int128 value, int scale, std::string& out) {
-  if (value < 0) out += '-';
+char* WriteDecimal(Int128 value, int scale, char* out) {
+  if (value < 0) *out++ = '-';
   const Uint128 magnitude = value < 0 ? -static_cast<Uint128>(value) : static_cast<Uint128>(value);
-  std::array<char, 40> buffer{};
-  const fmt::format_int narrow(static_cast<std::uint64_t>(magnitude));
-  const std::string_view digits = magnitude <= UINT64_MAX
-                                      ? std::string_view(narrow.data(), narrow.size())
-                                      : std::string_view(buffer.data(), fmt::format_to(buffer.data(), "{}", magnitude));
-  const std::ptrdiff_t whole = std::ssize(digits) - scale;
-  if (whole <= 0) return static_cast<void>(out.append("0.").append(-whole, '0').append(digits));
-  out += digits.substr(0, whole);
-  if (scale > 0) (out += '.') += digits.substr(whole);
+  if (scale == 0) return WriteWhole(magnitude, 0, out);
+  const auto unit = static_cast<Uint128>(kPowersOfTen.at(scale));
+  const Uint128 whole = (magnitude | unit) <= UINT64_MAX
+                            ? static_cast<std::uint64_t>(magnitude) / static_cast<std::uint64_t>(unit)
+                            : magnitude / unit;
+  out = WriteWhole(whole, 0, out);
+  *out++ = '.';
+  return WriteWhole(magnitude - (whole * unit), scale, out);
+}
+
+char* WriteDouble(double value, char* out) {
+  if (std::isfinite(value)) return fmt::format_to(out, "{}", value);
+  const std::string_view infinity = value > 0 ? "Infinity" : "-Infinity";
+  return std::ranges::copy(std::isnan(value) ? "NaN" : infinity, out).out;
+}
+
+void AppendDecimal(Int128 value, int scale, std::string& out) {
+  std::array<char, kLongestSpelling> text{};
+  out.append(text.data(), WriteDecimal(value, scale, text.data()) - text.data());
 }
 
 void AppendDouble(double value, std::string& out) {
-  if (std::isnan(value)) {
-    out += "NaN";
-  } else if (std::isinf(value)) {
-    out += value > 0 ? "Infinity" : "-Infinity";
-  } else {
-    fmt::format_to(std::back_inserter(out), "{}", value);
-  }
+  std::array<char, kLongestSpelling> text{};
+  out.append(text.data(), WriteDouble(value, text.data()) - text.data());
 }
 
 }  // namespace millrace

@@ -57,8 +57,15 @@ double WidenFloat(float value);
 // The float that WidenFloat turns into `value`, or that equals `value`, if there is one.
 std::optional<float> NarrowDouble(double value);
 
+// No number, date, time or UUID is spelt with more bytes. A function named Write... needs so much room at `out`, and
+// returns the end of what it wrote.
+inline constexpr std::size_t kLongestSpelling = 48;
+
+char* WriteDecimal(Int128 value, int scale, char* out);
+// Writes the shortest spelling that reads back as the same double, or NaN, Infinity or -Infinity.
+char* WriteDouble(double value, char* out);
+
 void AppendDecimal(Int128 value, int scale, std::string& out);
-// Appends the shortest spelling that reads back as the same double, or NaN, Infinity or -Infinity.
 void AppendDouble(double value, std::string& out);
 
 }  // namespace millrace

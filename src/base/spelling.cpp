@@ -1,37 +1,68 @@
 #include "base/spelling.h"
 
-#include <fmt/format.h>
-
+#include <array>
 #include <cmath>
 
 #include "base/calendar.h"
 #include "base/json_text.h"
 #include "base/sparse.h"
 #include "base/text.h"
+#include "base/text_tail.h"
 
 namespace millrace {
 namespace {
 
-void AppendList(const Vector& lists, std::size_t row, std::string& out) {
+void AppendList(const Vector& lists, std::size_t row, TextTail& out) {
   const auto elements = lists.Get<Elements>(row);
-  out += '[';
+  out.Put('[');
   for (std::size_t i = 0; i < elements.count; ++i) {
-    if (i > 0) out += ',';
+    if (i > 0) out.Put(',');
     AppendJson(lists.child(), elements.first + i, out);
   }
-  out += ']';
+  out.Put(']');
 }
 
-void AppendStruct(const Vector& structs, std::size_t row, std::string& out) {
-  out += '{';
+void AppendStruct(const Vector& structs, std::size_t row, TextTail& out) {
+  out.Put('{');
   const std::size_t inside = out.size();
-  for (std::size_t i = 0, count = CountOwnFields(structs.type()); i < count; ++i) {
-    if (!HasKey(structs, i, row)) continue;
-    if (out.size() > inside) out += ',';
+  const std::size_t count = CountOwnFields(structs.type());
+  const bool is_sparse = count < structs.type().names.size();
+  for (std::size_t i = 0; i < count; ++i) {
+    if (is_sparse && !HasKey(structs, i, row)) continue;
+    if (out.size() > inside) out.Put(',');
     AppendJsonString(structs.type().names[i], out);
-    AppendJson(structs.child(i), row, out += ':');
+    out.Put(':');
+    AppendJson(structs.child(i), row, out);
   }
-  out += '}';
+  out.Put('}');
+}
+
+char* WriteUuid(Uint128 uuid, char* out) {
+  for (int digit = 0; digit < 32; ++digit, uuid <<= 4) {
+    if (digit >= 8 && digit <= 20 && digit % 4 == 0) *out++ = '-';
+    *out++ = std::string_view("0123456789abcdef")[static_cast<std::size_t>(uuid >> 124)];
+  }
+  return out;
+}
+
+// Writes a value whose spelling has at most kLongestSpelling bytes. Gives null for any other kind.
+inline char* WriteShort(const Vector& values, std::size_t row, char* out) {
+  switch (values.type().kind) {
+    case Kind::kInteger:
+    case Kind::kDecimal: return WriteDecimal(values.Exact(row), values.type().scale, out);
+    case Kind::kDouble: return WriteDouble(values.Get<double>(row), out);
+    case Kind::kDate: return WriteDate(values.Get<Days>(row), out);
+    case Kind::kTime: return WriteTime(values.Get<Micros>(row), out);
+    case Kind::kTimestamp: return WriteTimestamp(values.Get<Micros>(row), ' ', "", out);
+    case Kind::kTimestampTz: return WriteTimestamp(values.Get<Micros>(row), ' ', "+00:00", out);
+    case Kind::kUuid: return WriteUuid(values.Uuid(row), out);
+    case Kind::kBoolean: {
+      const std::size_t is_true = values.Get<bool>(row) ? 1 : 0;
+      std::string_view("falsetrue ").copy(out, 5, 5 * is_true);
+      return out + 5 - is_true;
+    }
+    default: return nullptr;
+  }
 }
 
 // Whether the value's text is JSON as it stands.
@@ -45,29 +76,27 @@ bool IsBareInJson(const Vector& values, std::size_t row) {
 }  // namespace
 
 void AppendUuid(Uint128 uuid, std::string& out) {
-  const std::string hex = fmt::format("{:032x}", uuid);
-  out += fmt::format("{}-{}-{}-{}-{}", hex.substr(0, 8), hex.substr(8, 4), hex.substr(12, 4), hex.substr(16, 4),
-                     hex.substr(20));
+  std::array<char, kLongestSpelling> text{};
+  out.append(text.data(), WriteUuid(uuid, text.data()) - text.data());
+}
+
+void AppendText(const Vector& values, std::size_t row, TextTail& out) {
+  if (char* const end = WriteShort(values, row, out.Room(kLongestSpelling))) return out.Keep(end);
+  switch (values.type().kind) {
+    case Kind::kBinary: return out.Put(Base64(values.Text(row)));
+    case Kind::kList: return AppendList(values, row, out);
+    case Kind::kStruct: return AppendStruct(values, row, out);
+    default: out.Put(values.Text(row));
+  }
 }
 
 void AppendText(const Vector& values, std::size_t row, std::string& out) {
-  switch (values.type().kind) {
-    case Kind::kInteger:
-    case Kind::kDecimal: AppendDecimal(values.Exact(row), values.type().scale, out); break;
-    case Kind::kDouble: AppendDouble(values.Get<double>(row), out); break;
-    case Kind::kBoolean: out += values.Get<bool>(row) ? "true" : "false"; break;
-    case Kind::kDate: AppendDate(values.Get<Days>(row), out); break;
-    case Kind::kTime: AppendTime(values.Get<Micros>(row), out); break;
-    case Kind::kTimestamp: AppendTimestamp(values.Get<Micros>(row), ' ', "", out); break;
-    case Kind::kTimestampTz: AppendTimestamp(values.Get<Micros>(row), ' ', "+00:00", out); break;
-    case Kind::kBinary: out += Base64(values.Text(row)); break;
-    case Kind::kUuid: AppendUuid(values.Uuid(row), out); break;
-    case Kind::kList: AppendList(values, row, out); break;
-    case Kind::kStruct: AppendStruct(values, row, out); break;
-    case Kind::kText:
-    case Kind::kNumeric:
-    case Kind::kJson:
-    case Kind::kNull: out += values.Text(row);
+  std::array<char, kLongestSpelling> text{};
+  if (const char* const end = WriteShort(values, row, text.data())) {
+    out.append(text.data(), end - text.data());
+  } else {
+    TextTail tail(out);
+    AppendText(values, row, tail);
   }
 }
 
@@ -77,23 +106,29 @@ std::string TextOf(const Vector& values, std::size_t row) {
   return text;
 }
 
-void AppendJson(const Vector& values, std::size_t row, std::string& out) {
+void AppendJson(const Vector& values, std::size_t row, TextTail& out) {
   const Kind kind = values.type().kind;
-  if (values.IsNull(row)) {
-    out += "null";
-  } else if (kind == Kind::kText) {
-    AppendJsonString(values.Text(row), out);
-  } else if (kind == Kind::kJson) {
-    AppendCompactJson(values.Text(row), out);
-  } else if (IsBareInJson(values, row)) {
-    AppendText(values, row, out);
-  } else if (kind == Kind::kTimestamp || kind == Kind::kTimestampTz) {
-    AppendTimestamp(values.Get<Micros>(row), 'T', kind == Kind::kTimestampTz ? "Z" : "", out += '"');
-    out += '"';
-  } else {
-    AppendText(values, row, out += '"');
-    out += '"';
+  if (values.IsNull(row)) return out.Put("null");
+  if (kind == Kind::kText) return AppendJsonString(values.Text(row), out);
+  if (IsBareInJson(values, row)) return AppendText(values, row, out);
+  if (kind == Kind::kJson) {
+    std::string compact;
+    AppendCompactJson(values.Text(row), compact);
+    return out.Put(compact);
   }
+  out.Put('"');
+  if (kind == Kind::kTimestamp || kind == Kind::kTimestampTz) {
+    const std::string_view ending = kind == Kind::kTimestampTz ? "Z" : "";
+    out.Keep(WriteTimestamp(values.Get<Micros>(row), 'T', ending, out.Room(kLongestSpelling)));
+  } else {
+    AppendText(values, row, out);
+  }
+  out.Put('"');
+}
+
+void AppendJson(const Vector& values, std::size_t row, std::string& out) {
+  TextTail tail(out);
+  AppendJson(values, row, tail);
 }
 
 }  // namespace millrace

@@ -5,26 +5,42 @@
 
 #include "base/calendar.h"
 #include "base/number.h"
+#include "base/plain_number.h"
 #include "base/text.h"
 
 namespace millrace {
 
 void TypeGuess::Add(std::string_view text) {
-  if ((seen_ & kText) != 0 || AddNumber(text)) return;
+  if ((seen_ & kText) != 0) return;
+  if (PlainNumber number; number.Scan(text)) return Add(number, text);
+  if (AddNumber(text)) return;
   text = Trim(text);
   // Longer years, and times without seconds, are more often codes and scores.
   const auto moment = text.size() >= 10 && text[4] == '-' && text[0] != '-' ? ScanMoment(text) : std::nullopt;
-  if (moment && moment->offset) {
-    seen_ |= kInstant;
-  } else if (moment) {
-    seen_ |= moment->time ? kTimestamp : kDate;
+  if (moment) {
+    Add(*moment);
   } else if (text.size() >= 8 && text[2] == ':' && ParseTime(text)) {
     seen_ |= kTime;
   } else if (EqualsIgnoringCase(text, "true") || EqualsIgnoringCase(text, "false")) {
-    seen_ |= kBoolean;
+    AddBoolean();
   } else {
     seen_ |= ParseNonFinite(text) ? kNonFinite : kText;
   }
+}
+
+void TypeGuess::Add(const PlainNumber& number, std::string_view text) {
+  if (number.places == 0 && number.whole_digits > kShortDigits) return AddText();
+  seen_ |= number.places > 0 ? kFraction : kWhole;
+  whole_digits_ = std::max<std::size_t>(whole_digits_, number.whole_digits);
+  scale_ = std::max<std::size_t>(scale_, number.places);
+  if (number.whole_digits + number.places <= std::numeric_limits<double>::digits10 || !fits_double_) return;
+  double value = 0;
+  fits_double_ = number.ToDouble(value) || ParseDouble(text);
+}
+
+void TypeGuess::Add(const Moment& moment) {
+  const Seen local = moment.time ? kTimestamp : kDate;
+  seen_ |= moment.offset ? kInstant : local;
 }
 
 bool TypeGuess::AddNumber(std::string_view text) {

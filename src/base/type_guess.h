@@ -7,6 +7,9 @@
 
 namespace millrace {
 
+struct Moment;
+struct PlainNumber;
+
 // Plain whole numbers of up to this many digits are integers, and fractions of up to this many take 8 bytes.
 inline constexpr int kShortDigits = 18;
 
@@ -15,8 +18,13 @@ class TypeGuess {
  public:
   // Adds a text that may spell a number, a boolean, a date or a time.
   void Add(std::string_view text);
+  // The same, for a text that spells `number`.
+  void Add(const PlainNumber& number, std::string_view text);
+  // Adds a date or a timestamp.
+  void Add(const Moment& moment);
   // Adds a text that stays text whatever it spells.
   void AddText() { seen_ |= kText; }
+  void AddBoolean() { seen_ |= kBoolean; }
   // Adds a number that came as a double, however it is spelt.
   void AddDouble() { seen_ |= kExponent; }
   void Merge(const TypeGuess& other);

@@ -26,4 +26,11 @@ inline std::uint64_t MarkWindow(const char* window, char wanted) {
   return marks;
 }
 
+// A bit for each byte from an odd one of the `quotes` up to the next, which is left out.
+inline std::uint64_t MarkQuoted(std::uint64_t quotes) {
+#pragma GCC unroll 6
+  for (std::size_t shift = 1; shift < kWindowBytes; shift *= 2) quotes ^= quotes << shift;
+  return quotes;
+}
+
 }  // namespace millrace

@@ -1,8 +1,7 @@
 #include "formats/file_bytes.h"
 
-#define ZLIB_CONST
 #include <bzlib.h>
-#include <zlib.h>
+#include <isa-l/igzip_lib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
@@ -29,26 +28,29 @@ namespace {
 
 class Gunzip final : public Decompressor {
  public:
-  Gunzip() {
-    if (inflateInit2(&stream_, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
-  }
-  ~Gunzip() override { inflateEnd(&stream_); }
+  Gunzip() { Start(); }
 
   Step Run(std::string_view& in, std::span<char>& out) override {
-    stream_.next_in = reinterpret_cast<const Bytef*>(in.data());
+    stream_.next_in = reinterpret_cast<std::uint8_t*>(const_cast<char*>(in.data()));
     stream_.avail_in = in.size();
-    stream_.next_out = reinterpret_cast<Bytef*>(out.data());
+    stream_.next_out = reinterpret_cast<std::uint8_t*>(out.data());
     stream_.avail_out = out.size();
-    const int status = inflate(&stream_, Z_NO_FLUSH);
+    const int status = isal_inflate(&stream_);
     in.remove_prefix(in.size() - stream_.avail_in);
     out = out.last(stream_.avail_out);
-    if (status != Z_STREAM_END) return status == Z_OK ? Step::kGoesOn : Step::kDamaged;
-    inflateReset(&stream_);
+    if (status != ISAL_DECOMP_OK) return Step::kDamaged;
+    if (stream_.block_state != ISAL_BLOCK_FINISH) return Step::kGoesOn;
+    Start();
     return Step::kMemberEnded;
   }
 
  private:
-  z_stream stream_{};
+  void Start() {
+    isal_inflate_init(&stream_);
+    stream_.crc_flag = ISAL_GZIP;
+  }
+
+  inflate_state stream_{};
 };
 
 class Bunzip final : public Decompressor {

@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 
-struct z_stream_s;  // NOLINT(readability-identifier-naming): the library's name.
+struct isal_zstream;  // NOLINT(readability-identifier-naming): the library's name.
 
 namespace millrace {
 
@@ -21,7 +21,8 @@ class GzipWriter {
   void Write(std::string_view bytes, bool is_last, File& out);
 
  private:
-  std::unique_ptr<z_stream_s> stream_;
+  std::unique_ptr<isal_zstream> stream_;
+  std::string tables_;
   std::string packed_;
 };
 

@@ -1,5 +1,6 @@
 #include "base/json_text.h"
 #include "base/spelling.h"
+#include "base/text_tail.h"
 #include "formats/row_encoder.h"
 
 namespace millrace {
@@ -18,11 +19,16 @@ class JsonRows final : public RowEncoder {
   }
 
   void Append(const Batch& batch, std::string& out) override {
+    TextTail tail(out);
     for (std::size_t row = 0; row < batch.row_count; ++row) {
-      if (is_array_) out += has_rows_ ? ",\n" : "[\n";
+      if (is_array_) tail.Put(has_rows_ ? ",\n" : "[\n");
       has_rows_ = true;
-      for (std::size_t i = 0; i < openings_.size(); ++i) AppendJson(batch.columns[i], row, out += openings_[i]);
-      out += is_array_ ? "}" : "}\n";
+      for (std::size_t i = 0; i < openings_.size(); ++i) {
+        tail.Put(openings_[i]);
+        AppendJson(batch.columns[i], row, tail);
+      }
+      tail.Put('}');
+      if (!is_array_) tail.Put('\n');
     }
   }
 

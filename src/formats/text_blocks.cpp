@@ -14,9 +14,14 @@ Block Block::Of(std::string text, char newline) {
 }
 
 std::int64_t CountLines(std::string_view text, char newline) {
+  constexpr std::size_t kStretch = 128;  // The compiler counts so many bytes at once.
   std::int64_t count = 0;
-  for (std::size_t at = text.find(newline); at != std::string_view::npos; at = text.find(newline, at + 1)) ++count;
-  return count;
+  for (; text.size() >= kStretch; text.remove_prefix(kStretch)) {
+    std::uint8_t some = 0;
+    for (std::size_t i = 0; i < kStretch; ++i) some += text[i] == newline ? 1 : 0;
+    count += some;
+  }
+  return count + std::ranges::count(text, newline);
 }
 
 char NewlineOf(std::string_view start) {

@@ -1,6 +1,7 @@
 #include "formats/csv/records.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 
@@ -40,6 +41,35 @@ void SetBare(const char* first, const char* last, Cell& cell) {
   cell.text = {first, last};
   cell.kind = first == last ? CellKind::kEmpty : CellKind::kUntyped;
 }
+
+// Marks the bytes that lie between quotes, in one window after another. It starts where a row does.
+class QuoteMarks {
+ public:
+  // Takes the next window. Returns the quotes that were taken to open a field though none of `breaks`, which are the
+  // delimiters and line ends, stands before them.
+  std::uint64_t Take(std::uint64_t quotes, std::uint64_t breaks) {
+    inside_ = MarkQuoted(quotes) ^ -(inside_ >> kLast);
+    const std::uint64_t closing = quotes & ~inside_;
+    const std::uint64_t opening = quotes & inside_;
+    doubled_ = opening & ((closing << 1) | (closing_ >> kLast));
+    const std::uint64_t strays = opening & ~doubled_ & ~((breaks << 1) | (breaks_ >> kLast));
+    closing_ = closing;
+    breaks_ = breaks;
+    return strays;
+  }
+
+  std::uint64_t inside() const { return inside_; }
+  // The second quote of each pair that stands for one.
+  std::uint64_t doubled() const { return doubled_; }
+
+ private:
+  static constexpr int kLast = kWindowBytes - 1;
+
+  std::uint64_t inside_ = 0;
+  std::uint64_t doubled_ = 0;
+  std::uint64_t closing_ = 0;
+  std::uint64_t breaks_ = ~std::uint64_t{0};
+};
 
 // DOS programs end a file with Ctrl-Z.
 bool IsBlank(std::string_view line) { return Trim(line).empty() || line == "\x1A"; }
@@ -128,22 +158,27 @@ std::size_t WholeEscapedRecords(std::string_view text, const Dialect& dialect) {
 
 std::size_t WholeRecords(std::string_view text, const Dialect& dialect) {
   if (dialect.escape) return WholeEscapedRecords(text, dialect);
+  if (dialect.quote == dialect.newline || text.find(dialect.quote) == kNone) return text.rfind(dialect.newline) + 1;
   std::size_t whole = 0;
-  std::size_t outside = 0;  // Where the present stretch outside quotes began.
-  std::size_t from = 0;
-  while (true) {
-    const std::size_t open = dialect.quote == dialect.newline ? kNone : text.find(dialect.quote, from);
-    from = open + 1;
-    if (open != kNone && !OpensField(text, open, dialect)) continue;
-    const std::size_t newline = text.substr(outside, open - outside).rfind(dialect.newline);
-    if (newline != kNone) whole = outside + newline + 1;
-    if (open == kNone) return whole;
-    std::size_t close = text.find(dialect.quote, from);
-    while (close != kNone && close + 1 < text.size() && text[close + 1] == dialect.quote)
-      close = text.find(dialect.quote, close + 2);
-    if (close == kNone) return whole;
-    outside = from = close + 1;
+  QuoteMarks marks;
+  std::array<char, kWindowBytes> last_window{};
+  for (std::size_t at = 0; at < text.size(); at += kWindowBytes) {
+    const bool is_short = text.size() - at < kWindowBytes;
+    if (is_short) text.copy(last_window.data(), kWindowBytes, at);
+    const char* const window = is_short ? last_window.data() : &text[at];
+    const std::uint64_t newlines = MarkWindow(window, dialect.newline);
+    const std::uint64_t breaks =
+        newlines | (dialect.delimiter_rest.empty() ? MarkWindow(window, dialect.delimiter) : 0);
+    std::uint64_t quotes = MarkWindow(window, dialect.quote);
+    const QuoteMarks before = marks;
+    for (std::uint64_t opens = 0, strays = 0; (strays = marks.Take(quotes, breaks) & ~opens) != 0; marks = before) {
+      const std::uint64_t first = strays & -strays;
+      (OpensField(text, at + std::countr_zero(first), dialect) ? opens : quotes) ^= first;
+    }
+    if (const std::uint64_t ends = newlines & ~marks.inside(); ends != 0)
+      whole = at + kWindowBytes - std::countl_zero(ends);
   }
+  return whole;
 }
 
 RecordCursor::RecordCursor(Block block, Dialect dialect, std::size_t most_cells)
@@ -158,16 +193,9 @@ RecordCursor::RecordCursor(Block block, Dialect dialect, std::size_t most_cells)
 bool RecordCursor::Next(Row& row) {
   for (row.blank_lines = 0; position_ < end_; ++row.blank_lines) {
     const char* const start = position_;
-    row.cells.clear();
     row.line = line_;
     row.flaw = nullptr;
-    while (!TakeBareFields(row)) {
-      const Cell cell = TakeField(row);
-      if (row.cells.size() <= most_cells_) row.cells.push_back(cell);
-      if (*position_++ == dialect_.newline) break;
-      position_ += dialect_.delimiter_rest.size();
-      while (dialect_.skips_spaces && *position_ == ' ') ++position_;
-    }
+    if (!has_shortcut_ || !TakeUsualRow(row)) TakeAnyRow(row);
     ++line_;
     row.raw = {start, position_ - 1};
     while (row.raw.ends_with('\r')) row.raw.remove_suffix(1);
@@ -179,6 +207,17 @@ bool RecordCursor::Next(Row& row) {
     }
   }
   return false;
+}
+
+void RecordCursor::TakeAnyRow(Row& row) {
+  row.cells.clear();
+  while (true) {
+    const Cell cell = TakeField(row);
+    if (row.cells.size() <= most_cells_) row.cells.push_back(cell);
+    if (*position_++ == dialect_.newline) return;
+    position_ += dialect_.delimiter_rest.size();
+    while (dialect_.skips_spaces && *position_ == ' ') ++position_;
+  }
 }
 
 bool RecordCursor::IsMarkOfLastNull(const char* start) const {
@@ -236,28 +275,63 @@ bool RecordCursor::AtFieldEnd() const {
          (*position_ == dialect_.delimiter && std::string_view(position_ + 1, rest.size()) == rest);
 }
 
-// A fast path for the fields up to the next quote. Returns true if it has reached the end of the row.
-inline bool RecordCursor::TakeBareFields(Row& row) {
+// A fast path for a row whose quotes all enclose whole fields. For any other it returns false, and has not moved.
+inline bool RecordCursor::TakeUsualRow(Row& row) {
   const char quote = dialect_.quote;
-  const char newline = dialect_.newline;
-  if (*position_ == quote || !has_shortcut_) return false;
   const char* first = position_;
+  std::size_t count = 0;
+  std::int64_t inner_lines = 0;
+  QuoteMarks marks;
+  bool has_quotes = false;
+  bool has_doubled = false;
   std::uint64_t stop = 0;
-  std::uint64_t newlines = 0;
-  for (const char* window = first; stop == 0 && row.cells.size() + kWindowBytes <= most_cells_;
-       window += kWindowBytes) {
-    newlines = MarkWindow(window, newline);
-    const std::uint64_t stops = newlines | MarkWindow(window, quote);
-    stop = stops & -stops;
-    std::uint64_t ends = (MarkWindow(window, dialect_.delimiter) & (stop - 1)) | (newlines & stop);
-    for (; ends != 0; ends &= ends - 1) {
+  for (const char* window = first; stop == 0; window += kWindowBytes) {
+    if (window > end_ || count + kWindowBytes > most_cells_) return false;
+    std::uint64_t newlines = MarkWindow(window, dialect_.newline);
+    std::uint64_t ends = MarkWindow(window, dialect_.delimiter) | newlines;
+    const std::uint64_t quotes = MarkWindow(window, quote) & ~newlines;
+    const std::uint64_t strays = marks.Take(quotes, ends);
+    stop = newlines & ~marks.inside();
+    const std::uint64_t in_row = stop ^ (stop - 1);
+    if ((strays & in_row) != 0) return false;
+    has_quotes = has_quotes || (quotes & in_row) != 0;
+    has_doubled = has_doubled || (marks.doubled() & in_row) != 0;
+    for (newlines &= marks.inside() & in_row; newlines != 0; newlines &= newlines - 1) ++inner_lines;
+    for (ends &= ~marks.inside() & in_row; ends != 0; ends &= ends - 1) {
       const char* const last = window + std::countr_zero(ends);
-      SetBare(first, last, row.cells.emplace_back());
+      if (count == row.cells.size()) row.cells.emplace_back();
+      row.cells[count++] = {{first, last}, first == last ? CellKind::kEmpty : CellKind::kUntyped};
       first = last + 1;
     }
   }
+  row.cells.resize(count);
+  SetBare(row.cells.back().text.data(), first - 1, row.cells.back());
+  if (has_quotes && !Unquote(row.cells, has_doubled)) return false;
   position_ = first;
-  return (newlines & stop) != 0;
+  line_ += inner_lines;
+  return true;
+}
+
+// Takes the quotes off those of the cells that start with one. Returns false if text follows a closing quote.
+inline bool RecordCursor::Unquote(std::vector<Cell>& cells, bool has_doubled) {
+  const char quote = dialect_.quote;
+  for (Cell& cell : cells) {
+    if (!cell.text.starts_with(quote)) continue;
+    if (cell.text.back() != quote) return false;
+    cell.text = {cell.text.data() + 1, cell.text.size() - 2};
+  }
+  if (!has_doubled) return true;
+  if (unquoted_.empty()) unquoted_.reserve(block_.size);
+  for (Cell& cell : cells) {
+    std::string_view rest = cell.text;
+    const std::size_t copied = unquoted_.size();
+    for (std::size_t at = rest.find(quote); at != kNone; at = rest.find(quote)) {
+      unquoted_ += rest.substr(0, at + 1);
+      rest.remove_prefix(at + 2);
+    }
+    if (unquoted_.size() > copied) cell.text = std::string_view(unquoted_ += rest).substr(copied);
+  }
+  return true;
 }
 
 inline Cell RecordCursor::TakeBare() {

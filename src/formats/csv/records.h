@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "formats/table/grid.h"
 #include "formats/text_blocks.h"
@@ -46,7 +47,9 @@ class RecordCursor {
 
  private:
   bool AtFieldEnd() const;
-  bool TakeBareFields(Row& row);
+  bool TakeUsualRow(Row& row);
+  bool Unquote(std::vector<Cell>& cells, bool has_doubled);
+  void TakeAnyRow(Row& row);
   Cell TakeBare();
   Cell TakeQuoted(Row& row);
   Cell TakeEscaped(Row& row);
@@ -60,7 +63,7 @@ class RecordCursor {
   const char* position_;
   const char* end_;
   std::int64_t line_;
-  bool has_shortcut_;            // TakeBareFields suits the dialect.
+  bool has_shortcut_;            // TakeUsualRow suits the dialect.
   std::int64_t stray_line_ = 0;  // The latest row in which a quote seemed to open inside a bare field.
   bool stray_follows_digit_ = false;
   std::string unquoted_;  // The fields that had doubled quotes or escapes. It never moves.

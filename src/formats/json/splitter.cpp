@@ -24,8 +24,7 @@ class Nesting {
  public:
   // Takes a whole window, which must have no backslash and lie in a list or an object.
   std::size_t TakeWindow(const char* window) {
-    std::uint64_t quoted = MarkWindow(window, '"');
-    for (std::size_t shift = 1; shift < kWindowBytes; shift *= 2) quoted ^= quoted << shift;
+    std::uint64_t quoted = MarkQuoted(MarkWindow(window, '"'));
     if (is_quoted_) quoted = ~quoted;
     is_quoted_ = (quoted >> (kWindowBytes - 1)) != 0;
     const std::uint64_t opens = MarkWindow(window, '{') | MarkWindow(window, '[');

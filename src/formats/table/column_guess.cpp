@@ -1,11 +1,14 @@
 #include "formats/table/column_guess.h"
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
 #include <ranges>
 
 #include <fmt/format.h>
+#include "base/plain_number.h"
 #include "base/text.h"
+#include "formats/table/plain_cells.h"
 
 namespace millrace {
 namespace {
@@ -111,7 +114,61 @@ ColumnGuess::ColumnGuess(const Notation& notation, std::optional<Type> declared)
   live_ = allowed_;
 }
 
+// A fast path with the effect of AddAny, once the first cells have ruled out all but one kind of value. Returns false
+// for a cell that needs a closer look.
+inline bool ColumnGuess::AddUsual(const Cell& cell) {
+  if (has_short_years_ || (is_stored_text_ && cell.kind != CellKind::kText) || cell.text.empty()) return false;
+  // Every kind of space starts with one of these bytes.
+  const auto first = static_cast<unsigned char>(cell.text[0]);
+  if (live_ == 0) return first > ' ' && first != 0xC2 && first != 0xE2 && first != 0xE3 && first != 0xEF;
+  if ((live_ & ~(Bit(Convention::kPoint) | Bit(Convention::kComma))) == 0) return AddUsualNumber(cell);
+  if (live_ == Bit(Convention::kWord)) {
+    Tally& words = TallyOf(Convention::kWord);
+    if (!PlainBoolean(cell.text)) return false;
+    words.guess.AddBoolean();
+    ++words.fit_count;
+    return true;
+  }
+  if ((live_ & ~(Bit(Convention::kDayFirst) | Bit(Convention::kMonthFirst))) != 0) return false;
+  const auto moment = ScanPlainMoment(cell.text);
+  if (!moment) return false;
+  for (const Convention convention : {Convention::kDayFirst, Convention::kMonthFirst}) {
+    if ((live_ & Bit(convention)) == 0) continue;
+    TallyOf(convention).guess.Add(*moment);
+    ++TallyOf(convention).fit_count;
+  }
+  return true;
+}
+
+inline bool ColumnGuess::AddUsualNumber(const Cell& cell) {
+  const bool is_typed = cell.IsTypedValue();
+  if ((is_typed && cell.kind != CellKind::kNumber) || !notation_->units.empty()) return false;
+  PlainNumber number;
+  const bool has_one_mark = std::has_single_bit(live_);
+  if (!number.Scan(cell.text, live_ == Bit(Convention::kComma) && !is_typed ? ',' : '.')) return false;
+  const bool is_marked = number.places > 0 && !is_typed;
+  if (is_marked && (!has_one_mark || !has_marks_)) return false;
+  // TypeGuess may have to read a long number again, and takes only a point.
+  if (is_marked && live_ == Bit(Convention::kComma) &&
+      (!has_comma_ || number.whole_digits + number.places > kDoubleDigits))
+    return false;
+  for (const Convention convention : {Convention::kPoint, Convention::kComma}) {
+    if ((live_ & Bit(convention)) == 0) continue;
+    TallyOf(convention).guess.Add(number, cell.text);
+    ++TallyOf(convention).fit_count;
+  }
+  return true;
+}
+
 void ColumnGuess::Add(const Cell& cell) {
+  if (AddUsual(cell)) {
+    ++count_;
+  } else {
+    AddAny(cell);
+  }
+}
+
+void ColumnGuess::AddAny(const Cell& cell) {
   if (TrimAnySpace(cell.text).empty()) {
     has_blank_ = true;
     return;

@@ -80,6 +80,9 @@ class ColumnGuess {
   Tally& TallyOf(Convention convention) { return tallies_[static_cast<std::size_t>(convention)]; }
   const Tally& TallyOf(Convention convention) const { return tallies_[static_cast<std::size_t>(convention)]; }
 
+  bool AddUsual(const Cell& cell);
+  bool AddUsualNumber(const Cell& cell);
+  void AddAny(const Cell& cell);
   void TryConventions(const Cell& cell);
   Verdict Choose(unsigned among, bool trusts_point) const;
   void InferType(Verdict& verdict) const;

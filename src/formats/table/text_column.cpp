@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/convert.h"
+#include "base/plain_number.h"
 #include "base/text.h"
+#include "formats/table/plain_cells.h"
 #include "sdk/source.h"
 
 namespace millrace {
@@ -18,8 +20,7 @@ TextColumn::TextColumn(Verdict verdict, bool is_settled, const Notation& notatio
     most_whole_digits_ = type.kind == Kind::kInteger ? kShortDigits : type.WholeDigits();
     if (verdict_.convention == Convention::kComma) mark_ = ',';
     if (verdict_.rival && !verdict_.trusts_point) mark_ = '0';  // No fraction takes the shortcut.
-  } else if ((type.kind == Kind::kDate || type.kind == Kind::kTimestamp) &&
-             verdict_.convention != Convention::kDateFormat) {
+  } else if (type.HasDate() && verdict_.convention != Convention::kDateFormat) {
     path_ = Path::kMoment;
   } else if (type.kind == Kind::kBoolean) {
     path_ = Path::kBoolean;
@@ -27,54 +28,45 @@ TextColumn::TextColumn(Verdict verdict, bool is_settled, const Notation& notatio
 }
 
 bool TextColumn::SetPlainNumber(std::string_view text, char mark, Vector& out, std::size_t row) const {
-  const bool is_negative = text.starts_with('-');
-  const char* const first = text.data() + (is_negative ? 1 : 0);
-  const char* const end = text.data() + text.size();
-  const char* next = first;
-  std::uint64_t value = 0;
-  const auto take_digits = [&] {
-    const char* start = next;
-    for (; next < end && *next >= '0' && *next <= '9'; ++next) value = (value * 10) + (*next - '0');
-    return next - start;
-  };
-  const std::ptrdiff_t whole_digits = take_digits();
-  if (whole_digits == 0 || whole_digits > most_whole_digits_ || (whole_digits > 1 && *first == '0')) return false;
-  std::ptrdiff_t places = 0;
-  if (next < end) {
-    if (*next++ != mark) return false;
-    places = take_digits();
-    if (places == 0 || places > verdict_.type.scale || next < end) return false;
-  }
-  if (whole_digits + places > kShortDigits) return false;
-  const Int128 exact = is_negative ? -static_cast<std::int64_t>(value) : static_cast<std::int64_t>(value);
-  const int missing = verdict_.type.scale - static_cast<int>(places);
-  out.SetExact(row, missing == 0 ? exact : exact * PowerOfTen(missing));
+  PlainNumber number;
+  if (!number.Scan(text, mark) || number.whole_digits > most_whole_digits_ || number.places > verdict_.type.scale)
+    return false;
+  const int missing = verdict_.type.scale - number.places;
+  const Int128 exact = missing == 0 ? Int128{number.digits} : number.digits * PowerOfTen(missing);
+  out.SetExact(row, number.is_negative ? -exact : exact);
   return true;
 }
 
 bool TextColumn::SetPlainDouble(const Cell& cell, Vector& out, std::size_t row) const {
-  if (mark_ != '.' && !cell.IsTypedValue()) return false;
-  const auto number = ScanNumber(cell.text);
+  const char mark = cell.IsTypedValue() ? '.' : mark_;
+  double value = 0;
+  // A long whole number is a code, and would make the column text.
+  if (PlainNumber plain; plain.Scan(cell.text, mark) && plain.whole_digits <= kShortDigits && plain.ToDouble(value)) {
+    out.Set(row, value);
+    return true;
+  }
+  const auto number = mark == '.' ? ScanNumber(cell.text) : std::nullopt;
   const bool is_plain = number && !number->fraction.empty() && (number->whole.size() <= 1 || number->whole[0] != '0');
-  const auto value = is_plain ? ParseDouble(cell.text) : std::nullopt;
-  if (value) out.Set(row, *value);
-  return value.has_value();
+  const auto parsed = is_plain ? ParseDouble(cell.text) : std::nullopt;
+  if (parsed) out.Set(row, *parsed);
+  return parsed.has_value();
 }
 
 bool TextColumn::SetPlainBoolean(std::string_view text, Vector& out, std::size_t row) {
-  const bool is_true = EqualsIgnoringCase(text, "true");
-  out.Set(row, is_true);
-  return is_true || EqualsIgnoringCase(text, "false");
+  const std::optional<bool> value = PlainBoolean(text);
+  out.Set(row, value.value_or(false));
+  return value.has_value();
 }
 
 bool TextColumn::SetPlainMoment(std::string_view text, Vector& out, std::size_t row) const {
-  const bool starts_plainly = text.size() >= 10 && text[0] >= '0' && text[4] == '-' && text[7] == '-' && text[9] >= '0';
-  const auto moment = starts_plainly ? ScanMoment(text) : std::nullopt;
-  if (!moment || moment->offset || (moment->time && verdict_.type.kind == Kind::kDate)) return false;
-  if (verdict_.type.kind == Kind::kDate) {
+  const Kind kind = verdict_.type.kind;
+  const auto moment = ScanPlainMoment(text);
+  if (!moment || moment->offset.has_value() != (kind == Kind::kTimestampTz) || (moment->time && kind == Kind::kDate))
+    return false;
+  if (kind == Kind::kDate) {
     out.Set(row, moment->date);
   } else {
-    out.Set(row, (moment->date * kMicrosPerDay) + moment->time.value_or(0));
+    out.Set(row, (moment->date * kMicrosPerDay) + moment->time.value_or(0) - moment->offset.value_or(0));
   }
   return true;
 }
