@@ -101,10 +101,8 @@ std::optional<double> ParseNonFinite(std::string_view text) {
 }
 
 std::optional<Int128> ParseDecimal(std::string_view text, int precision, int scale, Rounding rounding) {
-  if (PlainNumber plain; plain.Scan(text) && plain.places <= scale && plain.whole_digits <= precision - scale) {
-    const Int128 value = Int128{plain.digits} * kPowersOfTen.at(scale - plain.places);
-    return plain.is_negative ? -value : value;
-  }
+  if (PlainNumber plain; plain.Scan(text) && plain.places <= scale && plain.whole_digits <= precision - scale)
+    return plain.Scaled(scale);
   const auto number = ScanNumber(text);
   if (!number) return std::nullopt;
   if (!number->has_exponent && std::ssize(number->fraction) <= scale &&

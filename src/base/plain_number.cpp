@@ -3,8 +3,6 @@
 #include <array>
 #include <limits>
 
-#include "base/number.h"
-
 namespace millrace {
 namespace {
 

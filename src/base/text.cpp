@@ -80,6 +80,11 @@ std::string_view Trim(std::string_view text) {
 
 std::string FoldCase(std::string_view text) {
   std::string folded;
+  if (IsAscii(text)) {
+    folded = text;
+    for (char& c : folded) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+    return folded;
+  }
   return icu::UnicodeString::fromUTF8(text).toLower(icu::Locale::getRoot()).toUTF8String(folded);
 }
 

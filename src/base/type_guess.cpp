@@ -30,12 +30,28 @@ void TypeGuess::Add(std::string_view text) {
 
 void TypeGuess::Add(const PlainNumber& number, std::string_view text) {
   if (number.places == 0 && number.whole_digits > kShortDigits) return AddText();
-  seen_ |= number.places > 0 ? kFraction : kWhole;
-  whole_digits_ = std::max<std::size_t>(whole_digits_, number.whole_digits);
-  scale_ = std::max<std::size_t>(scale_, number.places);
+  AddLength(number);
   if (number.whole_digits + number.places <= std::numeric_limits<double>::digits10 || !fits_double_) return;
   double value = 0;
   fits_double_ = number.ToDouble(value) || ParseDouble(text);
+}
+
+void TypeGuess::AddLength(const PlainNumber& number) {
+  seen_ |= number.places > 0 ? kFraction : kWhole;
+  whole_digits_ = std::max<std::size_t>(whole_digits_, number.whole_digits);
+  scale_ = std::max<std::size_t>(scale_, number.places);
+}
+
+void TypeGuess::AddLength(std::string_view text) {
+  if (PlainNumber number; number.Scan(text)) return AddLength(number);
+  TypeGuess other;
+  if (other.AddNumber(text) && (other.seen_ & kText) == 0) Merge(other);
+}
+
+bool TypeGuess::HasLongFractions() const {
+  constexpr std::size_t kFewestPlaces = 11;
+  return (seen_ & ~kWhole) == kFraction && scale_ >= kFewestPlaces && whole_digits_ + scale_ > kDoubleDigits &&
+         whole_digits_ + scale_ <= kMaxPrecision;
 }
 
 void TypeGuess::Add(const Moment& moment) {

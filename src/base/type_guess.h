@@ -32,6 +32,11 @@ class TypeGuess {
   Type type() const;
   // Whether nothing seen so far says what kind of column this is.
   bool IsOpen() const { return seen_ == 0 || seen_ == kNonFinite; }
+  // Whether the numbers look like doubles that a program has printed. Further ones are then likely to be longer.
+  bool HasLongFractions() const;
+  // Adds what decides the type of such a column, if the text is a number. It is not checked whether a double holds it.
+  void AddLength(std::string_view text);
+  void AddLength(const PlainNumber& number);
 
  private:
   enum Seen : std::uint16_t {

@@ -80,6 +80,8 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
     session_.Execute("SET GLOBAL TimeZone = " + QuoteText(environment.zone.name()));
     session_.Execute("SET GLOBAL Calendar = 'gregorian'");           // Otherwise it follows the machine's locale.
     session_.Execute("SET GLOBAL ieee_floating_point_ops = false");  // Division by zero gives NULL.
+    // With less, the engine's threads rest while a sink works on their rows.
+    session_.Execute("SET streaming_buffer_size = '32MB'");
     duck::RegisterArithmetic(session_);
     duck::RegisterFailures(session_);
     duck::RegisterSparseProbe(session_);

@@ -10,12 +10,12 @@
 namespace millrace::duck {
 namespace {
 
-constexpr int kRowGroupsPerFile = 8;
+constexpr int kRowGroupsPerFile = 16;
 
 // The engine holds up to half a row group for each part, so all of them share this many rows.
 constexpr std::int64_t kRowsInOpenGroups = 1'000'000;
 constexpr std::int64_t kLeastGroupRows = 8192;
-constexpr std::int64_t kUsualGroupRows = 122'880;
+constexpr std::int64_t kUsualGroupRows = 61'440;
 
 // A map is laid out as a list of pairs.
 Type MapOf(const Type& value) {

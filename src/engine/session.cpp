@@ -1,5 +1,8 @@
 #include "engine/session.h"
 
+#include <chrono>
+#include <thread>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "sdk/evaluator.h"
@@ -93,24 +96,42 @@ Prepared Session::Prepare(const std::string& sql) {
   return statement;
 }
 
-void Session::ThrowIfFailed(Result& result) {
+// `message` is null if DuckDB has found nothing wrong.
+void Session::ThrowIfFailed(const char* message) {
   ThrowIfStopped(stop_);
   {
     const std::scoped_lock lock(mutex_);
     if (callback_failure_) std::rethrow_exception(callback_failure_);
   }
-  const char* message = duckdb_result_error(result.address());
   if (message == nullptr) return;
-  switch (duckdb_result_error_type(result.address())) {
-    case DUCKDB_ERROR_CONVERSION:
-    case DUCKDB_ERROR_OUT_OF_RANGE:
-    case DUCKDB_ERROR_INVALID_INPUT: throw EvaluationError(ErrorKind::kBadValue, Reword(message));
-    case DUCKDB_ERROR_OUT_OF_MEMORY:
-      throw Error::Failed("engine.out_of_memory",
-                          "Out of memory: {cause} Raise 'memory_limit' or lower 'threads' in millrace.yaml.",
-                          Reword(message));
-    default: throw EvaluationError(ErrorKind::kFailed, Reword(message));
+  const std::string_view text = message;
+  const std::string_view kind = text.substr(0, text.find(" Error: "));
+  if (kind == "Out of Memory") {
+    throw Error::Failed("engine.out_of_memory",
+                        "Out of memory: {cause} Raise 'memory_limit' or lower 'threads' in millrace.yaml.",
+                        Reword(message));
   }
+  const bool is_of_value = IsOneOf(kind, {"Conversion", "Out of Range", "Invalid Input"});
+  throw EvaluationError(is_of_value ? ErrorKind::kBadValue : ErrorKind::kFailed, Reword(message));
+}
+
+// DuckDB's own wait spins while other threads have all of the work, and so takes a core from them.
+Result Session::Run(const std::string& sql, decltype(&duckdb_pending_prepared) begin) {
+  constexpr int kSpinsBeforeSleeping = 2000;
+  const Prepared statement = Prepare(sql);
+  Handle<duckdb_pending_result, duckdb_destroy_pending> pending;
+  begin(statement.get(), pending.address());
+  duckdb_pending_state state = DUCKDB_PENDING_RESULT_NOT_READY;
+  for (int spins = 0; !duckdb_pending_execution_is_finished(state);) {
+    state = duckdb_pending_execute_task(pending.get());
+    spins = state == DUCKDB_PENDING_NO_TASKS_AVAILABLE ? spins + 1 : 0;
+    if (spins > kSpinsBeforeSleeping) std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
+  if (state == DUCKDB_PENDING_ERROR) ThrowIfFailed(duckdb_pending_error(pending.get()));
+  Result result;
+  duckdb_execute_pending(pending.get(), result.address());
+  ThrowIfFailed(duckdb_result_error(result.address()));
+  return result;
 }
 
 std::vector<RawColumn> Session::Describe(const std::string& sql) {
@@ -124,9 +145,7 @@ std::vector<RawColumn> Session::Describe(const std::string& sql) {
 }
 
 std::int64_t Session::Execute(const std::string& sql) {
-  Result result;
-  duckdb_execute_prepared(Prepare(sql).get(), result.address());
-  ThrowIfFailed(result);
+  Result result = Run(sql, duckdb_pending_prepared);
   return static_cast<std::int64_t>(duckdb_rows_changed(result.address()));
 }
 
@@ -142,16 +161,11 @@ std::vector<std::string> Session::Texts(const std::string& sql) {
   return texts;
 }
 
-Result Session::Start(const std::string& sql) {
-  Result result;
-  duckdb_execute_prepared_streaming(Prepare(sql).get(), result.address());
-  ThrowIfFailed(result);
-  return result;
-}
+Result Session::Start(const std::string& sql) { return Run(sql, duckdb_pending_prepared_streaming); }
 
 Chunk Session::Fetch(Result& result) {
   Chunk chunk(duckdb_fetch_chunk(result.get()));
-  ThrowIfFailed(result);  // A failure looks just like the end.
+  ThrowIfFailed(duckdb_result_error(result.address()));  // A failure looks just like the end.
   return chunk;
 }
 

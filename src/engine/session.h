@@ -57,7 +57,8 @@ class Session {
  private:
   Prepared Prepare(const std::string& sql);
   void Interrupt();
-  void ThrowIfFailed(Result& result);
+  void ThrowIfFailed(const char* message);
+  Result Run(const std::string& sql, decltype(&duckdb_pending_prepared) begin);
 
   std::stop_token stop_;
   Handle<duckdb_database, duckdb_close> database_;

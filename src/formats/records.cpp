@@ -103,6 +103,27 @@ Type RecordSurvey::type(bool is_column) const {
   return std::ranges::any_of(parts_, is_sometimes_absent) ? Sparse(type) : type;
 }
 
+bool RecordSurvey::HasLongFractions(std::size_t key) const {
+  const RecordSurvey& part = parts_[key];
+  for (std::size_t i = 0; i < part.parts_.size(); ++i) {
+    if (part.HasLongFractions(i)) return true;
+  }
+  return part.scalars_.HasLongFractions();
+}
+
+void RecordSurvey::WidenDecimals(std::span<const TypeGuess> lengths) {
+  for (RecordSurvey& part : parts_) part.WidenDecimals(part.type(true), lengths);
+}
+
+void RecordSurvey::WidenDecimals(const Type& type, std::span<const TypeGuess>& lengths) {
+  if (type.kind == Kind::kDecimal && !lengths.empty()) {
+    scalars_.Merge(lengths.front());
+    lengths = lengths.subspan(1);
+  }
+  for (std::size_t i = 0; i < std::min(parts_.size(), type.children.size()); ++i)
+    parts_[i].WidenDecimals(type.children[i], lengths);
+}
+
 Schema InferRecordSchema(std::span<const Document> records) {
   RecordSurvey survey;
   for (const Document& record : records) survey.Add(record);

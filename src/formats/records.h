@@ -27,7 +27,13 @@ class RecordSurvey {
   // A column for each key.
   Schema Fields() const;
 
+  // Whether the key's values have long fractions at any depth, as TypeGuess means it.
+  bool HasLongFractions(std::size_t key) const;
+  // Merges `lengths` into the decimals of the columns, at any depth and in their order.
+  void WidenDecimals(std::span<const TypeGuess> lengths);
+
  private:
+  void WidenDecimals(const Type& type, std::span<const TypeGuess>& lengths);
   void AddValue(const Document& value, int depth);
   void AddItems(const Document& value, int depth);
   Type type(bool is_column) const;

@@ -163,6 +163,8 @@ void Evaluation::AttemptUntilDone(const PlanRequest& request, const std::functio
     try {
       Attempt(request, work);
       return;
+    } catch (const GuessDoubted& doubt) {
+      doubt.improve();
     } catch (const GuessFailed&) {
       if (!SettleTypes()) throw Error(ErrorKind::kFailed, GuessFailed::message());
     } catch (const CursorMoved&) {

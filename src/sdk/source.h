@@ -32,6 +32,13 @@ struct GuessFailed : std::exception {
   }
 };
 
+// Thrown once, as a scan starts, by a source whose guess is likely to fail. Calling `improve` while no scan runs costs
+// less than settling the types, which is just as good.
+struct GuessDoubted : GuessFailed {
+  explicit GuessDoubted(std::function<void()> work) : improve(std::move(work)) {}
+  std::function<void()> improve;
+};
+
 // A query as a node gives it.
 struct UserQuery {
   std::string text;  // In the store's own dialect, with `$name` for a parameter.

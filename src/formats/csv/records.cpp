@@ -4,9 +4,9 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "base/text.h"
-#include "formats/byte_marks.h"
 
 namespace millrace::csv {
 namespace {
@@ -33,43 +33,12 @@ std::uint64_t Mark(std::uint64_t word, char wanted) {
 
 static_assert(kWindowBytes <= Block::kSpareBytes);
 
-// Sets a cell that has no quotes. `last` is the delimiter or newline after it.
-void SetBare(const char* first, const char* last, Cell& cell) {
-  if (*last == '\n') {
-    while (last != first && last[-1] == '\r') --last;
-  }
-  cell.text = {first, last};
-  cell.kind = first == last ? CellKind::kEmpty : CellKind::kUntyped;
+// Where the field from `first` ends. `last` is the delimiter or newline after it.
+const char* WithoutReturns(const char* first, const char* last) {
+  if (*last != '\n') return last;
+  while (last != first && last[-1] == '\r') --last;
+  return last;
 }
-
-// Marks the bytes that lie between quotes, in one window after another. It starts where a row does.
-class QuoteMarks {
- public:
-  // Takes the next window. Returns the quotes that were taken to open a field though none of `breaks`, which are the
-  // delimiters and line ends, stands before them.
-  std::uint64_t Take(std::uint64_t quotes, std::uint64_t breaks) {
-    inside_ = MarkQuoted(quotes) ^ -(inside_ >> kLast);
-    const std::uint64_t closing = quotes & ~inside_;
-    const std::uint64_t opening = quotes & inside_;
-    doubled_ = opening & ((closing << 1) | (closing_ >> kLast));
-    const std::uint64_t strays = opening & ~doubled_ & ~((breaks << 1) | (breaks_ >> kLast));
-    closing_ = closing;
-    breaks_ = breaks;
-    return strays;
-  }
-
-  std::uint64_t inside() const { return inside_; }
-  // The second quote of each pair that stands for one.
-  std::uint64_t doubled() const { return doubled_; }
-
- private:
-  static constexpr int kLast = kWindowBytes - 1;
-
-  std::uint64_t inside_ = 0;
-  std::uint64_t doubled_ = 0;
-  std::uint64_t closing_ = 0;
-  std::uint64_t breaks_ = ~std::uint64_t{0};
-};
 
 // DOS programs end a file with Ctrl-Z.
 bool IsBlank(std::string_view line) { return Trim(line).empty() || line == "\x1A"; }
@@ -275,63 +244,80 @@ bool RecordCursor::AtFieldEnd() const {
          (*position_ == dialect_.delimiter && std::string_view(position_ + 1, rest.size()) == rest);
 }
 
+// The count of the next row's cells, or 0 if `found_` does not reach to its end.
+inline std::size_t RecordCursor::CountFoundCells() const {
+  const std::size_t most = std::min(found_.count - next_end_, most_cells_);
+  for (std::size_t i = 0; i < most; ++i) {
+    if (block_.bytes[found_.ends[next_end_ + i]] == dialect_.newline) return i + 1;
+  }
+  return 0;
+}
+
 // A fast path for a row whose quotes all enclose whole fields. For any other it returns false, and has not moved.
 inline bool RecordCursor::TakeUsualRow(Row& row) {
+  const char* const base = block_.bytes.data();
   const char quote = dialect_.quote;
-  const char* first = position_;
-  std::size_t count = 0;
-  std::int64_t inner_lines = 0;
-  QuoteMarks marks;
-  bool has_quotes = false;
-  bool has_doubled = false;
-  std::uint64_t stop = 0;
-  for (const char* window = first; stop == 0; window += kWindowBytes) {
-    if (window > end_ || count + kWindowBytes > most_cells_) return false;
-    std::uint64_t newlines = MarkWindow(window, dialect_.newline);
-    std::uint64_t ends = MarkWindow(window, dialect_.delimiter) | newlines;
-    const std::uint64_t quotes = MarkWindow(window, quote) & ~newlines;
-    const std::uint64_t strays = marks.Take(quotes, ends);
-    stop = newlines & ~marks.inside();
-    const std::uint64_t in_row = stop ^ (stop - 1);
-    if ((strays & in_row) != 0) return false;
-    has_quotes = has_quotes || (quotes & in_row) != 0;
-    has_doubled = has_doubled || (marks.doubled() & in_row) != 0;
-    for (newlines &= marks.inside() & in_row; newlines != 0; newlines &= newlines - 1) ++inner_lines;
-    for (ends &= ~marks.inside() & in_row; ends != 0; ends &= ends - 1) {
-      const char* const last = window + std::countr_zero(ends);
-      if (count == row.cells.size()) row.cells.emplace_back();
-      row.cells[count++] = {{first, last}, first == last ? CellKind::kEmpty : CellKind::kUntyped};
-      first = last + 1;
-    }
+  std::size_t count = CountFoundCells();
+  if (count == 0) {
+    found_.Find(block_.text(), position_ - base, dialect_.delimiter, quote, dialect_.newline);
+    next_end_ = next_inner_ = 0;
+    count = CountFoundCells();
   }
+  if (count == 0) {
+    next_end_ = found_.count;
+    return false;
+  }
+  const std::size_t can_quote = quote == dialect_.newline ? 0 : 1;
+  const std::uint32_t* const ends = &found_.ends[std::exchange(next_end_, next_end_ + count)];
   row.cells.resize(count);
-  SetBare(row.cells.back().text.data(), first - 1, row.cells.back());
-  if (has_quotes && !Unquote(row.cells, has_doubled)) return false;
-  position_ = first;
-  line_ += inner_lines;
+  const char* first = position_;
+  std::size_t unclosed = 0;
+  const auto set = [&](Cell& cell, const char* last) {
+    const std::size_t quoted = *first == quote ? can_quote : 0;
+    unclosed |= *(last - quoted) == quote ? 0 : quoted;
+    cell.text = {first + quoted, static_cast<std::size_t>(last - first) - (2 * quoted)};
+    cell.kind = first == last ? CellKind::kEmpty : CellKind::kUntyped;
+  };
+  Cell* const cells = row.cells.data();
+  for (std::size_t i = 0; i + 1 < count; ++i) {
+    set(cells[i], base + ends[i]);
+    first = base + ends[i] + 1;
+  }
+  const char* const row_end = base + ends[count - 1];
+  set(cells[count - 1], WithoutReturns(first, row_end));
+  const auto has_inner = [&] {
+    return next_inner_ < found_.inner.size() && base + found_.inner[next_inner_] < row_end;
+  };
+  if (unclosed != 0) {
+    while (has_inner()) ++next_inner_;
+    return false;
+  }
+  position_ = row_end + 1;
+  if (has_inner()) TakeInnerMarks(row);
   return true;
 }
 
-// Takes the quotes off those of the cells that start with one. Returns false if text follows a closing quote.
-inline bool RecordCursor::Unquote(std::vector<Cell>& cells, bool has_doubled) {
-  const char quote = dialect_.quote;
-  for (Cell& cell : cells) {
-    if (!cell.text.starts_with(quote)) continue;
-    if (cell.text.back() != quote) return false;
-    cell.text = {cell.text.data() + 1, cell.text.size() - 2};
-  }
-  if (!has_doubled) return true;
-  if (unquoted_.empty()) unquoted_.reserve(block_.size);
-  for (Cell& cell : cells) {
-    std::string_view rest = cell.text;
+// Counts the lines within the row's fields, and makes one quote of each pair.
+void RecordCursor::TakeInnerMarks(Row& row) {
+  const auto mark_before = [&](const char* end) -> const char* {
+    const bool is_left = next_inner_ < found_.inner.size() && &block_.bytes[found_.inner[next_inner_]] < end;
+    return is_left ? &block_.bytes[found_.inner[next_inner_++]] : nullptr;
+  };
+  for (Cell& cell : row.cells) {
+    const char* from = cell.text.data();
+    const char* const end = from + cell.text.size();
     const std::size_t copied = unquoted_.size();
-    for (std::size_t at = rest.find(quote); at != kNone; at = rest.find(quote)) {
-      unquoted_ += rest.substr(0, at + 1);
-      rest.remove_prefix(at + 2);
+    while (const char* const mark = mark_before(end)) {
+      if (*mark == dialect_.newline) {
+        ++line_;
+        continue;
+      }
+      if (unquoted_.empty()) unquoted_.reserve(block_.size);
+      unquoted_.append(from, mark - from);
+      from = mark + 1;
     }
-    if (unquoted_.size() > copied) cell.text = std::string_view(unquoted_ += rest).substr(copied);
+    if (unquoted_.size() > copied) cell.text = std::string_view(unquoted_.append(from, end - from)).substr(copied);
   }
-  return true;
 }
 
 inline Cell RecordCursor::TakeBare() {
@@ -348,9 +334,8 @@ inline Cell RecordCursor::TakeBare() {
     if (dialect_.delimiter_rest.empty() || AtFieldEnd()) break;
     ++position_;
   }
-  Cell cell;
-  SetBare(first, position_, cell);
-  return cell;
+  const std::string_view text(first, WithoutReturns(first, position_));
+  return {text, text.empty() ? CellKind::kEmpty : CellKind::kUntyped};
 }
 
 Cell RecordCursor::TakeQuoted(Row& row) {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
+#include "formats/csv/field_ends.h"
 #include "formats/table/grid.h"
 #include "formats/text_blocks.h"
 
@@ -47,8 +47,9 @@ class RecordCursor {
 
  private:
   bool AtFieldEnd() const;
+  std::size_t CountFoundCells() const;
   bool TakeUsualRow(Row& row);
-  bool Unquote(std::vector<Cell>& cells, bool has_doubled);
+  void TakeInnerMarks(Row& row);
   void TakeAnyRow(Row& row);
   Cell TakeBare();
   Cell TakeQuoted(Row& row);
@@ -66,6 +67,9 @@ class RecordCursor {
   bool has_shortcut_;            // TakeUsualRow suits the dialect.
   std::int64_t stray_line_ = 0;  // The latest row in which a quote seemed to open inside a bare field.
   bool stray_follows_digit_ = false;
+  FieldEnds found_;
+  std::size_t next_end_ = 0;
+  std::size_t next_inner_ = 0;
   std::string unquoted_;  // The fields that had doubled quotes or escapes. It never moves.
 };
 

@@ -161,4 +161,27 @@ Document* Parser::Parse(std::string_view text) {
   return nullptr;
 }
 
+struct StringReader::Library {
+  ondemand::parser parser;
+};
+
+StringReader::StringReader() : library_(std::make_unique<Library>()) {
+  if (library_->parser.allocate(Block::kSpareBytes) != simdjson::SUCCESS) throw std::bad_alloc();
+}
+
+StringReader::~StringReader() = default;
+
+void StringReader::Start(std::size_t record_bytes) {
+  if (texts_.size() < record_bytes + Block::kSpareBytes) texts_.resize(record_bytes + Block::kSpareBytes);
+  used_ = 0;
+}
+
+bool StringReader::Read(const char* first, std::string_view& text) {
+  auto* room = reinterpret_cast<std::uint8_t*>(&texts_[used_]);
+  const ondemand::raw_json_string string(reinterpret_cast<const std::uint8_t*>(first));
+  if (library_->parser.unescape(string, room).get(text) != simdjson::SUCCESS) return false;
+  used_ += text.size();
+  return true;
+}
+
 }  // namespace millrace::json

@@ -34,4 +34,24 @@ class Parser {
   Message flaw_;
 };
 
+// Reads strings that have escapes. For one thread.
+class StringReader {
+ public:
+  StringReader();
+  StringReader(const StringReader&) = delete;
+  StringReader& operator=(const StringReader&) = delete;
+  ~StringReader();
+
+  // Ends the life of the texts so far, and makes room for those of a record of that size.
+  void Start(std::size_t record_bytes);
+  // `first` follows the opening quote of a string that lies in a Block, and is closed. Returns false for a bad escape.
+  bool Read(const char* first, std::string_view& text);
+
+ private:
+  struct Library;
+  std::unique_ptr<Library> library_;
+  std::string texts_;
+  std::size_t used_ = 0;
+};
+
 }  // namespace millrace::json

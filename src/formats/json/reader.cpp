@@ -5,6 +5,7 @@
 #include "base/convert.h"
 #include "base/text.h"
 #include "formats/input_file.h"
+#include "formats/json/usual_records.h"
 #include "formats/table/text_column.h"
 
 namespace millrace::json {
@@ -23,7 +24,9 @@ class RecordReader final : public Reader {
         survey_(set.is_settled ? RecordSurvey() : set.survey),
         guessed_(survey_.Fields()),
         values_(set.schema.size()),
-        columns_(ordinals.size()) {}
+        columns_(ordinals.size()) {
+    if (set.HasUsualRecords()) usual_.emplace(set.survey.Fields(), set.is_declared);
+  }
 
   std::size_t Read(Batch& batch, std::size_t capacity) override {
     std::size_t count = 0;
@@ -54,6 +57,27 @@ class RecordReader final : public Reader {
   }
 
   void SetRow(Batch& batch, std::size_t row) {
+    if (!usual_ || !usual_->Scan(cursor_.row().raw)) return SetAnyRow(batch, row);
+    for (std::size_t i = 0; i < ordinals_.size(); ++i) {
+      const std::size_t field = ordinals_[i];
+      if (field >= set_.verdict_indexes.size()) {
+        SetFromPath(batch, i, row);
+      } else if (!set_.is_declared[field]) {
+        usual_->Set(field, batch.columns[i], row);
+      } else {
+        const UsualRecords::Token& token = usual_->ValueOf(field);
+        scalar_.form = token.form;
+        if (token.form != Form::kNull) scalar_.text = token.text;
+        SetValue(&scalar_, batch, i, row);
+      }
+    }
+  }
+
+  void SetFromPath(Batch& batch, std::size_t index, std::size_t row) const {
+    set_.paths.Set(cursor_.table().index, ordinals_[index] - set_.verdict_indexes.size(), batch.columns[index], row);
+  }
+
+  void SetAnyRow(Batch& batch, std::size_t row) {
     const Document* record = parser_.Parse(cursor_.row().raw);
     if (record == nullptr) {
       for (Vector& column : batch.columns) column.SetNull(row);
@@ -65,7 +89,7 @@ class RecordReader final : public Reader {
     if (!set_.is_settled) survey_.Add(*record);
     for (std::size_t i = 0; i < ordinals_.size(); ++i) {
       if (ordinals_[i] >= set_.verdict_indexes.size()) {
-        set_.paths.Set(cursor_.table().index, ordinals_[i] - set_.verdict_indexes.size(), batch.columns[i], row);
+        SetFromPath(batch, i, row);
       } else {
         SetValue(values_[ordinals_[i]], batch, i, row);
       }
@@ -103,6 +127,8 @@ class RecordReader final : public Reader {
   const RecordSet& set_;
   TableCursor cursor_;
   RecordParser parser_;
+  std::optional<UsualRecords> usual_;
+  Document scalar_;
   std::vector<std::size_t> ordinals_;
   const TimeZone& zone_;
   RecordSurvey survey_;  // The survey of the sample and of the records read since.
@@ -134,10 +160,6 @@ const Document* RecordParser::Parse(std::string_view text) {
     if (item.IsScalar() && IsAmong(set_.null_values, item.text)) item.form = Form::kNull;
   }
   return record;
-}
-
-Cell CellOf(const Document& value) {
-  return {value.text, value.form == Form::kNumber ? CellKind::kNumber : CellKind::kText};
 }
 
 std::unique_ptr<Reader> NewRecordReader(const RecordSet& set, TablePass& pass, const std::vector<std::size_t>& columns,

@@ -21,6 +21,8 @@ struct RecordSet {
     const auto found = ordinals.find(key);
     return found == ordinals.end() ? std::nullopt : std::optional(found->second);
   }
+  // Whether UsualRecords reads records as a RecordParser does.
+  bool HasUsualRecords() const { return has_objects.value_or(false) && null_values.empty() && !survey.keys().empty(); }
 
   std::vector<FileTable> tables;
   std::vector<std::string> null_values;
@@ -33,6 +35,7 @@ struct RecordSet {
   std::unordered_map<std::string, std::size_t> ordinals;
   Verdicts verdicts;  // The verdicts on the fields that are declared a number or a date.
   std::vector<std::optional<std::size_t>> verdict_indexes;  // For each field, its index in `verdicts`.
+  std::vector<bool> is_declared;                            // For each field.
   bool is_settled = false;
 };
 
@@ -53,7 +56,9 @@ class RecordParser {
 };
 
 // A scalar as a cell, for the code that reads the cells of tables.
-Cell CellOf(const Document& value);
+inline Cell CellOf(const Document& value) {
+  return {value.text, value.form == Document::Form::kNumber ? CellKind::kNumber : CellKind::kText};
+}
 
 // Makes one thread's reader. Every argument except `columns` must outlive it.
 std::unique_ptr<Reader> NewRecordReader(const RecordSet& set, TablePass& pass, const std::vector<std::size_t>& columns,

@@ -1,11 +1,14 @@
 #include "formats/json/source.h"
 
 #include <algorithm>
+#include <mutex>
 #include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/json/reader.h"
+#include "formats/json/usual_records.h"
+#include "formats/table/threads.h"
 #include "node_support/columns.h"
 
 namespace millrace::json {
@@ -45,6 +48,12 @@ class RecordSource final : public ScannedSource {
   bool IsSparse() const override { return true; }
 
   std::unique_ptr<Scan> StartScan(const ScanRequest& request) override {
+    const auto is_doubtful = [&](std::size_t i) {
+      return i < set_.survey.keys().size() && !set_.is_declared[i] && set_.survey.HasLongFractions(i);
+    };
+    if (!request.limit && !set_.is_settled && !is_measured_ && set_.HasUsualRecords() &&
+        std::ranges::any_of(request.columns, is_doubtful))
+      throw GuessDoubted([this] { MeasureFractions(); });
     return ScanTables(set_.tables, is_small_ ? 1 : environment_.threads,
                       [this, columns = request.columns](TablePass& pass) {
                         return NewRecordReader(set_, pass, columns, environment_.zone);
@@ -115,6 +124,30 @@ class RecordSource final : public ScannedSource {
     estimated_rows_ = static_cast<std::int64_t>(has_more ? row_count / share : row_count);
   }
 
+  // Widens the decimals to the numbers of all usual records, which is much quicker than to survey every record. See
+  // formats/table/long_fractions.h.
+  void MeasureFractions() {
+    TablePass pass(set_.tables);
+    const Schema fields = set_.survey.Fields();
+    std::vector<TypeGuess> all;
+    std::mutex mutex;
+    OnThreads(MostCursors(set_.tables, environment_.threads), [&] {
+      UsualRecords usual(fields, set_.is_declared, true);
+      std::vector<TypeGuess> lengths;
+      for (TableCursor cursor(pass); cursor.NextRun(); ThrowIfStopped(environment_.stop)) {
+        while (cursor.NextRow()) {
+          if (usual.Scan(cursor.row().raw)) usual.Measure(lengths);
+        }
+      }
+      const std::scoped_lock lock(mutex);
+      all.resize(std::max(all.size(), lengths.size()));
+      for (std::size_t i = 0; i < lengths.size(); ++i) all[i].Merge(lengths[i]);
+    });
+    set_.survey.WidenDecimals(all);
+    is_measured_ = true;
+    Judge();
+  }
+
   std::vector<ColumnGuess> NoGuesses() const {
     std::vector<ColumnGuess> guesses;
     guesses.reserve(spelt_.size());
@@ -162,7 +195,9 @@ class RecordSource final : public ScannedSource {
     for (std::size_t i = 0; i < names.size(); ++i) schema[i].name = names[i];
     if (schema.empty()) schema = ColumnsOfEmptyInput(settings_);
     const auto types = set_.paths.AppendTo(schema);
+    set_.is_declared.clear();
     for (std::size_t i = 0; i < types.size(); ++i) {
+      set_.is_declared.push_back(types[i].has_value());
       if (const auto& type = types[i]) schema[i] = {schema[i].name, *type};
     }
     set_.verdict_indexes.assign(types.size(), std::nullopt);
@@ -182,6 +217,7 @@ class RecordSource final : public ScannedSource {
   std::vector<ColumnGuess> guesses_;  // The guesses for the file that is being surveyed.
   bool spells_numbers_ = false;       // Some declared number is given as a string.
   bool is_small_ = false;
+  bool is_measured_ = false;
   std::int64_t estimated_rows_ = 0;
 };
 

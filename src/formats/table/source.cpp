@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <future>
 #include <map>
 #include <mutex>
 
@@ -10,7 +9,9 @@
 #include "base/text.h"
 #include "formats/table/cell_class.h"
 #include "formats/table/header_checks.h"
+#include "formats/table/long_fractions.h"
 #include "formats/table/reader.h"
+#include "formats/table/threads.h"
 #include "formats/table/titles.h"
 #include "formats/table/transpose.h"
 #include "node_support/columns.h"
@@ -60,15 +61,6 @@ TableOptions OptionsOf(const NodeContext& node) {
                   Message("header.too_many_rows", "A header has at most {limit} rows.", kMostHeaderRows));
   options.header_rows = node.Get(kHeaderRows);
   return options;
-}
-
-// Runs `work` on so many threads, and throws what one of them throws.
-template <typename Work>
-void OnThreads(std::size_t count, const Work& work) {
-  std::vector<std::future<void>> others(count - 1);
-  for (auto& other : others) other = std::async(std::launch::async, work);
-  work();
-  for (auto& other : others) other.get();
 }
 
 FileTable FindTable(std::unique_ptr<Grid> grid, const Settings& settings, const TableOptions& options, Spool& spool) {
@@ -134,6 +126,12 @@ class TableSource final : public ScannedSource {
   }
 
   std::unique_ptr<Scan> StartScan(const ScanRequest& request) override {
+    if (!request.limit && !is_measured_ && HasLongFractions(set_, request.columns)) {
+      throw GuessDoubted([this] {
+        MeasureLongFractions(set_, thread_count());
+        is_measured_ = true;
+      });
+    }
     notes_.Clear();
     return ScanTables(set_.tables, thread_count(), [this, columns = request.columns](TablePass& pass) {
       return NewTableReader(set_, pass, columns, environment_.zone, notes_);
@@ -311,6 +309,7 @@ class TableSource final : public ScannedSource {
   Guesses no_guesses_;
   std::vector<bool> is_picked_;
   bool is_small_ = false;  // The guess from the start has seen every row.
+  bool is_measured_ = false;
   std::int64_t estimated_rows_ = 0;
   ScanNotes notes_;
 };

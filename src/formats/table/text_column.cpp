@@ -31,9 +31,7 @@ bool TextColumn::SetPlainNumber(std::string_view text, char mark, Vector& out, s
   PlainNumber number;
   if (!number.Scan(text, mark) || number.whole_digits > most_whole_digits_ || number.places > verdict_.type.scale)
     return false;
-  const int missing = verdict_.type.scale - number.places;
-  const Int128 exact = missing == 0 ? Int128{number.digits} : number.digits * PowerOfTen(missing);
-  out.SetExact(row, number.is_negative ? -exact : exact);
+  out.SetExact(row, number.Scaled(verdict_.type.scale));
   return true;
 }
 
