@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/scratch.h"
 #include "base/text.h"
+#include "engine/chunks_ahead.h"
 #include "engine/compiled_expressions.h"
 #include "engine/direct_stream.h"
 #include "engine/expression.h"
@@ -25,6 +26,7 @@
 
 #include "sdk/bad_rows.h"
 #include "sql/query_text.h"
+#include "sql/row_order.h"
 #include "sql/statements.h"
 
 namespace millrace {
@@ -32,15 +34,24 @@ namespace {
 
 class ResultStream final : public RowStream {
  public:
-  ResultStream(duck::Session& session, const std::string& sql, Schema schema, Meter& meter, duck::JoinCounts& joins)
-      : session_(session), schema_(std::move(schema)), meter_(meter), joins_(joins), result_(session.Start(sql)) {}
+  ResultStream(duck::Session& session, const std::string& sql, Schema schema, Meter& meter, duck::JoinCounts& joins,
+               bool may_use_thread)
+      : session_(session),
+        schema_(std::move(schema)),
+        meter_(meter),
+        joins_(joins),
+        result_(session.Start(sql)),
+        chunks_(session, result_, may_use_thread) {}
   ResultStream(const ResultStream&) = delete;
   ResultStream& operator=(const ResultStream&) = delete;
-  ~ResultStream() override { session_.Abandon(); }
+  ~ResultStream() override {
+    chunks_.Stop();
+    session_.Abandon();
+  }
 
   const Batch* Next() override {
     batch_.columns.clear();
-    chunk_ = session_.Fetch(result_);
+    chunk_ = chunks_.Next();
     if (chunk_.get() == nullptr) {
       joins_.Report();
       return nullptr;
@@ -57,6 +68,7 @@ class ResultStream final : public RowStream {
   Meter& meter_;
   duck::JoinCounts& joins_;
   duck::Result result_;
+  duck::ChunksAhead chunks_;
   duck::Chunk chunk_;
   Batch batch_;
 };
@@ -80,8 +92,6 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
     session_.Execute("SET GLOBAL TimeZone = " + QuoteText(environment.zone.name()));
     session_.Execute("SET GLOBAL Calendar = 'gregorian'");           // Otherwise it follows the machine's locale.
     session_.Execute("SET GLOBAL ieee_floating_point_ops = false");  // Division by zero gives NULL.
-    // With less, the engine's threads rest while a sink works on their rows.
-    session_.Execute("SET streaming_buffer_size = '32MB'");
     duck::RegisterArithmetic(session_);
     duck::RegisterFailures(session_);
     duck::RegisterSparseProbe(session_);
@@ -253,7 +263,7 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
     const std::string sql = SqlToRun(rows);
     const auto scan_of = [&](const Rel& scan) -> duck::ScanFunction& { return scans_.at(scan->text); };
     if (auto direct = duck::StreamDirectly(rows, is_staged_, scan_of, environment_.stop)) return direct;
-    return std::make_unique<ResultStream>(session_, sql, rows.schema(), meter_, joins_);
+    return std::make_unique<ResultStream>(session_, sql, rows.schema(), meter_, joins_, environment_.threads > 1);
   }
 
   std::int64_t WriteParquet(const Rel& rows, const std::string& url) override {
@@ -263,7 +273,10 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
   }
 
   std::vector<WrittenFile> WriteParquetFiles(const Rel& rows, const ParquetFiles& files) override {
-    std::vector<WrittenFile> written = duck::CopyToFiles(session_, SqlToWrite(rows), rows.schema(), files, zeros_);
+    const bool keeps_order = files.part_columns == 0 && IsSorted(rows);
+    const bool is_one_file = keeps_order && duck::FitsOneFile(rows, meter_.expected);
+    const std::string sql = SqlToWrite(keeps_order && !is_one_file ? InOrder(rows) : rows);
+    std::vector<WrittenFile> written = duck::CopyToFiles(session_, sql, rows.schema(), files, is_one_file, zeros_);
     joins_.Report();
     return written;
   }
@@ -282,9 +295,13 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
   static std::vector<std::pair<std::string, std::string>> Options(const Environment& environment,
                                                                   const std::string& memory_limit, const Path& spill) {
     std::vector<std::pair<std::string, std::string>> options{
-        {"autoinstall_known_extensions", "false"},        {"autoload_known_extensions", "false"},
-        {"threads", std::to_string(environment.threads)}, {"partitioned_write_max_open_files", "256"},
-        {"partitioned_write_flush_threshold", "262144"},  {"temp_directory", spill}};
+        {"autoinstall_known_extensions", "false"},
+        {"autoload_known_extensions", "false"},
+        {"threads", std::to_string(environment.threads)},
+        {"partitioned_write_max_open_files", "256"},
+        {"partitioned_write_flush_threshold", "262144"},
+        {"temp_directory", spill},
+        {"enable_external_file_cache", S3OptionsOf(environment) != nullptr ? "true" : "false"}};
     if (!memory_limit.empty()) options.emplace_back("memory_limit", memory_limit);
     if (S3OptionsOf(environment) != nullptr) {
       options.emplace_back("allow_unsigned_extensions", "true");  // Only DuckDB's own builds are signed.

@@ -1,16 +1,19 @@
 #include "engine/parquet_files.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 #include "engine/write_behind.h"
 #include "sql/duckdb_dialect.h"
 #include "sql/statements.h"
+#include "sql/stored_table.h"
 
 namespace millrace::duck {
 namespace {
 
 constexpr int kRowGroupsPerFile = 16;
+constexpr std::int64_t kMostRowsInOneFile = 4'000'000;
 
 // The engine holds up to half a row group for each part, so all of them share this many rows.
 constexpr std::int64_t kRowsInOpenGroups = 1'000'000;
@@ -84,7 +87,27 @@ std::vector<WrittenFile> CopyWithStatistics(Session& session, const std::string&
 
 constexpr const char* kWithoutDictionaries = "USE_TMP_FILE false, DICTIONARY_SIZE_LIMIT 0";
 
+// Adds a rough count of the rows in the tables and Parquet files that the tree reads.
+void AddStoredRows(const Rel& rows, std::set<const Rel::Node*>& seen, std::int64_t& count) {
+  constexpr std::int64_t kBytesPerRow = 50;
+  if (!seen.insert(rows.identity()).second) return;
+  if (rows->op == Rel::Op::kStored) count += rows->table->RowCount().value_or(kMostRowsInOneFile);
+  if (rows->op == Rel::Op::kFiles) count += rows->count;
+  for (std::size_t i = 0; rows->op == Rel::Op::kParquet && i < rows->names.size(); ++i) {
+    std::error_code error;
+    const auto bytes = static_cast<std::int64_t>(std::filesystem::file_size(rows->names[i], error));
+    count += error ? kMostRowsInOneFile : bytes / kBytesPerRow;
+  }
+  for (const Rel& input : rows->inputs) AddStoredRows(input, seen, count);
+}
+
 }  // namespace
+
+bool FitsOneFile(const Rel& rows, std::int64_t scanned_rows) {
+  std::set<const Rel::Node*> seen;
+  AddStoredRows(rows, seen, scanned_rows);
+  return scanned_rows < kMostRowsInOneFile;
+}
 
 std::int64_t CopyToFile(Session& session, const std::string& select, const Schema& schema, const std::string& url,
                         SignedZeros& zeros) {
@@ -103,13 +126,15 @@ std::int64_t CopyToFile(Session& session, const std::string& select, const Schem
 }
 
 std::vector<WrittenFile> CopyToFiles(Session& session, const std::string& select, const Schema& schema,
-                                     const ParquetFiles& files, SignedZeros& zeros) {
+                                     const ParquetFiles& files, bool is_one_file, SignedZeros& zeros) {
   const std::vector<std::string> names = duckdb_dialect::DistinctNames(schema);
-  std::string options = files.part_columns == 0
-                            ? fmt::format("ROW_GROUPS_PER_FILE {}", kRowGroupsPerFile)
-                            : fmt::format("PARTITION_BY ({})", QuoteNames(std::span(names).last(files.part_columns)));
-  options += fmt::format(", ROW_GROUP_SIZE {}",
-                         std::clamp(2 * kRowsInOpenGroups / files.open_part_count, kLeastGroupRows, kUsualGroupRows));
+  std::string options = fmt::format(
+      "ROW_GROUP_SIZE {}", std::clamp(2 * kRowsInOpenGroups / files.open_part_count, kLeastGroupRows, kUsualGroupRows));
+  if (files.part_columns > 0) {
+    options += fmt::format(", PARTITION_BY ({})", QuoteNames(std::span(names).last(files.part_columns)));
+  } else {
+    options += is_one_file ? ", USE_TMP_FILE false" : fmt::format(", ROW_GROUPS_PER_FILE {}", kRowGroupsPerFile);
+  }
   // The first two lie past what a row group can hold. Otherwise each column's table of values is to fit the CPU's
   // cache.
   options += files.forces_dictionaries ? ", DICTIONARY_SIZE_LIMIT 250000, STRING_DICTIONARY_PAGE_SIZE_LIMIT 1000000000"
@@ -117,10 +142,12 @@ std::vector<WrittenFile> CopyToFiles(Session& session, const std::string& select
   const auto mounted = files.folder.MountedPath();
   // An object store has no folders, and the engine would not believe that this one is new.
   if (!mounted) options += ", OVERWRITE_OR_IGNORE";
+  if (mounted && is_one_file) std::filesystem::create_directories(*mounted);
   std::optional<WriteBehind> flusher;
   if (files.part_columns == 0 && mounted) flusher.emplace(*mounted);
   std::vector<WrittenFile> written =
-      CopyWithStatistics(session, select, files.folder, options, names, files.part_columns);
+      CopyWithStatistics(session, select, is_one_file ? files.folder / "data_0.parquet" : files.folder, options, names,
+                         files.part_columns);
   const auto order = [](const WrittenFile& file) {
     return std::tuple(file.part, file.file.path().native().size(), file.file.path());
   };

@@ -1,5 +1,8 @@
 #include "engine/queries_in_turn.h"
 
+#include <algorithm>
+#include <atomic>
+
 #include "base/convert.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -26,22 +29,29 @@ void CopyColumn(const Vector& from, Vector& to, std::size_t row_count) {
   }
 }
 
-// Runs the queries in turn on a connection of its own. Each may use all threads.
+// The queries of one scan, which its readers take in turn.
+struct Queries {
+  std::vector<std::string> texts;
+  std::atomic<std::size_t> next = 0;
+};
+
+// Runs one query after another on a connection of its own. Each may use all threads.
 class QueryReader final : public Reader {
  public:
-  QueryReader(const Session& parent, std::vector<std::string> queries, const std::stop_token& stop)
-      : session_(parent, stop), queries_(std::move(queries)) {}
+  QueryReader(const Session& parent, Queries& queries, const std::stop_token& stop)
+      : session_(parent, stop), queries_(queries) {}
   QueryReader(const QueryReader&) = delete;
   QueryReader& operator=(const QueryReader&) = delete;
   ~QueryReader() override { session_.Abandon(); }
 
   // A chunk always fits, since no limit is passed to this scan.
   std::size_t Read(Batch& batch, std::size_t /*capacity*/) override {
-    chunk_ = next_ == 0 ? Chunk() : session_.Fetch(result_);
+    chunk_ = chunk_.get() == nullptr ? Chunk() : session_.Fetch(result_);
     while (chunk_.get() == nullptr) {
-      if (next_ == queries_.size()) return 0;
+      piece_ = queries_.next++;
+      if (piece_ >= queries_.texts.size()) return 0;
       result_ = Result();
-      result_ = session_.Start(queries_[next_++]);
+      result_ = session_.Start(queries_.texts[piece_]);
       chunk_ = session_.Fetch(result_);
     }
     const std::size_t row_count = duckdb_data_chunk_get_size(chunk_.get());
@@ -52,12 +62,29 @@ class QueryReader final : public Reader {
     return row_count;
   }
 
+  std::size_t piece() const override { return piece_; }
+
  private:
   Session session_;
-  std::vector<std::string> queries_;
-  std::size_t next_ = 0;
+  Queries& queries_;
+  std::size_t piece_ = 0;
   Result result_;
   Chunk chunk_;
+};
+
+class QueryScan final : public Scan {
+ public:
+  QueryScan(const Session& session, std::vector<std::string> queries, std::stop_token stop)
+      : session_(session), queries_{std::move(queries)}, stop_(std::move(stop)) {}
+
+  // Only so small a share of the queries holds memory at one time.
+  std::size_t MostReaders() const override { return std::max<std::size_t>(queries_.texts.size() / 4, 1); }
+  std::unique_ptr<Reader> NewReader() override { return std::make_unique<QueryReader>(session_, queries_, stop_); }
+
+ private:
+  const Session& session_;
+  Queries queries_;
+  std::stop_token stop_;
 };
 
 class QueriesInTurn final : public ScannedSource {
@@ -79,7 +106,7 @@ class QueriesInTurn final : public ScannedSource {
     std::vector<std::string> queries = queries_;
     for (std::string& query : queries)
       query = fmt::format("SELECT {} FROM ({})", columns.empty() ? "1" : columns, query);
-    return ScanWith(std::make_unique<QueryReader>(session_, std::move(queries), request.stop));
+    return std::make_unique<QueryScan>(session_, std::move(queries), request.stop);
   }
 
  private:

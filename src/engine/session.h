@@ -53,10 +53,11 @@ class Session {
   // Runs the `work` of a callback. If that throws, this returns false and the statement fails with the same exception,
   // so that an Error keeps its Message.
   bool Guard(const std::function<void()>& work) noexcept;
+  // Ends the running statement. Safe from any thread.
+  void Interrupt();
 
  private:
   Prepared Prepare(const std::string& sql);
-  void Interrupt();
   void ThrowIfFailed(const char* message);
   Result Run(const std::string& sql, decltype(&duckdb_pending_prepared) begin);
 

@@ -96,11 +96,14 @@ Rel FileReader::Read(const std::vector<DataFile>& files, const Schema& schema, b
   std::vector<std::string> paths;
   paths.reserve(files.size());
   for (const DataFile& file : files) paths.push_back(file.In(folder_).Url());
+  std::int64_t row_count = 0;
+  for (const DataFile& file : files) row_count += file.RowCount().value_or(0);
   const bool are_ours = partition_columns_.empty() && std::ranges::all_of(files, &DataFile::IsOurs);
   Rel rows = are_ours ? Rel({.op = Rel::Op::kFiles,
                              .schema = wanted,
                              .text = with_indexes ? kPathColumn : "",
                              .names = paths,
+                             .count = row_count,
                              .files = evaluator_.IsCluster() ? FactsOf(files) : std::vector<FileFacts>()})
                       : ReadForeign(files, paths, wanted);
   if (!with_indexes) return rows;

@@ -9,6 +9,7 @@
 #include "mart/file_rows.h"
 #include "mart/keys.h"
 #include "mart/statistics.h"
+#include "sql/row_order.h"
 
 namespace millrace::mart {
 namespace {
@@ -134,18 +135,6 @@ std::vector<Cut> CutsOf(Evaluator& evaluator, const Metadata& table, const Rel& 
   return all;
 }
 
-bool IsSorted(const Rel& rows) {
-  return rows->op == Rel::Op::kSort ||
-         (rows->inputs.size() == 1 && rows->op != Rel::Op::kAggregate && IsSorted(rows->inputs[0]));
-}
-
-// Counting the rows keeps them on one thread, and so in their order.
-Rel InOrder(const Rel& rows) {
-  const Rel numbered = With(rows, {RowNumber()});
-  return FirstColumns(numbered.Where(Compare(numbered.At(rows.schema().size()), ">", IntegerLiteral(0))),
-                      rows.schema().size());
-}
-
 std::int64_t CountParts(const std::vector<Cut>& cuts) {
   std::int64_t count = 1;
   for (const Cut& cut : cuts) count *= cut.count;
@@ -211,9 +200,11 @@ std::vector<DataFile> Staging::Write(Evaluator& evaluator, const Metadata& table
   const std::vector<Cut> all = CutsOf(evaluator, table, rows, like.placement, cuts);
   ParquetFiles wanted{NewFolder(), all.size(), !table.properties.dictionary.empty()};
   if (CountParts(all) <= kMostUnsortedParts) wanted.open_part_count = std::max<std::int64_t>(CountParts(all), 1);
+  // Otherwise the engine keeps the order by itself.
+  const bool may_lose_order = IsSorted(rows) && (!all.empty() || evaluator.IsCluster());
   std::vector<DataFile> files;
   for (const WrittenFile& written :
-       evaluator.WriteParquetFiles(WithParts(IsSorted(rows) ? InOrder(rows) : rows, all), wanted)) {
+       evaluator.WriteParquetFiles(WithParts(may_lose_order ? InOrder(rows) : rows, all), wanted)) {
     RefuseInfinities(written, table.schema);
     Contents contents = like;
     for (std::size_t i = 0; i < all.size(); ++i) all[i].note(written.part[i], contents.placement);

@@ -44,6 +44,17 @@ class TableRows final : public Source {
   std::shared_ptr<TableView> view_;
 };
 
+// Whether the query is `select count(*) from table`, perhaps with a name for the count.
+bool OnlyCountsRows(const std::string& query) {
+  std::vector<std::string> words;
+  for (const std::string_view token : SqlTokens(query, Lexicon::kPostgres)) words.push_back(FoldCase(token));
+  if (!words.empty() && words.back() == ";") words.pop_back();
+  if (words.size() == 9 && words[5] == "as") words.erase(words.begin() + 5, words.begin() + 7);
+  if (words.size() != 7) return false;
+  words.pop_back();
+  return IsOneOf(Join(words, " "), {"select count ( * ) from", "select count ( 1 ) from"});
+}
+
 class QueryRows final : public Source {
  public:
   QueryRows(Tables& tables, UserQuery query) : tables_(tables), query_(std::move(query)) {}
@@ -60,6 +71,11 @@ class QueryRows final : public Source {
       query_.admit_table(name);
       std::shared_ptr<TableView>& view = views_[tables_.FolderOf(name).path()];
       if (!view) view = std::make_shared<TableView>(tables_.Require(name), Labels());
+      // The log has the count, so no file need be opened.
+      if (const auto count = OnlyCountsRows(query_.text) ? view->RowCount() : std::nullopt)
+        return Rel({.op = Rel::Op::kQuery,
+                    .schema = {{"row", {Kind::kInteger}}},
+                    .text = fmt::format("FROM range({})", *count)});
       return WithNumbers(RowsOf(view), evaluator);
     });
   }

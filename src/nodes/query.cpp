@@ -16,6 +16,53 @@ constexpr Setting<QuerySql> kQuery{
     .help = "One SELECT in DuckDB's dialect, with node ids for tables and `$name` for a parameter.",
     .required = true};
 
+std::vector<std::string> WordsOf(const std::string& sql) {
+  std::vector<std::string> words;
+  for (const std::string_view token : SqlTokens(sql, Lexicon::kPostgres))
+    std::erase(words.emplace_back(FoldCase(token)), '"');
+  return words;
+}
+
+int CountReads(const std::vector<std::string>& words, const std::string& input) {
+  int count = 0;
+  for (std::size_t i = 0; i < words.size(); ++i)
+    count += static_cast<int>(words[i] == FoldCase(input) && (i + 1 == words.size() || words[i + 1] != "."));
+  return count;
+}
+
+// Whether the engine reads the input once and to its end, and the order in which its rows come does not matter.
+bool CanStream(const std::string& sql, const std::string& input) {
+  const std::vector<std::string> words = WordsOf(sql);
+  const auto needs_stage = [](const std::string& word) {
+    return IsOneOf(word, {"any_value",
+                          "arbitrary",
+                          "array_agg",
+                          "describe",
+                          "distinct",
+                          "exists",
+                          "fetch",
+                          "first",
+                          "group_concat",
+                          "json_group_array",
+                          "json_group_object",
+                          "last",
+                          "limit",
+                          "list",
+                          "listagg",
+                          "offset",
+                          "over",
+                          "pivot",
+                          "pivot_wider",
+                          "positional",
+                          "sample",
+                          "string_agg",
+                          "summarize",
+                          "tablesample",
+                          "with"});
+  };
+  return CountReads(words, input) == 1 && std::ranges::none_of(words, needs_stage);
+}
+
 Rel Table(TransformContext& node, const std::string& name) {
   const std::vector<NodeName> inputs = node.Get(kInputs);
   std::vector<std::string> ids;
@@ -28,7 +75,8 @@ Rel Table(TransformContext& node, const std::string& name) {
                       .Then(Suggestion(name, ids)));
   const Rel rows = node.Input(inputs[*index]);
   // The engine may read a table several times, for a join with itself or a subquery.
-  node.Stage(rows, Message("query.stage_reason", "a query reads it"));
+  if (node.FollowsChanges(inputs[*index]) || !CanStream(node.Get(kQuery).text, name))
+    node.Stage(rows, Message("query.stage_reason", "a query reads it"));
   return WithOperands(node, rows, node.Get(kQuery).text);
 }
 
@@ -50,11 +98,7 @@ constexpr std::string_view kAggregateFunctions =
 
 // Whether the text shows that the query makes its rows from one row of its only input at a time.
 bool WorksRowByRow(const std::string& sql, const std::string& input) {
-  std::vector<std::string> words;
-  for (const std::string_view token : SqlTokens(sql, Lexicon::kPostgres)) {
-    std::erase(words.emplace_back(FoldCase(token)), '"');
-  }
-  int read_count = 0;
+  const std::vector<std::string> words = WordsOf(sql);
   for (std::size_t i = 0; i < words.size(); ++i) {
     const std::string next = i + 1 < words.size() ? words[i + 1] : "";
     const auto is_among = [&](std::string_view all) {
@@ -62,9 +106,8 @@ bool WorksRowByRow(const std::string& sql, const std::string& input) {
     };
     if (is_among(kSpanningWords) || (next == "(" && is_among(kAggregateFunctions))) return false;
     if ((words[i] == "select" || words[i] == "from") && i > 0 && words[i - 1] == "(") return false;
-    read_count += static_cast<int>(words[i] == FoldCase(input) && next != ".");
   }
-  return read_count == 1;
+  return CountReads(words, input) == 1;
 }
 
 void Describe(const Settings& node, NodeTraits& traits) {

@@ -82,14 +82,14 @@ class JsInterpreter final : public Interpreter {
     Packer facts;
     script_.PackContext(facts);
     process_ = js_.Call(js_.Get(prelude.get(), "bind"), {body.get(), values.FromPacked(facts.At()).get()});
-    for (const Column& column : script_.input) {
+    for (const Column& column : script_.Given()) {
       const JSAtom key = JS_NewAtomLen(context, column.name.data(), column.name.size());
       AddName(key, column.name);
       JS_FreeAtom(context, key);
     }
     given_.resize(keys_.size());
     KeepShapes();
-    for (const Column& column : script_.input) is_named_.push_back(Mentions(all, column.name));
+    for (const Column& column : script_.Given()) is_named_.push_back(Mentions(all, column.name));
     variable_count_ = CountVariables();
   }
 

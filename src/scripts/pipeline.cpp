@@ -22,6 +22,22 @@ struct Job {
   std::promise<void> done;
 };
 
+// A list for each row, with its values in those columns, which are in order.
+Packer TouchedValues(std::span<const Packed> rows, const std::vector<std::size_t>& columns) {
+  Packer out;
+  for (const Packed row : rows.first(columns.empty() ? 0 : rows.size())) {
+    const std::size_t opened = out.Open(Tag::kList);
+    Packed value = *row.Items();
+    std::size_t ordinal = 0;
+    for (const std::size_t column : columns) {
+      for (; ordinal < column; ++ordinal) value = value.Next();
+      out.Copy(value);
+    }
+    out.Close(opened);
+  }
+  return out;
+}
+
 // Threads that each own an interpreter. Leaving scope stops them.
 class Workers {
  public:
@@ -54,11 +70,13 @@ class Workers {
         if (has_failed) throw Error(ErrorKind::kCancelled, Message("common.cancelled", "Cancelled."));
         if (!interpreter) interpreter = language_.start(script_);
         const std::vector<Packed> rows = RowsOf(job->rows);
-        Answers answers = interpreter->Process(rows, RowsOf(job->events), stop_.get_token());
+        const Packer touched = TouchedValues(rows, script_.touched);
+        Answers answers = interpreter->Process(script_.touched.empty() ? rows : RowsOf(touched), RowsOf(job->events),
+                                               stop_.get_token());
         job->has_split_state = answers.keeps_state && count_ > 1;
         if (job->first_row == 0 && may_spread_ && !answers.keeps_state) count_ = script_.environment.threads;
-        job->page = Page::From(answers, rows, script_.input, {script_.environment.zone, language_.has_few_types},
-                               numbers_, RowsOf(job->origins));
+        job->page = Page::From(answers, rows, script_, {script_.environment.zone, language_.has_few_types}, numbers_,
+                               RowsOf(job->origins));
         job->failures = std::move(answers.failures);
         has_failed = !job->failures.empty() && (!script_.goes_past_failures || job->failures.back().ends_run);
         job->done.set_value();

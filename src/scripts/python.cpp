@@ -68,7 +68,7 @@ class PythonInterpreter final : public Interpreter {
   }
 
   Answers Process(std::span<const Packed> rows, std::span<const Packed> events, const std::stop_token& stop) override {
-    std::string request = "[" + python_wire::Columns(script_.input, rows);
+    std::string request = "[" + python_wire::Columns(script_.Given(), rows);
     for (const Packed event : events) python_wire::AppendValue(event, request += ',');
     std::int64_t row = -1;
     Clock::time_point since = Clock::now();
@@ -88,7 +88,7 @@ class PythonInterpreter final : public Interpreter {
       return answers;
     }
     const Packed runs = *packed.At().Items();
-    python_wire::ReadRuns(runs, script_.input, answers);
+    python_wire::ReadRuns(runs, script_.Given(), answers);
     for (const Packed failure : runs.Next().Items()) answers.failures.push_back(ReadFailure(failure));
     answers.keeps_state = runs.Next().Next().As<bool>();
     return answers;
@@ -101,7 +101,7 @@ class PythonInterpreter final : public Interpreter {
     setup.Text(script_.body.name);
     setup.Text(script_.body.text);
     const std::size_t names = setup.Open(Tag::kList);
-    for (const Column& column : script_.input) setup.Text(column.name);
+    for (const Column& column : script_.Given()) setup.Text(column.name);
     setup.Close(names);
     script_.PackContext(setup);
     setup.Integer(static_cast<int>(script_.reach));

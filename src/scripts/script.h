@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "base/ordinals.h"
 #include "base/packed.h"
 #include "scripts/lookup_cache.h"
 #include "scripts/script_log.h"
@@ -41,6 +42,8 @@ struct Script {
   std::string node;
   Code body;
   Schema input;
+  // If it is not empty, interpreters get only these columns of `input`, and the others stay as they are.
+  std::vector<std::size_t> touched;
   Micros timeout = 30 * kMicrosPerSecond;
   bool is_enhanced = false;
   bool goes_past_failures = false;
@@ -55,6 +58,8 @@ struct Script {
   std::map<std::string, LookupCache> caches;
   std::shared_ptr<ScriptLog> log;
 
+  // The columns that interpreters get.
+  Schema Given() const { return touched.empty() ? input : Pick(input, touched); }
   // Packs the part of `context` that is the same in both languages.
   void PackContext(Packer& out) const;
 };
@@ -75,7 +80,7 @@ struct Failure {
 
 // What a script made of a batch.
 struct Answers {
-  std::vector<std::string> names;  // The names of the fields, of which the input's columns come first.
+  std::vector<std::string> names;  // The names of the fields, of which the given columns come first.
   // A list for each record: the row that it came from, and then an index into `names` and a value for each field.
   Packer records;
   std::vector<Failure> failures;  // In the order of their rows.
@@ -86,7 +91,7 @@ struct Answers {
 class Interpreter {
  public:
   virtual ~Interpreter() = default;
-  // Each row is a list of the input's values. Stops at a failure, unless the script goes past those. There are no
+  // Each row is a list of the given values. Stops at a failure, unless the script goes past those. There are no
   // `events` if all are inserts, and otherwise for each row a list of its `op` and `before`.
   virtual Answers Process(std::span<const Packed> rows, std::span<const Packed> events,
                           const std::stop_token& stop) = 0;

@@ -7,6 +7,7 @@
 #include "node_support/columns.h"
 #include "scripts/declarations.h"
 #include "scripts/pipeline.h"
+#include "scripts/record_uses.h"
 #include "sdk/batch_memory.h"
 #include "settings/duration_setting.h"
 
@@ -110,28 +111,6 @@ void PackExample(const Type& type, Packer& out) {
   out.Put(Tag::kNull);
 }
 
-// The names in each `record.name = ...` and `record['name'] = ...`.
-std::vector<std::string> FieldsAssigned(std::string_view code) {
-  constexpr std::string_view kRecord = "record";
-  std::vector<std::string> names;
-  for (std::size_t i = code.find(kRecord); i != std::string_view::npos; i = code.find(kRecord, i + 1)) {
-    const std::string_view rest = code.substr(i + kRecord.size());
-    const std::size_t equals = rest.find_first_of("=\n");
-    if (equals == std::string_view::npos || !rest.substr(equals).starts_with('=') ||
-        rest.substr(equals).starts_with("=="))
-      continue;
-    const std::string_view field = Trim(rest.substr(0, equals));
-    const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c > 127; };
-    if (field.size() > 1 && field[0] == '.' && std::ranges::all_of(field.substr(1), is_plain)) {
-      names.emplace_back(field.substr(1));
-    } else if (field.size() > 4 && field[0] == '[' && field.back() == ']' && (field[1] == '"' || field[1] == '\'') &&
-               field.find(field[1], 2) == field.size() - 2) {
-      names.emplace_back(field.substr(2, field.size() - 4));
-    }
-  }
-  return names;
-}
-
 // With no records to go by, the columns come from a made-up row, or failing that from the input and the script's text.
 Page TrialRun(const Language& language, Script& script, const std::set<std::string>& numbers) {
   Packer row;
@@ -140,11 +119,12 @@ Page TrialRun(const Language& language, Script& script, const std::set<std::stri
   row.Close(opened);
   const Environment silent{.workspace = script.environment.workspace};
   script.reach = Reach::kNothing;
+  script.touched.clear();
   script.log = std::make_shared<ScriptLog>(silent, "");
   const std::vector<Packed> rows = RowsOf(row);
   Page page;
   try {
-    page = Page::From(language.start(script)->Process(rows, {}, script.environment.stop), rows, script.input,
+    page = Page::From(language.start(script)->Process(rows, {}, script.environment.stop), rows, script,
                       {script.environment.zone, language.has_few_types}, numbers);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kInvalid) throw;  // The script's top level may need the calls that a trial lacks.
@@ -230,6 +210,7 @@ Rel Run(ScriptContext& node, const Language& language) {
   script.input = input.schema();
   FillCaches(node, script);
   const Rel rows = WithEvents(node, input, script);
+  if (!script.has_origins) script.touched = ColumnsTouched(script.body.text, script.input);
   // The script's calls may need the database that the rows come from.
   if (script.is_enhanced) node.Stage(rows, Message("script.stage_reason", "a script with calls of its own reads it"));
   if (!node.RequestRows()) node.AwaitData();

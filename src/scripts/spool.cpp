@@ -1,5 +1,7 @@
 #include "scripts/spool.h"
 
+#include <atomic>
+
 #include "base/text.h"
 #include "load/table_fit.h"
 
@@ -10,10 +12,12 @@ constexpr std::size_t kNowhere = SIZE_MAX;
 
 class PageWriter {
  public:
-  PageWriter(const Answers& answers, const Schema& input, const Reconciler& reconcile,
+  PageWriter(const Answers& answers, const Script& script, const Reconciler& reconcile,
              const std::set<std::string>& numbers)
       : answers_(answers),
-        input_(input),
+        input_(script.input),
+        touched_(script.touched),
+        given_(touched_.empty() ? OrdinalsFrom(0, input_.size()) : touched_),
         reconcile_(reconcile),
         numbers_(numbers),
         ordinals_(answers.names.size(), kNowhere) {}
@@ -23,6 +27,7 @@ class PageWriter {
     const auto row = (*item).As<std::int64_t>();
     if (!origins.empty() && origins[row].IsNull()) return;
     if (!origins.empty() && page.fields.empty()) page.fields.push_back({kOriginColumn});
+    if (!touched_.empty() && slots_.empty()) AddAllColumns();
     page.multiplies_rows = page.multiplies_rows || row == previous_row_;
     previous_row_ = row;
     sources_.clear();
@@ -44,15 +49,27 @@ class PageWriter {
 
  private:
   struct Slot {
-    std::size_t name = 0;
+    std::size_t column = kNowhere;  // The input's column of the same name.
     bool is_number = false;
+    bool is_untouched = false;  // The interpreter has not seen that column.
     std::optional<Packed> value;
   };
+
+  void AddAllColumns() {
+    for (std::size_t column = 0; column < input_.size(); ++column) {
+      if (const auto given = std::ranges::find(touched_, column); given != touched_.end()) {
+        SlotOf(given - touched_.begin());
+      } else {
+        slots_.push_back({column, numbers_.contains(input_[column].name), true});
+        page.fields.push_back({input_[column].name});
+      }
+    }
+  }
 
   Slot& SlotOf(std::size_t name) {
     if (ordinals_[name] == kNowhere) {
       ordinals_[name] = slots_.size();
-      slots_.push_back({name, numbers_.contains(answers_.names[name])});
+      slots_.push_back({name < given_.size() ? given_[name] : kNowhere, numbers_.contains(answers_.names[name])});
       page.fields.push_back({answers_.names[name]});
     }
     return slots_[ordinals_[name]];
@@ -60,11 +77,16 @@ class PageWriter {
 
   void Put(Slot& slot, FieldSurvey& field) {
     Packer& out = page.records;
-    if (!slot.value) return out.Put(Tag::kNull);
+    if (!slot.value && !slot.is_untouched) return out.Put(Tag::kNull);
     const std::size_t start = out.size();
-    const bool is_column = slot.name < input_.size();
-    bool is_kept = reconcile_(*slot.value, is_column ? std::optional(sources_[slot.name]) : std::nullopt,
-                              is_column ? &input_[slot.name].type : nullptr, out);
+    bool is_kept = true;
+    if (!slot.value || (slot.value->tag() == Tag::kKept && slot.column != kNowhere)) {
+      out.Copy(sources_[slot.column]);
+    } else if (slot.column == kNowhere) {
+      is_kept = reconcile_(*slot.value, std::nullopt, nullptr, out);
+    } else {
+      is_kept = reconcile_(*slot.value, sources_[slot.column], &input_[slot.column].type, out);
+    }
     if (Packer number; slot.is_number && out.At(start).tag() == Tag::kText && number.Number(out.At(start).Text())) {
       out.Truncate(start);
       out.Copy(number.At());
@@ -77,6 +99,8 @@ class PageWriter {
 
   const Answers& answers_;
   const Schema& input_;
+  const std::vector<std::size_t>& touched_;
+  std::vector<std::size_t> given_;
   const Reconciler& reconcile_;
   const std::set<std::string>& numbers_;
   std::vector<std::size_t> ordinals_;
@@ -87,9 +111,9 @@ class PageWriter {
 
 }  // namespace
 
-Page Page::From(const Answers& answers, std::span<const Packed> rows, const Schema& input, const Reconciler& reconcile,
+Page Page::From(const Answers& answers, std::span<const Packed> rows, const Script& script, const Reconciler& reconcile,
                 const std::set<std::string>& numbers, std::span<const Packed> origins) {
-  PageWriter writer(answers, input, reconcile, numbers);
+  PageWriter writer(answers, script, reconcile, numbers);
   for (const Packed record : Packed::Range<false>(answers.records.bytes())) writer.Add(record, rows, origins);
   return std::move(writer.page);
 }
@@ -126,11 +150,15 @@ void Spool::Append(const Page& page) {
 
 class Spool::RecordReader final : public Reader {
  public:
-  RecordReader(const Spool& spool, Schema columns) : spool_(spool), columns_(std::move(columns)) {}
+  RecordReader(const Spool& spool, Schema columns, std::atomic<std::size_t>& next_extent)
+      : spool_(spool), columns_(std::move(columns)), next_extent_(next_extent) {
+    for (const Column& column : columns_) is_plain_text_.push_back(column.type == Type{Kind::kText});
+  }
 
   std::size_t Read(Batch& batch, std::size_t capacity) override {
     std::size_t count = 0;
-    for (; count < capacity && (rest_ != nullptr || Load()); ++count, ++rest_) {
+    // A batch points into its extent, so it ends where that does.
+    for (; count < capacity && (rest_ != nullptr || (count == 0 && Load())); ++count, ++rest_) {
       ++number_;
       std::size_t field = 0;
       for (const Packed value : (*rest_).Items()) {
@@ -143,10 +171,13 @@ class Spool::RecordReader final : public Reader {
     return count;
   }
 
+  std::size_t piece() const override { return piece_; }
+
  private:
   bool Load() {
-    if (next_extent_ == spool_.extents_.size()) return false;
-    const Extent& extent = spool_.extents_[next_extent_++];
+    piece_ = next_extent_++;
+    if (piece_ >= spool_.extents_.size()) return false;
+    const Extent& extent = spool_.extents_[piece_];
     bytes_.resize(extent.size);
     if (spool_.reader_.ReadAt(extent.offset, bytes_) != extent.size)
       throw Error::Failed("script.spool_unreadable", "The script's records could not be read back from disk.");
@@ -166,18 +197,37 @@ class Spool::RecordReader final : public Reader {
   }
 
   void Set(Packed value, Batch& batch, std::size_t column, std::size_t row) const {
+    if (value.tag() == Tag::kText && is_plain_text_[column]) return batch.columns[column].LendText(row, value.Text());
     if (!Unpack(value, batch.columns[column], row, spool_.zone_))
       NoteUnreadable(batch, column, row, TextOf(value), columns_[column].name, number_);
   }
 
   const Spool& spool_;
   Schema columns_;
-  std::size_t next_extent_ = 0;
+  std::vector<bool> is_plain_text_;
+  std::atomic<std::size_t>& next_extent_;
+  std::size_t piece_ = 0;
   std::string bytes_;
   Packed::Range<false> rest_{""};
   std::int64_t number_ = 0;
   std::vector<std::size_t> targets_;  // For each of the extent's fields, its column.
   std::vector<std::size_t> fields_;   // For each column, its field in the extent.
+};
+
+class Spool::RecordScan final : public Scan {
+ public:
+  RecordScan(const Spool& spool, Schema columns) : spool_(spool), columns_(std::move(columns)) {}
+
+  // A few extents stay on one thread, and so in their order.
+  std::size_t MostReaders() const override { return 1 + (spool_.extents_.size() / 64); }
+  std::unique_ptr<Reader> NewReader() override {
+    return std::make_unique<RecordReader>(spool_, columns_, next_extent_);
+  }
+
+ private:
+  const Spool& spool_;
+  Schema columns_;
+  std::atomic<std::size_t> next_extent_ = 0;
 };
 
 class Spool::Records final : public ScannedSource {
@@ -188,7 +238,7 @@ class Spool::Records final : public ScannedSource {
   const Schema& schema() const override { return schema_; }
   std::int64_t EstimateRowCount() const override { return spool_->record_count_; }
   std::unique_ptr<Scan> StartScan(const ScanRequest& request) override {
-    return ScanWith(std::make_unique<RecordReader>(*spool_, Pick(schema_, request.columns)));
+    return std::make_unique<RecordScan>(*spool_, Pick(schema_, request.columns));
   }
 
  private:

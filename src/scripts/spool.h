@@ -26,8 +26,9 @@ inline constexpr const char* kOriginColumn = "#millrace origin";
 // The records that a script made of one batch, with the exact values restored that its language could not hold.
 struct Page {
   // `numbers` are the fields whose texts are to be read as numbers. If the rows have `origins`, the first field is
-  // kOriginColumn, and the records of a row whose origin is NULL are left out.
-  static Page From(const Answers& answers, std::span<const Packed> rows, const Schema& input,
+  // kOriginColumn, and the records of a row whose origin is NULL are left out. `rows` have all columns of the
+  // input.
+  static Page From(const Answers& answers, std::span<const Packed> rows, const Script& script,
                    const Reconciler& reconcile, const std::set<std::string>& numbers,
                    std::span<const Packed> origins = {});
 
@@ -54,6 +55,7 @@ class Spool {
  private:
   class Records;
   class RecordReader;
+  class RecordScan;
   struct Extent {
     std::uint64_t offset = 0;
     std::size_t size = 0;

@@ -134,7 +134,9 @@ class Writer {
         ", {}, hive_partitioning = false{}",
         rows->op == Rel::Op::kFiles ? fmt::format("schema = MAP {{{}}}", Join(columns)) : "union_by_name = true",
         rows->text.empty() ? "" : ", filename = " + QuoteText(rows->text));
-    return Renamed(ReadParquetSql("read_parquet", rows->names, options), rows);
+    // Without a count, the engine takes unopened files for small, and builds a join's hash table from them.
+    const std::string size = rows->count > 0 ? fmt::format(", explicit_cardinality = {}", rows->count) : "";
+    return Renamed(ReadParquetSql("read_parquet", rows->names, options + size), rows);
   }
 
   static std::string Renamed(const std::string& from, const Rel& rows) {

@@ -45,7 +45,7 @@ class Rel {
     // The Parquet files `names`, united by column name. If `text` is set, a last column of that name has each row's
     // path.
     kParquet,
-    kFiles,   // Like kParquet, but with a given schema, so that no file is opened before it is read.
+    kFiles,   // Like kParquet, but with a given schema, so that no file is opened early. `count` may count the rows.
     kStored,  // The rows of `table`.
     // A user's checked query `text`, which calls its inputs `names`. Each expression is true of the rows that the query
     // needs from the matching input.

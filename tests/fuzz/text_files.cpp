@@ -12,6 +12,7 @@
 #include "formats/records.h"
 #include "scratch_file.h"
 #include "tables.h"
+#include "usual_json.h"
 
 namespace millrace {
 namespace {
@@ -45,6 +46,7 @@ Rows ReadCsv(const InputFile& file, const csv::Hints& hints, std::size_t block_b
 Rows ReadJson(const InputFile& file, const json::Hints& hints, std::size_t block_bytes) {
   std::string shown;
   json::Parser parser;
+  std::optional<Document> model;
   try {
     VisitRows(*json::OpenGrid(file, hints, block_bytes), [&](const Row& row) {
       const Document* record = parser.Parse(row.raw);
@@ -52,6 +54,8 @@ Rows ReadJson(const InputFile& file, const json::Hints& hints, std::size_t block
       // Another parser takes what ours does, but for NaN, the infinities and numbers too large for it.
       if (record != nullptr && row.raw.find_first_of("NIeE") == std::string_view::npos && row.raw.size() < 300)
         Require(IsJson(row.raw));
+      if (!model && record != nullptr && record->form == Document::Form::kMap) model = *record;
+      if (model) Require(json::IsReadAlike(*model, row.raw).value_or(true));
       shown += fmt::format("\n{} {}", row.line, text);
       return true;
     });

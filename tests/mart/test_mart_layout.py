@@ -209,3 +209,23 @@ def test_a_common_value_gets_a_part_of_its_own(ws, mart):
 def test_a_name_cannot_start_with_a_dot(ws, mart):
     load(ws, mart, values({"n": 1}), table=".x")
     assert "'.x'" in ws.failure(status=2)
+
+
+def test_a_count_of_all_rows_opens_no_file(ws, mart):
+    load(ws, mart, numbers(1, 2, None))
+    ws.run()
+    with only_files(mart, lambda _: False):
+        assert ws.records("query", "SELECT count(*) AS n FROM t;") == [{"n": 3}]
+        assert ws.rows("query", "select count(1) from t") == [(3,)]
+    assert ws.rows("query", "select count(x) from t") == [(2,)]
+
+
+def test_sorted_rows_keep_their_order_across_row_groups(ws, mart):
+    ws.flow(
+        src=made("select (i * 7919) % 200003 as x from range(200003) as numbers(i)"),
+        ordered=node("sort", input="src", by=[{"column": "x", "desc": True}]),
+        out=node("write", input="ordered", table="t"),
+    )
+    ws.run()
+    (file,) = mart.files()
+    assert pyarrow.parquet.read_table(mart.folder / "t" / file["path"])["x"].to_pylist() == [*range(200002, -1, -1)]

@@ -17,25 +17,32 @@ struct GridSource {
 
 class RecordRun final : public RowRun {
  public:
-  RecordRun(Block block, std::vector<ByteRange> records, char newline)
-      : block_(std::move(block)), records_(std::move(records)), newline_(newline), line_(block_.line) {}
+  RecordRun(Block block, std::vector<ByteRange> records, char newline, bool has_lines)
+      : block_(std::move(block)),
+        records_(std::move(records)),
+        newline_(newline),
+        has_lines_(has_lines),
+        line_(block_.line) {}
 
   bool Next(Row& row) override {
     if (next_ == records_.size()) return false;
     const ByteRange record = records_[next_++];
     line_ += CountLines(block_.text().substr(counted_, record.start - counted_), newline_);
-    counted_ = record.start;
+    counted_ = record.start + (has_lines_ ? record.size : 0);
     row.line = line_;
     row.raw = block_.text().substr(record.start, record.size);
     return true;
   }
 
-  std::unique_ptr<RowRun> Again() const override { return std::make_unique<RecordRun>(block_, records_, newline_); }
+  std::unique_ptr<RowRun> Again() const override {
+    return std::make_unique<RecordRun>(block_, records_, newline_, has_lines_);
+  }
 
  private:
   Block block_;
   std::vector<ByteRange> records_;
   char newline_;
+  bool has_lines_;  // No record has a line end within it.
   std::int64_t line_;
   std::size_t next_ = 0;
   std::size_t counted_ = 0;
@@ -75,7 +82,9 @@ class RecordPass final : public GridPass {
       if (!splitter_.flaw().empty())
         source_.file.Fail(block.line + CountLines(block.text().substr(0, done), source_.newline), splitter_.flaw());
       if (!has_block) break;
-      if (!records.empty()) return std::make_unique<RecordRun>(std::move(block), std::move(records), source_.newline);
+      if (!records.empty())
+        return std::make_unique<RecordRun>(std::move(block), std::move(records), source_.newline,
+                                           source_.hints.has_lines);
     }
     if (!splitter_.IsBetweenValues())
       source_.file.Fail(Message("json_file.ends_early",

@@ -11,7 +11,7 @@ namespace millrace::json {
 namespace {
 
 // The first quote, backslash or control character. A block ends in newlines, so there is one.
-const char* EndOfPlainText(const char* at) {
+[[gnu::always_inline]] inline const char* EndOfPlainText(const char* at) {
   static_assert(std::endian::native == std::endian::little);
   using Bytes [[gnu::vector_size(16)]] = unsigned char;
   using Words [[gnu::vector_size(16)]] = std::uint64_t;
@@ -23,7 +23,19 @@ const char* EndOfPlainText(const char* at) {
   }
 }
 
-bool TakeWord(std::string_view word, const char*& at) {
+// Both texts go on for a word after `size`, which is not 0.
+[[gnu::always_inline]] inline bool StartsWith(const char* text, const std::string& start, std::size_t size) {
+  for (std::size_t at = 0;; at += sizeof(std::uint64_t)) {
+    std::uint64_t found = 0;
+    std::uint64_t wanted = 0;
+    std::memcpy(&found, text + at, sizeof found);
+    std::memcpy(&wanted, &start[at], sizeof wanted);
+    if (size - at <= sizeof found) return ((found ^ wanted) << (8 * (sizeof found - (size - at)))) == 0;
+    if (found != wanted) return false;
+  }
+}
+
+[[gnu::always_inline]] inline bool TakeWord(std::string_view word, const char*& at) {
   if (std::memcmp(at, word.data(), word.size()) != 0) return false;
   at += word.size();
   return true;
@@ -48,6 +60,8 @@ UsualRecords::UsualRecords(const Schema& fields, const std::vector<bool>& is_dec
 UsualRecords::Shape UsualRecords::ShapeOf(const Type& type, const std::string& name) {
   Shape shape{.kind = IsSparse(type) ? Kind::kJson : type.kind, .whole_digits = kShortDigits, .scale = type.scale};
   AppendJsonString(name, shape.key);
+  shape.key_size = shape.key.size();
+  shape.key.append(sizeof(std::uint64_t), '\0');
   if (type.kind == Kind::kDecimal) {
     shape.whole_digits = type.WholeDigits();
     shape.decimal_index = decimal_count_++;
@@ -58,20 +72,20 @@ UsualRecords::Shape UsualRecords::ShapeOf(const Type& type, const std::string& n
   return shape;
 }
 
-inline UsualRecords::Token& UsualRecords::NewToken() {
+[[gnu::always_inline]] inline UsualRecords::Token& UsualRecords::NewToken() {
   if (token_count_ == tokens_.size()) [[unlikely]]
     tokens_.resize(2 * token_count_);
   return tokens_[token_count_++];
 }
 
-inline void UsualRecords::SkipSpace(const char*& at) const {
+[[gnu::always_inline]] inline void UsualRecords::SkipSpace(const char*& at) const {
   while (*at <= ' ' && at < end_ && (*at == ' ' || *at == '\n' || *at == '\t' || *at == '\r')) ++at;
 }
 
 // Takes the key and its colon, or else nothing.
-inline bool UsualRecords::TakeKey(const Shape& shape, const char*& at) const {
-  const std::size_t size = shape.key.size();
-  if (end_ - at <= static_cast<std::ptrdiff_t>(size) || std::memcmp(at, shape.key.data(), size) != 0) return false;
+[[gnu::always_inline]] inline bool UsualRecords::TakeKey(const Shape& shape, const char*& at) const {
+  const std::size_t size = shape.key_size;
+  if (end_ - at <= static_cast<std::ptrdiff_t>(size) || !StartsWith(at, shape.key, size)) return false;
   const char* colon = at + size;
   SkipSpace(colon);
   if (*colon != ':') return false;
@@ -79,7 +93,7 @@ inline bool UsualRecords::TakeKey(const Shape& shape, const char*& at) const {
   return true;
 }
 
-inline bool UsualRecords::TakeText(const char*& at, Token& token) {
+[[gnu::always_inline]] inline bool UsualRecords::TakeText(const char*& at, Token& token) {
   const char* const first = ++at;
   at = EndOfPlainText(at);
   token.form = Document::Form::kText;

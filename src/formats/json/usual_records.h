@@ -50,7 +50,8 @@ class UsualRecords {
     int whole_digits = 0;
     int scale = 0;
     std::size_t decimal_index = 0;
-    std::string key;  // As JSON spells it.
+    std::string key;  // As JSON spells it, and then a spare word.
+    std::size_t key_size = 0;
     std::vector<Shape> parts;
   };
 
