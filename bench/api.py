@@ -50,11 +50,11 @@ class Api:
     def run_flow(self, flow: str) -> Run:
         """From the request to the end of the run's events. The worker's memory is not measured."""
         start = time.perf_counter()
-        path = f"/runs/{self.call(f'/flows/{flow}/runs', {})['id']}"
+        path = f"/runs/{self.call(f'/flows/{flow}/runs', {})['run']}"
         self.connection.request("GET", f"/api/v1{path}/events", None, self.headers)
         self.connection.getresponse().read()
         seconds = time.perf_counter() - start
-        if (run := self.call(path))["status"] != "succeeded":
+        if (run := self.call(path))["status"] != "success":
             sys.exit(f"This failed: {run}")
         return Run(seconds, 0, "")
 

@@ -1,5 +1,6 @@
 #include "base/convert.h"
 
+#include <array>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <utility>
 
 #include "base/json_text.h"
+#include "base/plain_number.h"
 #include "base/sparse.h"
 #include "base/spelling.h"
 #include "base/text.h"
@@ -62,15 +64,32 @@ std::optional<bool> ParseBoolean(std::string_view text) {
 }
 
 bool ParseUuid(std::string_view text, Vector& out, std::size_t row) {
-  std::string hex(Trim(text));
-  if (hex.size() == 36 && hex[8] == '-' && hex[13] == '-' && hex[18] == '-' && hex[23] == '-') std::erase(hex, '-');
-  if (hex.size() != 32) return false;
+  constexpr unsigned kNoDigit = 0x10;
+  static constexpr auto kDigits = [] {
+    std::array<std::uint8_t, 256> digits{};
+    digits.fill(kNoDigit);
+    for (std::uint8_t i = 0; i < 16; ++i) {
+      for (const std::string_view all : {"0123456789abcdef", "0123456789ABCDEF"}) digits[all[i]] = i;
+    }
+    return digits;
+  }();
+  if (text.size() != 36 || text.front() <= ' ' || text.back() <= ' ') text = Trim(text);
+  const bool has_dashes = text.size() == 36 && text[8] == '-' && text[13] == '-' && text[18] == '-' && text[23] == '-';
+  if (!has_dashes && text.size() != 32) return false;
   Uint128 uuid = 0;
-  for (const char* half : {hex.data(), hex.data() + 16}) {
-    std::uint64_t bits = 0;
-    if (std::from_chars(half, half + 16, bits, 16).ptr != half + 16) return false;
-    uuid = (uuid << 64) | bits;
+  unsigned seen = 0;
+  for (std::size_t group = 0, at = 0; group < 8; ++group) {
+    if (has_dashes && group >= 2 && group <= 5) ++at;
+    unsigned bits = 0;
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; ++i) {
+      const unsigned digit = kDigits[static_cast<unsigned char>(text[at++])];
+      seen |= digit;
+      bits = (bits << 4) | digit;
+    }
+    uuid = (uuid << 16) | bits;
   }
+  if ((seen & kNoDigit) != 0) return false;
   out.SetUuid(row, uuid);
   return true;
 }
@@ -174,6 +193,10 @@ bool ConvertInto(const Vector& in, std::size_t in_row, Vector& out, std::size_t 
   }
   if (from.kind == Kind::kTimestamp && to.kind == Kind::kTimestampTz && IsEverydayTime(in.Get<Micros>(in_row)))
     return SetIfAny(zone.ToInstant(in.Get<Micros>(in_row)), out, row);
+  if (double value = 0; from.IsExactNumber() && to.kind == Kind::kDouble && DecimalToDouble(in.Exact(in_row), from.scale, value)) {
+    out.Set(row, value);
+    return true;
+  }
   std::string text;
   if (to.kind == Kind::kJson) {
     AppendJson(in, in_row, text);

@@ -39,4 +39,19 @@ bool PlainNumber::ToDouble(double& value) const {
   return true;
 }
 
+bool DecimalToDouble(Int128 digits, int scale, double& value) {
+  Uint128 magnitude = digits < 0 ? -static_cast<Uint128>(digits) : static_cast<Uint128>(digits);
+#pragma GCC unroll 5
+  for (const int count : {16, 8, 4, 2, 1}) {
+    const std::uint64_t unit = kPowersOfFive[count] << count;
+    if (scale < count || (magnitude & ((1U << count) - 1)) != 0) continue;
+    const Uint128 shorter = magnitude <= UINT64_MAX ? static_cast<std::uint64_t>(magnitude) / unit : magnitude / unit;
+    if (shorter * unit != magnitude) continue;
+    magnitude = shorter;
+    scale -= count;
+  }
+  const PlainNumber number{.digits = static_cast<std::uint64_t>(magnitude), .places = scale, .is_negative = digits < 0};
+  return magnitude <= UINT64_MAX && number.ToDouble(value);
+}
+
 }  // namespace millrace

@@ -77,4 +77,7 @@ struct PlainNumber {
   }
 };
 
+// As PlainNumber::ToDouble, for a decimal whose zeros at the end do not count.
+bool DecimalToDouble(Int128 digits, int scale, double& value);
+
 }  // namespace millrace

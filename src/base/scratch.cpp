@@ -1,7 +1,9 @@
 #include "base/scratch.h"
 
 #include <array>
+#include <chrono>
 #include <functional>
+#include <mutex>
 #include <ranges>
 #include <vector>
 
@@ -86,7 +88,14 @@ ScratchFolders::ScratchFolders(const Path& state_folder, const std::set<Path>& f
 
 ScratchFile::ScratchFile(const Path& folder, ScratchKind kind) : file_(HiddenBeside(folder / "")), name_(folder, kind) {
   file_.SetName(name_.path().filename().native() + ".tmp");
+  // A flow with many exports would otherwise list their folder for each.
+  static std::mutex mutex;
+  static std::pair<Path, std::chrono::steady_clock::time_point> cleared;
+  const std::scoped_lock lock(mutex);
+  const auto now = std::chrono::steady_clock::now();
+  if (folder == cleared.first && now < cleared.second + std::chrono::seconds(1)) return;
   ClearLeftovers(folder);
+  cleared = {folder, now};
 }
 
 void ClearLeftovers(const Path& folder) { ForEachAbandoned(folder, IsTemporary, RemoveAll); }

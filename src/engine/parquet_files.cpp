@@ -92,6 +92,7 @@ void AddStoredRows(const Rel& rows, std::set<const Rel::Node*>& seen, std::int64
   constexpr std::int64_t kBytesPerRow = 50;
   if (!seen.insert(rows.identity()).second) return;
   if (rows->op == Rel::Op::kStored) count += rows->table->RowCount().value_or(kMostRowsInOneFile);
+  if (rows->op == Rel::Op::kQuery && rows->inputs.empty()) count += kMostRowsInOneFile;  // It makes its own rows.
   if (rows->op == Rel::Op::kFiles) count += rows->count;
   for (std::size_t i = 0; rows->op == Rel::Op::kParquet && i < rows->names.size(); ++i) {
     std::error_code error;

@@ -68,7 +68,7 @@ bool StartsWithBzip2(std::string_view start) {
 
 }  // namespace
 
-InputFile::InputFile(FileLocation location) : location_(std::move(location)) {
+InputFile::InputFile(FileLocation location, DecodedTexts* texts) : location_(std::move(location)), texts_(texts) {
   const File file = File::OpenToRead(location_.path);
   size_ = file.Size();
   modified_ = file.ModifiedTime();

@@ -9,17 +9,21 @@
 
 namespace millrace {
 
+class DecodedTexts;
+
 inline constexpr std::size_t kMostColumns = 10'000;
 
 // A file that is read several times, and must be the same each time. It is not held open in between.
 class InputFile {
  public:
-  explicit InputFile(FileLocation location);
+  // `texts` must outlive this and its copies, which must all be read in one encoding.
+  explicit InputFile(FileLocation location, DecodedTexts* texts = nullptr);
 
   const Path& path() const { return location_.path; }
   const std::string& shown() const { return location_.shown; }
   const std::string& sheet() const { return location_.sheet; }
   std::uint64_t size() const { return size_; }
+  DecodedTexts* texts() const { return texts_; }
 
   File Open() const;
   void RequireUnchanged(const File& opened) const;
@@ -30,6 +34,7 @@ class InputFile {
 
  private:
   FileLocation location_;
+  DecodedTexts* texts_;
   std::uint64_t size_ = 0;
   std::int64_t modified_ = 0;
 };

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "formats/decoded_texts.h"
 
 namespace millrace {
 
@@ -80,14 +81,36 @@ bool TextBlocks::AppendBytes(std::size_t count, std::string& out) {
   return read == count;
 }
 
+void TextBlocks::Decode(std::size_t count) {
+  has_ended_ = !AppendBytes(count, decoder_ ? undecoded_ : pending_);
+  if (!decoder_) return;
+  std::string_view rest = undecoded_;
+  if (!decoder_->Convert(rest, pending_) || (has_ended_ && !rest.empty())) FailToDecode(pending_);
+  if (has_ended_) decoder_->Finish(pending_);
+  undecoded_.erase(0, undecoded_.size() - rest.size());
+}
+
 void TextBlocks::Fill(std::size_t wanted) {
+  DecodedTexts* const texts = decoder_ || bytes_.is_compressed() ? input_.texts() : nullptr;
   while (pending_.size() < wanted && !has_ended_) {
-    has_ended_ = !AppendBytes(wanted - pending_.size(), decoder_ ? undecoded_ : pending_);
-    if (!decoder_) continue;
-    std::string_view rest = undecoded_;
-    if (!decoder_->Convert(rest, pending_) || (has_ended_ && !rest.empty())) FailToDecode(pending_);
-    if (has_ended_) decoder_->Finish(pending_);
-    undecoded_.erase(0, undecoded_.size() - rest.size());
+    const std::size_t start = pending_.size();
+    if (const auto piece =
+            texts != nullptr && decoded_size_ == 0 ? texts->Find(input_.path(), given_size_) : std::nullopt) {
+      pending_.reserve(start + piece->text.size() + Block::kSpareBytes);
+      pending_ += piece->text;
+      file_offset_ = piece->file_offset;
+      has_ended_ = piece->is_last;
+    } else {
+      // The decoder starts from the file's start, also where kept pieces have given that.
+      const std::uint64_t behind = given_size_ - decoded_size_;
+      Decode(behind > 0 ? std::min<std::uint64_t>(behind, kBlockBytes) : wanted - start);
+      decoded_size_ += pending_.size() - start;
+      pending_.erase(start, behind);
+      file_offset_ = std::max(file_offset_, bytes_.offset());
+      if (texts != nullptr)
+        texts->Offer(input_.path(), given_size_, std::string_view(pending_).substr(start), file_offset_, has_ended_);
+    }
+    given_size_ += pending_.size() - start;
   }
 }
 
@@ -142,7 +165,7 @@ bool TextBlocks::Next(const Cut& cut, const Message& advice, Block& block) {
 }
 
 double TextBlocks::progress() const {
-  return has_ended_ ? 1 : std::min(1.0, static_cast<double>(bytes_.offset()) / static_cast<double>(input_.size()));
+  return has_ended_ ? 1 : std::min(1.0, static_cast<double>(file_offset_) / static_cast<double>(input_.size()));
 }
 
 }  // namespace millrace

@@ -55,6 +55,7 @@ class TextBlocks {
 
  private:
   void Fill(std::size_t wanted);
+  void Decode(std::size_t count);
   bool AppendBytes(std::size_t count, std::string& out);
   void RequireMatchingMark() const;
   [[noreturn]] void FailToDecode(std::string_view decoded) const;
@@ -67,6 +68,9 @@ class TextBlocks {
   std::optional<Recoder> decoder_;
   std::string undecoded_;
   std::string pending_;
+  std::uint64_t given_size_ = 0;    // Of all text that has been pending.
+  std::uint64_t decoded_size_ = 0;  // It is less while the text comes from kept pieces.
+  std::uint64_t file_offset_ = 0;
   bool has_ended_ = false;
   char newline_ = '\n';
   std::int64_t line_ = 1;

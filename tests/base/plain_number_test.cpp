@@ -36,6 +36,9 @@ TEST(PlainNumber, GivesADoubleOnlyIfThatIsTheNearestAndPrintsAlike) {
     ++taken_count;
     ASSERT_EQ(value, std::strtod(text.c_str(), nullptr)) << text;
     ASSERT_EQ(fmt::format("{:.{}f}", value, number.places), text);
+    double padded = 0;
+    ASSERT_TRUE(DecimalToDouble(number.Scaled(number.places + (i % 10)), number.places + (i % 10), padded)) << text;
+    ASSERT_EQ(padded, value) << text;
   }
   EXPECT_GT(taken_count, 60'000);
 }

@@ -46,3 +46,13 @@ def test_fractions_in_lists_are_measured_too(ws):
     written = pyarrow.parquet.read_table(ws.path / "out.parquet")
     assert written.schema.field("price").type.scale == 1
     assert written["parts"][-1].as_py() == [{"x": Decimal("0.00012345678901234567")}]
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("a.csv.gz", "UTF-8"), ("a.csv", "GB18030"), ("a.csv.gz", "UTF-16")])
+@pytest.mark.parametrize("last", ["5", "text"])
+def test_a_file_that_is_decoded_gives_each_row_once_however_often_it_is_read(ws, name, encoding, last):
+    text = "id,city,x\n" + "".join(f"{n},城市 {n},{n % 7}\n" for n in range(200_000)) + f"0,末,{last}\n"
+    content = text.encode(encoding)
+    export(ws, file(ws, gzip.compress(content, 1) if "gz" in name else content, name, encoding=encoding), "out.csv")
+    ws.run()
+    assert (ws.path / "out.csv").read_text() == text

@@ -222,7 +222,7 @@ def test_a_count_of_all_rows_opens_no_file(ws, mart):
 
 def test_sorted_rows_keep_their_order_across_row_groups(ws, mart):
     ws.flow(
-        src=made("select (i * 7919) % 200003 as x from range(200003) as numbers(i)"),
+        src=node("file", path=ws.write("a.csv", "x\n" + "".join(f"{i * 7919 % 200003}\n" for i in range(200003)))),
         ordered=node("sort", input="src", by=[{"column": "x", "desc": True}]),
         out=node("write", input="ordered", table="t"),
     )

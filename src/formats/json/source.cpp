@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/decoded_texts.h"
 #include "formats/json/reader.h"
 #include "formats/json/usual_records.h"
 #include "formats/table/threads.h"
@@ -22,13 +23,14 @@ class RecordSource final : public ScannedSource {
       : settings_(node),
         environment_(node.environment()),
         description_(DescribeFiles(files)),
-        has_path_(!hints.path.empty()) {
+        has_path_(!hints.path.empty()),
+        texts_(environment_) {
     set_.null_values = NullValuesOf(node);
     set_.notation = Notation::Of(node);
     set_.paths = PathColumns(node, files);
     for (const FileLocation& file : files.files) {
       ThrowIfStopped(environment_.stop);
-      set_.tables.push_back({.grid = OpenGrid(InputFile(file), hints),
+      set_.tables.push_back({.grid = OpenGrid(InputFile(file, &texts_), hints),
                              .index = set_.tables.size(),
                              .range = RowRange::Of(node),
                              .keeps_empty_rows = true});
@@ -92,6 +94,7 @@ class RecordSource final : public ScannedSource {
  private:
   // Surveys every record, or those at the start of the first file that has any.
   void LookThrough(bool is_whole) {
+    if (is_whole) texts_.KeepWholeFiles();
     set_.survey = {};
     FileGuesses files(set_.tables.size(), spelt_.size());
     std::size_t file = 0;
@@ -127,6 +130,7 @@ class RecordSource final : public ScannedSource {
   // Widens the decimals to the numbers of all usual records, which is much quicker than to survey every record. See
   // formats/table/long_fractions.h.
   void MeasureFractions() {
+    texts_.KeepWholeFiles();
     TablePass pass(set_.tables);
     const Schema fields = set_.survey.Fields();
     std::vector<TypeGuess> all;
@@ -212,6 +216,7 @@ class RecordSource final : public ScannedSource {
   const Environment& environment_;
   Message description_;
   bool has_path_;
+  DecodedTexts texts_;
   RecordSet set_;
   std::vector<Entry<Type>> spelt_;    // The declared numbers and dates, which strings may spell in several ways.
   std::vector<ColumnGuess> guesses_;  // The guesses for the file that is being surveyed.

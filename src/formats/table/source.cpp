@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/decoded_texts.h"
 #include "formats/table/cell_class.h"
 #include "formats/table/header_checks.h"
 #include "formats/table/long_fractions.h"
@@ -92,14 +93,15 @@ class TableSource final : public ScannedSource {
       : environment_(node.environment()),
         description_(DescribeFiles(files)),
         skips_rows_(node.Get(kSkipRows) > 0),
-        spool_(environment_) {
+        spool_(environment_),
+        texts_(environment_) {
     set_.options = OptionsOf(node);
     set_.options.names = names;
     if (!names.empty()) set_.options.has_header = false;
     set_.paths = PathColumns(node, files);
     for (const FileLocation& file : files.files) {
       ThrowIfStopped(environment_.stop);
-      set_.tables.push_back(FindTable(open(InputFile(file), spool_), node, set_.options, spool_));
+      set_.tables.push_back(FindTable(open(InputFile(file, &texts_), spool_), node, set_.options, spool_));
       set_.tables.back().index = set_.tables.size() - 1;
     }
     UniteColumns(node);
@@ -128,6 +130,7 @@ class TableSource final : public ScannedSource {
   std::unique_ptr<Scan> StartScan(const ScanRequest& request) override {
     if (!request.limit && !is_measured_ && HasLongFractions(set_, request.columns)) {
       throw GuessDoubted([this] {
+        texts_.KeepWholeFiles();
         MeasureLongFractions(set_, thread_count());
         is_measured_ = true;
       });
@@ -140,6 +143,7 @@ class TableSource final : public ScannedSource {
 
   bool Settle() override {
     if (set_.is_settled) return false;
+    texts_.KeepWholeFiles();
     FileGuesses guesses(set_.tables.size(), no_guesses_.size());
     // The threads share each of a few files, which may be large, or else take whole files.
     const std::size_t file_threads = set_.tables.size() > 4 * thread_count() ? thread_count() : 1;
@@ -305,6 +309,7 @@ class TableSource final : public ScannedSource {
   Message description_;
   bool skips_rows_;
   Spool spool_;
+  DecodedTexts texts_;
   TableSet set_;
   Guesses no_guesses_;
   std::vector<bool> is_picked_;
