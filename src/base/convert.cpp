@@ -1,7 +1,7 @@
 #include "base/convert.h"
 
-#include <array>
 #include <fmt/format.h>
+#include <array>
 
 #include <algorithm>
 #include <charconv>
@@ -193,7 +193,8 @@ bool ConvertInto(const Vector& in, std::size_t in_row, Vector& out, std::size_t 
   }
   if (from.kind == Kind::kTimestamp && to.kind == Kind::kTimestampTz && IsEverydayTime(in.Get<Micros>(in_row)))
     return SetIfAny(zone.ToInstant(in.Get<Micros>(in_row)), out, row);
-  if (double value = 0; from.IsExactNumber() && to.kind == Kind::kDouble && DecimalToDouble(in.Exact(in_row), from.scale, value)) {
+  if (double value = 0;
+      from.IsExactNumber() && to.kind == Kind::kDouble && DecimalToDouble(in.Exact(in_row), from.scale, value)) {
     out.Set(row, value);
     return true;
   }

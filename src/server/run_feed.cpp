@@ -1,5 +1,6 @@
 #include "server/run_feed.h"
 
+#include <algorithm>
 #include <chrono>
 #include <fstream>
 #include <thread>
@@ -116,15 +117,19 @@ void SendEvents(Call& call, std::int64_t run, const http::Receiver& send) {
   Tail progress(state_folder, "progress/{}.jsonl", run);
   std::optional<Status> told;
   bool has_log = false;
-  for (int round = 1; !call.shared.stop.stop_requested(); ++round) {
+  const auto start = std::chrono::steady_clock::now();
+  for (auto beat = start; !call.shared.stop.stop_requested();) {
+    const auto now = std::chrono::steady_clock::now();
+    const bool is_beat = now - beat >= std::chrono::seconds(1);
+    if (is_beat) beat = now;
     const auto record = RunToTell(store, run, told);
     if (!record) return;
     // A followed run never ends, so the caller's rights may end first.
-    if (record->status != told || round % 10 == 0) {
+    if (record->status != told || is_beat) {
       if (!IsStillSignedIn(call)) return;
       has_log = call.MaySeeData(*record);
     }
-    std::string text = round % 10 == 0 ? ":\n\n" : "";  // So that a proxy does not take the stream for dead.
+    std::string text = is_beat ? ":\n\n" : "";  // So that a proxy does not take the stream for dead.
     const auto add = [&](std::string_view event, const std::string& json) {
       text += fmt::format("event: {}\ndata: {}\n\n", event, json);
     };
@@ -133,7 +138,9 @@ void SendEvents(Call& call, std::int64_t run, const http::Receiver& send) {
       add("log", Dump(ScriptLine(line, Now())));
     if (std::exchange(told, record->status) != record->status) add("status", Dump(call.ReportOf(*record)));
     if (!send(text) || record->HasEnded()) return;
-    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    // The end of a short run is told at once.
+    std::this_thread::sleep_for(std::clamp<std::chrono::nanoseconds>((now - start) / 30, std::chrono::milliseconds(4),
+                                                                     std::chrono::milliseconds(100)));
   }
 }
 
