@@ -117,7 +117,7 @@ class Bench:
                 self.append(table, number)
         for title, sql, limit in [
             (f"opening {MANY_BATCHES:,} batches, beside {FEW_BATCHES}", "select name from {} where id = 707", 2),
-            ("  counting the rows of every file", "select count(*) from {}", None),
+            ("  counting their rows", "select count(*) from {}", 2),
         ]:
             many, few = (partial(self.seconds, "query", sql.format(table)) for table in ["many", "few"])
             self.compare(title, many, few, limit, 7)
