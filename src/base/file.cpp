@@ -188,4 +188,11 @@ void ReplaceFile(const Path& path, std::string_view bytes) {
   pending.Replace(path);
 }
 
+void ReplaceFileUnsynced(const Path& path, std::string_view bytes) {
+  PendingFile pending(HiddenBeside(path));
+  File::Create(pending.path()).Write(bytes);
+  if (rename(pending.path().c_str(), path.c_str()) != 0) Fail(FileAction::kReplace, path);
+  pending.Release();
+}
+
 }  // namespace millrace

@@ -65,7 +65,7 @@ class TargetCheck {
  public:
   TargetCheck(Evaluation& evaluation, const std::string& source, const std::string& target)
       : flow_(evaluation.flow()),
-        connections_(evaluation.workspace(), evaluation.registry(), evaluation.environment()),
+        connections_(evaluation.connections()),
         target_(connections_.ToRead(target, {}).Require<TableFacet>()) {
     if (source.empty() || target_.schemas() != Schemas::kInside) return;
     for (const BaseTable& table : target_.BaseTables()) {
@@ -111,7 +111,7 @@ class TargetCheck {
   }
 
   const Flow& flow_;
-  Connections connections_;
+  Connections& connections_;
   TableFacet& target_;
   std::set<std::string> target_parents_;
   std::map<std::string, std::vector<TableName>> source_heirs_;

@@ -44,7 +44,7 @@ struct Screen {
     const std::string& name = schema[column].name;
     const auto number = batch.columns.back().Get<std::int64_t>(row);
     if (values.IsNull(row)) {
-      if (constraint.is_key) return BadValue(name, number, Message("load.null_key", "A key cannot be NULL."));
+      if (constraint.is_key) return NullKey(name, number);
       return constraint.not_null ? BadValue(name, number, CannotBeNull()) : Message();
     }
     const bool is_same = values.type() == constraint.type;
@@ -74,13 +74,18 @@ std::optional<Expr> PlainVerdict(const Screen& screen, const std::vector<Expr>& 
   return Call("usually", {AllOf(tests), Literal(Value::Text(std::string(values.size(), '1')))}, {});
 }
 
+// Whether a database has vouched that the column holds no NULL, and its values need no conversion.
+bool IsSurelyAKey(const Column& column, const ColumnConstraint& constraint) {
+  return column.not_null && !column.native.system.empty() && column.type == constraint.type;
+}
+
 Rel Screened(const Rel& rows, const std::vector<ColumnConstraint>& constraints,
              const std::shared_ptr<BadRows>& bad_rows, TreeBuilder& trees) {
   const bool fails = bad_rows->on_error() == OnError::kFail;
   Screen screen{.bad_rows = bad_rows, .zone = trees.zone()};
   std::vector<Expr> arguments;
   for (std::size_t i = 0; i < constraints.size(); ++i) {
-    if (fails && !constraints[i].is_key) continue;
+    if (fails && (!constraints[i].is_key || IsSurelyAKey(rows.schema()[i], constraints[i]))) continue;
     screen.schema.push_back(rows.schema()[i]);
     screen.constraints.push_back(constraints[i]);
     arguments.push_back(rows.At(i));
@@ -138,6 +143,10 @@ Rel Enforced(const Rel& rows, const std::vector<ColumnConstraint>& constraints, 
   if (!row_count && std::ranges::all_of(ordinals, is_moot)) passes = WithOutline(passes, Boolean(true));
   const Rel checked = With(rows, {passes});
   return FirstColumns(checked.Where(checked.At(constraints.size())), constraints.size());
+}
+
+Message NullKey(const std::string& column, std::int64_t row) {
+  return BadValue(column, row, Message("load.null_key", "A key cannot be NULL."));
 }
 
 Message Refusal(const std::string& column, std::int64_t row, std::string_view value, const Message& objection) {

@@ -27,6 +27,9 @@ void RequireTaken(const ColumnConstraint& constraint, const std::string& column,
 Rel Enforced(const Rel& rows, const std::vector<ColumnConstraint>& constraints, Evaluator& evaluator,
              const std::shared_ptr<std::atomic<std::int64_t>>& row_count = nullptr);
 
+// The message for a row whose key is NULL in that column. Rows count from 1.
+Message NullKey(const std::string& column, std::int64_t row);
+
 // The message for a value that an objection refuses. Rows count from 1.
 Message Refusal(const std::string& column, std::int64_t row, std::string_view value, const Message& objection);
 

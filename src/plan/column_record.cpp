@@ -59,7 +59,7 @@ void ColumnRecord::Save(const Path& file) const {
   if (json == TextIfPresent(file)) return;
   std::error_code error;
   std::filesystem::create_directories(file.parent_path(), error);
-  ReplaceFile(file, json);
+  ReplaceFileUnsynced(file, json);  // A record that a crash has emptied counts as missing.
 }
 
 std::vector<std::string> ColumnRecord::LostSince(const ColumnRecord& before) const {

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "runner/evaluation.h"
 #include "sdk/delegation.h"
@@ -16,5 +17,11 @@ struct Delegated {
 
 // Offers the flow to its sole target, if the engine would only stream it there.
 Delegated Delegate(Evaluation& evaluation, const Plan& plan);
+
+// If `rows` are just columns of `scan`, the ordinal there of each. Otherwise empty.
+std::vector<std::size_t> PassedColumns(const Rel& rows, const Rel& scan);
+
+// The offer to take an output's rows undecoded from their source. Null unless they are just columns of one input.
+std::shared_ptr<Delegation> OfferToPass(Evaluation& evaluation, const Plan& plan, const Plan::Output& output);
 
 }  // namespace millrace

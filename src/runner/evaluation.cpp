@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "flow/parameters.h"
+#include "runner/expected_tables.h"
 #include "runner/failing_column.h"
 
 namespace millrace {
@@ -131,6 +132,7 @@ void Evaluation::Lower(const PlanRequest& request, DataProvider* data) {
   plan_ = {};
   PlanRequest wanted = request;
   wanted.counts_matches = meter_.counts_every_node;
+  AnnounceTables(flow(), request.targets, parameters(), connections());
   planner_.Lower(wanted, *engine_, data, plan_);
   for (const Error& error : plan_.Cascades()) plan_.Add(flow().Locate(error));
   if (request.intent == Intent::kCheck && engine_->IsCluster() && plan_.problems.empty()) Review();

@@ -33,6 +33,13 @@ bool ReadsOnlyStages(const Plan& plan) {
          std::ranges::all_of(plan.inputs, [](const Plan::Input& input) { return input.staged.has_value(); });
 }
 
+// What the sole output's target may do in the engine's place, if anything.
+std::shared_ptr<Delegation> OfferOfStream(Evaluation& evaluation, const Plan& plan) {
+  if (auto delegation = Delegate(evaluation, plan).delegation) return delegation;
+  const bool may_pass = plan.stages.empty() && !evaluation.engine().IsCluster();
+  return may_pass ? OfferToPass(evaluation, plan, plan.outputs[0]) : nullptr;
+}
+
 std::string MartTableOf(const Plan::Output& output) {
   return output.connection == kMartName ? output.write.request.table : "";
 }
@@ -116,10 +123,32 @@ void Loader::HeedWarnings() const {
   ThrowIfAny(evaluation_.StrictProblems(warnings, ErrorKind::kFailed));
 }
 
-void Loader::StageOutputs(const Plan& plan) {
+void Loader::ForgetCounts() {
+  counts_.clear();
+  most_rows_.clear();
+  unstaged_counts_.clear();
+  delegations_.clear();
+}
+
+std::optional<std::int64_t> Loader::PrefetchedCount(const Plan& plan, const Plan::Output& output,
+                                                    const Prefetch& prefetch) {
+  if (output.inputs.size() != 1 || !ReadsRowsOnce(output)) return std::nullopt;
+  const Plan::Input& input = plan.inputs[output.inputs[0]];
+  if (PassedColumns(plan.rows.at(output.node), input.unfiltered).empty()) return std::nullopt;
+  return prefetch.RowCount(input);
+}
+
+void Loader::StageOutputs(const Plan& plan, Prefetch& prefetch) {
+  prefetch.Run(evaluation_, plan);
   for (const Plan::Output& output : plan.outputs) {
     const auto rows = plan.rows.find(output.node);
-    if (rows != plan.rows.end() && !output.is_unchanged) AsOutput(output.node, [&] { engine_.Stage(rows->second); });
+    if (rows == plan.rows.end() || output.is_unchanged) continue;
+    if (const auto row_count = PrefetchedCount(plan, output, prefetch)) {
+      unstaged_counts_[&plan.inputs[output.inputs[0]]] = *row_count;
+      delegations_[&output] = OfferToPass(evaluation_, plan, output);
+    } else {
+      AsOutput(output.node, [&] { engine_.Stage(rows->second); });
+    }
   }
 }
 
@@ -138,9 +167,10 @@ void Loader::HeedGuard(const Plan::Output& output, const Rel& rows) {
 
 void Loader::DryRun(const Plan& plan, const std::function<void(const std::vector<const Plan::Output*>&)>& prepare,
                     const std::function<std::int64_t(const Plan::Output&, const Rel& rows)>& count) {
-  counts_.clear();
+  ForgetCounts();
   RunChecks(plan);
-  StageOutputs(plan);
+  Prefetch prefetch;
+  StageOutputs(plan, prefetch);
   CountInputs(plan);
   const std::vector<const Plan::Output*> due = DueOutputs(plan, false, true);
   prepare(due);
@@ -167,12 +197,13 @@ std::vector<const Plan::Output*> Loader::DueOutputs(const Plan& plan, bool strea
 }
 
 void Loader::Write(const Plan& plan, bool forces) {
-  counts_.clear();
+  ForgetCounts();
   RunChecks(plan);
   const bool streams = CanStream(plan);
-  if (!streams && !ReadsOnlyStages(plan)) StageOutputs(plan);
-  delegation_ = nullptr;
-  if (streams) AsNode(plan.outputs[0].node, [&] { delegation_ = Delegate(evaluation_, plan).delegation; });
+  Prefetch prefetch;
+  if (!streams && !ReadsOnlyStages(plan)) StageOutputs(plan, prefetch);
+  if (streams)
+    AsNode(plan.outputs[0].node, [&] { delegations_[plan.outputs.data()] = OfferOfStream(evaluation_, plan); });
   if (!streams) CountInputs(plan);
 
   const std::vector<const Plan::Output*> due = DueOutputs(plan, streams, forces);
@@ -180,7 +211,7 @@ void Loader::Write(const Plan& plan, bool forces) {
   if (std::ranges::any_of(due, [](const Plan::Output* output) { return !output->table; }))
     export_folders_.emplace(evaluation_.workspace().StateFolder(), plan.folders);
   const auto plan_of = [&](const Plan::Output& output) {
-    return WritePlan(*output.table, output.write, plan.rows.at(output.node), delegation_);
+    return WritePlan(*output.table, output.write, plan.rows.at(output.node), delegations_[&output]);
   };
   for (const Plan::Output* output : due) {
     if (output->table) AsNode(output->node, [&] { output->table->Arrange(plan_of(*output), engine_); });
@@ -206,7 +237,11 @@ void Loader::Write(const Plan& plan, bool forces) {
   }
   if (streams && written.empty()) AsNode(plan.outputs[0].node, [&] { RefuseStaleTable(plan.outputs[0]); });
   MoveIdleCursors(plan, written);
-  for (const Written& each : written) AsNode(each.node, [&] { each.load.transaction->Prepare(); });
+  std::set<const Transaction*> prepared;
+  for (const Written& each : written) {
+    if (prepared.insert(each.load.transaction.get()).second)
+      AsNode(each.node, [&] { each.load.transaction->Prepare(); });
+  }
   written_ = std::move(written);
 }
 
@@ -254,8 +289,8 @@ void Loader::Commit(const std::function<void()>& before) {
   HeedWarnings();
   before();
   for (const Plan::Output& output : evaluation_.plan().outputs) {
-    const bool is_written = std::ranges::count(written_, output.node, &Written::node) > 0;
-    if (is_written && output.before_commit) AsNode(output.node, output.before_commit);
+    if (output.before_commit && std::ranges::count(written_, output.node, &Written::node) > 0)
+      AsNode(output.node, output.before_commit);
   }
   std::vector<Message> published;
   std::set<const Transaction*> committed;
@@ -274,15 +309,20 @@ void Loader::Commit(const std::function<void()>& before) {
     for (const Message& message : first.load.transaction->Warnings()) record_.warnings.push_back({first.node, message});
     for (const Written& each : written_) {
       if (each.load.transaction != first.load.transaction || each.is_skipped) continue;
-      Record(each.node) = {each.node, Status::kSuccess, each.load.row_count, true, 0, {}, each.mart_table};
-      Record(each.node).deleted = each.load.deleted_count;
-      for (const Message& message : each.load.warnings) record_.warnings.push_back({each.node, message});
-      record_.loads.push_back(each.record);
+      NoteCommitted(each);
       published.push_back(each.target);
-      NoteFile(Record(each.node), evaluation_.workspace().root, each.file);
-      AfterCommit(each);
     }
   }
+}
+
+void Loader::NoteCommitted(const Written& written) {
+  NodeRecord& node = Record(written.node);
+  node = {written.node, Status::kSuccess, written.load.row_count, true, 0, {}, written.mart_table};
+  node.deleted = written.load.deleted_count;
+  for (const Message& message : written.load.warnings) record_.warnings.push_back({written.node, message});
+  record_.loads.push_back(written.record);
+  NoteFile(node, evaluation_.workspace().root, written.file);
+  AfterCommit(written);
 }
 
 void Loader::AfterCommit(const Written& written) {
@@ -296,21 +336,35 @@ void Loader::AfterCommit(const Written& written) {
   }
 }
 
+// A node has succeeded if all the inputs that feed it have been read, and none of its feeders is to blame.
+void Loader::SetStatuses(bool succeeded) {
+  std::vector<std::string> ids;
+  ids.reserve(record_.nodes.size());
+  for (const NodeRecord& node : record_.nodes) ids.push_back(node.id);
+  const auto is_to_blame = [&](const std::string& id) { return record_.error && record_.error->node == id; };
+  std::set<std::string> unfinished;
+  for (const FlowNode* node : evaluation_.flow().Upstream(ids)) {
+    const auto is_unfinished = [&](const NodeName& input) { return unfinished.contains(input.text); };
+    if (is_to_blame(node->id) || (node->Is(Role::kInput) && !RowCount(node->id)) ||
+        std::ranges::any_of(node->inputs, is_unfinished))
+      unfinished.insert(node->id);
+  }
+  for (NodeRecord& node : record_.nodes) {
+    if (node.is_output) {
+      if (node.status != Status::kSuccess && !succeeded) node.status = Status::kFailed;
+    } else if (is_to_blame(node.id)) {
+      node.status = Status::kFailed;
+    } else if (!unfinished.contains(node.id)) {
+      node.status = Status::kSuccess;
+    }
+  }
+}
+
 void Loader::Conclude(bool succeeded) {
   const Flow& flow = evaluation_.flow();
   const auto counted = evaluation_.meter().Rows();
+  SetStatuses(succeeded);
   for (NodeRecord& node : record_.nodes) {
-    const auto upstream = flow.Upstream({node.id});
-    const auto is_unread = [&](const FlowNode* other) { return other->Is(Role::kInput) && !RowCount(other->id); };
-    const bool is_to_blame = record_.error && record_.error->node == node.id;
-    const bool follows_blame = record_.error && std::ranges::count(upstream, record_.error->node, &FlowNode::id) > 0;
-    if (node.is_output) {
-      if (node.status != Status::kSuccess && !succeeded) node.status = Status::kFailed;
-    } else if (is_to_blame) {
-      node.status = Status::kFailed;
-    } else if (!follows_blame && std::ranges::none_of(upstream, is_unread)) {
-      node.status = Status::kSuccess;
-    }
     if (flow.Node(node.id).Is(Role::kInput)) node.row_count = RowCount(node.id).value_or(0);
     if (!node.row_count && evaluation_.meter().counts_every_node && counted.contains(node.id))
       node.row_count = counted.at(node.id);
@@ -353,15 +407,16 @@ void Loader::AddTotals() {
   for (const auto& entry : totals) record_.nodes.push_back(entry.second);
 }
 
-NodeRecord& Loader::Record(const std::string& node) { return *std::ranges::find(record_.nodes, node, &NodeRecord::id); }
+NodeRecord& Loader::Record(const std::string& node) {
+  for (std::size_t i = record_indexes_.size(); !record_indexes_.contains(node); ++i)
+    record_indexes_.emplace(record_.nodes.at(i).id, i);
+  return record_.nodes[record_indexes_.at(node)];
+}
 
 // An input that feeds writes at different cursors counts the most rows that one of them got.
 std::optional<std::int64_t> Loader::RowCount(const std::string& input) const {
-  std::optional<std::int64_t> most;
-  for (const InputCount& count : counts_) {
-    if (count.node == input) most = std::max(most.value_or(0), count.row_count);
-  }
-  return most ? most : engine_.RowsScanned(input);
+  const auto most = most_rows_.find(input);
+  return most != most_rows_.end() ? most->second : engine_.RowsScanned(input);
 }
 
 // The engine leaves a scan unfinished when the result cannot depend on the rest, and files count themselves.
@@ -369,6 +424,8 @@ Loader::InputCount Loader::Count(const Plan::Input& input) {
   const auto scanned = engine_.RowsScanned(input.node);
   InputCount count{input.node};
   if (evaluation_.plan().captures) return {input.node, scanned.value_or(0)};
+  if (const auto fetched = unstaged_counts_.find(&input); fetched != unstaged_counts_.end())
+    return {input.node, fetched->second, fetched->second == 0};
   if (input.staged) {
     count.row_count = CountRows(engine_, *input.staged);
   } else if (const Delegation::Input* delegated = DelegatedInput(input.node)) {
@@ -396,13 +453,17 @@ Loader::InputCount Loader::Count(const Plan::Input& input) {
 
 // Returns null unless the target has read that input itself.
 const Delegation::Input* Loader::DelegatedInput(const std::string& node) const {
-  if (!delegation_) return nullptr;
-  const auto input = std::ranges::find(delegation_->inputs, node, &Delegation::Input::node);
-  return input->row_count ? &*input : nullptr;
+  if (delegations_.size() != 1 || !delegations_.begin()->second) return nullptr;
+  const std::vector<Delegation::Input>& inputs = delegations_.begin()->second->inputs;
+  const auto input = std::ranges::find(inputs, node, &Delegation::Input::node);
+  return input != inputs.end() && input->row_count ? &*input : nullptr;
 }
 
 void Loader::CountInputs(const Plan& plan) {
-  for (const Plan::Input& input : plan.inputs) AsNode(input.node, [&] { counts_.push_back(Count(input)); });
+  for (const Plan::Input& input : plan.inputs) {
+    AsNode(input.node, [&] { counts_.push_back(Count(input)); });
+    most_rows_[input.node] = std::max(most_rows_[input.node], counts_.back().row_count);
+  }
 }
 
 bool Loader::IsSkipped(const Plan& plan, const Plan::Output& output) const {

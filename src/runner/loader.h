@@ -4,11 +4,13 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "base/scratch.h"
 #include "runner/delegation.h"
 #include "runner/evaluation.h"
+#include "runner/prefetch.h"
 #include "store/run_record.h"
 
 namespace millrace {
@@ -58,9 +60,14 @@ class Loader {
   InputCount Count(const Plan::Input& input);
   const Delegation::Input* DelegatedInput(const std::string& node) const;
   void RunChecks(const Plan& plan);
+  void ForgetCounts();
   // Fails a strict run that has had a warning so far.
   void HeedWarnings() const;
-  void StageOutputs(const Plan& plan);
+  // Computes every output's rows, or makes sure that they can be read without their sources.
+  void StageOutputs(const Plan& plan, Prefetch& prefetch);
+  // The count of the output's rows, if they are an input's that has been fetched ahead, and so need no stage.
+  static std::optional<std::int64_t> PrefetchedCount(const Plan& plan, const Plan::Output& output,
+                                                     const Prefetch& prefetch);
   // The outputs that are not skipped. Unless the run `forces` them, each has passed its guard.
   std::vector<const Plan::Output*> DueOutputs(const Plan& plan, bool streams, bool forces);
   void HeedGuard(const Plan::Output& output, const Rel& rows);
@@ -68,6 +75,7 @@ class Loader {
   bool IsSkipped(const Plan& plan, const Plan::Output& output) const;
   // Adds a transaction for each skipped write whose cursors have moved all the same.
   void MoveIdleCursors(const Plan& plan, std::vector<Written>& written) const;
+  void NoteCommitted(const Written& written);
   void AfterCommit(const Written& written);
   // Counts the time that `work` takes as the output's, and puts its failure down to it.
   void AsOutput(const std::string& node, const std::function<void()>& work);
@@ -76,14 +84,18 @@ class Loader {
   // Applies the writes of one connection.
   std::map<const Plan::Output*, Load> ApplyWrites(const std::vector<const Plan::Output*>& outputs,
                                                   const std::function<WritePlan(const Plan::Output&)>& plan_of);
+  void SetStatuses(bool succeeded);
   void AddTimes();
   void AddTotals();
 
   Evaluation& evaluation_;
   Engine& engine_;
   RunRecord& record_;
-  std::shared_ptr<Delegation> delegation_;
-  std::vector<InputCount> counts_;  // In the order of the plan's inputs.
+  std::map<const Plan::Output*, std::shared_ptr<Delegation>> delegations_;
+  std::map<const Plan::Input*, std::int64_t> unstaged_counts_;   // For the inputs that are scanned only by their write.
+  std::unordered_map<std::string, std::size_t> record_indexes_;  // By node, as far as Record has needed them.
+  std::unordered_map<std::string, std::int64_t> most_rows_;      // By input, the greatest of its counts.
+  std::vector<InputCount> counts_;                               // In the order of the plan's inputs.
   std::optional<ScratchFolders> export_folders_;
   std::vector<Written> written_;
 };

@@ -29,10 +29,7 @@ void KeepSchema(const Workspace& workspace, const std::string& key, const Schema
   const std::string text = fmt::format("{}{}}}", kSeenStart, SchemaToJson(schema));
   if (IsBlank(schema) || (std::filesystem::exists(path) && ReadFile(path) == text)) return;
   std::filesystem::create_directory(workspace.MakeStateFolder() / "schemas");
-  PendingFile pending(HiddenBeside(path));
-  File::Create(pending.path()).Write(text);
-  std::filesystem::rename(pending.path(), path);
-  pending.Release();
+  ReplaceFileUnsynced(path, text);
 }
 
 void KeepWritten(const Evaluation& evaluation, const Plan::Output& output) {

@@ -28,15 +28,17 @@ std::vector<std::int64_t> SqlDatabase::ExecuteAsOne(const std::vector<std::strin
 std::optional<Error> SqlDatabase::Attempt(const std::function<void()>& work) {
   const std::string savepoint = "SAVEPOINT millrace_" + RandomName();
   std::optional<Error> refusal;
-  Execute(savepoint);
+  Flush();
+  Defer(savepoint);
   try {
     work();
+    Flush();
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kBadValue) throw;
     refusal = error;
     Execute("ROLLBACK TO " + savepoint);
   }
-  Execute("RELEASE " + savepoint);
+  Defer("RELEASE " + savepoint);
   return refusal;
 }
 

@@ -53,6 +53,8 @@ class SqlTable {
   virtual std::string RenameSql(const ColumnRename& rename) {
     return "ALTER TABLE " + Sql() + " RENAME COLUMN " + QuoteName(rename.from) + " TO " + QuoteName(rename.to);
   }
+  // Whether the catalog shows that the table has no row. False if it does not tell.
+  virtual bool IsKnownToBeEmpty() { return false; }
   // Deletes every row.
   virtual void Empty() = 0;
   // Inserts each column of `rows`, which has its constraint's type, into the column at the same index in `ordinals`.
@@ -96,6 +98,14 @@ struct TableCheck {
   std::vector<TableName> cascades;  // The other tables whose rows would change if all of this one's were deleted.
 };
 
+// A table that a transaction is about to load.
+struct ExpectedWrite {
+  std::string table;  // As the write names it.
+  std::string node;
+  bool locks = false;    // True if the load will call SqlDatabase::Lock, even if the table exists.
+  bool empties = false;  // True if the load removes the table's rows.
+};
+
 // A session with one open transaction.
 class SqlDatabase : public Transaction {
  public:
@@ -103,6 +113,18 @@ class SqlDatabase : public Transaction {
   virtual TextRows Query(const std::string& sql) = 0;
   // Runs a statement, and returns the count of rows that it changed.
   virtual std::int64_t Execute(const std::string& sql) = 0;
+
+  // Says that only these loads follow, with no SQL of a user's. The session may then take all of their locks and read
+  // the catalog at once. It may also put off the statements whose results are not needed, and send them together.
+  virtual void ExpectWrites(const std::vector<ExpectedWrite>& /*writes*/) {}
+  // Makes the session ask the database from now on, and not go by what it or its connection has read earlier.
+  virtual void ForgetCatalog() {}
+  // Names the node that is to blame if a statement that is put off from now on fails.
+  virtual void ActFor(const std::string& /*node*/) {}
+  // Runs a statement that holds no SQL of a user's, either now or before the session's next one.
+  virtual void Defer(const std::string& sql) { Execute(sql); }
+  // Runs the statements that have been put off.
+  virtual void Flush() {}
 
   // The one spelling of the table that a flow names so, whether or not it exists.
   virtual TableName Resolve(const std::string& table) = 0;

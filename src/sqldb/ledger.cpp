@@ -36,6 +36,15 @@ bool Ledger::HasRows() {
   return table && !database_.Query(fmt::format("SELECT 1 FROM {} LIMIT 1", table->OwnRowsSql())).empty();
 }
 
+// Only if both tables are there is all of the state read from the session's own snapshot.
+TableState Ledger::Inspect() {
+  const auto table = database_.Find(target_);
+  const bool has_ledger = database_.Find(name_) != nullptr;
+  if (!has_ledger && (!table || table->IsKnownToBeEmpty())) return {};
+  if (!has_ledger || !table) database_.ForgetCatalog();
+  return Read();
+}
+
 TableState Ledger::Read() {
   const bool has_rows = HasRows();
   if (!database_.Find(name_)) return {has_rows};
@@ -54,7 +63,7 @@ TableState Ledger::Read() {
 void Ledger::Clear() {
   // Looking first spares a user who may not change the ledger, and has no cursor in it.
   if (database_.Find(name_) && !database_.Query(fmt::format("SELECT 1 {} LIMIT 1", own_rows_)).empty())
-    database_.Execute("DELETE " + own_rows_);
+    database_.Defer("DELETE " + own_rows_);
 }
 
 void Ledger::Store(const std::vector<StoredCursor>& cursors) {
@@ -62,20 +71,20 @@ void Ledger::Store(const std::vector<StoredCursor>& cursors) {
   CreateIfMissing();
   const int has_rows = HasRows() ? 1 : 0;
   for (const auto& [id, state] : cursors) {
-    database_.Execute(fmt::format("DELETE {} AND cursor_id = {}", own_rows_, dialect.Text(id)));
+    database_.Defer(fmt::format("DELETE {} AND cursor_id = {}", own_rows_, dialect.Text(id)));
     for (std::size_t start = 0; start < state.size(); start += kPartBytes) {
-      database_.Execute(fmt::format("{} VALUES ({}, {}, {}, {}, {}, {})",
-                                    dialect.InsertSql(dialect.Table(name_), ColumnNames(LedgerDesign().columns)),
-                                    dialect.Text(target_.name), dialect.Text(id), start / kPartBytes, kFormat, has_rows,
-                                    dialect.Text(state.substr(start, kPartBytes))));
+      database_.Defer(fmt::format("{} VALUES ({}, {}, {}, {}, {}, {})",
+                                  dialect.InsertSql(dialect.Table(name_), ColumnNames(LedgerDesign().columns)),
+                                  dialect.Text(target_.name), dialect.Text(id), start / kPartBytes, kFormat, has_rows,
+                                  dialect.Text(state.substr(start, kPartBytes))));
     }
   }
 }
 
 void Ledger::NoteRows() {
   const Dialect& dialect = database_.dialect();
-  database_.Execute(fmt::format("UPDATE {0} SET had_rows = {1} WHERE target = {2} AND had_rows <> {1}",
-                                dialect.Table(name_), HasRows() ? 1 : 0, dialect.Text(target_.name)));
+  database_.Defer(fmt::format("UPDATE {0} SET had_rows = {1} WHERE target = {2} AND had_rows <> {1}",
+                              dialect.Table(name_), HasRows() ? 1 : 0, dialect.Text(target_.name)));
 }
 
 }  // namespace millrace::sqldb

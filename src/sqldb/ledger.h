@@ -15,6 +15,8 @@ class Ledger {
   void CreateIfMissing();
   // Whether the table has rows, and its cursors unless someone has emptied it since they were stored.
   TableState Read();
+  // Like Read, for a session that holds no lock and may have read the catalog before its snapshot.
+  TableState Inspect();
   // Deletes all of the table's cursors.
   void Clear();
   // Replaces the cursors with these ids.

@@ -101,7 +101,7 @@ class StagedRows final : public KeyedMerge {
   std::int64_t Upsert() const {
     const std::vector<std::size_t> ordinals = ThoseThatMayDiffer(OrdinalsFrom(0, names_.size()));
     if (UpsertOnConflict(ordinals)) return 0;
-    if (!ordinals.empty()) target_.database.Execute(UpdateSql(target_.table.OwnRowsSql(), stage_->Sql(), ""));
+    if (!ordinals.empty()) target_.database.Defer(UpdateSql(target_.table.OwnRowsSql(), stage_->Sql(), ""));
     return InsertUnmatched("", nullptr);
   }
 

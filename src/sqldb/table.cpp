@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "load/write_plan.h"
+#include "sdk/bad_rows.h"
 #include "sdk/column_renames.h"
 #include "sqldb/carry_over.h"
 #include "sqldb/database.h"
@@ -109,6 +110,38 @@ Constraints OfNewTable(Constraints old, const std::vector<std::string>& gone, co
   return old;
 }
 
+// Whether the load must keep other loads of its table waiting.
+bool NeedsLock(const WritePlan& plan) {
+  const WriteRequest& request = plan.request();
+  return !plan.cursors().after.empty() || request.keeps_undo || plan.write().Empties() || request.DeletesRange() ||
+         request.MatchesByKey();
+}
+
+const std::string& NodeOf(const PlannedWrite& write) { return write.plan->request().bad_rows->node(); }
+
+// A user's SQL may change any table at any step.
+void Announce(SqlDatabase& database, std::span<const PlannedWrite> writes) {
+  std::vector<ExpectedWrite> expected;
+  for (const PlannedWrite& write : writes) {
+    const WritePlan& plan = *write.plan;
+    if (plan.request().HasOwnSql()) return database.ForgetCatalog();
+    expected.push_back({plan.request().table, NodeOf(write), NeedsLock(plan), plan.write().Empties()});
+  }
+  database.ExpectWrites(expected);
+}
+
+// The same writes, which tell the database whose work it does.
+std::vector<PlannedWrite> ActingOn(SqlDatabase& database, std::span<const PlannedWrite> writes) {
+  std::vector<PlannedWrite> acting;
+  for (const PlannedWrite& write : writes) {
+    acting.push_back({write.table, write.plan, [&database, &write](const std::function<void()>& work) {
+                        database.ActFor(NodeOf(write));
+                        write.within(work);
+                      }});
+  }
+  return acting;
+}
+
 // One write between the steps before its rows and those after them.
 struct BegunWrite {
   TableName name;
@@ -129,7 +162,7 @@ class DatabaseTable final : public Table {
 
   TableState Inspect(bool /*refreshes*/) override {
     const auto database = connection_.OpenToLook();
-    return database ? Ledger(*database, NameIn(*database)).Read() : TableState();
+    return database ? Ledger(*database, NameIn(*database)).Inspect() : TableState();
   }
 
   Schema Columns() override {
@@ -209,13 +242,17 @@ class DatabaseTable final : public Table {
     return ApplyAll({&write, 1}, evaluator).at(0);
   }
 
-  std::vector<Load> ApplyAll(std::span<const PlannedWrite> writes, Evaluator& evaluator) override {
+  std::vector<Load> ApplyAll(std::span<const PlannedWrite> given, Evaluator& evaluator) override {
     std::shared_ptr<SqlDatabase> database;
+    given[0].within([&] {
+      database = connection_.Join();
+      Announce(*database, given);
+    });
+    const std::vector<PlannedWrite> writes = ActingOn(*database, given);
     std::vector<TableOrder::Entry> entries;
     std::vector<Constraints> constraints;
     for (const PlannedWrite& write : writes) {
       write.within([&] {
-        if (!database) database = connection_.Join();
         Of(write).arranged_in_.reset();
         const TableName name = Of(write).NameIn(*database);
         entries.push_back({name, constraints.emplace_back(database->ConstraintsOf(name)).foreign_keys});
@@ -297,9 +334,8 @@ class DatabaseTable final : public Table {
     const WritePlan& plan = *write.plan;
     const CursorUpdate& cursors = plan.cursors();
     const bool has_cursors = !cursors.after.empty();
-    const bool deletes = plan.write().Empties() || plan.request().DeletesRange();
     TableName& name = begun.name = NameIn(database);
-    if (has_cursors || request().keeps_undo || deletes || plan.request().MatchesByKey()) database.Lock(name);
+    if (NeedsLock(plan)) database.Lock(name);
     if (has_cursors) VerifyCursors(Ledger(database, name), cursors);
     if (request().keeps_undo) begun.recorder = StartRecording(database, name, plan, evaluator);
     own_sql_.before.Run([&](const std::string& sql) { database.Execute(sql); });
@@ -361,6 +397,7 @@ class DatabaseTable final : public Table {
       // Under their new names, the old table's columns pass on what was added to them.
       change.renames = PendingRenames(connection_.CanUndoDdl() ? table->Columns({}) : Schema(), request().renamed);
     }
+    if (!change.renames.empty()) database.ForgetCatalog();
     for (const ColumnRename& rename : change.renames) database.Execute(table->RenameSql(rename));
     shaped.has_renamed = !change.renames.empty();
     if (shaped.has_renamed) table = database.Find(name);

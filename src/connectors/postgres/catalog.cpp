@@ -1,6 +1,7 @@
 #include "connectors/postgres/catalog.h"
 
 #include <map>
+#include <set>
 #include <span>
 
 #include "base/text.h"
@@ -17,19 +18,103 @@ BaseType BaseTypeFrom(std::span<const std::string> row) {
   return {static_cast<Oid>(std::stoul(row[0])), std::stoi(row[1]), row[2] == "t", row[3] == "t", row[4], row[5]};
 }
 
+constexpr const char* kFindSql = R"(
+    SELECT c.oid, n.nspname, c.relkind, c.relrowsecurity,
+           c.relhassubclass AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid),
+           EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid), c.relname
+    FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid = (SELECT to_regclass($1)))";
+
+// Comparing the names keeps one that is too long from finding the table that it would be cut to.
+std::optional<Table> TableFrom(const TextRows& rows, const TableName& name) {
+  if (rows.empty() || rows[0][6] != name.name) return std::nullopt;
+  const std::vector<std::string>& row = rows[0];
+  const char kind = row[2].at(0);
+  const bool is_parent = row[4] == "t";
+  return Table{row[0], {row[1], name.name}, kind, row[3] == "t", is_parent || row[5] == "t", is_parent && kind != 'p'};
+}
+
+// Returns the schemas that the tables lie in, or would be created in.
+std::set<std::string> TrackNames(Session& session, const std::vector<TableName>& names) {
+  using enum sqldb::CatalogCache::Kind;
+  sqldb::CatalogCache& cache = *session.catalog();
+  std::vector<std::string> keys;
+  keys.reserve(names.size());
+  for (const TableName& name : names) keys.push_back(name.Sql());
+  const std::vector<TextRows> answers = session.QueryEach(kFindSql, keys);
+  std::set<std::string> schemas;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const std::optional<Table> table = TableFrom(answers[i], names[i]);
+    TableName full = table ? table->name : names[i];
+    if (full.schema.empty()) full.schema = FactsOf(session).schema;
+    cache.Track(keys[i], kAlias);
+    cache.Track(full.Sql(), table ? kName : kAbsent);
+    if (table) cache.Track(table->oid, kId);
+    for (const std::string& key : {keys[i], full.Sql()}) cache.Note(kFindSql, key, answers[i]);
+    schemas.insert(full.schema);
+  }
+  return schemas;
+}
+
+std::vector<std::string> LockNames(Session& session, std::vector<std::string> ids) {
+  const std::string prefix = FactsOf(session).lock_prefix;
+  for (std::string& id : ids) id.insert(0, prefix);
+  return ids;
+}
+
 }  // namespace
 
+DatabaseFacts FactsOf(Session& session) {
+  const std::vector<std::string> row = session
+                                           .AboutServer(R"(
+      SELECT current_database(), current_schema(), format('postgres/%s/%s/', pg_postmaster_start_time(), current_database()),
+             pg_is_in_recovery(), has_function_privilege('pg_control_system()', 'execute'),
+             EXISTS (SELECT FROM pg_event_trigger), EXISTS (SELECT FROM pg_cursors WHERE name <> ''))")
+                                           .at(0);
+  return {row[0], row[1], row[2], row[3] == "t", row[4] == "t", row[5] == "t", row[6] == "t"};
+}
+
+void TrackTables(Session& session, const std::vector<std::string>& tables) {
+  std::vector<TableName> names;
+  names.reserve(tables.size() + 1);
+  for (const std::string& table : tables) names.push_back(TableName::Parse(table));
+  const std::string usual = FactsOf(session).schema;
+  names.push_back({usual, kLedgerName});
+  std::set<std::string> schemas = TrackNames(session, names);
+  schemas.erase(usual);
+  names.clear();
+  for (const std::string& schema : schemas) names.push_back({schema, kLedgerName});
+  if (!names.empty()) TrackNames(session, names);
+}
+
+void ForgetTable(Session& session, const TableName& name, const std::string& oid) {
+  if (session.catalog() == nullptr) return;
+  for (const std::string& key : {name.Sql(), QuoteName(name.name), oid}) session.catalog()->Forget(key);
+}
+
+std::optional<BaseType> CreatedType(Session& session, const std::string& declared) {
+  if (session.catalog() == nullptr) return std::nullopt;
+  const auto known = session.catalog()->general().find("type " + declared);
+  return known == session.catalog()->general().end() ? std::nullopt : std::optional(BaseTypeFrom(known->second.at(0)));
+}
+
+void NoteCreatedType(Session& session, const std::string& declared, const BaseType& type) {
+  if (session.catalog() == nullptr) return;
+  session.catalog()->general()["type " + declared] = {{std::to_string(type.oid), std::to_string(type.modifier),
+                                                       type.is_enum ? "t" : "f", type.is_array ? "t" : "f", type.name,
+                                                       type.modified_name}};
+}
+
+std::vector<std::string> HeldLockNames(Session& session) {
+  return LockNames(
+      session, session.Column("SELECT relation FROM pg_locks WHERE pid = pg_backend_pid() AND locktype = 'relation'"));
+}
+
+std::vector<std::string> LockNamesOf(Session& session, const Table& table) {
+  return LockNames(session, table.is_in_hierarchy ? session.Column(kTreeSql, {table.oid}) : std::vector{table.oid});
+}
+
 std::optional<Table> FindTable(Session& session, const TableName& name) {
-  // Comparing the names keeps one that is too long from finding the table that it would be cut to.
-  const TextRows rows = session.Query(R"(
-      SELECT c.oid, n.nspname, c.relkind, c.relrowsecurity, EXISTS (SELECT FROM pg_inherits WHERE c.oid IN (inhrelid, inhparent)),
-             c.relkind <> 'p' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid)
-      FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-      WHERE c.oid = to_regclass($1) AND c.relname::text = $2)",
-                                      {name.Sql(), name.name});
-  if (rows.empty()) return std::nullopt;
-  const std::vector<std::string>& row = rows[0];
-  return Table{row[0], {row[1], name.name}, row[2].at(0), row[3] == "t", row[4] == "t", row[5] == "t"};
+  return TableFrom(session.AboutTable(kFindSql, name.Sql()), name);
 }
 
 bool HasHeirs(Session& session, const Table& table) {
@@ -82,22 +167,29 @@ std::vector<BaseTable> BaseTables(Session& session) {
   return tables;
 }
 
+// OFFSET 0 has the server look each type up, where it would otherwise hash all types for each table.
 std::vector<TableColumn> ColumnsOf(Session& session, const Table& table) {
-  const std::string sql = fmt::format(R"(
-      WITH RECURSIVE c(position, name, not_null, type, modifier) AS (
-      SELECT attnum, attname, attnotnull, atttypid, atttypmod
-      FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped
-        UNION ALL
-        SELECT position, name, not_null, typbasetype, typtypmod FROM c JOIN pg_type t ON t.oid = type WHERE typtype = 'd')
-      SELECT name, col_description($1, position), not_null,
-           coalesce((SELECT array_position(conkey, position) FROM pg_constraint WHERE conrelid = $1 AND contype = 'p'), 0),
-           (SELECT attgenerated <> '' FROM pg_attribute WHERE attrelid = $1 AND attnum = position), {}
-      FROM c JOIN pg_type t ON t.oid = type WHERE typtype <> 'd' ORDER BY position)",
-                                      kBaseTypeColumns);
+  const auto sql = [](const char* relation) {
+    return fmt::format(R"(
+      SELECT attname, (SELECT description FROM pg_description WHERE (objoid, classoid, objsubid) = (attrelid, 'pg_class'::regclass, attnum)),
+             attnotnull,
+             coalesce(array_position((SELECT conkey FROM pg_constraint WHERE conrelid = {0} AND contype = 'p'), attnum), 0),
+             attgenerated <> '', format_type(atttypid, atttypmod), {1}
+      FROM pg_attribute, LATERAL (
+        WITH RECURSIVE d(type, modifier) AS (
+          SELECT atttypid, atttypmod
+          UNION ALL SELECT typbasetype, typtypmod FROM d, LATERAL (SELECT * FROM pg_type WHERE oid = type OFFSET 0) AS t
+          WHERE type >= 10000 AND typtype = 'd')
+        SELECT * FROM d) AS d, LATERAL (SELECT * FROM pg_type WHERE oid = type OFFSET 0) AS t
+      WHERE attrelid = {0} AND attnum > 0 AND NOT attisdropped AND typtype <> 'd' ORDER BY attnum)",
+                       relation, kBaseTypeColumns);
+  };
   std::vector<TableColumn> columns;
-  for (const auto& row : session.Query(sql, {table.oid}))
-    columns.push_back(
-        {row[0], BaseTypeFrom(std::span(row).subspan(5)), row[1], row[2] == "t", std::stoi(row[3]), row[4] == "t"});
+  for (const auto& row : table.oid.empty() ? session.Query(sql("$1::regclass"), {table.name.Sql()})
+                                           : session.AboutTable(sql("$1::oid"), table.oid)) {
+    columns.push_back({row[0], BaseTypeFrom(std::span(row).subspan(6)), row[1], row[2] == "t", std::stoi(row[3]),
+                       row[4] == "t", row[5]});
+  }
   return columns;
 }
 
@@ -111,12 +203,11 @@ bool HasLockedNewerTable(Session& session) {
 }
 
 bool TakesRowsPlainly(Session& session, const Table& table) {
-  const char* sql = R"(
-      WITH RECURSIVE t(id) AS (SELECT $1::oid UNION SELECT inhrelid FROM pg_inherits JOIN t ON inhparent = id)
-      SELECT FROM t JOIN pg_class c ON c.oid = id
-      WHERE relkind NOT IN ('r', 'p') OR relhasrules OR relrowsecurity
-         OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = id AND NOT tgisinternal))";
-  return session.Query(sql, {table.oid}).empty();
+  const std::string sql = fmt::format(R"(
+      SELECT FROM pg_class c WHERE oid IN ({}) AND (relkind NOT IN ('r', 'p') OR relhasrules OR relrowsecurity
+         OR relhastriggers AND EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal OFFSET 0)))",
+                                      table.is_in_hierarchy ? kTreeSql : "$1::oid");
+  return session.AboutTable(sql, table.oid).empty();
 }
 
 std::vector<std::string> SoleUniqueKey(Session& session, const Table& table) {
@@ -128,7 +219,7 @@ std::vector<std::string> SoleUniqueKey(Session& session, const Table& table) {
       JOIN pg_opclass o ON o.oid = i.indclass[part]
       LEFT JOIN pg_attribute a ON a.attrelid = $1 AND a.attnum = i.indkey[part]
       WHERE i.indrelid = $1 AND (i.indisunique OR i.indisexclusion))";
-  const TextRows parts = session.Query(sql, {table.oid});
+  const TextRows parts = session.AboutTable(sql, table.oid);
   std::vector<std::string> names;
   for (const auto& part : parts) {
     if (part[1] != parts[0][1] || part[2] != "t") return {};
@@ -147,7 +238,7 @@ bool HasPlainIndex(Session& session, const Table& table, const std::string& part
 }
 
 double EstimatedRowCount(Session& session, const Table& table) {
-  return std::stod(session.Column("SELECT reltuples::numeric FROM pg_class WHERE oid = $1", {table.oid}).at(0));
+  return std::stod(session.AboutTable("SELECT reltuples::numeric FROM pg_class WHERE oid = $1", table.oid).at(0).at(0));
 }
 
 std::vector<ResultType> TypesOf(Session& session, const std::vector<ResultColumn>& columns) {
@@ -173,7 +264,7 @@ std::vector<ResultType> TypesOf(Session& session, const std::vector<ResultColumn
 
 std::vector<std::string> Dependents(Session& session, const Table& table) {
   // The table's own constraints and triggers depend on it too, but also go with it.
-  return session.Column(R"(
+  return FirstTexts(session.AboutTable(R"(
       SELECT DISTINCT coalesce('view ' || r.ev_class::regclass::text, pg_describe_object(d.classid, d.objid, 0))
       FROM pg_depend d LEFT JOIN pg_rewrite r ON d.classid = 'pg_rewrite'::regclass AND r.oid = d.objid
       WHERE d.refclassid = 'pg_class'::regclass AND d.refobjid = $1 AND d.deptype = 'n' AND NOT EXISTS (
@@ -181,7 +272,7 @@ std::vector<std::string> Dependents(Session& session, const Table& table) {
         WHERE (own.classid, own.objid, own.refclassid, own.refobjid) = (d.classid, d.objid, d.refclassid, d.refobjid)
           AND own.deptype IN ('a', 'i'))
       ORDER BY 1)",
-                        {table.oid});
+                                       table.oid));
 }
 
 std::vector<std::string> GrantsLike(Session& session, const Table& table, const std::string& other) {

@@ -19,6 +19,9 @@ struct Table {
   bool is_in_hierarchy = false;  // The table is a partition, or a parent or child by inheritance.
   bool has_heirs = false;        // Other tables inherit from it. Partitions do not count.
   bool includes_heirs = false;   // A load deletes and matches the rows of the heirs too.
+
+  // Whether the table has its rows in itself, and shows all of them.
+  bool IsPlain() const { return kind == 'r' && !is_in_hierarchy && !has_row_security; }
 };
 
 // A type with its domains resolved.
@@ -38,7 +41,34 @@ struct TableColumn {
   bool not_null = false;
   int key_part = 0;
   bool is_generated = false;
+  std::string declared;  // The type in SQL, as the column was created.
 };
+
+// Facts about the session's server and database.
+struct DatabaseFacts {
+  std::string name;
+  std::string schema;       // The schema in which a table is created that is named without one.
+  std::string lock_prefix;  // What the names of its locks start with.
+  bool is_standby = false;
+  bool shows_system_id = false;
+  bool has_event_triggers = false;
+  bool has_cursors = false;  // True if the session has declared a cursor.
+};
+DatabaseFacts FactsOf(Session& session);
+
+// Makes the session's catalog track the tables, which are named as in a flow, and each one's table of cursors.
+void TrackTables(Session& session, const std::vector<std::string>& tables);
+// Makes the session ask the server about this table from now on.
+void ForgetTable(Session& session, const TableName& name, const std::string& oid = "");
+
+// The type that a column turned out to have when this session created it with that SQL, if it has.
+std::optional<BaseType> CreatedType(Session& session, const std::string& declared);
+void NoteCreatedType(Session& session, const std::string& declared, const BaseType& type);
+
+// Name relations alike for every connection to this database, for Source::Locks and WriteCheck::locks. One function
+// names the relations that the session has locked, and the other a table with its heirs or partitions.
+std::vector<std::string> HeldLockNames(Session& session);
+std::vector<std::string> LockNamesOf(Session& session, const Table& table);
 
 std::optional<Table> FindTable(Session& session, const TableName& name);
 // Whether the table has heirs or partitions.
@@ -55,6 +85,7 @@ bool IncludesHeirs(Session& session, const Table& table, std::optional<Heirs> ch
 std::vector<std::string> TableNames(Session& session);
 // The tables that `copy` reads. A partitioned table is among them, and its partitions are not.
 std::vector<BaseTable> BaseTables(Session& session);
+// A table whose id is not known yet is found by its name.
 std::vector<TableColumn> ColumnsOf(Session& session, const Table& table);
 
 // Whether a table that the session has locked was truncated, rewritten or created after its snapshot, to which the

@@ -10,6 +10,7 @@
 #include "connectors/postgres/migration.h"
 #include "connectors/postgres/source.h"
 #include "sdk/connector.h"
+#include "sdk/many_tables.h"
 #include "sqldb/messages.h"
 
 namespace millrace::postgres {
@@ -26,25 +27,23 @@ void RequireUsableName(const std::string& name, bool is_table) {
   if (name.empty() || name.find('\0') != std::string::npos) sqldb::RefuseName("PostgreSQL", is_table, name);
 }
 
-class PostgresConnection final : public sqldb::SqlConnection, public LogFacet, public migrate::Migratable {
+class PostgresConnection final : public sqldb::SqlConnection,
+                                 public LogFacet,
+                                 public migrate::Migratable,
+                                 public CatalogReader {
  public:
   using SqlConnection::SqlConnection;
 
-  std::vector<BaseTable> BaseTables() override {
-    Session session(config(), Session::Access::kRead, config().environment.stop);
-    return postgres::BaseTables(session);
-  }
-  std::string DefaultSchema() override {
-    Session session(config(), Session::Access::kRead, config().environment.stop);
-    return session.Column("SELECT coalesce(current_schema(), '')").at(0);
-  }
+  void ExpectTables(const std::vector<std::string>& tables) override { shared_.catalog.Expect(tables); }
+  std::vector<BaseTable> BaseTables() override { return postgres::BaseTables(*shared_.OpenToLook()); }
+  std::string DefaultSchema() override { return FactsOf(*shared_.OpenToLook()).schema; }
   Schemas schemas() const override { return Schemas::kInside; }
   std::string TableKey(const std::string& table) override { return OpenToLook()->Resolve(table).Sql(); }
   std::unique_ptr<Source> ReadTable(const std::string& table, const Paging& paging) override {
-    return TableSource(config(), table, paging);
+    return TableSource(shared_, table, paging);
   }
   std::unique_ptr<Source> ReadQuery(const UserQuery& query, const Paging& paging) override {
-    return QuerySource(config(), query, paging);
+    return QuerySource(shared_, query, paging);
   }
   std::unique_ptr<ChangeLog> OpenLog() override { return OpenChangeLog(config()); }
   std::unique_ptr<migrate::Database> OpenForMigration() override { return migrate::for_postgres::Open(config()); }
@@ -53,25 +52,27 @@ class PostgresConnection final : public sqldb::SqlConnection, public LogFacet, p
   void Expect(const WriteRequest& request) override {
     if (request.heirs) heirs_[request.table] = *request.heirs;
   }
-  std::unique_ptr<Source> ReadBack(const WriteRequest& request) override { return TargetSource(config(), request); }
+  std::unique_ptr<Source> ReadBack(const WriteRequest& request) override { return TargetSource(shared_, request); }
   bool Holds(const Source& source) const override { return TableOf(source, config()).has_value(); }
   void CheckNames(const std::string& table, const Schema& columns) const override {
     RequireUsableName(TableName::Parse(table).name, true);
     for (const Column& column : columns) RequireUsableName(column.name, false);
   }
   std::unique_ptr<sqldb::CallSession> OpenForCalls(bool writes, const std::stop_token& stop) override {
+    if (writes) shared_.catalog.Disable();
     return OpenCallSession(config(), writes, stop);
   }
   std::unique_ptr<sqldb::SqlDatabase> OpenToLook() override {
-    return OpenDatabase(config(), Session::Access::kRead, heirs_);
+    return OpenDatabase(shared_, Session::Access::kRead, heirs_);
   }
 
  private:
   std::unique_ptr<sqldb::SqlDatabase> OpenToWrite() override {
-    return OpenDatabase(config(), Session::Access::kWrite, heirs_);
+    return OpenDatabase(shared_, Session::Access::kWrite, heirs_);
   }
 
   HeirChoices heirs_;
+  SharedState shared_{config()};
 };
 
 }  // namespace

@@ -49,7 +49,7 @@ sqldb::Constraints ConstraintsOf(Session& session, const TableName& table) {
       UNION ALL SELECT 'x', '[]' FROM pg_class c WHERE oid = to_regclass($1)
         AND (relkind = 'p' OR EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisexclusion)))";
   sqldb::Constraints constraints;
-  for (const auto& row : session.Query(sql, {table.Sql()})) {
+  for (const auto& row : session.AboutTable(sql, table.Sql())) {
     const nlohmann::json list = nlohmann::json::parse(row[1]);
     switch (row[0][0]) {
       case 'f': constraints.foreign_keys.push_back(ForeignKeyFrom(list)); break;
@@ -65,12 +65,15 @@ sqldb::Constraints ConstraintsOf(Session& session, const TableName& table) {
 // A key that a partition has from its table, or that points at a partition for its table's sake, is listed once.
 std::vector<sqldb::ForeignKey> ReferencesTo(Session& session, const Table& table) {
   const std::string tree = table.kind == 'p' || table.includes_heirs ? kTreeSql : "$1::oid";
-  const std::string sql =
-      ForeignKeysSql(fmt::format("confrelid IN ({0}) AND NOT EXISTS (SELECT FROM pg_constraint p WHERE p.oid = "
-                                 "k.conparentid AND p.confrelid IN ({0}))",
-                                 tree));
+  // No index leads from a table to the keys that refer to it, but each such key gives it triggers.
+  const std::string sql = ForeignKeysSql(
+      fmt::format("confrelid IN ({0}) AND NOT EXISTS (SELECT FROM pg_constraint p WHERE p.oid = "
+                  "k.conparentid AND p.confrelid IN ({0})) "
+                  "AND (SELECT relhastriggers OR relhassubclass OR relkind = 'p' FROM pg_class WHERE oid = $1::oid)",
+                  tree));
   std::vector<sqldb::ForeignKey> keys;
-  for (const auto& row : session.Query(sql, {table.oid})) keys.push_back(ForeignKeyFrom(nlohmann::json::parse(row[1])));
+  for (const auto& row : session.AboutTable(sql, table.oid))
+    keys.push_back(ForeignKeyFrom(nlohmann::json::parse(row[1])));
   return keys;
 }
 
@@ -81,14 +84,15 @@ std::vector<Message> AdvanceSequences(Session& session, const Table& table, cons
       SELECT attname, attrelid::regclass, seqrelid::regclass, seqincrement, seqmin, seqmax, seqstart,
              has_sequence_privilege(seqrelid, 'UPDATE'), has_sequence_privilege(seqrelid, 'USAGE'),
              has_sequence_privilege(seqrelid, 'SELECT'), has_column_privilege(attrelid, attnum, 'SELECT')
-      FROM pg_attribute JOIN pg_sequence ON seqrelid IN (
+      FROM pg_attribute, LATERAL (
         SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND refclassid = 'pg_class'::regclass
           AND refobjid = attrelid AND refobjsubid = attnum AND deptype = 'i'
-        UNION ALL SELECT refobjid FROM pg_attrdef d JOIN pg_depend ON classid = 'pg_attrdef'::regclass AND objid = d.oid
-          WHERE adrelid = attrelid AND adnum = attnum AND pg_get_expr(adbin, adrelid) ~ '^\(*nextval\([^+*|]*$')
-      WHERE attrelid = $1 AND attnum > 0 AND (SELECT typcategory FROM pg_type WHERE oid = atttypid) = 'N')";
+        UNION SELECT refobjid FROM pg_attrdef d JOIN pg_depend ON classid = 'pg_attrdef'::regclass AND objid = d.oid
+          WHERE adrelid = attrelid AND adnum = attnum AND pg_get_expr(adbin, adrelid) ~ '^\(*nextval\([^+*|]*$') AS used(id),
+      LATERAL (SELECT * FROM pg_sequence WHERE seqrelid = id OFFSET 0) AS s
+      WHERE attrelid = $1 AND attnum > 0 AND (atthasdef OR attidentity <> '') AND (SELECT typcategory FROM pg_type WHERE oid = atttypid) = 'N')";
   std::vector<Message> warnings;
-  for (const auto& row : session.Query(sql, {table.oid})) {
+  for (const auto& row : session.AboutTable(sql, table.oid)) {
     if (std::ranges::count(columns, row[0]) == 0) continue;
     const std::string& sequence = row[2];
     const bool may_draw = row[8] == "t";
@@ -105,14 +109,17 @@ std::vector<Message> AdvanceSequences(Session& session, const Table& table, cons
         row[9] == "t" ? fmt::format("(SELECT last_value::numeric - CASE WHEN is_called THEN 0 ELSE {} END FROM {})",
                                     row[3], sequence)
                       : fmt::format("coalesce(pg_sequence_last_value({}), {}::numeric - ({}))", name, row[6], row[3]);
-    const TextRows behind = session.Query(
-        fmt::format("SELECT v::bigint, ceil((v - l) / {0}) FROM (SELECT {1}({2})::numeric AS v, {3} AS l FROM {4} "
-                    "WHERE {2} BETWEEN {5} AND {6}) AS s WHERE (v - l) / {0} > 0",
-                    row[3], row[3].starts_with('-') ? "min" : "max", QuoteName(row[0]), last, row[1], row[4], row[5]));
-    if (behind.empty()) continue;
+    const std::string behind_sql = fmt::format(
+        "SELECT v::bigint, ceil((v - l) / {0}) FROM (SELECT {1}({2})::numeric AS v, {3} AS l FROM {4} "
+        "WHERE {2} BETWEEN {5} AND {6}) AS s WHERE (v - l) / {0} > 0",
+        row[3], row[3].starts_with('-') ? "min" : "max", QuoteName(row[0]), last, row[1], row[4], row[5]);
     if (row[7] == "t") {
-      session.Query(fmt::format("SELECT setval({}, {})", name, behind[0][0]));
-    } else if (may_draw && std::stod(behind[0][1]) <= kMostDraws) {
+      session.Defer(fmt::format("SELECT setval({}, v) FROM ({}) AS behind", name, behind_sql));
+      continue;
+    }
+    const TextRows behind = session.Query(behind_sql);
+    if (behind.empty()) continue;
+    if (may_draw && std::stod(behind[0][1]) <= kMostDraws) {
       session.Query(fmt::format("SELECT count(nextval({})) FROM generate_series(1, {})", name, behind[0][1]));
     } else {
       warnings.push_back(stuck);

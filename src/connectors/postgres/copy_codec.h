@@ -34,6 +34,8 @@ class CopyDecoder {
   // Takes one message of COPY TO, which is one row, and lends its texts to the batch. False for the message that ends
   // the data. Throws GuessFailed for a decimal that is NaN, or an array that is not a plain list.
   bool Decode(std::string_view message, Batch& batch, std::size_t row);
+  // Like Decode, but takes the next of several rows off `in`, which has no header.
+  bool DecodeRow(ByteReader& in, Batch& batch, std::size_t row);
   // Prepares for the messages of another COPY. If its rows do not follow on from those so far, `first_block` is the
   // table's disk block from which errors count them.
   void Restart(std::optional<std::int64_t> first_block = std::nullopt);

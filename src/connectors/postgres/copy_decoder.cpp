@@ -105,6 +105,12 @@ bool CopyDecoder::Decode(std::string_view message, Batch& batch, std::size_t row
     has_header_ = true;
     if (in.size() == 0) return false;
   }
+  const bool is_row = DecodeRow(in, batch, row);
+  if (is_row && in.size() > 0) FailOnBadBytes();
+  return is_row;
+}
+
+bool CopyDecoder::DecodeRow(ByteReader& in, Batch& batch, std::size_t row) {
   const auto field_count = in.Take<std::int16_t>();
   if (field_count == -1) return false;
   if (field_count != std::ssize(columns_)) FailOnBadBytes();
@@ -117,7 +123,6 @@ bool CopyDecoder::Decode(std::string_view message, Batch& batch, std::size_t row
       NoteTooLate(batch, &column - columns_.data(), row);
     }
   }
-  if (in.size() > 0) FailOnBadBytes();
   return true;
 }
 

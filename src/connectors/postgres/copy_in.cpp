@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -40,7 +41,8 @@ Objection InnerLimits(Session& session, const Transport& transport, const BaseTy
 Transport ExactTransport(Session& session, const BaseType& target, const Type& input) {
   Transport transport = TransportOf(target, input);
   if (target.oid == kMoneyOid)
-    transport.wire.limits = {kMaxPrecision, std::stoi(session.Column("SELECT scale(0::money::numeric)").at(0))};
+    transport.wire.limits = {kMaxPrecision,
+                             std::stoi(session.AboutServer("SELECT scale(0::money::numeric)").at(0).at(0))};
   return transport;
 }
 
@@ -79,14 +81,20 @@ struct Copied {
 };
 
 // Frozen rows spare their first reader, and then the vacuum, writing every page again.
-bool CanFreeze(Session& session, const Table& table) {
-  return table.kind == 'r' && session.Query("SELECT FROM pg_cursors WHERE name <> ''").empty();
+bool CanFreeze(const CopyTarget& target) {
+  return target.is_fresh && target.table.kind == 'r' && !FactsOf(target.session).has_cursors;
 }
 
-Copied Copy(Session& session, const std::string& destination, bool freezes, const std::vector<WireColumn>& columns,
+std::string DestinationSql(const CopyTarget& target) {
+  std::vector<std::string> names;
+  names.reserve(target.columns.size());
+  for (const TableColumn& column : target.columns) names.push_back(column.name);
+  return fmt::format("{} ({})", target.table.name.Sql(), QuoteNames(names));
+}
+
+Copied Copy(CopyWriter writer, const std::vector<WireColumn>& columns,
             const std::map<std::size_t, ColumnConstraint>& inner_limits, RowStream& rows) {
   constexpr std::size_t kMessageBytes = 128 << 10;
-  session.Execute(fmt::format("COPY {} FROM STDIN (FORMAT binary{})", destination, freezes ? ", FREEZE" : ""));
   CopyEncoder encoder(columns);
   ByteWriter& output = encoder.output();
   while (const Batch* batch = rows.Next()) {
@@ -95,13 +103,13 @@ Copied Copy(Session& session, const std::string& destination, bool freezes, cons
       for (const auto& [ordinal, constraint] : inner_limits)
         RequireTaken(constraint, columns[ordinal].name, batch->columns[ordinal], row, encoder.row_count());
       if (output.size() < kMessageBytes) continue;
-      session.SendCopyData(output.bytes());
+      writer.Write(output.bytes());
       output.Clear();
     }
   }
   encoder.Finish();
-  session.SendCopyData(output.bytes());
-  return {encoder.row_count(), session.EndCopy()};
+  writer.Write(output.bytes());
+  return {encoder.row_count(), writer.Finish(encoder.row_count())};
 }
 
 }  // namespace
@@ -119,8 +127,8 @@ ColumnConstraint ConstraintOf(Session& session, const TableColumn& column, const
       },
       column.not_null};
   if (!column.type.is_enum) return constraint;
-  const auto labels =
-      session.Column("SELECT enumlabel FROM pg_enum WHERE enumtypid = $1", {std::to_string(column.type.oid)});
+  const auto labels = FirstTexts(
+      session.AboutServer("SELECT enumlabel FROM pg_enum WHERE enumtypid = $1", {std::to_string(column.type.oid)}));
   constraint.objection = [labels, reason = Message("postgres.unknown_label", "is not a label of the enum {type}",
                                                    column.type.name)](const Vector& values, std::size_t row) {
     return std::ranges::count(labels, values.Text(row)) > 0 ? Message() : reason;
@@ -128,38 +136,59 @@ ColumnConstraint ConstraintOf(Session& session, const TableColumn& column, const
   return constraint;
 }
 
-Load CopyIn(Session& session, const Table& table, bool is_fresh, const std::vector<TableColumn>& columns,
-            const Rel& rows, Evaluator& evaluator) {
-  std::vector<std::string> names;
+CopyWriter::CopyWriter(Session& session, const std::string& destination, bool freezes, bool may_wait)
+    : session_(session),
+      sql_(fmt::format("COPY {} FROM STDIN (FORMAT binary{})", destination, freezes ? ", FREEZE" : "")),
+      may_wait_(may_wait) {}
 
+CopyWriter::CopyWriter(const CopyTarget& target)
+    : CopyWriter(target.session, DestinationSql(target), CanFreeze(target), target.takes_all_rows) {}
+
+void CopyWriter::Write(std::string_view bytes) {
+  constexpr std::size_t kMostWaitingBytes = 1 << 20;
+  if (!has_started_ && may_wait_ && waiting_.size() + bytes.size() <= kMostWaitingBytes) {
+    waiting_ += bytes;
+    return;
+  }
+  if (!std::exchange(has_started_, true)) session_.StartCopy(sql_);
+  if (!waiting_.empty()) session_.SendCopyData(std::exchange(waiting_, {}));
+  session_.SendCopyData(bytes);
+}
+
+std::int64_t CopyWriter::Finish(std::int64_t sent) {
+  if (has_started_) return session_.EndCopy();
+  session_.Defer(sql_, std::move(waiting_));
+  return sent;
+}
+
+Load CopyIn(const CopyTarget& destination, const Rel& rows, Evaluator& evaluator) {
+  Session& session = destination.session;
+  const std::vector<TableColumn>& columns = destination.columns;
   std::vector<WireColumn> wires;
   std::vector<ColumnDefinition> staged;
   std::vector<std::string> casts;
   std::map<std::size_t, ColumnConstraint> inner_limits;
-  bool is_direct = table.kind != 'v' && !table.has_row_security;  // COPY takes neither.
+  bool is_direct = destination.TakesCopy();
   for (std::size_t i = 0; i < columns.size(); ++i) {
     const Column& input = rows.schema()[i];
     const BaseType& target = columns[i].type;
     const Transport transport = ExactTransport(session, target, input.type);
-    names.push_back(columns[i].name);
-
     wires.push_back({input.name, transport.wire});
     if (Objection inner = InnerLimits(session, transport, target)) inner_limits[i].objection = std::move(inner);
     staged.push_back({columns[i].name, transport.sent_as.empty() ? target.name : transport.sent_as});
     casts.push_back(CastSql("s." + QuoteName(columns[i].name), transport, target));
     is_direct = is_direct && transport.sent_as.empty();
   }
-  const std::string destination = fmt::format("{} ({})", table.name.Sql(), QuoteNames(names));
   const std::string stage = TableName{"pg_temp", "millrace_" + RandomName()}.Sql();
-  if (!is_direct) session.Execute(CreateTableSql(stage, staged) + " ON COMMIT DROP");
-  const bool freezes = is_fresh && is_direct && CanFreeze(session, table);
-  Copied copied = Copy(session, is_direct ? destination : stage, freezes, wires, inner_limits, *evaluator.Stream(rows));
+  if (!is_direct) session.Defer(CreateTableSql(stage, staged) + " ON COMMIT DROP");
+  Copied copied = Copy(is_direct ? CopyWriter(destination) : CopyWriter(session, stage, false, true), wires,
+                       inner_limits, *evaluator.Stream(rows));
   if (!is_direct) {
     for (std::size_t i = 0; i < columns.size(); ++i) {
       if (staged[i].type.starts_with("text")) RefuseChangedValues(session, stage, columns[i]);
     }
-    copied.taken = session.Execute(
-        fmt::format("INSERT INTO {} OVERRIDING SYSTEM VALUE SELECT {} FROM {} AS s", destination, Join(casts), stage));
+    copied.taken = session.Execute(fmt::format("INSERT INTO {} OVERRIDING SYSTEM VALUE SELECT {} FROM {} AS s",
+                                               DestinationSql(destination), Join(casts), stage));
   }
   Load load{.row_count = copied.taken};
   WarnOfRowsNotTaken(copied.sent, load);

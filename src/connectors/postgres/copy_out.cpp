@@ -1,5 +1,7 @@
 #include "connectors/postgres/copy_out.h"
 
+#include <utility>
+
 namespace millrace::postgres {
 namespace {
 
@@ -41,7 +43,7 @@ class CopyReader final : public Reader {
     const auto query = next_query_(*session_);
     if (!query) return session_.reset();  // Its locks must not wait for the engine.
     piece_ = query->piece;
-    session_->Execute(fmt::format("COPY ({}) TO STDOUT (FORMAT binary)", query->sql));
+    session_->Execute(query->CopySql());
     decoder_.Restart(query->first_block);
     is_copying_ = true;
   }
@@ -74,7 +76,94 @@ class CopyReader final : public Reader {
   std::atomic<bool>& guess_failed_;
 };
 
+// The rows of one chunk, with those of their fields.
+std::string RowsOfChunk(const sqldb::PrefetchedRows& rows, std::size_t chunk, const std::vector<std::size_t>& fields,
+                        std::size_t field_count) {
+  std::string bytes = rows.spool->Read(rows.chunks[chunk].extent);
+  if (fields == OrdinalsFrom(0, field_count)) return bytes;
+  FieldSplitter splitter;
+  ByteWriter picked;
+  for (ByteReader in(bytes); in.size() > 0;) {
+    splitter.Split(in);
+    splitter.Pick(fields, picked);
+  }
+  return std::string(picked.bytes());
+}
+
+class PrefetchedReader final : public Reader {
+ public:
+  PrefetchedReader(std::shared_ptr<const sqldb::PrefetchedRows> rows, std::vector<std::size_t> fields,
+                   std::size_t field_count, std::vector<WireColumn> columns, std::atomic<bool>& guess_failed)
+      : rows_(std::move(rows)),
+        fields_(std::move(fields)),
+        field_count_(field_count),
+        decoder_(std::move(columns)),
+        guess_failed_(guess_failed) {}
+
+  std::size_t Read(Batch& batch, std::size_t capacity) override {
+    if (rest_.size() == 0 && next_chunk_ < rows_->chunks.size()) {
+      bytes_ = RowsOfChunk(*rows_, next_chunk_++, fields_, field_count_);
+      rest_ = ByteReader(bytes_);
+    }
+    std::size_t count = 0;
+    try {
+      while (count < capacity && rest_.size() > 0) decoder_.DecodeRow(rest_, batch, count++);
+    } catch (const GuessFailed&) {
+      guess_failed_ = true;
+      throw;
+    }
+    return count;
+  }
+
+ private:
+  std::shared_ptr<const sqldb::PrefetchedRows> rows_;
+  std::vector<std::size_t> fields_;
+  std::size_t field_count_;
+  CopyDecoder decoder_;
+  std::size_t next_chunk_ = 0;
+  std::string bytes_;  // The latest batch's texts point into this chunk.
+  ByteReader rest_{{}};
+  std::atomic<bool>& guess_failed_;
+};
+
 }  // namespace
+
+std::string CopyQuery::CopySql() const {
+  return fmt::format("COPY {} TO STDOUT (FORMAT binary)", is_table ? sql : "(" + sql + ")");
+}
+
+void ReadRawRows(Session& session, const TakeRawRows& take) {
+  std::string rows;
+  std::int64_t count = 0;
+  bool has_header = false;
+  while (const std::optional<CopyRow> message = session.NextCopyRow()) {
+    std::string_view row = message->bytes();
+    if (!std::exchange(has_header, true)) {
+      if (!row.starts_with(kCopyHeader)) FailOnBadBytes();
+      row.remove_prefix(kCopyHeader.size());
+    }
+    if (row.size() <= kCopyTrailer.size()) continue;
+    rows += row;
+    ++count;
+    if (rows.size() < sqldb::PrefetchedRows::kChunkBytes) continue;
+    take(rows, std::exchange(count, 0));
+    rows.clear();
+  }
+  take(rows, count);
+}
+
+void ReadRawRows(const sqldb::PrefetchedRows& rows, const std::vector<std::size_t>& fields, std::size_t field_count,
+                 const TakeRawRows& take) {
+  for (std::size_t i = 0; i < rows.chunks.size(); ++i)
+    take(RowsOfChunk(rows, i, fields, field_count), rows.chunks[i].row_count);
+}
+
+std::unique_ptr<Reader> NewPrefetchedReader(std::shared_ptr<const sqldb::PrefetchedRows> rows,
+                                            std::vector<std::size_t> fields, std::size_t field_count,
+                                            std::vector<WireColumn> columns, std::atomic<bool>& guess_failed) {
+  return std::make_unique<PrefetchedReader>(std::move(rows), std::move(fields), field_count, std::move(columns),
+                                            guess_failed);
+}
 
 std::unique_ptr<Reader> NewCopyReader(std::unique_ptr<Session> session, NextQuery next_query,
                                       std::vector<WireColumn> columns, std::atomic<bool>& guess_failed) {

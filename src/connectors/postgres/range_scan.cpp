@@ -44,7 +44,7 @@ std::optional<Ranges> CutTable(Session& session, const Table& table) {
     total += blocks;
     longest = std::max(longest, blocks);
   }
-  if (total < 2 * kRangesPerReader * kRangeBlocks) return std::nullopt;
+  if (!IsWorthCutting(total)) return std::nullopt;
   const std::int64_t blocks = std::max(kRangeBlocks * longest / total, kLeastRangeBlocks);
   return Ranges{has_partitions ? fmt::format("{} WHERE tableoid IN ({}) AND", table.name.Sql(), Join(oids))
                                : fmt::format("ONLY {} WHERE", table.name.Sql()),
@@ -124,6 +124,8 @@ class RangeScan final : public Scan {
 };
 
 }  // namespace
+
+bool IsWorthCutting(std::int64_t blocks) { return blocks >= 2 * kRangesPerReader * kRangeBlocks; }
 
 std::unique_ptr<Scan> ScanInRanges(const TableRead& read, std::unique_ptr<Session>& session) {
   if (read.config.environment.threads < 2 || (read.table.kind != 'r' && read.table.kind != 'p')) return nullptr;

@@ -24,4 +24,7 @@ struct TableRead {
 // The scan takes the session. Returns null if ranges would not pay or cannot be had, and resets an unusable `session`.
 std::unique_ptr<Scan> ScanInRanges(const TableRead& read, std::unique_ptr<Session>& session);
 
+// Whether a table of so many blocks is large enough for ranges.
+bool IsWorthCutting(std::int64_t blocks);
+
 }  // namespace millrace::postgres

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -11,7 +12,9 @@
 
 #include "base/error.h"
 #include "sdk/connector.h"
+#include "sqldb/catalog_cache.h"
 #include "sqldb/dialect.h"
+#include "sqldb/idle_connections.h"
 #include "sqldb/watchdog.h"
 
 struct pg_conn;
@@ -44,6 +47,18 @@ class CopyRow {
   std::size_t size_;
 };
 
+// The first column of each row.
+std::vector<std::string> FirstTexts(TextRows rows);
+
+// What a statement has given.
+struct Reply {
+  std::vector<ResultColumn> columns;
+  TextRows rows;
+};
+
+using Link = std::unique_ptr<pg_conn, void (*)(pg_conn*)>;
+using IdleLinks = sqldb::IdleConnections<Link>;
+
 // A connection with one open transaction, in UTC. Closing it rolls that back. Failures throw an Error whose kind
 // follows the SQLSTATE, and `stop` ends any wait.
 class Session {
@@ -55,6 +70,9 @@ class Session {
 
   // A kRead session sees the exported `snapshot`, or else the config's, if either is set.
   Session(const ConnectionConfig& config, Access access, const std::stop_token& stop, const std::string& snapshot = "");
+  // A kRead or kWrite session that connects only for its first statement, and then prefers one of the `idle`
+  // connections. A kRead session leaves its connection there.
+  Session(const ConnectionConfig& config, Access access, const std::stop_token& stop, IdleLinks& idle);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
@@ -62,6 +80,8 @@ class Session {
   const ConnectionConfig& config() const { return config_; }
   // The server's version as a number, such as 180006.
   int ServerVersion() const;
+  // Keeps the connection from serving another session, since a user's SQL may leave something in it.
+  void ForbidReuse() { idle_ = nullptr; }
 
   // Runs one statement, and returns its rows.
   TextRows Query(const std::string& sql, const std::vector<std::string>& parameters = {});
@@ -69,6 +89,31 @@ class Session {
   std::vector<std::string> Column(const std::string& sql, const std::vector<std::string>& parameters = {});
   // Runs one statement, and returns the count of rows that it changed.
   std::int64_t Execute(const std::string& sql);
+
+  // Runs one statement for each of the values of its one parameter, all in one round trip.
+  std::vector<TextRows> QueryEach(const std::string& sql, const std::vector<std::string>& values);
+  // Starts the transaction of a session that has not connected, and runs `statements`, in one round trip. Unless one of
+  // them takes the snapshot, it is taken after them. `copy` may be a COPY TO STDOUT, after whose rows the transaction
+  // ends.
+  std::vector<Reply> BeginWith(const std::vector<std::string>& statements, const std::string& copy = "");
+
+  // The answers that AboutTable and AboutServer go by. May be null.
+  sqldb::CatalogCache* catalog() const { return catalog_.get(); }
+  void set_catalog(std::shared_ptr<sqldb::CatalogCache> catalog) { catalog_ = std::move(catalog); }
+  // Runs a query of the catalog whose one parameter is a table's quoted name or id, unless its answer is known.
+  TextRows AboutTable(const std::string& sql, const std::string& key);
+  // The same for a query that concerns no table.
+  TextRows AboutServer(const std::string& sql, const std::vector<std::string>& parameters = {});
+  // Has the catalog learn the answers to such a query for each value of its one parameter, in one round trip.
+  void AboutServerEach(const std::string& sql, std::vector<std::string> values);
+
+  // Whether Defer puts statements off, which it does only for a session with a catalog. Their failures name `node`.
+  bool Defers() const { return catalog_ != nullptr; }
+  void ActFor(const std::string& node) { node_ = node; }
+  // Runs a statement now, or else before the session's next one. For a COPY FROM STDIN, `copy_data` is all of its data.
+  void Defer(std::string sql, std::string copy_data = "");
+  // Runs the statements that have been put off.
+  void Flush();
 
   // Runs a command of the replication protocol, and returns its rows.
   TextRows Command(const std::string& command);
@@ -85,6 +130,8 @@ class Session {
 
   // Returns the next row of a COPY TO STDOUT that has been executed, or nothing at its end.
   std::optional<CopyRow> NextCopyRow();
+  // Executes a COPY FROM STDIN, in one round trip with the statements that have been put off.
+  void StartCopy(const std::string& sql);
   // Send the data of a COPY FROM STDIN that has been executed. EndCopy returns the count of rows that the server took.
   void SendCopyData(std::string_view bytes);
   std::int64_t EndCopy();
@@ -97,9 +144,6 @@ class Session {
   // Asks on a second connection whether the server is busy with this session's request.
   bool IsAtWork() const;
 
-  // Names these relations alike for every connection to this database, for Source::Locks and Sink::Locks.
-  std::vector<std::string> LockNames(const std::string& relations_sql, const std::vector<std::string>& parameters = {});
-
   // Commits, and ignores `stop` from then on.
   void Commit();
   // Whether the session has committed. BeginAgain can then start another transaction, as a new session would.
@@ -109,23 +153,45 @@ class Session {
  private:
   using Result = std::unique_ptr<pg_result, void (*)(pg_result*)>;
 
+  struct Deferred {
+    std::string node;
+    std::string sql;
+    std::string copy_data;
+  };
+
+  void Open();
+  void Begin();
+  // Has the session begin its transaction, if it has not yet.
+  void RequireBegun();
   Result Checked(const std::function<pg_result*()>& call);
+  Result NextResult();
+  Result Run(const std::string& sql, const std::vector<std::string>& parameters);
+  std::vector<Result> Pipelined(const std::function<bool()>& send);
+  void SendScript(const std::string& script);
+  void SendDeferred(const std::string& last);
+  void DiscardResults();
+  void GatherInput();
   Result FinishCopy();
   [[noreturn]] void Fail(const pg_result* result) const;
-  void Begin();
 
   const ConnectionConfig& config_;
   Access access_;
   const std::stop_token given_stop_;
   std::stop_token stop_;  // Empty during a commit.
-  std::unique_ptr<pg_conn, void (*)(pg_conn*)> connection_;
-  std::unique_ptr<pg_cancel_conn, void (*)(pg_cancel_conn*)> cancel_;
+  IdleLinks* idle_ = nullptr;
+  Link connection_{nullptr, nullptr};
+  std::unique_ptr<pg_cancel_conn, void (*)(pg_cancel_conn*)> cancel_{nullptr, nullptr};
   std::atomic<int> process_ = 0;
-  std::string begin_;
+  std::string begin_;  // The statements that start a transaction.
   Result rows_{nullptr, nullptr};
   int next_row_ = 0;
   std::int64_t copied_bytes_ = 0;  // The bytes that the current COPY TO has sent.
-  sqldb::Watchdog watchdog_;
+  bool has_large_buffer_ = false;
+  std::shared_ptr<sqldb::CatalogCache> catalog_;
+  std::string node_;
+  std::vector<Deferred> deferred_;
+  std::size_t deferred_bytes_ = 0;  // The size of the data of the deferred copies.
+  std::unique_ptr<sqldb::Watchdog> watchdog_;
 };
 
 }  // namespace millrace::postgres

@@ -4,15 +4,19 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstdlib>
+#include <functional>
 #include <set>
+#include <utility>
 
 #include "base/text.h"
 #include "connectors/postgres/catalog.h"
 #include "connectors/postgres/commit_watch.h"
 #include "connectors/postgres/dialect.h"
 #include "connectors/postgres/range_scan.h"
+#include "connectors/postgres/source_facts.h"
+#include "sdk/many_tables.h"
 #include "sql/query_text.h"
+#include "sqldb/messages.h"
 #include "sqldb/pager.h"
 #include "sqldb/query_columns.h"
 #include "sqldb/script.h"
@@ -47,20 +51,32 @@ SomeType& Innermost(SomeType& type) {
   return type.kind == Kind::kList ? type.children[0] : type;  // NOLINT(bugprone-return-const-ref-from-parameter)
 }
 
+// The table or query that a source reads.
+struct Subject {
+  Message description;
+  std::string query;
+  std::string identity;               // How a cursor knows it.
+  std::vector<TableColumn> declared;  // Empty for a query.
+  std::optional<Table> table;         // Set if the query reads all of this table.
+  bool is_plain = false;              // True if that table is plain, and the user may read all of it.
+  SourceFacts facts;
+};
+
 // A declared numeric may hold NaN, and an array any number of dimensions. The types are a guess that neither occurs.
-// NOLINTNEXTLINE(misc-multiple-inheritance): CommitWatch is an interface, with a default.
-class PostgresSource final : public ScannedSource, private CommitWatch {
+// NOLINTNEXTLINE(misc-multiple-inheritance): the others are interfaces.
+class PostgresSource final : public ScannedSource, public Prefetchable, private CommitWatch {
  public:
-  // `subject` names what is read, for the identity that a cursor stores. `declared` is empty for a query.
-  PostgresSource(const ConnectionConfig& config, Message description, std::string query, const std::string& subject,
-                 const std::vector<TableColumn>& declared, const Paging& paging, Session& session)
+  // `idle` may be null.
+  PostgresSource(const ConnectionConfig& config, IdleLinks* idle, Subject subject, const Paging& paging)
       : config_(config),
-        description_(std::move(description)),
-        query_(std::move(query)),
-        described_(session.Describe(query_)),
+        idle_(idle),
+        subject_(std::move(subject)),
+        table_(subject_.table),
+        described_(subject_.facts.columns),
         page_size_(paging.size) {
     const std::vector<std::string> names = sqldb::NamesToRead(described_);
-    const std::vector<ResultType> types = TypesOf(session, described_);
+    const std::vector<ResultType>& types = subject_.facts.types;
+    const std::vector<TableColumn>& declared = subject_.declared;
     for (std::size_t i = 0; i < names.size(); ++i) {
       selections_.push_back(Select(Alias(i), names[i], types.at(i).base));
       schema_.push_back(
@@ -72,25 +88,7 @@ class PostgresSource final : public ScannedSource, private CommitWatch {
       schema_.at(i).comment = declared[i].comment;
     }
     page_key_ = sqldb::PageKey(paging, schema_);
-    // The system's identifier stays the same through a change of address, and on a standby.
-    const std::vector<std::string> server = session
-                                                .Query(
-                                                    "SELECT current_database(), pg_is_in_recovery(), "
-                                                    "has_function_privilege('pg_control_system()', 'execute')")
-                                                .at(0);
-    const std::string system =
-        server[2] == "t" ? session.Column("SELECT system_identifier FROM pg_control_system()").at(0) : "";
-    identity_ = fmt::format("{} in database {} of PostgreSQL system {}", subject, server[0], system);
-    const std::string plan = session.Column("EXPLAIN " + SelectSql({"*"})).at(0);
-    if (const std::size_t rows = plan.rfind(" rows="); rows != std::string::npos)
-      estimate_ = std::strtoll(&plan[rows + 6], nullptr, 10);
-    // Planning has locked every table that the query reads, also through views.
-    locks_ = session.LockNames("SELECT relation FROM pg_locks WHERE pid = pg_backend_pid() AND locktype = 'relation'");
-    is_written_elsewhere_ = server[1] == "t" || HasLockedReplicas(session);
   }
-
-  // Records that the source's query reads all of this table.
-  void set_table(Table table) { table_ = std::move(table); }
 
   // A view may call a function that writes, which only a read's own transaction would refuse.
   std::optional<SourceTable> TableAt(const ConnectionConfig& config) const {
@@ -103,13 +101,48 @@ class PostgresSource final : public ScannedSource, private CommitWatch {
                        [this](Session& session) { RequireSameColumns(session); }};
   }
 
-  Message Describe() const override { return description_; }
-  const Schema& schema() const override { return schema_; }
-  std::int64_t EstimateRowCount() const override { return estimate_; }
-  std::vector<std::string> Locks() const override { return locks_; }
+  // Rows that have been fetched ahead have the forms in which a scan reads them.
+  std::optional<RawSource> RawColumns(const std::vector<std::size_t>& ordinals) const {
+    const std::vector<ResultColumn> columns = Pick(described_, ordinals);
+    if (!prefetched_) return RawSource{columns, [this, ordinals](const TakeRawRows& take) { ReadRaw(ordinals, take); }};
+    if (!prefetched_->Serves("") || !AreRaw(ordinals)) return std::nullopt;
+    return RawSource{columns, [this, ordinals](const TakeRawRows& take) {
+                       ReadRawRows(*prefetched_, ordinals, schema_.size(), take);
+                     }};
+  }
 
-  std::string Identity() const override { return identity_; }
-  CommitWatch* commit_watch() override { return is_written_elsewhere_ ? nullptr : this; }
+  std::optional<std::int64_t> Prefetch(const Predicate& filter, const std::shared_ptr<Spool>& spool,
+                                       const std::stop_token& stop) override {
+    if (!subject_.is_plain || !page_key_.empty()) return std::nullopt;
+    const ScanRequest request{.columns = OrdinalsFrom(0, schema_.size()), .filter = filter};
+    const sqldb::Select select = SelectFor(request, false);
+    auto rows = std::make_shared<sqldb::PrefetchedRows>(sqldb::PrefetchedRows{spool, select.condition});
+    const CopyQuery query = WholeQuery(select, request.columns);
+    try {
+      const std::unique_ptr<Session> session = NewSession(stop);
+      if (!BeginPlainRead(*session, query.CopySql())) return std::nullopt;
+      ReadRawRows(*session, std::bind_front(&sqldb::PrefetchedRows::Add, rows.get()));
+    } catch (const Error& error) {
+      // A scan says what has become of the table, or waits its turn at a server that is full.
+      if (error.kind() == ErrorKind::kInvalid || dynamic_cast<const sqldb::ServerFull*>(&error) != nullptr)
+        return std::nullopt;
+      throw;
+    }
+    prefetched_ = rows;
+    return rows->row_count;
+  }
+  void EndPrefetch() override {
+    if (idle_ != nullptr) idle_->Close();
+  }
+  void DropPrefetched() override { prefetched_.reset(); }
+
+  Message Describe() const override { return subject_.description; }
+  const Schema& schema() const override { return schema_; }
+  std::int64_t EstimateRowCount() const override { return subject_.facts.row_estimate; }
+  std::vector<std::string> Locks() const override { return subject_.facts.locks; }
+
+  std::string Identity() const override { return subject_.identity; }
+  CommitWatch* commit_watch() override { return subject_.facts.is_written_elsewhere ? nullptr : this; }
 
   std::string DescribeFilter(const Predicate& filter) const override {
     return Condition(filter, false, [&](std::size_t column) { return QuoteName(schema_[column].name); });
@@ -122,35 +155,22 @@ class PostgresSource final : public ScannedSource, private CommitWatch {
   }
 
   std::unique_ptr<Scan> StartScan(const ScanRequest& request) override {
-    std::vector<std::string> items;
     std::vector<WireColumn> columns;
-    for (const Selection& selection : Pick(selections_, request.columns)) {
-      items.push_back(selection.sql);
-      columns.push_back(selection.column);
-    }
-    sqldb::Select select{.items = Join(items),
-                         .from = FromSql(query_),
-                         .condition = Condition(request.filter, request.bad_values_are_null, Alias),
-                         .limit = request.limit,
-                         .page_size = page_size_};
-    for (const std::size_t column : page_key_) select.key.push_back({Alias(column), "quote_literal({})"});
+    for (const Selection& selection : Pick(selections_, request.columns)) columns.push_back(selection.column);
+    const sqldb::Select select = SelectFor(request, false);
+    if (prefetched_ && prefetched_->Serves(select.condition))
+      return ScanWith(NewPrefetchedReader(prefetched_, request.columns, schema_.size(), columns, guess_failed_));
     const auto new_reader = [this, columns](std::unique_ptr<Session> session, NextQuery next_query) {
       return NewCopyReader(std::move(session), std::move(next_query), columns, guess_failed_);
     };
-    std::unique_ptr<Session> session = Reconnect(request.stop);
-    if (table_ && page_key_.empty() && !request.limit) {
-      const auto over = [this, select](const std::string& rows) {
-        return fmt::format("SELECT {} FROM {}{}{}", select.items, FromSql(rows),
-                           select.condition.empty() ? "" : " WHERE ", select.condition);
-      };
-      if (auto scan = ScanInRanges({config_, *table_, request.stop, over, new_reader}, session)) return scan;
-      if (!session) session = Reconnect(request.stop);
+    Read read = BeginRead(request.stop);
+    if (table_ && page_key_.empty() && !request.limit && (!read.blocks || IsWorthCutting(*read.blocks))) {
+      const auto over = [this, select](const std::string& rows) { return QueryOver(rows, select); };
+      if (auto scan = ScanInRanges({config_, *table_, request.stop, over, new_reader}, read.session)) return scan;
+      if (!read.session) read = BeginRead(request.stop);
     }
-    const auto next_page = [pager = sqldb::Pager(std::move(select), Dialect())](Session& own) mutable {
-      const auto page = pager.NextPage([&](const std::string& sql) { return own.Query(sql); });
-      return page ? std::optional(CopyQuery{*page}) : std::nullopt;
-    };
-    return ScanWith(new_reader(std::move(session), next_page));
+    NextQuery queries = QueriesFor(select, request.columns, read);
+    return ScanWith(new_reader(std::move(read.session), std::move(queries)));
   }
 
   // Settling costs a pass over the table, so it waits until a read has shown the need.
@@ -185,15 +205,109 @@ class PostgresSource final : public ScannedSource, private CommitWatch {
 
   static std::string Alias(std::size_t index) { return fmt::format("c{}", index); }
 
+  // A session that has locked what the source reads.
+  struct Read {
+    std::unique_ptr<Session> session;
+    std::optional<std::int64_t> blocks;  // The size of a table that is still plain.
+  };
+
+  std::unique_ptr<Session> NewSession(const std::stop_token& stop) const {
+    return idle_ == nullptr ? std::make_unique<Session>(config_, Session::Access::kRead, stop)
+                            : std::make_unique<Session>(config_, Session::Access::kRead, stop, *idle_);
+  }
+
+  // Whether the columns travel as their own types.
+  bool AreRaw(const std::vector<std::size_t>& ordinals) const {
+    return std::ranges::all_of(ordinals, [&](std::size_t i) { return selections_[i].sql == Alias(i); });
+  }
+
+  // With `is_raw`, every column travels as its own type.
+  sqldb::Select SelectFor(const ScanRequest& request, bool is_raw) const {
+    std::vector<std::string> items;
+    items.reserve(request.columns.size());
+    for (const std::size_t i : request.columns) items.push_back(is_raw ? Alias(i) : selections_[i].sql);
+    sqldb::Select select{.items = Join(items),
+                         .from = FromSql(subject_.query),
+                         .condition = Condition(request.filter, request.bad_values_are_null, Alias),
+                         .limit = request.limit,
+                         .page_size = page_size_};
+    for (const std::size_t column : page_key_) select.key.push_back({Alias(column), "quote_literal({})"});
+    return select;
+  }
+
+  std::string QueryOver(const std::string& rows, const sqldb::Select& select) const {
+    return fmt::format("SELECT {} FROM {}{}{}", select.items, FromSql(rows), select.condition.empty() ? "" : " WHERE ",
+                       select.condition);
+  }
+
+  // Reads a plain table in one piece. A COPY of the table itself costs the server less than that of a query, but takes
+  // no generated column, and no column twice.
+  CopyQuery WholeQuery(const sqldb::Select& select, const std::vector<std::size_t>& ordinals) const {
+    std::vector<std::string> aliases;
+    std::vector<std::string> names;
+    for (const std::size_t i : ordinals) {
+      aliases.push_back(Alias(i));
+      if (!subject_.declared[i].is_generated) names.push_back(subject_.declared[i].name);
+    }
+    const bool is_whole = select.condition.empty() && select.items == Join(aliases) && !names.empty() &&
+                          std::set(names.begin(), names.end()).size() == ordinals.size();
+    if (!is_whole || !table_) return {QueryOver(subject_.query, select)};
+    return {.sql = fmt::format("{} ({})", table_->name.Sql(), QuoteNames(names)), .is_table = true};
+  }
+
+  NextQuery QueriesFor(const sqldb::Select& select, const std::vector<std::size_t>& ordinals, const Read& read) const {
+    if (read.blocks && page_key_.empty() && !select.limit) {
+      return [query = std::optional(WholeQuery(select, ordinals))](Session& /*own*/) mutable {
+        return std::exchange(query, std::nullopt);
+      };
+    }
+    return [pager = sqldb::Pager(select, Dialect())](Session& own) mutable {
+      const auto page = pager.NextPage([&](const std::string& sql) { return own.Query(sql); });
+      return page ? std::optional(CopyQuery{*page}) : std::nullopt;
+    };
+  }
+
+  void ReadRaw(const std::vector<std::size_t>& ordinals, const TakeRawRows& take) const {
+    const Read read = BeginRead(config_.environment.stop);
+    const NextQuery next_query = QueriesFor(SelectFor({.columns = ordinals}, true), ordinals, read);
+    while (const std::optional<CopyQuery> query = next_query(*read.session)) {
+      read.session->Execute(query->CopySql());
+      ReadRawRows(*read.session, take);
+    }
+  }
+
+  // Locks the plain table before the session takes its snapshot, which therefore sees the table's latest file. Returns
+  // the table's count of blocks, or nothing if it is no longer the table that was described. See Session::BeginWith for
+  // `copy`.
+  std::optional<std::int64_t> BeginPlainRead(Session& session, const std::string& copy) const {
+    if (!table_) return std::nullopt;
+    const std::vector<Reply> replies = session.BeginWith(
+        {fmt::format("LOCK TABLE {} IN ACCESS SHARE MODE", table_->name.Sql()), subject_.query + " LIMIT 0",
+         fmt::format("SELECT pg_relation_size(oid) / current_setting('block_size')::int FROM pg_class "
+                     "WHERE oid = {} AND NOT relhassubclass AND NOT relrowsecurity",
+                     table_->oid)},
+        copy);
+    const std::vector<ResultColumn>& columns = replies.at(1).columns;
+    if (!HasSameColumns(columns) || std::to_string(columns[0].table) != table_->oid || replies.at(2).rows.empty())
+      return std::nullopt;
+    return std::stoll(replies[2].rows[0][0]);
+  }
+
+  Read BeginRead(const std::stop_token& stop) const {
+    if (subject_.is_plain) {
+      std::unique_ptr<Session> session = NewSession(stop);
+      if (const auto blocks = BeginPlainRead(*session, "")) return {std::move(session), blocks};
+    }
+    return {Reconnect(stop)};
+  }
+
   std::vector<std::string> OpenTransactions() override {
-    Session session(config_, Session::Access::kRead, config_.environment.stop);
-    return postgres::OpenTransactions(session);
+    return postgres::OpenTransactions(*NewSession(config_.environment.stop));
   }
 
   bool TakesValuesInBlocks(std::size_t column) override {
     if (!table_ || schema_[column].type.HasDate()) return false;
-    Session session(config_, Session::Access::kRead, config_.environment.stop);
-    return HasCachedSequence(session, table_->oid, schema_[column].name);
+    return HasCachedSequence(*NewSession(config_.environment.stop), table_->oid, schema_[column].name);
   }
 
   std::vector<std::string> SettledMaximum(const std::vector<std::size_t>& columns, const Predicate& filter,
@@ -206,7 +320,7 @@ class PostgresSource final : public ScannedSource, private CommitWatch {
     }
     if (std::string condition = Condition(filter, false, Alias); !condition.empty())
       conditions.push_back(std::move(condition));
-    const auto session = Reconnect(config_.environment.stop);
+    const auto session = BeginRead(config_.environment.stop).session;
     try {
       const TextRows greatest = session->Query(fmt::format("{} WHERE {} ORDER BY {} DESC LIMIT 1", SelectSql(names),
                                                            Join(conditions, " AND "), Join(names, " DESC, ")));
@@ -232,15 +346,10 @@ class PostgresSource final : public ScannedSource, private CommitWatch {
   }
 
   std::string SelectSql(const std::vector<std::string>& items) const {
-    return fmt::format("SELECT {} FROM {}", Join(items), FromSql(query_));
+    return fmt::format("SELECT {} FROM {}", Join(items), FromSql(subject_.query));
   }
 
-  std::string FromSql(const std::string& query) const {
-    std::vector<std::string> aliases;
-    aliases.reserve(described_.size());
-    for (std::size_t i = 0; i < described_.size(); ++i) aliases.push_back(Alias(i));
-    return fmt::format("({}\n) AS q({})", query, Join(aliases));
-  }
+  std::string FromSql(const std::string& query) const { return AliasedSql(query, described_.size()); }
 
   std::string WorstCaseSql(std::size_t index) const {
     const Type& type = schema_[index].type;
@@ -256,45 +365,45 @@ class PostgresSource final : public ScannedSource, private CommitWatch {
     return cases.empty() ? "max(NULL::int)" : fmt::format("max(CASE {}END)", cases);
   }
 
+  bool HasSameColumns(const std::vector<ResultColumn>& columns) const {
+    return std::ranges::equal(columns, described_, [](const ResultColumn& a, const ResultColumn& b) {
+      return a.name == b.name && a.type == b.type && a.modifier == b.modifier;
+    });
+  }
+
   // Describing locks the tables, so the types that are decoded are the types that are sent.
   void RequireSameColumns(Session& session) const {
-    const auto is_same = [](const ResultColumn& a, const ResultColumn& b) {
-      return a.name == b.name && a.type == b.type && a.modifier == b.modifier;
-    };
-    if (std::ranges::equal(session.Describe(query_), described_, is_same)) return;
-    sqldb::FailOnChangedColumns(description_);
+    if (!HasSameColumns(session.Describe(subject_.query))) sqldb::FailOnChangedColumns(subject_.description);
   }
 
   // A session takes its snapshot before it waits for any lock, whose holder may be writing the table anew.
   std::unique_ptr<Session> Reconnect(const std::stop_token& stop) const {
     constexpr int kMostAttempts = 5;
     for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
-      auto session = std::make_unique<Session>(config_, Session::Access::kRead, stop);
+      std::unique_ptr<Session> session = NewSession(stop);
+      RequireSameColumns(*session);
+      session->ForbidReuse();
       // A policy that has come since the check then fails the read.
       if (config_.environment.is_copy) session->Execute("SET LOCAL row_security = off");
-      RequireSameColumns(*session);
       session->Execute("EXPLAIN " + SelectSql({"*"}));  // Only planning locks partitions.
       if (!HasLockedNewerTable(*session)) return session;
     }
     throw Error::Unavailable(
         "postgres.table_rewritten",
         "Another session truncated or rewrote {source} each time that the read began. Run the flow again.",
-        description_);
+        subject_.description);
   }
 
   const ConnectionConfig& config_;
-  Message description_;
-  std::string query_;
-  std::optional<Table> table_;
-  std::vector<ResultColumn> described_;
+  IdleLinks* idle_;
+  const Subject subject_;
+  const std::optional<Table>& table_;
+  const std::vector<ResultColumn>& described_;
   std::int64_t page_size_;
   std::vector<std::size_t> page_key_;
-  std::string identity_;
-  bool is_written_elsewhere_ = false;  // If so, the open transactions here say nothing of late commits.
   std::vector<Selection> selections_;
   Schema schema_;
-  std::int64_t estimate_ = 0;
-  std::vector<std::string> locks_;
+  std::shared_ptr<const sqldb::PrefetchedRows> prefetched_;
   std::atomic<bool> guess_failed_ = false;
   bool is_settled_ = false;
 };
@@ -311,29 +420,36 @@ std::vector<std::string> HeirIds(Session& session, const Table& table) {
   return ids;
 }
 
-// `left_out` are the ids of those heirs whose rows are not read.
-std::unique_ptr<ScannedSource> SourceOf(Session& session, const std::string& name, const Table& table,
-                                        const std::set<std::string>& left_out, const Paging& paging) {
+// `left_out` are the ids of those heirs whose rows are not read. `shared` may be null.
+std::unique_ptr<ScannedSource> SourceOf(Session& session, SharedState* shared, const std::string& name,
+                                        const Table& table, const std::set<std::string>& left_out,
+                                        const Paging& paging) {
   const bool is_alone =
       std::ranges::all_of(HeirIds(session, table), [&](const std::string& id) { return left_out.contains(id); });
-  std::string query = fmt::format("SELECT * FROM {}{}", is_alone && table.has_heirs ? "ONLY " : "", table.name.Sql());
-  if (!is_alone && !left_out.empty()) query += fmt::format(" WHERE tableoid NOT IN ({})", fmt::join(left_out, ", "));
-  // The rows of its heirs may repeat a key.
-  const std::vector<TableColumn> declared = is_alone ? ColumnsOf(session, table) : std::vector<TableColumn>();
   const ConnectionConfig& config = session.config();
-  auto source = std::make_unique<PostgresSource>(config, config.DescribeTable(name), query, "table " + table.name.Sql(),
-                                                 declared, paging, session);
-  if (left_out.empty()) source->set_table(table);
-  return source;
+  Subject subject{
+      .description = config.DescribeTable(name),
+      .query = fmt::format("SELECT * FROM {}{}", is_alone && table.has_heirs ? "ONLY " : "", table.name.Sql()),
+      .identity = fmt::format("table {} in {}", table.name.Sql(), DatabaseIdentity(session))};
+  if (!is_alone && !left_out.empty())
+    subject.query += fmt::format(" WHERE tableoid NOT IN ({})", fmt::join(left_out, ", "));
+  if (is_alone) subject.declared = ColumnsOf(session, table);  // The rows of its heirs may repeat a key.
+  if (left_out.empty()) subject.table = table;
+  std::optional<SourceFacts> facts;
+  if (shared != nullptr && table.IsPlain())
+    facts = FactsOfTable(session, table, subject.declared, shared->catalog.HasManyTables());
+  subject.is_plain = facts.has_value();
+  subject.facts = facts ? std::move(*facts) : FactsOfQuery(session, subject.query);
+  return std::make_unique<PostgresSource>(config, shared == nullptr ? nullptr : &shared->idle, std::move(subject),
+                                          paging);
 }
 
-}  // namespace
-
-std::unique_ptr<ScannedSource> TableSource(const ConnectionConfig& config, const std::string& table,
+std::unique_ptr<ScannedSource> NamedSource(Session& session, SharedState* shared, const std::string& table,
                                            const Paging& paging) {
-  Session session(config, Session::Access::kRead, config.environment.stop);
+  const ConnectionConfig& config = session.config();
   const Table found = TableToRead(session, table);
-  if (config.environment.is_copy && session.Column("SELECT row_security_active($1::oid)", {found.oid}).at(0) == "t")
+  if (config.environment.is_copy && found.has_row_security &&
+      session.Column("SELECT row_security_active($1::oid)", {found.oid}).at(0) == "t")
     config.RefuseHiddenRows(table);
   std::set<std::string> left_out;
   for (const TableName& name : paging.heirs_read_apart) {
@@ -341,15 +457,33 @@ std::unique_ptr<ScannedSource> TableSource(const ConnectionConfig& config, const
     left_out.insert(heir.oid);
     for (const std::string& id : HeirIds(session, heir)) left_out.insert(id);
   }
-  return SourceOf(session, table, found, left_out, paging);
+  return SourceOf(session, shared, table, found, left_out, paging);
 }
 
-std::unique_ptr<ScannedSource> TargetSource(const ConnectionConfig& config, const WriteRequest& request) {
+}  // namespace
+
+std::unique_ptr<ScannedSource> TableSource(const ConnectionConfig& config, const std::string& table,
+                                           const Paging& paging) {
   Session session(config, Session::Access::kRead, config.environment.stop);
+  return NamedSource(session, nullptr, table, paging);
+}
+
+std::unique_ptr<ScannedSource> TableSource(SharedState& shared, const std::string& table, const Paging& paging) {
+  return NamedSource(*shared.OpenToLook(), &shared, table, paging);
+}
+
+// A load may hold its lock by now, and must read the table as that is.
+std::unique_ptr<ScannedSource> TargetSource(SharedState& shared, const WriteRequest& request) {
+  Session session(shared.config, Session::Access::kRead, shared.config.environment.stop, shared.idle);
   const Table table = TableToRead(session, request.table);
   const bool is_whole = !table.has_heirs || IncludesHeirs(session, table, request.heirs);
   const std::vector<std::string> left_out = is_whole ? std::vector<std::string>() : HeirIds(session, table);
-  return SourceOf(session, request.table, table, {left_out.begin(), left_out.end()}, {});
+  return SourceOf(session, &shared, request.table, table, {left_out.begin(), left_out.end()}, {});
+}
+
+std::optional<RawSource> RawSourceOf(const Source& source, const std::vector<std::size_t>& ordinals) {
+  const auto* own = dynamic_cast<const PostgresSource*>(&source);
+  return own == nullptr ? std::nullopt : own->RawColumns(ordinals);
 }
 
 std::optional<SourceTable> TableOf(const Source& source, const ConnectionConfig& config) {
@@ -358,12 +492,14 @@ std::optional<SourceTable> TableOf(const Source& source, const ConnectionConfig&
 }
 
 // COPY takes no parameters, so each is written as a literal.
-std::unique_ptr<Source> QuerySource(const ConnectionConfig& config, const UserQuery& query, const Paging& paging) {
+std::unique_ptr<Source> QuerySource(SharedState& shared, const UserQuery& query, const Paging& paging) {
   const QueryText text = QueryText::Split(query.text, Lexicon::kPostgres);
-  std::string sql = sqldb::WithLiterals(text, Dialect(), query.parameters);
-  Session session(config, Session::Access::kRead, config.environment.stop);
-  return std::make_unique<PostgresSource>(config, config.DescribeQuery(), std::move(sql), "a query of " + text.Tables(),
-                                          std::vector<TableColumn>(), paging, session);
+  Subject subject{.description = shared.config.DescribeQuery(),
+                  .query = sqldb::WithLiterals(text, Dialect(), query.parameters)};
+  const std::unique_ptr<Session> session = shared.OpenToLook();
+  subject.facts = FactsOfQuery(*session, subject.query);
+  subject.identity = fmt::format("a query of {} in {}", text.Tables(), DatabaseIdentity(*session));
+  return std::make_unique<PostgresSource>(shared.config, &shared.idle, std::move(subject), paging);
 }
 
 }  // namespace millrace::postgres

@@ -12,6 +12,7 @@ namespace millrace::postgres {
 inline constexpr const char* kSystem = "postgres";
 
 inline constexpr std::uint32_t kCharOid = 18;
+inline constexpr std::uint32_t kBigintOid = 20;
 inline constexpr std::uint32_t kTextOid = 25;
 inline constexpr std::uint32_t kJsonOid = 114;
 inline constexpr std::uint32_t kMoneyOid = 790;

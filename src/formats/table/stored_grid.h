@@ -11,32 +11,9 @@
 
 #include "base/file.h"
 #include "formats/table/grid.h"
-#include "sdk/environment.h"
+#include "sdk/spool.h"
 
 namespace millrace {
-
-// Holds bytes while a command runs: the first ones in memory, and the rest in a file that has no name.
-class Spool {
- public:
-  struct Extent {
-    std::uint64_t offset = 0;
-    std::size_t size = 0;
-  };
-
-  explicit Spool(const Environment& environment) : environment_(environment) {}
-
-  // Throws if the command has been cancelled.
-  Extent Append(std::string_view bytes);
-  // Safe from any thread, while nothing is appended.
-  std::string Read(Extent extent) const;
-
- private:
-  const Environment& environment_;
-  std::string memory_;
-  std::optional<File> writer_;
-  std::optional<File> reader_;
-  std::uint64_t size_ = 0;
-};
 
 // A pass over so many runs, each of which is opened by its number.
 using OpenRun = std::function<std::unique_ptr<RowRun>(std::size_t index)>;
