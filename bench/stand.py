@@ -117,8 +117,11 @@ class Stand:
         return self.options.mysql or self.stack.enter_context(servers.mysql(MYSQL_SETTINGS)).url()
 
     def connect(self, name: str, server: str, database: str) -> str:
+        return self.enter(name, urlsplit(server)._replace(path=f"/{database}").geturl())
+
+    def enter(self, name: str, url: str) -> str:
         """Enters a connection in millrace.yaml, and returns its URL."""
-        self.urls[name] = urlsplit(server)._replace(path=f"/{database}").geturl()
+        self.urls[name] = url
         entries = "".join(f"  {each}: {{url: '{url}', output: true}}\n" for each, url in self.urls.items())
         Path("millrace.yaml").write_text(f"connections:\n{entries}")
         return self.urls[name]

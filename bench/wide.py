@@ -13,9 +13,9 @@ from pathlib import Path
 from api import serve
 from common import Outcome, Run, parse_options, print_heading, race, timed, workspace
 from stand import Stand
-from wide_jobs import files, mart, nodes
+from wide_jobs import databases, files, mart, nodes
 
-JOBS = files.JOBS | nodes.JOBS | mart.JOBS
+JOBS = files.JOBS | nodes.JOBS | mart.JOBS | databases.JOBS
 MOST_MEAN = 0.8
 SMALL_SHARE = 50
 

@@ -36,6 +36,14 @@ Statement& Statement::BindBlob(int index, std::string_view bytes) {
   return Check(sqlite3_bind_blob64(handle_.get(), index, StartOf(bytes), bytes.size(), SQLITE_TRANSIENT));
 }
 
+Statement& Statement::LendText(int index, std::string_view text) {
+  return Check(sqlite3_bind_text64(handle_.get(), index, StartOf(text), text.size(), SQLITE_STATIC, SQLITE_UTF8));
+}
+
+Statement& Statement::LendBlob(int index, std::string_view bytes) {
+  return Check(sqlite3_bind_blob64(handle_.get(), index, StartOf(bytes), bytes.size(), SQLITE_STATIC));
+}
+
 Statement& Statement::BindNull(int index) { return Check(sqlite3_bind_null(handle_.get(), index)); }
 
 bool Statement::Step() {
@@ -124,6 +132,8 @@ void Database::Execute(const std::string& sql) {
 }
 
 std::int64_t Database::Changes() const { return sqlite3_changes64(handle_.get()); }
+
+bool Database::IsInTransaction() const { return sqlite3_get_autocommit(handle_.get()) == 0; }
 
 std::string Database::CollationOf(const std::string& table, const std::string& column) const {
   const char* collation = nullptr;

@@ -28,6 +28,9 @@ class Statement {
   Statement& Bind(int index, std::string_view text);
   Statement& BindBlob(int index, std::string_view bytes);
   Statement& BindNull(int index);
+  // These two bind bytes without copying them, which must last until the statement has run.
+  Statement& LendText(int index, std::string_view text);
+  Statement& LendBlob(int index, std::string_view bytes);
 
   // Moves to the next row, and returns false if there is none.
   bool Step();
@@ -88,6 +91,9 @@ class Database {
   std::string CollationOf(const std::string& table, const std::string& column) const;
   // Turns the checks and actions of foreign keys on or off, also inside a transaction. They start as off.
   void EnforceForeignKeys(bool enforces);
+  bool IsInTransaction() const;
+  // Makes `stop` the token that interrupts statements.
+  void HeedStop(const std::stop_token& stop) { stop_ = stop; }
   // After this call, the stop token interrupts no statement.
   void IgnoreStop() { stop_ = {}; }
 

@@ -77,7 +77,7 @@ class Sender {
  public:
   Sender(Session& session, const std::string& table, const std::vector<TableColumn>& columns, const Schema& sent)
       : session_(session) {
-    const std::vector<std::string> server = session.Query("SELECT @@local_infile, @@max_allowed_packet").at(0);
+    const std::vector<std::string> server = session.Settings("SELECT @@local_infile, @@max_allowed_packet");
     has_files_ = server[0] == "1";
     part_bytes_ = has_files_ ? 4 << 20 : std::min<std::size_t>(1 << 20, std::stoull(server[1]) / 4);
     std::vector<std::string> names;

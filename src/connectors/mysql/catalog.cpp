@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -15,6 +16,51 @@ namespace {
 
 std::string Is(const TableName& name) {
   return fmt::format("TABLE_SCHEMA = {} AND TABLE_NAME = {}", Dialect().Text(name.schema), Dialect().Text(name.name));
+}
+
+// Asks a view of information_schema about several tables, which are given by their quoted names. `rest` follows the
+// test of the table.
+std::vector<TextRows> AskAbout(Session& session, const std::string& query, const std::string& rest,
+                               const std::vector<std::string>& keys) {
+  if (keys.size() == 1)
+    return {session.Query(fmt::format("SELECT {} WHERE {}{}", query, Is(TableName::Parse(keys[0])), rest))};
+  std::map<std::string, std::vector<std::string>> names;
+  for (const std::string& key : keys) {
+    const TableName table = TableName::Parse(key);
+    names[table.schema].push_back(Dialect().Text(table.name));
+  }
+  std::map<std::string, TextRows> found;
+  for (const auto& [schema, list] : names) {
+    for (auto& row : session.Query(fmt::format("SELECT TABLE_NAME, {} WHERE TABLE_SCHEMA = {} AND TABLE_NAME IN ({}){}",
+                                               query, Dialect().Text(schema), Join(list), rest)))
+      found[TableName{schema, row.at(0)}.Sql()].emplace_back(row.begin() + 1, row.end());
+  }
+  std::vector<TextRows> answers;
+  answers.reserve(keys.size());
+  for (const std::string& key : keys) answers.push_back(std::move(found[key]));
+  return answers;
+}
+
+TextRows AboutTable(Session& session, const TableName& table, const std::string& query, const std::string& rest = "") {
+  const auto fetch = [&](const std::vector<std::string>& keys) { return AskAbout(session, query, rest, keys); };
+  sqldb::CatalogCache* cache = session.catalog();
+  if (cache == nullptr) return fetch({table.Sql()}).at(0);
+  if (session.remembers_catalog()) cache->Track(table.Sql(), sqldb::CatalogCache::Kind::kAlias);
+  return cache->AboutTable(query, table.Sql(), fetch);
+}
+
+// 0 if names of tables keep their case, 1 if they are stored in lower case, and 2 if they are only compared so.
+std::string CaseRule(Session& session) { return session.Settings("SELECT @@lower_case_table_names").at(0); }
+
+// Whether SHOW CREATE TABLE would print the same under an empty sql_mode.
+bool ShowsPlainDefinitions(Session& session) {
+  const std::vector<std::string> settings = session.Settings("SELECT @@sql_quote_show_create, @@sql_mode");
+  return settings.at(0) == "1" && std::ranges::all_of(std::views::split(settings.at(1), ','), [](const auto& mode) {
+           return IsOneOf(std::string(mode.begin(), mode.end()),
+                          {"ONLY_FULL_GROUP_BY", "STRICT_TRANS_TABLES", "STRICT_ALL_TABLES", "NO_ZERO_IN_DATE",
+                           "NO_ZERO_DATE", "ERROR_FOR_DIVISION_BY_ZERO", "NO_ENGINE_SUBSTITUTION",
+                           "NO_AUTO_CREATE_USER", "NO_AUTO_VALUE_ON_ZERO"});
+         });
 }
 
 std::int64_t NumberIn(const std::string& text) { return std::strtoll(text.c_str(), nullptr, 10); }
@@ -46,15 +92,28 @@ std::string WithoutVersionComments(std::string_view sql) {
 TableName ResolveName(Session& session, const std::string& table) {
   TableName name = TableName::Parse(table);
   if (name.schema.empty()) name.schema = session.database();
-  const auto stored = [](const std::string& part) {
-    return fmt::format("if(@@lower_case_table_names = 0, {0}, lower({0}))", Dialect().Text(part));
-  };
-  const TextRows rows = session.Query(fmt::format("SELECT {}, {}", stored(name.schema), stored(name.name)));
+  if (CaseRule(session) == "0") return name;
+  const auto is_ascii = [](char c) { return static_cast<unsigned char>(c) < 0x80; };
+  if (std::ranges::all_of(name.Sql(), is_ascii)) return {FoldCase(name.schema), FoldCase(name.name)};
+  const TextRows rows =
+      session.Query(fmt::format("SELECT lower({}), lower({})", Dialect().Text(name.schema), Dialect().Text(name.name)));
   return {rows.at(0).at(0), rows[0].at(1)};
 }
 
+// The answers for many tables are told apart by the tables' stored names.
+void TrackTables(Session& session, const std::vector<std::string>& tables) {
+  if (CaseRule(session) == "2") return;
+  TableName name;
+  for (const std::string& table : tables) {
+    name = ResolveName(session, table);
+    for (const TableName& each : {name, TableName{name.schema, kLedgerName}})
+      session.catalog()->Track(each.Sql(), sqldb::CatalogCache::Kind::kName);
+  }
+  FindTable(session, name);
+}
+
 std::optional<Table> FindTable(Session& session, const TableName& name) {
-  const TextRows rows = session.Query("SELECT ENGINE, TABLE_ROWS FROM information_schema.TABLES WHERE " + Is(name));
+  const TextRows rows = AboutTable(session, name, "ENGINE, TABLE_ROWS FROM information_schema.TABLES");
   if (rows.empty()) return std::nullopt;
   return Table{name, rows[0][0], NumberIn(rows[0][1])};
 }
@@ -72,12 +131,13 @@ std::vector<BaseTable> ListTables(Session& session, bool with_views) {
 
 std::vector<TableColumn> ColumnsOf(Session& session, const TableName& table) {
   std::vector<TableColumn> columns;
-  for (const auto& row : session.Query("SELECT COLUMN_NAME, DATA_TYPE, COLUMN_TYPE, COLLATION_NAME, COLUMN_COMMENT, "
-                                       "IS_NULLABLE, EXTRA, CHARACTER_MAXIMUM_LENGTH, "
-                                       "CHARACTER_OCTET_LENGTH, NUMERIC_PRECISION, NUMERIC_SCALE, DATETIME_PRECISION, "
-                                       "COLUMN_DEFAULT = 'NULL', COLUMN_DEFAULT IS NULL, COLUMN_DEFAULT "
-                                       "FROM information_schema.COLUMNS WHERE " +
-                                       Is(table) + " ORDER BY ORDINAL_POSITION")) {
+  for (const auto& row : AboutTable(session, table,
+                                    "COLUMN_NAME, DATA_TYPE, COLUMN_TYPE, COLLATION_NAME, COLUMN_COMMENT, "
+                                    "IS_NULLABLE, EXTRA, CHARACTER_MAXIMUM_LENGTH, "
+                                    "CHARACTER_OCTET_LENGTH, NUMERIC_PRECISION, NUMERIC_SCALE, DATETIME_PRECISION, "
+                                    "COLUMN_DEFAULT = 'NULL', COLUMN_DEFAULT IS NULL, COLUMN_DEFAULT "
+                                    "FROM information_schema.COLUMNS",
+                                    " ORDER BY ORDINAL_POSITION")) {
     const auto small = [&](std::size_t i) { return static_cast<int>(NumberIn(row[i])); };
     columns.push_back({row[0], row[1], row[2], row[3], row[4], row[5] == "NO", row[6].starts_with("auto_increment"),
                        NumberIn(row[7]), NumberIn(row[8]), small(9),
@@ -90,9 +150,8 @@ std::vector<TableColumn> ColumnsOf(Session& session, const TableName& table) {
       columns.back().sequence = row[14].substr(std::size("nextval"), row[14].size() - std::size("nextval("));
     columns.back().is_invisible = row[6].find("INVISIBLE") != std::string::npos;
   }
-  for (const auto& row : session.Query(
-           "SELECT COLUMN_NAME, SEQ_IN_INDEX FROM information_schema.STATISTICS WHERE INDEX_NAME = 'PRIMARY' AND " +
-           Is(table))) {
+  for (const auto& row : AboutTable(session, table, "COLUMN_NAME, SEQ_IN_INDEX FROM information_schema.STATISTICS",
+                                    " AND INDEX_NAME = 'PRIMARY'")) {
     for (TableColumn& column : columns) {
       if (column.name == row[0]) column.key_part = std::stoi(row[1]);
     }
@@ -125,8 +184,13 @@ std::vector<ResultColumn> DescribeWithInstants(Session& session, const std::stri
 
 std::string DefinitionOf(Session& session, const TableName& table) {
   std::string sql;
-  session.Execute("SET sql_quote_show_create = 1");
-  session.InMode("", [&] { sql = session.Query("SHOW CREATE TABLE " + Dialect().Table(table)).at(0).at(1); });
+  const auto show = [&] { sql = session.Query("SHOW CREATE TABLE " + Dialect().Table(table)).at(0).at(1); };
+  if (ShowsPlainDefinitions(session)) {
+    show();
+  } else {
+    session.Execute("SET sql_quote_show_create = 1");
+    session.InMode("", show);
+  }
   return WithoutVersionComments(sql);
 }
 
@@ -134,7 +198,7 @@ std::string RequiredKey(Session& session) {
   constexpr unsigned long kRequiresFrom = 80'013;
   constexpr unsigned long kHidesFrom = 80'023;
   const char* setting = session.is_mariadb() ? "innodb_force_primary_key" : "sql_require_primary_key";
-  if (session.version() < kRequiresFrom || session.Query(fmt::format("SELECT @@{}", setting)).at(0).at(0) == "0")
+  if (session.version() < kRequiresFrom || session.Settings(fmt::format("SELECT @@{}", setting)).at(0) == "0")
     return "";
   return fmt::format("{} BIGINT UNSIGNED NOT NULL AUTO_INCREMENT {}PRIMARY KEY", Dialect().Name(kRowColumn),
                      session.version() >= kHidesFrom ? "INVISIBLE " : "");

@@ -39,6 +39,8 @@ struct Table {
 
 // Returns the table's name with its database, in the letter case in which the server keeps it.
 TableName ResolveName(Session& session, const std::string& table);
+// Makes the session's catalog track the tables, which are named as in a flow, and each one's table of cursors.
+void TrackTables(Session& session, const std::vector<std::string>& tables);
 std::optional<Table> FindTable(Session& session, const TableName& name);
 std::vector<BaseTable> ListTables(Session& session, bool with_views);
 std::vector<TableColumn> ColumnsOf(Session& session, const TableName& table);

@@ -12,6 +12,7 @@
 #include "connectors/mysql/migration.h"
 #include "connectors/mysql/source.h"
 #include "sdk/connector.h"
+#include "sdk/many_tables.h"
 #include "sqldb/messages.h"
 
 namespace millrace::mysql {
@@ -29,24 +30,23 @@ void RequireUsableName(const std::string& name, bool is_table) {
     sqldb::RefuseName("MySQL", is_table, name);
 }
 
-class MysqlConnection final : public sqldb::SqlConnection, public LogFacet, public migrate::Migratable {
+class MysqlConnection final : public sqldb::SqlConnection,
+                              public LogFacet,
+                              public migrate::Migratable,
+                              public CatalogReader {
  public:
   MysqlConnection(const ConnectionConfig& config, bool can_rename) : SqlConnection(config), can_rename_(can_rename) {}
 
-  std::vector<BaseTable> BaseTables() override {
-    Session session(config(), Session::Access::kRead, config().environment.stop);
-    return ListTables(session, false);
-  }
-  std::string DefaultSchema() override {
-    return Session(config(), Session::Access::kRead, config().environment.stop).database();
-  }
+  void ExpectTables(const std::vector<std::string>& tables) override { shared_.catalog.Expect(tables); }
+  std::vector<BaseTable> BaseTables() override { return ListTables(*shared_.OpenToLook(), false); }
+  std::string DefaultSchema() override { return shared_.OpenToLook()->database(); }
   Schemas schemas() const override { return Schemas::kBeside; }
   std::string TableKey(const std::string& table) override { return OpenToLook()->Resolve(table).Sql(); }
   std::unique_ptr<Source> ReadTable(const std::string& table, const Paging& paging) override {
-    return TableSource(config(), table, paging);
+    return TableSource(shared_, table, paging);
   }
   std::unique_ptr<Source> ReadQuery(const UserQuery& query, const Paging& paging) override {
-    return QuerySource(config(), query, paging);
+    return QuerySource(shared_, query, paging);
   }
   std::unique_ptr<ChangeLog> OpenLog() override { return OpenChangeLog(config()); }
   std::unique_ptr<migrate::Database> OpenForMigration() override { return migrate::for_mysql::Open(config()); }
@@ -65,19 +65,25 @@ class MysqlConnection final : public sqldb::SqlConnection, public LogFacet, publ
     RefuseFoldedNames(columns, Message::Verbatim("MySQL"));
     for (const Column& column : columns) RequireUsableName(column.name, false);
   }
+  // A load may have changed the table by now.
+  std::unique_ptr<Source> ReadBack(const WriteRequest& request) override {
+    return TableSource(config(), request.table, {});
+  }
   std::unique_ptr<sqldb::CallSession> OpenForCalls(bool writes, const std::stop_token& stop) override {
+    if (writes) shared_.catalog.Disable();
     return OpenCallSession(config(), writes, stop);
   }
   std::unique_ptr<sqldb::SqlDatabase> OpenToLook() override {
-    return OpenDatabase(config(), Session::Access::kRead, can_rename_);
+    return OpenDatabase(shared_, Session::Access::kRead, can_rename_);
   }
 
  private:
   std::unique_ptr<sqldb::SqlDatabase> OpenToWrite() override {
-    return OpenDatabase(config(), Session::Access::kWrite, can_rename_);
+    return OpenDatabase(shared_, Session::Access::kWrite, can_rename_);
   }
 
   bool can_rename_;
+  SharedState shared_{config()};
 };
 
 }  // namespace

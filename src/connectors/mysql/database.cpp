@@ -4,6 +4,7 @@
 #include <iterator>
 #include <list>
 #include <ranges>
+#include <set>
 
 #include "base/digest.h"
 #include "base/error.h"
@@ -22,10 +23,17 @@ namespace {
 // DDL commits in MySQL, so this class keeps its own record of what a failed load must take back.
 class MysqlDatabase final : public sqldb::SqlDatabase {
  public:
-  MysqlDatabase(const ConnectionConfig& config, Session::Access access, bool can_rename)
-      : config_(config),
+  MysqlDatabase(SharedState& shared, Session::Access access, bool can_rename)
+      : shared_(shared),
+        config_(shared.config),
         can_rename_(can_rename),
-        session_(std::make_unique<Session>(config, access, config.environment.stop)) {}
+        session_(access == Session::Access::kRead
+                     ? shared.OpenToLook()
+                     : std::make_unique<Session>(config_, access, config_.environment.stop)) {
+    if (access == Session::Access::kRead) return;
+    shared_.catalog.Invalidate();  // A load that starts again may have met another's changes.
+    session_->RememberCatalog();
+  }
   MysqlDatabase(const MysqlDatabase&) = delete;
   MysqlDatabase& operator=(const MysqlDatabase&) = delete;
 
@@ -38,7 +46,12 @@ class MysqlDatabase final : public sqldb::SqlDatabase {
     }
   }
 
+  void ForgetCatalog() override {
+    session_->remembers_catalog() ? session_->RememberCatalog() : session_->set_catalog(nullptr);
+  }
+
   void Commit() override {
+    shared_.catalog.Invalidate();
     session_->Commit();
     created_.clear();
     created_databases_.clear();
@@ -81,7 +94,10 @@ class MysqlDatabase final : public sqldb::SqlDatabase {
   bool HasWindowFunctions() const override { return !session_->is_mysql_5(); }
 
   void Lock(const TableName& name) override {
+    if (locked_.contains(name.Sql())) return;
     if (!TryLock(*session_, name)) FailOnLockTimeout(config_.name);
+    locked_.insert(name.Sql());
+    ForgetCatalog();
   }
 
   std::string CreateSchemaSql(const TableName& name) override {
@@ -100,7 +116,7 @@ class MysqlDatabase final : public sqldb::SqlDatabase {
       CreateDatabase(name);
       session_->Execute(DesignSql(*session_, name, design));
       created_.push_back(name);
-      RequireTransactions(FindTable(*session_, name).value_or(Table{}), described);
+      if (!design.properties.empty()) RequireTransactions(FindTable(*session_, name).value_or(Table{}), described);
       return OpenTable(*session_, name, nullptr);
     }
     const auto earlier = std::ranges::count(swaps_, name.Sql(), [](const Swap& swap) { return swap.name().Sql(); });
@@ -126,7 +142,7 @@ class MysqlDatabase final : public sqldb::SqlDatabase {
 
  private:
   void CreateDatabase(const TableName& name) {
-    const std::string sql = CreateSchemaSql(name);
+    const std::string sql = name.schema == session_->database() ? "" : CreateSchemaSql(name);
     if (sql.empty()) return;
     Execute(sql);
     created_databases_.push_back(name.schema);
@@ -172,9 +188,11 @@ class MysqlDatabase final : public sqldb::SqlDatabase {
     return session.Query(sql).at(0).at(0) == "1";
   }
 
+  SharedState& shared_;
   const ConnectionConfig& config_;
   bool can_rename_;
   std::unique_ptr<Session> session_;
+  std::set<std::string> locked_;
   std::vector<TableName> created_;
   std::vector<std::string> created_databases_;
   std::list<Swap> swaps_;
@@ -183,9 +201,8 @@ class MysqlDatabase final : public sqldb::SqlDatabase {
 
 }  // namespace
 
-std::unique_ptr<sqldb::SqlDatabase> OpenDatabase(const ConnectionConfig& config, Session::Access access,
-                                                 bool can_rename) {
-  return std::make_unique<MysqlDatabase>(config, access, can_rename);
+std::unique_ptr<sqldb::SqlDatabase> OpenDatabase(SharedState& shared, Session::Access access, bool can_rename) {
+  return std::make_unique<MysqlDatabase>(shared, access, can_rename);
 }
 
 }  // namespace millrace::mysql

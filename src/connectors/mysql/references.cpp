@@ -143,8 +143,9 @@ void RefuseHiddenForeignKey(const Message& table) {
 }
 
 sqldb::Referrers ReferrersOf(Session& session, const TableName& table) {
-  sqldb::Referrers referrers{VisibleReferences(session, table)};
   const auto all = AllReferences(session, table);
+  if (all && all->empty()) return {};  // That spares a search through the keys of all tables.
+  sqldb::Referrers referrers{VisibleReferences(session, table)};
   referrers.is_complete = all && all->size() == referrers.keys.size();
   return referrers;
 }
@@ -158,6 +159,8 @@ std::vector<TableName> CheckReferences(const ConnectionConfig& config, Session& 
       sqldb::RefuseRebuild(config.DescribeTable(request.table), sqldb::BreaksForeignKey(reference.table));
     if (reference.follows_deletes) sqldb::RefuseCascade(config, request, reference.table);
   };
+  const auto all = AllReferences(session, table);
+  if (all && all->empty()) return {};
   std::vector<TableName> cascades;
   for (const sqldb::ForeignKey& key : VisibleReferences(session, table)) {
     if (request.existing == Existing::kTruncate && key.follows_deletes) {
@@ -166,7 +169,6 @@ std::vector<TableName> CheckReferences(const ConnectionConfig& config, Session& 
       check({key.table.name, key.follows_deletes, key.table.Sql() == table.Sql()});
     }
   }
-  const auto all = AllReferences(session, table);
   if (!all) CheckHiddenReferences(config, table, request);
   if (!all) return cascades;
   const bool sees_all = request.existing == Existing::kTruncate &&

@@ -83,6 +83,15 @@ MYSQL* Connect(const ConnectionConfig& config, const Address& address, LentFile&
   return connection.release();
 }
 
+Link LinkFor(const ConnectionConfig& config, const Address& address, LentFile& file, const std::stop_token& stop,
+             IdleLinks* idle) {
+  if (std::optional<Link> link = idle == nullptr ? std::nullopt : idle->Take()) {
+    ServeOnly(link->handle.get(), file);
+    return std::move(*link);
+  }
+  return IdleLinks::MakingRoom([&] { return Link{{Connect(config, address, file, stop), mysql_close}}; });
+}
+
 std::vector<ResultColumn> ColumnsOf(MYSQL_RES* result) {
   std::vector<ResultColumn> columns;
   while (const MYSQL_FIELD* field = result == nullptr ? nullptr : mysql_fetch_field(result)) {
@@ -126,11 +135,12 @@ void FailOnLockTimeout(const std::string& connection) {
       Message("mysql.lock_timeout", "Connection '{connection}': lock timeout.", connection).Then(sqldb::LockAdvice()));
 }
 
-Session::Session(const ConnectionConfig& config, Access access, const std::stop_token& stop)
+Session::Session(const ConnectionConfig& config, Access access, const std::stop_token& stop, IdleLinks* idle)
     : config_(config),
       address_(Address::Of(config)),
       stop_(stop),
-      connection_(Connect(config, address_, file_, stop), mysql_close),
+      idle_(idle),
+      link_(LinkFor(config, address_, file_, stop, idle)),
       rows_(nullptr, mysql_free_result),
       is_mariadb_(mariadb_connection(connection_.get()) != 0),
       has_transaction_(access < Access::kReplicate),
@@ -139,9 +149,11 @@ Session::Session(const ConnectionConfig& config, Access access, const std::stop_
                 access == Access::kProbe ? config.timeouts.connect : config.timeouts.stall, stop,
                 {[this, access] { return access == Access::kPlain || (access < Access::kProbe && IsAtWork()); },
                  [this] { Kill(); }}) {
-  if (access == Access::kPlain) return;
+  if (access == Access::kPlain || link_.is_configured) return;
   RequireVersion();
   Configure(access);
+  link_.is_configured = true;
+  has_run_ = idle == nullptr;
 }
 
 Session::~Session() {
@@ -151,7 +163,12 @@ Session::~Session() {
   if (rows_ || !has_transaction_ || stop_.stop_requested()) return;
   // Waiting for the rollback means that the locks are gone when the next attempt asks for them.
   const Wait wait(watchdog_);
-  mysql_rollback(connection_.get());
+  const bool has_ended = has_run_ ? mysql_rollback(connection_.get()) == 0 : error_code() == 0;
+  const auto socket = static_cast<int>(mysql_get_socket(connection_.get()));
+  if (has_ended && idle_ != nullptr) {
+    watchdog_.IgnoreStop();
+    idle_->Add(std::move(link_), socket);
+  }
 }
 
 void Session::RequireVersion() const {
@@ -194,7 +211,7 @@ void Session::Configure(Access access) {
                   is_mariadb_ ? ", join_cache_level = 6, explicit_defaults_for_timestamp = 1" : ""));
   if (access == Access::kRead) {
     Execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY");
-    Execute("START TRANSACTION WITH CONSISTENT SNAPSHOT");
+    if (idle_ == nullptr) Execute("START TRANSACTION WITH CONSISTENT SNAPSHOT");
   } else if (found[1] != "STATEMENT") {
     Execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
   }
@@ -203,7 +220,7 @@ void Session::Configure(Access access) {
 unsigned long Session::version() const { return mysql_get_server_version(connection_.get()); }
 
 std::string Session::ServerName() {
-  if (!is_mariadb_) return "MySQL server " + Query("SELECT @@server_uuid").at(0).at(0);
+  if (!is_mariadb_) return "MySQL server " + Settings("SELECT @@server_uuid").at(0);
   return address_.socket.empty() ? fmt::format("MariaDB server {}:{}", address_.host, address_.port)
                                  : "MariaDB server " + address_.socket;
 }
@@ -250,8 +267,29 @@ unsigned Session::error_code() const { return mysql_errno(connection_.get()); }
 
 std::string_view Session::error_text() const { return mysql_error(connection_.get()); }
 
+void Session::RememberCatalog() {
+  remembers_catalog_ = true;
+  catalog_ = std::make_shared<sqldb::CatalogCache>();
+}
+
+const std::vector<std::string>& Session::Settings(const std::string& sql) {
+  if (!link_.settings.contains(sql)) link_.settings.emplace(sql, Query(sql));
+  return link_.settings.at(sql).at(0);
+}
+
+void Session::ForgetWhatMayChange(const std::string& sql) {
+  constexpr std::size_t kLongestWord = 9;
+  constexpr const char* kLetters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+  const std::string word = FoldCase(sql.substr(0, std::min(sql.find_first_not_of(kLetters), kLongestWord)));
+  if (IsOneOf(word, {"select", "show", "insert", "update", "delete", "load", "savepoint", "release", "start"})) return;
+  if (!IsOneOf(word, {"create", "alter", "drop", "rename"})) link_.settings.clear();
+  if (word != "set" && remembers_catalog_) RememberCatalog();
+}
+
 void Session::Send(const std::string& sql) {
   ThrowIfStopped(stop_);
+  has_run_ = true;
+  ForgetWhatMayChange(sql);
   const Wait wait(watchdog_);
   if (mysql_real_query(connection_.get(), sql.data(), sql.size()) != 0) Fail();
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,7 +10,9 @@
 #include <vector>
 
 #include "connectors/mysql/address.h"
+#include "sqldb/catalog_cache.h"
 #include "sqldb/dialect.h"
+#include "sqldb/idle_connections.h"
 #include "sqldb/watchdog.h"
 
 struct st_mysql;      // NOLINT(readability-identifier-naming)
@@ -45,6 +48,14 @@ bool IsRefused(const std::function<void()>& request);
 
 [[noreturn]] void FailOnLockTimeout(const std::string& connection);
 
+// An open connection, with the answers that it has given about its own and its server's settings.
+struct Link {
+  std::unique_ptr<st_mysql, void (*)(st_mysql*)> handle;
+  std::map<std::string, TextRows> settings;
+  bool is_configured = false;
+};
+using IdleLinks = sqldb::IdleConnections<Link>;
+
 // A connection with one open transaction, in UTC. Closing it rolls that back. Failures throw an Error whose kind
 // follows the server's code, and `stop` ends any wait.
 class Session {
@@ -53,7 +64,9 @@ class Session {
   // transaction and sets nothing, so it serves for servers that only speak MySQL's protocol.
   enum class Access : std::uint8_t { kRead, kWrite, kProbe, kReplicate, kPlain };
 
-  Session(const ConnectionConfig& config, Access access, const std::stop_token& stop);
+  // With `idle`, a kRead session prefers a connection from there, and leaves its own there. It takes its snapshot only
+  // when it first reads a table.
+  Session(const ConnectionConfig& config, Access access, const std::stop_token& stop, IdleLinks* idle = nullptr);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
@@ -72,6 +85,19 @@ class Session {
   std::string_view error_text() const;
   // Starts another transaction. Throws if the connection has been lost since the last commit.
   void BeginAgain() { Execute("DO 0"); }
+
+  // Keeps the connection from serving another session, since a user's SQL may leave something in it.
+  void ForbidReuse() { idle_ = nullptr; }
+
+  // The answers that the queries of catalog.h go by. May be null.
+  sqldb::CatalogCache* catalog() const { return catalog_.get(); }
+  void set_catalog(std::shared_ptr<sqldb::CatalogCache> catalog) { catalog_ = std::move(catalog); }
+  // Makes the session keep each of its own answers, until it calls this again or runs a statement that may change a
+  // table.
+  void RememberCatalog();
+  bool remembers_catalog() const { return remembers_catalog_; }
+  // Runs a query of variables, unless its answer is known.
+  const std::vector<std::string>& Settings(const std::string& sql);
 
   // Does `work` under another sql_mode.
   void InMode(const std::string& mode, const std::function<void()>& work);
@@ -105,6 +131,7 @@ class Session {
   void RequireVersion() const;
   void Configure(Access access);
   void Send(const std::string& sql);
+  void ForgetWhatMayChange(const std::string& sql);
   [[noreturn]] void Fail(unsigned code, std::string_view state, std::string_view message) const;
   [[noreturn]] void Fail() const;
   bool IsAtWork() const;
@@ -114,11 +141,16 @@ class Session {
   Address address_;
   std::stop_token stop_;
   std::optional<std::string_view> file_;
-  std::unique_ptr<st_mysql, void (*)(st_mysql*)> connection_;
+  IdleLinks* idle_;
+  Link link_;
+  std::unique_ptr<st_mysql, void (*)(st_mysql*)>& connection_ = link_.handle;
   std::unique_ptr<st_mysql_res, void (*)(st_mysql_res*)> rows_;
   bool is_mariadb_;
   bool has_transaction_;
   std::uint64_t id_;
+  bool has_run_ = false;  // True once a statement may have started the transaction.
+  std::shared_ptr<sqldb::CatalogCache> catalog_;
+  bool remembers_catalog_ = false;
   sqldb::Watchdog watchdog_;
 };
 

@@ -1,14 +1,19 @@
 #include "connectors/mysql/source.h"
 
 #include <algorithm>
+#include <mutex>
 #include <set>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "connectors/mysql/commit_watch.h"
 #include "connectors/mysql/dialect.h"
+#include "connectors/mysql/range_scan.h"
 #include "connectors/mysql/row_reader.h"
+#include "sdk/many_tables.h"
 #include "sqldb/definition_text.h"
+#include "sqldb/messages.h"
 #include "sqldb/pager.h"
 #include "sqldb/query_columns.h"
 #include "sqldb/script.h"
@@ -26,6 +31,7 @@ struct Subject {
   bool is_ordered = false;
   bool lacks_limit = false;  // The query ends in its ORDER BY.
   SessionLender lend;
+  IdleLinks* idle = nullptr;  // May be null.
 };
 
 bool EndsInOrder(const std::string& query) {
@@ -38,8 +44,8 @@ bool EndsInOrder(const std::string& query) {
 }
 
 // A TIME may be a duration of up to 838 hours. The type is a guess that none is.
-// NOLINTNEXTLINE(misc-multiple-inheritance): CommitWatch is an interface, with a default.
-class MysqlSource final : public ScannedSource, private CommitWatch {
+// NOLINTNEXTLINE(misc-multiple-inheritance): the others are interfaces.
+class MysqlSource final : public ScannedSource, public Prefetchable, private CommitWatch {
  public:
   MysqlSource(const ConnectionConfig& config, Subject subject, const Paging& paging, Session& session)
       : config_(config),
@@ -68,7 +74,7 @@ class MysqlSource final : public ScannedSource, private CommitWatch {
 
   CommitWatch* commit_watch() override {
     if (subject_.table && !subject_.table->engine.empty() && subject_.table->engine != "InnoDB") return nullptr;
-    Session session(config_, Session::Access::kRead, config_.environment.stop);
+    Session session(config_, Session::Access::kRead, config_.environment.stop, subject_.idle);
     return CanSeeTransactions(session) ? this : nullptr;
   }
 
@@ -96,29 +102,82 @@ class MysqlSource final : public ScannedSource, private CommitWatch {
   std::unique_ptr<Scan> StartScan(const ScanRequest& request) override {
     sqldb::Select select = SelectFor(request);
     // A query is wrapped only where it must be.
-    const bool is_exact =
-        std::ranges::all_of(Pick(types_, request.columns), [](const ReadType& type) { return type.ending.empty(); });
-    const bool is_as_written =
-        !subject_.table && is_exact && page_key_.empty() && (subject_.is_ordered || select.condition.empty());
+    const bool is_as_written = !subject_.table && AreAsSent(request.columns) && page_key_.empty() &&
+                               (subject_.is_ordered || select.condition.empty());
+    const bool is_prefetched = prefetched_ && prefetched_->Serves(select.condition);
     std::vector<ReadColumn> columns;
     for (const std::size_t ordinal : request.columns) {
-      columns.push_back({schema_[ordinal].name, is_as_written ? ordinal : columns.size(), types_[ordinal].is_float,
-                         [this, ordinal] { durations_.insert(ordinal); }});
+      columns.push_back({schema_[ordinal].name, is_as_written || is_prefetched ? ordinal : columns.size(),
+                         types_[ordinal].is_float, [this, ordinal] {
+                           const std::scoped_lock lock(mutex_);
+                           durations_.insert(ordinal);
+                         }});
     }
-    std::function<std::optional<std::string>(Session&)> next_query =
-        [pager = sqldb::Pager(std::move(select), Dialect())](Session& session) mutable {
-          return pager.NextPage([&](const std::string& sql) { return session.Query(sql); });
-        };
-    if (is_as_written)
-      next_query = [sql = std::optional(subject_.sql)](Session&) mutable { return std::exchange(sql, std::nullopt); };
+    if (is_prefetched) return ScanWith(NewPrefetchedReader(prefetched_, schema_.size(), std::move(columns)));
+    if (auto scan = InRanges(select, columns, request.stop)) return scan;
+    NextQuery next_query = [pager = sqldb::Pager(std::move(select), Dialect())](Session& session) mutable {
+      const auto page = pager.NextPage([&](const std::string& sql) { return session.Query(sql); });
+      return page ? std::optional(RowQuery{*page}) : std::nullopt;
+    };
+    if (is_as_written) {
+      next_query = [query = std::optional(RowQuery{subject_.sql})](Session&) mutable {
+        return std::exchange(query, std::nullopt);
+      };
+    }
     return ScanWith(NewRowReader(Reconnect(request.stop), std::move(next_query), std::move(columns)));
   }
 
+  // The result's own description shows a change of the columns, unless they are selected in another form.
+  std::optional<std::int64_t> Prefetch(const Predicate& filter, const std::shared_ptr<Spool>& spool,
+                                       const std::stop_token& stop) override {
+    if (!IsStoredTable() || !page_key_.empty()) return std::nullopt;
+    const ScanRequest request{.columns = OrdinalsFrom(0, schema_.size()), .filter = filter};
+    const sqldb::Select select = SelectFor(request);
+    auto rows = std::make_shared<sqldb::PrefetchedRows>(sqldb::PrefetchedRows{spool, select.condition});
+    try {
+      Session session(config_, Session::Access::kRead, stop, subject_.idle);
+      const bool is_as_sent = AreAsSent(request.columns);
+      if (!is_as_sent) RequireSameColumns(session);
+      std::vector<ResultColumn> sent =
+          session.Start(fmt::format("SELECT {} FROM {}{}{}", select.items, select.from,
+                                    select.condition.empty() ? "" : " WHERE ", select.condition));
+      for (std::size_t i = 0; i < sent.size(); ++i) sent[i].is_instant = described_.at(i).is_instant;
+      if (is_as_sent && !HasSameColumns(sent)) return std::nullopt;
+      PrefetchRows(session, sent.size(), *rows);
+    } catch (const sqldb::ServerFull&) {
+      return std::nullopt;  // A scan needs only one connection.
+    }
+    prefetched_ = rows;
+    return rows->row_count;
+  }
+  void EndPrefetch() override {
+    if (subject_.idle != nullptr) subject_.idle->Close();
+  }
+  void DropPrefetched() override { prefetched_.reset(); }
+
  private:
+  bool IsStoredTable() const { return subject_.table && !subject_.table->engine.empty(); }
+
+  // Whether the columns are selected as they are.
+  bool AreAsSent(const std::vector<std::size_t>& columns) const {
+    return std::ranges::all_of(columns, [&](std::size_t column) { return types_[column].ending.empty(); });
+  }
+
+  // A filter may be served by an index, which each range would then go through again.
+  std::unique_ptr<Scan> InRanges(const sqldb::Select& select, const std::vector<ReadColumn>& columns,
+                                 const std::stop_token& stop) const {
+    const std::vector<std::size_t> key = PrimaryKey(schema_);
+    if (!subject_.table || subject_.table->engine != "InnoDB" || subject_.lend || key.size() != 1) return nullptr;
+    if (schema_[key[0]].type.kind != Kind::kInteger || !types_[key[0]].compares_alike) return nullptr;
+    if (!page_key_.empty() || select.limit || !select.condition.empty()) return nullptr;
+    return ScanInRanges({config_, select.from, described_[key[0]].name, subject_.table->row_estimate, select.items,
+                         columns, stop, [this](Session& session) { RequireSameColumns(session); }});
+  }
+
   bool IsExact() const override { return false; }
 
   std::vector<std::string> OpenTransactions() override {
-    Session session(config_, Session::Access::kRead, config_.environment.stop);
+    Session session(config_, Session::Access::kRead, config_.environment.stop, subject_.idle);
     return mysql::OpenTransactions(session);
   }
 
@@ -128,7 +187,7 @@ class MysqlSource final : public ScannedSource, private CommitWatch {
     std::vector<std::string> order;
     order.reserve(columns.size());
     for (const std::size_t column : columns) order.push_back(NameInSql(column) + " DESC");
-    Session session(config_, Session::Access::kRead, config_.environment.stop);
+    Session session(config_, Session::Access::kRead, config_.environment.stop, subject_.idle);
     TextRows greatest;
     // This query may exceed a statement timeout that a paged read stays under, and the read can do without it.
     try {
@@ -199,14 +258,22 @@ class MysqlSource final : public ScannedSource, private CommitWatch {
     return select;
   }
 
+  bool HasSameColumns(const std::vector<ResultColumn>& columns) const {
+    return std::ranges::equal(columns, described_, [](const ResultColumn& a, const ResultColumn& b) {
+      return a.name == b.name && TypeRead(a).type == TypeRead(b).type;
+    });
+  }
+
+  void RequireSameColumns(Session& session) const {
+    if (!HasSameColumns(DescribeWithInstants(session, subject_.sql))) sqldb::FailOnChangedColumns(subject_.description);
+  }
+
   std::shared_ptr<Session> Reconnect(const std::stop_token& stop) const {
     std::shared_ptr<Session> session = subject_.lend ? subject_.lend() : nullptr;
-    if (!session) session = std::make_shared<Session>(config_, Session::Access::kRead, stop);
-    const auto is_same = [](const ResultColumn& a, const ResultColumn& b) {
-      return a.name == b.name && TypeRead(a).type == TypeRead(b).type;
-    };
-    if (std::ranges::equal(DescribeWithInstants(*session, subject_.sql), described_, is_same)) return session;
-    sqldb::FailOnChangedColumns(subject_.description);
+    if (!session) session = std::make_shared<Session>(config_, Session::Access::kRead, stop, subject_.idle);
+    if (!IsStoredTable()) session->ForbidReuse();
+    RequireSameColumns(*session);
+    return session;
   }
 
   const ConnectionConfig& config_;
@@ -218,19 +285,19 @@ class MysqlSource final : public ScannedSource, private CommitWatch {
   std::vector<std::size_t> page_key_;
   std::vector<ReadType> types_;
   Schema schema_;
+  std::mutex mutex_;  // Guards `durations_` during a scan.
   std::set<std::size_t> durations_;
+  std::shared_ptr<const sqldb::PrefetchedRows> prefetched_;
 };
 
-}  // namespace
-
-std::unique_ptr<ScannedSource> TableSource(const ConnectionConfig& config, const std::string& table,
-                                           const Paging& paging, SessionLender lend) {
-  Session session(config, Session::Access::kRead, config.environment.stop);
+std::unique_ptr<ScannedSource> NamedSource(const ConnectionConfig& config, Session& session, const std::string& table,
+                                           const Paging& paging, SessionLender lend, IdleLinks* idle) {
   const TableName name = ResolveName(session, table);
   Subject subject{.description = config.DescribeTable(table),
                   .identity = "table " + Dialect().Table(name),
                   .table = FindTable(session, name),
-                  .lend = std::move(lend)};
+                  .lend = std::move(lend),
+                  .idle = idle};
   std::vector<std::string> names;
   if (!subject.table) {
     for (const BaseTable& other : ListTables(session, true)) names.push_back(other.name.name);
@@ -248,15 +315,29 @@ std::unique_ptr<ScannedSource> TableSource(const ConnectionConfig& config, const
   return std::make_unique<MysqlSource>(config, std::move(subject), possible, session);
 }
 
-std::unique_ptr<Source> QuerySource(const ConnectionConfig& config, const UserQuery& query, const Paging& paging) {
+}  // namespace
+
+std::unique_ptr<ScannedSource> TableSource(const ConnectionConfig& config, const std::string& table,
+                                           const Paging& paging, SessionLender lend) {
+  Session session(config, Session::Access::kRead, config.environment.stop);
+  return NamedSource(config, session, table, paging, std::move(lend), nullptr);
+}
+
+std::unique_ptr<ScannedSource> TableSource(SharedState& shared, const std::string& table, const Paging& paging) {
+  return NamedSource(shared.config, *shared.OpenToLook(), table, paging, nullptr, &shared.idle);
+}
+
+std::unique_ptr<Source> QuerySource(SharedState& shared, const UserQuery& query, const Paging& paging) {
+  const ConnectionConfig& config = shared.config;
   const QueryText text = QueryText::Split(query.text, Lexicon::kMysql);
   Subject subject{.description = config.DescribeQuery(),
                   .sql = sqldb::WithLiterals(text, Dialect(), query.parameters),
                   .is_ordered = std::ranges::count(text.words, "order") > 0 || text.words[0] == "show"};
   subject.lacks_limit = EndsInOrder(subject.sql);
-  Session session(config, Session::Access::kRead, config.environment.stop);
-  subject.identity = fmt::format("a query of {} in database {}", text.Tables(), session.database());
-  return std::make_unique<MysqlSource>(config, std::move(subject), paging, session);
+  subject.idle = &shared.idle;
+  const std::unique_ptr<Session> session = shared.OpenToLook();
+  subject.identity = fmt::format("a query of {} in database {}", text.Tables(), session->database());
+  return std::make_unique<MysqlSource>(config, std::move(subject), paging, *session);
 }
 
 }  // namespace millrace::mysql

@@ -140,7 +140,7 @@ std::optional<std::vector<std::string>> KeptKey(Session& session, const Table& o
   const char* sql = R"(
       SELECT conname, pg_get_constraintdef(oid) FROM pg_constraint
       WHERE conrelid = $1 AND contype = 'p' AND (SELECT indnatts = indnkeyatts FROM pg_index WHERE indexrelid = conindid))";
-  const TextRows rows = session.Query(sql, {old.oid});
+  const TextRows rows = session.AboutTable(sql, old.oid);
   return rows.empty() ? std::nullopt : std::optional(rows[0]);
 }
 
@@ -189,12 +189,13 @@ std::string PrimaryKeySql(Session& session, const Table* old, const TableDesign&
 
 std::vector<Message> Replace(Session& session, const Table& old, const Table& fresh, const TableDesign& design) {
   // Nothing may be added to the old table between reading its definition and dropping it.
-  session.Execute(fmt::format("LOCK TABLE {} IN ACCESS EXCLUSIVE MODE", old.name.Sql()));
+  session.Defer(fmt::format("LOCK TABLE {} IN ACCESS EXCLUSIVE MODE", old.name.Sql()));
   const auto kept_key = KeptKey(session, old, design);
   std::vector<Message> losses;
   const std::vector<Addition> additions = AdditionsTo(session, old, fresh, design, kept_key.has_value(), losses);
   const auto add = [&](bool precedes_drop) {
     for (const Addition& addition : additions) {
+      session.Flush();  // The failure of an earlier statement is not this one's.
       try {
         if (addition.precedes_drop == precedes_drop) session.Execute(addition.sql);
       } catch (const Error& error) {
@@ -202,14 +203,14 @@ std::vector<Message> Replace(Session& session, const Table& old, const Table& fr
       }
     }
   };
-  for (const std::string& grant : GrantsLike(session, old, fresh.name.Sql())) session.Execute(grant);
+  for (const std::string& grant : GrantsLike(session, old, fresh.name.Sql())) session.Defer(grant);
   add(true);
-  session.Execute("DROP TABLE " + old.name.Sql());
-  session.Execute(fmt::format("ALTER TABLE {} RENAME TO {}", fresh.name.Sql(), QuoteName(old.name.name)));
+  session.Defer("DROP TABLE " + old.name.Sql());
+  session.Defer(fmt::format("ALTER TABLE {} RENAME TO {}", fresh.name.Sql(), QuoteName(old.name.name)));
   const TableName index{old.name.schema, kept_key ? kept_key->at(0) : old.name.name + "_pkey"};
   if (!design.primary_key.empty() && session.Column("SELECT to_regclass($1)", {index.Sql()}).at(0).empty()) {
-    session.Execute(fmt::format("ALTER INDEX IF EXISTS {} RENAME TO {}",
-                                TableName{index.schema, fresh.name.name + "_pkey"}.Sql(), QuoteName(index.name)));
+    session.Defer(fmt::format("ALTER INDEX IF EXISTS {} RENAME TO {}",
+                              TableName{index.schema, fresh.name.name + "_pkey"}.Sql(), QuoteName(index.name)));
   }
   add(false);
   return losses;

@@ -174,7 +174,7 @@ std::vector<TableColumn> ColumnsOf(Session& session, const Table& table) {
       SELECT attname, (SELECT description FROM pg_description WHERE (objoid, classoid, objsubid) = (attrelid, 'pg_class'::regclass, attnum)),
              attnotnull,
              coalesce(array_position((SELECT conkey FROM pg_constraint WHERE conrelid = {0} AND contype = 'p'), attnum), 0),
-             attgenerated <> '', format_type(atttypid, atttypmod), {1}
+             attgenerated <> '', format_type(atttypid, atttypmod), atthasdef OR attidentity <> '', {1}
       FROM pg_attribute, LATERAL (
         WITH RECURSIVE d(type, modifier) AS (
           SELECT atttypid, atttypmod
@@ -187,8 +187,8 @@ std::vector<TableColumn> ColumnsOf(Session& session, const Table& table) {
   std::vector<TableColumn> columns;
   for (const auto& row : table.oid.empty() ? session.Query(sql("$1::regclass"), {table.name.Sql()})
                                            : session.AboutTable(sql("$1::oid"), table.oid)) {
-    columns.push_back({row[0], BaseTypeFrom(std::span(row).subspan(6)), row[1], row[2] == "t", std::stoi(row[3]),
-                       row[4] == "t", row[5]});
+    columns.push_back({row[0], BaseTypeFrom(std::span(row).subspan(7)), row[1], row[2] == "t", std::stoi(row[3]),
+                       row[4] == "t", row[5], row[6] == "t"});
   }
   return columns;
 }

@@ -41,7 +41,8 @@ struct TableColumn {
   bool not_null = false;
   int key_part = 0;
   bool is_generated = false;
-  std::string declared;  // The type in SQL, as the column was created.
+  std::string declared;       // The type in SQL, as the column was created.
+  bool fills_itself = false;  // The column has a default, or is an identity.
 };
 
 // Facts about the session's server and database.

@@ -9,6 +9,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "sdk/evaluator.h"
 #include "sqldb/messages.h"
@@ -377,7 +378,23 @@ Session::Result Session::Run(const std::string& sql, const std::vector<std::stri
 }
 
 TextRows Session::Query(const std::string& sql, const std::vector<std::string>& parameters) {
-  return TextsOf(Run(sql, parameters).get());
+  return TextsOf((Defers() && !parameters.empty() ? RunPrepared(sql, parameters) : Run(sql, parameters)).get());
+}
+
+// A query of the catalog takes longer to plan than to run, so one that a transaction repeats is prepared. That is done
+// in SQL, which every pooler passes on.
+Session::Result Session::RunPrepared(const std::string& sql, const std::vector<std::string>& parameters) {
+  constexpr int kUsesBeforePreparing = 8;
+  Repeated& repeated = repeated_[sql];
+  if (++repeated.use_count <= kUsesBeforePreparing) return Run(sql, parameters);
+  const std::string name = repeated.name.empty() ? "millrace_" + RandomName() : repeated.name;
+  if (repeated.name.empty()) Defer(fmt::format("PREPARE {} AS {}", name, sql));
+  std::vector<std::string> literals;
+  literals.reserve(parameters.size());
+  for (const std::string& parameter : parameters) literals.push_back(QuoteText(parameter));
+  Result result = Run(fmt::format("EXECUTE {}({})", name, Join(literals)), {});
+  repeated.name = name;
+  return result;
 }
 
 std::vector<TextRows> Session::QueryEach(const std::string& sql, const std::vector<std::string>& values) {
@@ -605,6 +622,9 @@ void Session::EndReplication() {
 
 void Session::Commit() {
   RequireBegun();
+  for (const auto& [sql, repeated] : std::exchange(repeated_, {})) {
+    if (!repeated.name.empty()) Defer("DEALLOCATE " + repeated.name);
+  }
   Flush();
   ThrowIfStopped(stop_);
   watchdog_->IgnoreStop();

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -159,6 +160,11 @@ class Session {
     std::string copy_data;
   };
 
+  struct Repeated {
+    int use_count = 0;
+    std::string name;  // Set once the query has been prepared.
+  };
+
   void Open();
   void Begin();
   // Has the session begin its transaction, if it has not yet.
@@ -166,6 +172,7 @@ class Session {
   Result Checked(const std::function<pg_result*()>& call);
   Result NextResult();
   Result Run(const std::string& sql, const std::vector<std::string>& parameters);
+  Result RunPrepared(const std::string& sql, const std::vector<std::string>& parameters);
   std::vector<Result> Pipelined(const std::function<bool()>& send);
   void SendScript(const std::string& script);
   void SendDeferred(const std::string& last);
@@ -188,6 +195,7 @@ class Session {
   std::int64_t copied_bytes_ = 0;  // The bytes that the current COPY TO has sent.
   bool has_large_buffer_ = false;
   std::shared_ptr<sqldb::CatalogCache> catalog_;
+  std::map<std::string, Repeated> repeated_;  // By the query.
   std::string node_;
   std::vector<Deferred> deferred_;
   std::size_t deferred_bytes_ = 0;  // The size of the data of the deferred copies.

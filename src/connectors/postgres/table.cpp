@@ -64,16 +64,22 @@ std::vector<TableColumn> CreatedColumns(Session& session, const TableName& name,
 
 class PostgresTable : public sqldb::SqlTable {
  public:
-  // A `table` without an id is one that this transaction has created, with nothing but these columns.
-  PostgresTable(Session& session, Table table, std::vector<TableColumn> columns, bool is_fresh = false)
-      : session_(session), table_(std::move(table)), columns_(std::move(columns)), is_fresh_(is_fresh) {}
+  // `is_bare` says that this transaction has created the table with nothing but these columns. Its id may then be
+  // unknown.
+  PostgresTable(Session& session, Table table, std::vector<TableColumn> columns, bool is_fresh = false,
+                bool is_bare = false)
+      : session_(session),
+        table_(std::move(table)),
+        columns_(std::move(columns)),
+        is_fresh_(is_fresh),
+        is_bare_(is_bare) {}
 
   std::string Sql() const override { return table_.name.Sql(); }
 
   std::string OwnRowsSql() const override {
     return (table_.has_heirs && !table_.includes_heirs ? "ONLY " : "") + Sql();
   }
-  bool MayDropRows() override { return !IsBare() && !TakesRowsPlainly(session_, table_); }
+  bool MayDropRows() override { return !is_bare_ && !TakesRowsPlainly(session_, table_); }
 
   std::int64_t CountRouted() override {
     if (!table_.has_heirs || !table_.includes_heirs) return 0;
@@ -99,7 +105,10 @@ class PostgresTable : public sqldb::SqlTable {
   bool IsGenerated(std::size_t ordinal) const override { return columns_[ordinal].is_generated; }
 
   std::vector<Message> AdvanceSequences(const std::vector<std::size_t>& ordinals) override {
-    if (IsBare()) return {};
+    // A rebuilt table has got the old one's defaults by now.
+    if (table_.oid.empty() ||
+        (!is_fresh_ && std::ranges::none_of(Pick(columns_, ordinals), &TableColumn::fills_itself)))
+      return {};
     return postgres::AdvanceSequences(session_, table_, Pick(ColumnNames(Columns({})), ordinals));
   }
 
@@ -172,7 +181,7 @@ class PostgresTable : public sqldb::SqlTable {
   bool UpsertsOnConflict(const std::vector<std::size_t>& ordinals, const std::vector<std::string>& keys,
                          std::int64_t row_count) override {
     constexpr double kGreatestShare = 0.25;
-    return !IsBare() && table_.kind == 'r' && !table_.is_in_hierarchy && ordinals.size() == columns_.size() &&
+    return !is_bare_ && table_.kind == 'r' && !table_.is_in_hierarchy && ordinals.size() == columns_.size() &&
            static_cast<double>(row_count) <= kGreatestShare * EstimatedRowCount(session_, table_) &&
            std::ranges::is_permutation(SoleUniqueKey(session_, table_), keys) && TakesRowsPlainly(session_, table_);
   }
@@ -190,7 +199,7 @@ class PostgresTable : public sqldb::SqlTable {
     }
     session_.Defer(fmt::format("CREATE TEMP TABLE {} ON COMMIT DROP AS SELECT {} FROM {} WITH NO DATA", name.Sql(),
                                Join(items), Sql()));
-    auto stage = std::make_unique<PostgresTable>(session_, Table{.name = name}, std::move(columns));
+    auto stage = std::make_unique<PostgresTable>(session_, Table{.name = name}, std::move(columns), false, true);
     stage->stage_keys_ = keys;
     return stage;
   }
@@ -217,8 +226,6 @@ class PostgresTable : public sqldb::SqlTable {
   Session& session() const { return session_; }
 
  private:
-  bool IsBare() const { return table_.oid.empty(); }
-
   bool MayTruncate() const {
     return session_.AboutTable("SELECT has_table_privilege($1::oid, 'TRUNCATE')", table_.oid).at(0).at(0) == "t";
   }
@@ -237,21 +244,22 @@ class PostgresTable : public sqldb::SqlTable {
     std::vector<std::optional<TableColumn>> columns;
     for (const std::size_t ordinal : ordinals)
       columns.push_back(ordinal < columns_.size() ? std::optional(columns_[ordinal]) : std::nullopt);
-    return QueryToInsert(session_, delegation, IsBare() ? nullptr : &table_, columns);
+    return QueryToInsert(session_, delegation, is_bare_ ? nullptr : &table_, columns);
   }
 
   Session& session_;
   Table table_;
   std::vector<TableColumn> columns_;
   bool is_fresh_;
+  bool is_bare_;
   std::vector<std::string> stage_keys_;
 };
 
 class NewTable final : public PostgresTable {
  public:
-  NewTable(Session& session, const Table& table, std::vector<TableColumn> columns, std::optional<Table> old,
-           TableDesign design)
-      : PostgresTable(session, table, std::move(columns), true),
+  NewTable(Session& session, const Table& table, std::vector<TableColumn> columns, bool is_as_designed,
+           std::optional<Table> old, TableDesign design)
+      : PostgresTable(session, table, std::move(columns), true, is_as_designed),
         fresh_(table),
         old_(std::move(old)),
         design_(std::move(design)) {}
@@ -312,18 +320,17 @@ std::unique_ptr<sqldb::SqlTable> CreateTable(Session& session, const TableName& 
                                              const TableDesign& design) {
   const TableName fresh = old ? TableName{old->name.schema, "millrace_" + RandomName()} : name;
   // A user's properties, or an event trigger, may add anything to the table.
-  const bool is_bare = !old && design.properties.empty() && !FactsOf(session).has_event_triggers;
+  const bool is_as_designed = design.properties.empty() && !FactsOf(session).has_event_triggers;
   const std::string sql = DesignSql(session, fresh, {.columns = design.columns, .properties = design.properties});
-  is_bare ? session.Defer(sql) : static_cast<void>(session.Execute(sql));
+  is_as_designed ? session.Defer(sql) : static_cast<void>(session.Execute(sql));
   ForgetTable(session, fresh);
   for (const Column& column : design.columns) MarkIfInferred(session, fresh, column);
-  if (is_bare) {
-    return std::make_unique<NewTable>(session, Table{.name = fresh}, CreatedColumns(session, fresh, design.columns),
-                                      old, design);
-  }
-  const Table table = FindTable(session, fresh).value_or(Table{});
+  const Table table = is_as_designed && !old ? Table{.name = fresh} : FindTable(session, fresh).value_or(Table{});
   if (old) CarryFillers(session, *old, fresh, design);
-  return std::make_unique<NewTable>(session, table, ColumnsOf(session, table), old, design);
+  std::vector<TableColumn> columns = is_as_designed && (!old || design.unfilled_count == 0)
+                                         ? CreatedColumns(session, fresh, design.columns)
+                                         : ColumnsOf(session, table);
+  return std::make_unique<NewTable>(session, table, std::move(columns), is_as_designed, old, design);
 }
 
 }  // namespace millrace::postgres

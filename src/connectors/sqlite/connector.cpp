@@ -27,7 +27,7 @@ class SqliteConnection final : public sqldb::SqlConnection, public migrate::Migr
     return tables;
   }
   std::unique_ptr<Source> ReadTable(const std::string& table, const Paging& paging) override {
-    return TableSource(config(), table, paging);
+    return TableSource(readers_, table, paging);
   }
   std::unique_ptr<Source> ReadQuery(const UserQuery& query, const Paging& paging) override {
     return QuerySource(config(), query, paging);
@@ -48,13 +48,14 @@ class SqliteConnection final : public sqldb::SqlConnection, public migrate::Migr
   std::string CreateSql(const TableName& name, const TableDesign& design) override { return DesignSql(name, design); }
 
   std::unique_ptr<sqldb::SqlDatabase> OpenToLook() override {
-    return DatabaseFile(config()).Exists() ? OpenDatabase(config(), Database::Access::kRead) : nullptr;
+    return DatabaseFile(config()).Exists() ? OpenDatabase(readers_) : nullptr;
   }
 
   // Unlike a session that writes, this one keeps no reader of the file waiting.
   std::unique_ptr<sqldb::SqlDatabase> OpenToTry() override {
-    auto database = OpenToLook();
-    if (database) database->Execute("PRAGMA query_only = OFF");
+    if (!DatabaseFile(config()).Exists()) return nullptr;
+    auto database = OpenDatabase(config(), Database::Access::kRead);
+    database->Execute("PRAGMA query_only = OFF");
     return database;
   }
 
@@ -62,6 +63,8 @@ class SqliteConnection final : public sqldb::SqlConnection, public migrate::Migr
   std::unique_ptr<sqldb::SqlDatabase> OpenToWrite() override {
     return OpenDatabase(config(), Database::Access::kWrite);
   }
+
+  FileReaders readers_{config()};
 };
 
 }  // namespace

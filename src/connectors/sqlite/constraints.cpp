@@ -111,7 +111,7 @@ sqldb::Constraints ReadConstraints(const Database& database, const std::string& 
 std::vector<std::string> TablesReferringTo(const Database& database, const std::string& table) {
   const char* sql =
       "SELECT DISTINCT t.name FROM sqlite_schema AS t, pragma_foreign_key_list(t.name) AS k "
-      "WHERE t.type = 'table' AND k.\"table\" = ? COLLATE NOCASE";
+      "WHERE t.type = 'table' AND t.sql LIKE '%references%' AND k.\"table\" = ? COLLATE NOCASE";
   return FirstTexts(database.Prepare(sql, table));
 }
 

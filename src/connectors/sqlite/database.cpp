@@ -24,6 +24,10 @@ class SqliteDatabase final : public sqldb::SqlDatabase {
     // Waiting for readers now means that the commit need not.
     database_->Execute(access == Database::Access::kWrite ? "BEGIN EXCLUSIVE" : "BEGIN");
   }
+  explicit SqliteDatabase(FileReaders& readers)
+      : config_(readers.config()), file_(config_), is_new_(false), database_(readers.Open(config_.environment.stop)) {
+    database_->Execute("BEGIN");
+  }
   SqliteDatabase(const SqliteDatabase&) = delete;
   SqliteDatabase& operator=(const SqliteDatabase&) = delete;
   ~SqliteDatabase() override {
@@ -95,13 +99,17 @@ class SqliteDatabase final : public sqldb::SqlDatabase {
   const ConnectionConfig& config_;
   DatabaseFile file_;
   bool is_new_;
-  std::unique_ptr<Database> database_;
+  std::shared_ptr<Database> database_;
 };
 
 }  // namespace
 
 std::unique_ptr<sqldb::SqlDatabase> OpenDatabase(const ConnectionConfig& config, Database::Access access) {
   return std::make_unique<SqliteDatabase>(config, access);
+}
+
+std::unique_ptr<sqldb::SqlDatabase> OpenDatabase(FileReaders& readers) {
+  return std::make_unique<SqliteDatabase>(readers);
 }
 
 }  // namespace millrace::sqlite

@@ -1,5 +1,7 @@
 #include "connectors/sqlite/file.h"
 
+#include <sys/stat.h>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "connectors/sqlite/type_map.h"
@@ -34,6 +36,31 @@ std::unique_ptr<Database> DatabaseFile::Open(Database::Access access, const std:
   }
   return std::make_unique<Database>(
       path_, access, Message("sqlite.connection", "Connection '{connection}'", connection_), stop, lock_timeout_ms_);
+}
+
+// Another program may have put a new file in the old one's place.
+std::shared_ptr<Database> FileReaders::Open(const std::stop_token& stop) {
+  const DatabaseFile file(config_);
+  struct stat facts{};
+  if (config_.environment.commits_often || stat(file.path().c_str(), &facts) != 0)
+    return file.Open(Database::Access::kRead, stop);
+  const Stamp stamp{facts.st_ino, facts.st_ctim.tv_sec, facts.st_ctim.tv_nsec};
+  const std::scoped_lock lock(mutex_);
+  if (stamp != stamp_) idle_.reset();
+  std::unique_ptr<Database> database = idle_ ? std::move(idle_) : file.Open(Database::Access::kRead, stop);
+  database->HeedStop(stop);
+  return {database.release(), [this, stamp](Database* released) {
+            std::unique_ptr<Database> owned(released);
+            try {
+              owned->IgnoreStop();
+              if (owned->IsInTransaction()) owned->Execute("ROLLBACK");
+            } catch (const Error&) {
+              return;
+            }
+            const std::scoped_lock keeping(mutex_);
+            idle_ = std::move(owned);
+            stamp_ = stamp;
+          }};
 }
 
 sqldb::TextRows QueryTexts(const Database& database, const std::string& sql) {

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
+#include <mutex>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "base/sqlite.h"
@@ -27,6 +30,25 @@ class DatabaseFile {
   std::string connection_;
   Path path_;
   int lock_timeout_ms_;
+};
+
+// Keeps a connection's file open between reads, since SQLite parses the whole schema each time that it opens one. Safe
+// from any thread.
+class FileReaders {
+ public:
+  explicit FileReaders(const ConnectionConfig& config) : config_(config) {}
+
+  const ConnectionConfig& config() const { return config_; }
+  // A handle for Millrace's own statements. Releasing it ends its transaction. It must not outlive this object.
+  std::shared_ptr<Database> Open(const std::stop_token& stop);
+
+ private:
+  using Stamp = std::tuple<std::uint64_t, std::int64_t, std::int64_t>;  // A file's id, and the time of its last change.
+
+  const ConnectionConfig& config_;
+  std::mutex mutex_;
+  std::unique_ptr<Database> idle_;
+  Stamp stamp_;  // That of the file when `idle_` was opened.
 };
 
 // Runs one statement, and returns its rows as texts.

@@ -1,24 +1,19 @@
 #include "connectors/sqlite/insert.h"
 
-#include <cmath>
+#include <algorithm>
+#include <future>
+#include <optional>
+#include <utility>
 
 #include "base/spelling.h"
 #include "base/text.h"
 #include "connectors/sqlite/dialect.h"
+#include "connectors/sqlite/stored_values.h"
 #include "connectors/sqlite/type_map.h"
 #include "load/table_fit.h"
 
 namespace millrace::sqlite {
 namespace {
-
-// Takes the place of a statement in BindValue, where only its verdict is wanted.
-struct NullBinder {
-  template <typename T>
-  void Bind(int /*index*/, T /*value*/) {}
-  void BindReal(int /*index*/, double /*value*/) {}
-  void BindBlob(int /*index*/, std::string_view /*bytes*/) {}
-  void BindNull(int /*index*/) {}
-};
 
 Message Reason(const std::string& declared) {
   return Message("sqlite.value_changes",
@@ -26,54 +21,94 @@ Message Reason(const std::string& declared) {
                  Excerpt(declared));
 }
 
-// Binds a number as such if it reads back the same, and otherwise as text. Returns false if the column would round
-// that.
-template <typename Target>
-bool BindNumber(Target& insert, int index, std::string_view text, Affinity affinity) {
-  const auto number = ScanNumber(text);
-  const auto whole = ParseDecimal(text, kIntegerDigits, 0);
-  const auto real = ParseDouble(text);
-  if (whole && *whole >= INT64_MIN && *whole <= INT64_MAX) {
-    insert.Bind(index, static_cast<std::int64_t>(*whole));
-  } else if (real &&
-             (number ? ScanNumber(fmt::to_string(*real)).value_or(NumberText{}).significand() == number->significand()
-                     : std::isinf(*real))) {
-    insert.BindReal(index, *real);
-  } else {
-    insert.Bind(index, text);
-    return affinity == Affinity::kNone || !number;
+// Inserts rows in parts, each on another thread while the next is being encoded.
+class Inserter {
+ public:
+  Inserter(Database& database, std::string start, std::size_t width, bool is_plain)
+      : database_(database),
+        start_(std::move(start)),
+        width_(width),
+        group_size_(is_plain ? std::clamp<std::size_t>(kGroupValues / width, 1, kMostGroupRows) : 1),
+        single_(Prepare(1)) {}
+
+  StoredValues& part() { return part_; }
+
+  // Call this after each whole row.
+  void FlushIfFull() {
+    constexpr std::size_t kPartBytes = 1 << 20;
+    if (part_.bytes() < kPartBytes) return;
+    Await();
+    std::swap(part_, leaving_);
+    part_.Clear();
+    under_way_ = std::async(std::launch::async, [this] { Write(leaving_); });
   }
-  return true;
-}
 
-// A column with a numeric affinity turns text that looks like a number into one.
-template <typename Target>
-bool BindText(Target& insert, int index, std::string_view text, Affinity affinity) {
-  insert.Bind(index, text);
-  if (affinity == Affinity::kNone || affinity == Affinity::kText || !ScanNumber(text)) return true;
-  const auto whole = ParseDecimal(text, kShortDigits, 0);
-  const auto real = ParseDouble(text);
-  return whole ? std::to_string(static_cast<std::int64_t>(*whole)) == text : real && fmt::to_string(*real) == text;
-}
+  // Inserts the rest, and returns the count of rows that the table has taken.
+  std::int64_t Finish() {
+    Await();
+    Write(part_);
+    return taken_;
+  }
 
-// Binds a value. Returns false for one that SQLite would change.
-template <typename Target>
-bool BindValue(Target& insert, int index, const Vector& values, std::size_t row, Affinity affinity) {
-  if (values.IsNull(row)) {
-    insert.BindNull(index);
+ private:
+  // SQLite starts and ends a statement more slowly than it inserts a row.
+  static constexpr std::size_t kGroupValues = 768;
+  static constexpr std::size_t kMostGroupRows = 64;
+
+  Statement Prepare(std::size_t row_count) const {
+    const std::string row = fmt::format("({})", Join(std::vector<std::string>(width_, "?")));
+    return database_.Prepare(fmt::format("{} VALUES {}", start_, Join(std::vector(row_count, row))));
+  }
+
+  void Await() {
+    if (under_way_.valid()) under_way_.get();
+  }
+
+  void Write(const StoredValues& values) {
+    const std::size_t row_count = values.size() / width_;
+    std::size_t row = 0;
+    while (group_size_ > 1 && row + group_size_ <= row_count && WriteGroup(values, row)) row += group_size_;
+    for (; row < row_count; ++row) {
+      values.Bind(single_, row * width_, width_);
+      try {
+        single_.Run();
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::kBadValue) throw;
+        throw Error(error.kind(), error.message().Then(Message("sqlite.row_number", "That is row {row} of the load.",
+                                                               written_ + row + 1)));
+      }
+      taken_ += database_.Changes();
+    }
+    written_ += row_count;
+  }
+
+  // Returns false if the table refuses a row. SQLite has then taken the group back, and single rows show which it is.
+  bool WriteGroup(const StoredValues& values, std::size_t first_row) {
+    Statement& group = group_ ? *group_ : group_.emplace(Prepare(group_size_));
+    values.Bind(group, first_row * width_, group_size_ * width_);
+    try {
+      group.Run();
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kBadValue || !database_.IsInTransaction()) throw;
+      group.Reset();
+      return false;
+    }
+    taken_ += database_.Changes();
     return true;
   }
-  switch (values.type().kind) {
-    case Kind::kInteger: insert.Bind(index, values.Get<std::int64_t>(row)); return true;
-    case Kind::kBoolean: insert.Bind(index, std::int64_t{values.Get<bool>(row) ? 1 : 0}); return true;
-    case Kind::kBinary: insert.BindBlob(index, values.Text(row)); return true;
-    case Kind::kDouble: insert.BindReal(index, values.Get<double>(row)); return !std::isnan(values.Get<double>(row));
-    case Kind::kDecimal:
-    case Kind::kNumeric: return BindNumber(insert, index, TextOf(values, row), affinity);
-    case Kind::kText: return BindText(insert, index, values.Text(row), affinity);
-    default: return BindText(insert, index, TextOf(values, row), affinity);
-  }
-}
+
+  Database& database_;
+  std::string start_;
+  std::size_t width_;
+  std::size_t group_size_;
+  StoredValues part_;
+  StoredValues leaving_;  // The part being inserted.
+  Statement single_;
+  std::optional<Statement> group_;
+  std::size_t written_ = 0;
+  std::int64_t taken_ = 0;
+  std::future<void> under_way_;  // The last member, so that destruction waits for it first.
+};
 
 }  // namespace
 
@@ -86,43 +121,35 @@ Type TypeTaken(const std::string& declared, const Type& input) {
 
 Objection ObjectionOf(const std::string& declared) {
   return [declared, affinity = AffinityOf(declared)](const Vector& values, std::size_t row) {
-    NullBinder binder;
-    return BindValue(binder, 0, values, row, affinity) ? Message() : Reason(declared);
+    thread_local StoredValues scratch;
+    scratch.Clear();
+    return scratch.Add(values, row, affinity) ? Message() : Reason(declared);
   };
 }
 
-Load Insert(Database& database, const std::string& table, const std::vector<ColumnDefinition>& columns, const Rel& rows,
-            Evaluator& evaluator) {
+Load Insert(Database& database, const std::string& table, const std::vector<ColumnDefinition>& columns, bool is_plain,
+            const Rel& rows, Evaluator& evaluator) {
   std::vector<std::string> names;
-
   std::vector<Affinity> affinities;
   for (const ColumnDefinition& column : columns) {
     names.push_back(column.name);
     affinities.push_back(AffinityOf(column.type));
   }
-  Statement insert = database.Prepare(fmt::format("{} VALUES ({})", Dialect().InsertSql(table, names),
-                                                  Join(std::vector<std::string>(names.size(), "?"))));
-  Load load;
+  Inserter inserter(database, Dialect().InsertSql(table, names), names.size(), is_plain);
   std::int64_t sent = 0;
   const auto stream = evaluator.Stream(rows);
   while (const Batch* batch = stream->Next()) {
     for (std::size_t row = 0; row < batch->row_count; ++row) {
       ++sent;
-      for (int i = 0; i < std::ssize(names); ++i) {
-        if (BindValue(insert, i + 1, batch->columns[i], row, affinities[i])) continue;
+      for (std::size_t i = 0; i < names.size(); ++i) {
+        if (inserter.part().Add(batch->columns[i], row, affinities[i])) continue;
         throw Error(ErrorKind::kBadValue,
                     Refusal(names[i], sent, TextOf(batch->columns[i], row), Reason(columns[i].type)));
       }
-      try {
-        insert.Run();
-      } catch (const Error& error) {
-        if (error.kind() != ErrorKind::kBadValue) throw;
-        throw Error(error.kind(),
-                    error.message().Then(Message("sqlite.row_number", "That is row {row} of the load.", sent)));
-      }
-      load.row_count += database.Changes();
+      inserter.FlushIfFull();
     }
   }
+  Load load{.row_count = inserter.Finish()};
   WarnOfRowsNotTaken(sent, load);
   return load;
 }

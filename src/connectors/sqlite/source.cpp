@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "connectors/sqlite/column_reader.h"
 #include "connectors/sqlite/dialect.h"
 #include "connectors/sqlite/file.h"
 #include "connectors/sqlite/type_map.h"
@@ -38,8 +39,8 @@ void BindParameter(Statement& statement, int index, const Value& value) {
 
 // A query on a connection of its own, whose statements see one snapshot.
 struct Cursor {
-  Cursor(const DatabaseFile& file, const Query& query, const std::stop_token& stop)
-      : database(file.Open(Database::Access::kRead, stop)), query(query), row(Prepare(query.sql)) {
+  Cursor(std::shared_ptr<Database> opened, const Query& query)
+      : database(std::move(opened)), query(query), row(Prepare(query.sql)) {
     if (!row.IsReadOnly() || row.ColumnCount() == 0)
       throw Error::Invalid("sqlite.not_a_query", "The query is read-only, and must give rows.");
     database->Execute("BEGIN");
@@ -58,7 +59,7 @@ struct Cursor {
     return NumberRepeats(names);
   }
 
-  std::unique_ptr<Database> database;
+  std::shared_ptr<Database> database;
   const Query& query;
   Statement row;
 };
@@ -67,12 +68,12 @@ class RowReader final : public Reader {
  public:
   // Without a pager, the reader steps through the query as it stands, and takes the columns at `ordinals`.
   RowReader(std::unique_ptr<Cursor> cursor, std::optional<sqldb::Pager> pager, std::vector<std::size_t> ordinals,
-            Schema columns, std::vector<ColumnSurvey> surveys)
+            Schema columns, const std::vector<ColumnSurvey>& surveys)
       : cursor_(std::move(cursor)),
         pager_(std::move(pager)),
         ordinals_(std::move(ordinals)),
         columns_(std::move(columns)),
-        surveys_(std::move(surveys)) {
+        readers_(surveys.begin(), surveys.end()) {
     if (pager_) TurnPage();
   }
 
@@ -106,22 +107,10 @@ class RowReader final : public Reader {
   }
 
   void Set(std::size_t index, Batch& batch, std::size_t row) {
-    Vector& out = batch.columns[index];
-    const Statement& from = cursor_->row;
     const auto column = static_cast<int>(pager_ ? index : ordinals_[index]);
-    const Storage storage = from.StorageOf(column);
-    const Kind kind = out.type().kind;
-    if (storage == Storage::kNull) return out.SetNull(row);
-    if (storage == Storage::kInteger && kind == Kind::kInteger) return out.Set(row, from.Integer(column));
-    if (storage == Storage::kReal && kind == Kind::kDouble) return out.Set(row, from.Real(column));
-    if (storage != Storage::kText || kind != Kind::kText) {
-      ColumnSurvey survey = surveys_[index];
-      survey.Add(from, column);
-      if (survey.type() != out.type()) throw GuessFailed();
-    }
-    const std::string_view text = Spell(from, column, buffer_);
-    if ((kind == Kind::kBinary || IsUtf8(text)) && ParseInto(text, out, row, utc_)) return;
-    NoteUnreadable(batch, index, row, text, columns_[index].name, row_number_,
+    if (readers_[index].Read(cursor_->row, column, batch.columns[index], row)) return;
+    std::string buffer;
+    NoteUnreadable(batch, index, row, Spell(cursor_->row, column, buffer), columns_[index].name, row_number_,
                    Message("sqlite.cast_to_blob", "Read it with a sql node that casts it to a blob."));
   }
 
@@ -129,18 +118,18 @@ class RowReader final : public Reader {
   std::optional<sqldb::Pager> pager_;
   std::vector<std::size_t> ordinals_;
   Schema columns_;
-  std::vector<ColumnSurvey> surveys_;
+  std::vector<ColumnReader> readers_;
   std::int64_t row_number_ = 0;
-  std::string buffer_;
-  TimeZone utc_;
 };
 
 class SqliteSource final : public ScannedSource {
  public:
   // `subject` names what is read, for the identity that a cursor stores. `declared` has a table's constraints.
-  SqliteSource(const ConnectionConfig& config, Message description, Query query, const std::string& subject,
-               Schema declared, const Paging& paging)
+  // `readers` is null for a user's query, which may leave settings in its handle.
+  SqliteSource(const ConnectionConfig& config, FileReaders* readers, Message description, Query query,
+               const std::string& subject, Schema declared, const Paging& paging)
       : file_(config),
+        readers_(readers),
         stop_(config.environment.stop),
         description_(std::move(description)),
         identity_(fmt::format("{} in the SQLite file {}", subject,
@@ -169,7 +158,7 @@ class SqliteSource final : public ScannedSource {
   void set_estimate(std::int64_t row_count) { estimate_ = row_count; }
 
   std::unique_ptr<Scan> StartScan(const ScanRequest& request) override {
-    auto cursor = std::make_unique<Cursor>(file_, query_, request.stop);
+    auto cursor = std::make_unique<Cursor>(Open(request.stop), query_);
     if (cursor->Names() != ColumnNames(schema_)) sqldb::FailOnChangedColumns(description_);
     return ScanWith(std::make_unique<RowReader>(std::move(cursor), PagerFor(request), request.columns,
                                                 Pick(schema_, request.columns), Pick(surveys_, request.columns)));
@@ -184,6 +173,10 @@ class SqliteSource final : public ScannedSource {
 
  private:
   static std::string Alias(std::size_t index) { return fmt::format("c{}", index); }
+
+  std::shared_ptr<Database> Open(const std::stop_token& stop) const {
+    return readers_ != nullptr ? readers_->Open(stop) : file_.Open(Database::Access::kRead, stop);
+  }
 
   // Any column may hold any value. One that would change the column's type must get through, to be noticed.
   std::string Condition(const Predicate& filter, bool bad_values_are_null,
@@ -216,7 +209,7 @@ class SqliteSource final : public ScannedSource {
 
   // Finds the columns' types from `wanted` rows. It reads on while a column has held nothing but NULL.
   void Survey(std::int64_t wanted) {
-    Cursor cursor(file_, query_, stop_);
+    Cursor cursor(Open(stop_), query_);
     const std::vector<std::string> names = cursor.Names();
     surveys_.clear();
     for (int i = 0; i < std::ssize(names); ++i) {
@@ -243,6 +236,7 @@ class SqliteSource final : public ScannedSource {
   }
 
   DatabaseFile file_;
+  FileReaders* readers_;
   std::stop_token stop_;
   Message description_;
   std::string identity_;
@@ -275,18 +269,31 @@ Schema ConstraintsOf(const Database& database, const std::string& table) {
   return columns;
 }
 
+// The name under which the file has the table or view.
+std::string StoredName(const ConnectionConfig& config, const Database& database, const std::string& table) {
+  std::string bare = BareName(table);
+  if (database.Prepare("SELECT 1 FROM sqlite_schema WHERE name = ? AND type IN ('table', 'view')", bare).Step())
+    return bare;
+  const std::vector<std::string> tables = TableNames(database);
+  const auto found = FindName(tables, bare);
+  if (!found) config.RefuseTable(table, tables);
+  return tables[*found];
+}
+
 }  // namespace
 
-std::unique_ptr<Source> TableSource(const ConnectionConfig& config, const std::string& table, const Paging& paging) {
-  const auto database = DatabaseFile(config).Open(Database::Access::kRead, config.environment.stop);
-  const std::vector<std::string> tables = TableNames(*database);
-  const auto found = FindName(tables, BareName(table));
-  if (!found) config.RefuseTable(table, tables);
-  const std::string name = QuoteName(tables[*found]);
-  auto source = std::make_unique<SqliteSource>(config, config.DescribeTable(table), Query{"SELECT * FROM " + name},
-                                               "table " + name, ConstraintsOf(*database, tables[*found]), paging);
+std::unique_ptr<Source> TableSource(FileReaders& readers, const std::string& table, const Paging& paging) {
+  const ConnectionConfig& config = readers.config();
+  const std::stop_token& stop = config.environment.stop;
+  const std::string stored = StoredName(config, *readers.Open(stop), table);
+  const std::string name = QuoteName(stored);
+  Schema declared = ConstraintsOf(*readers.Open(stop), stored);
+  auto source =
+      std::make_unique<SqliteSource>(config, &readers, config.DescribeTable(table), Query{"SELECT * FROM " + name},
+                                     "table " + name, std::move(declared), paging);
+  const auto database = readers.Open(stop);
   if (!source->IsSettled() &&
-      database->Prepare("SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = ?", tables[*found]).Step()) {
+      database->Prepare("SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = ?", stored).Step()) {
     Statement count = database->Prepare("SELECT count(*) FROM " + name);
     count.Step();
     source->set_estimate(count.Integer(0));
@@ -303,8 +310,8 @@ std::unique_ptr<Source> QuerySource(const ConnectionConfig& config, const UserQu
     marks.push_back(fmt::format("?{}", bound.parameters.size()));
   }
   bound.sql = Interleave(text.pieces, marks);
-  return std::make_unique<SqliteSource>(config, config.DescribeQuery(), std::move(bound), "a query of " + text.Tables(),
-                                        Schema(), paging);
+  return std::make_unique<SqliteSource>(config, nullptr, config.DescribeQuery(), std::move(bound),
+                                        "a query of " + text.Tables(), Schema(), paging);
 }
 
 }  // namespace millrace::sqlite

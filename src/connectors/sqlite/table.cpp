@@ -66,7 +66,7 @@ class SqliteTable : public sqldb::SqlTable {
   void Empty() override { database_.Prepare("DELETE FROM " + Sql()).Run(); }
 
   Load Append(const Rel& rows, const std::vector<std::size_t>& ordinals, Evaluator& evaluator) override {
-    Load load = Insert(database_, Sql(), Pick(columns_, ordinals), rows, evaluator);
+    Load load = Insert(database_, Sql(), Pick(columns_, ordinals), !HasObject("trigger"), rows, evaluator);
     // SQLite does not count the rows that a view's trigger takes.
     if (load.dropped_count > 0 && IsView()) load = {.row_count = load.row_count + load.dropped_count};
     // The planner looks each key up in the target's index only if it knows how few rows the stage has.

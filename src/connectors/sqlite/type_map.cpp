@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <limits>
 
 #include "base/convert.h"
@@ -14,6 +15,13 @@ namespace {
 bool Has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
 }  // namespace
+
+bool IsUsualUuid(std::string_view text) {
+  constexpr std::string_view kForm = "00000000-0000-0000-0000-000000000000";
+  return std::ranges::equal(text, kForm, [](char c, char form) {
+    return form == '-' ? c == '-' : (c >= '0' && c <= '9') || (c >= 'a' && c <= 'f');
+  });
+}
 
 Affinity AffinityOf(std::string_view declared) {
   const std::string name = FoldCase(declared);
@@ -84,8 +92,7 @@ bool ColumnSurvey::Agrees(std::string_view text, Storage storage) const {
     case Kind::kNumeric: return ScanNumber(text) || ParseNonFinite(text);
     case Kind::kBoolean: return storage == Storage::kInteger && (text == "0" || text == "1");
     case Kind::kJson: return IsJson(text);
-    case Kind::kUuid:
-      return storage == Storage::kText && Value::Parse(text, intended_, {}).value_or(Value{}).text == text;
+    case Kind::kUuid: return storage == Storage::kText && IsUsualUuid(text);
     default: return true;
   }
 }
@@ -97,6 +104,11 @@ void ColumnSurvey::Add(const Statement& row, int column) {
   has_real_ = has_real_ || storage == Storage::kReal;
   has_text_ = has_text_ || storage == Storage::kText;
   has_blob_ = has_blob_ || storage == Storage::kBlob;
+  // No spelling can change what these columns are.
+  const bool is_plain = intended_.kind == Kind::kInteger || intended_.kind == Kind::kDouble;
+  if (is_plain &&
+      (storage != Storage::kInteger || (row.Integer(column) > -kExactLimit && row.Integer(column) < kExactLimit)))
+    return;
   std::string buffer;
   const std::string_view text = Spell(row, column, buffer);
   agrees_ = agrees_ && Agrees(text, storage);

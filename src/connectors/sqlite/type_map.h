@@ -16,6 +16,10 @@ inline constexpr const char* kSystem = "sqlite";
 // The declared type of a date column that takes times too, since it was inferred.
 inline constexpr const char* kInferredDate = "DATE TIMESTAMP";
 
+// A decimal of up to so many digits is read back unchanged from its nearest double. Its digits lie under the limit.
+inline constexpr int kExactDigits = 15;
+inline constexpr std::int64_t kExactLimit = 1'000'000'000'000'000;
+
 // What SQLite itself does to a value on its way into a column with this declared type.
 enum class Affinity : std::uint8_t { kNone, kText, kNumeric, kInteger, kReal };
 Affinity AffinityOf(std::string_view declared);
@@ -25,6 +29,9 @@ Type IntendedType(std::string_view declared);
 
 // The declared type to create for a column.
 std::string TypeToCreate(const Type& type, bool inferred);
+
+// Whether the text is a UUID in the one spelling that Millrace writes.
+bool IsUsualUuid(std::string_view text);
 
 // Returns the text of a value that is not NULL. The text may lie in `buffer`.
 std::string_view Spell(const Statement& row, int column, std::string& buffer);

@@ -100,3 +100,45 @@ def test_a_misspelt_quoted_column_is_not_taken_for_text(ws, sqlite):
     sqlite("create table t (name text)")
     ws.call("query", 'select "nmae" from t', "--connection", "sqlite", status=2)
     assert "no such column" in ws.said
+
+
+@pytest.mark.parametrize(
+    ("declared", "usual", "late"),
+    [
+        ("decimal(10,2)", "1.25", "1.255"),
+        ("decimal(10,2)", "1.25", "123456789.5"),
+        ("decimal(10,2)", "1.25", "0.30000000000000004"),
+        ("boolean", "1", "2"),
+        ("date", "'2026-01-31'", "'2026-02-31'"),
+        ("timestamp", "'2026-01-31 10:00:00.12345'", "'2026-01-31 10:00:00+05:45'"),
+        ("uuid", "'a0000000-0000-0000-0000-000000000000'", "'A0000000-0000-0000-0000-000000000000'"),
+        ("json", "'[1]'", "'[1'"),
+    ],
+)
+def test_a_late_value_that_resembles_the_others_keeps_its_spelling(ws, sqlite, declared, usual, late):
+    numbers = "with recursive n(i) as (select 1 union all select i + 1 from n where i < 10010)"
+    sqlite(
+        f"create table t (v {declared})",
+        f"{numbers} insert into t select {usual} from n",
+        f"insert into t values ({late})",
+    )
+    ws.flow(src=TABLE, out=node("export", input="src", path="t.csv"))
+    ws.run()
+    assert (ws.path / "t.csv").read_text().splitlines()[-1] == late.strip("'")
+
+
+def test_decimals_are_stored_as_the_numbers_that_they_spell(ws, sqlite):
+    texts = ["0.00", "-3.00", "0.07", "-1234567.89", "9999999999999.99", "99999999999999.99", "1234567890123456.78"]
+    load(ws, node("file", path=ws.write("a.csv", "v\n" + "\n".join(texts))))
+    ws.run()
+    assert [Decimal(str(value)) for (value,) in sqlite.rows("t")] == [Decimal(text) for text in texts]
+    assert sqlite("select typeof(v) from t limit 3") == [("integer",), ("integer",), ("real",)]
+
+
+@pytest.mark.parametrize("row", [2, 64, 65, 70_001, 99_999])
+def test_a_refused_row_among_many_is_named(ws, sqlite, row):
+    sqlite("create table t (id integer unique on conflict rollback)", "insert into t values (0)")
+    lines = ["id", *("0" if i == row else str(i) for i in range(1, 100_000))]
+    load(ws, node("file", path=ws.write("a.csv", "\n".join(lines))))
+    assert f"row {row} of the load" in ws.failure()
+    assert sqlite.rows("t") == [(0,)]
