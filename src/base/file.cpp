@@ -189,6 +189,7 @@ void ReplaceFile(const Path& path, std::string_view bytes) {
 }
 
 void ReplaceFileUnsynced(const Path& path, std::string_view bytes) {
+  if (access(path.c_str(), F_OK) != 0) return File::Create(path).Write(bytes);
   PendingFile pending(HiddenBeside(path));
   File::Create(pending.path()).Write(bytes);
   if (rename(pending.path().c_str(), path.c_str()) != 0) Fail(FileAction::kReplace, path);

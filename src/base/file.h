@@ -55,7 +55,8 @@ void SyncPath(const Path& path);
 Path HiddenBeside(const Path& path);
 // Replaces the file's content with `bytes` in one atomic step, which survives a power loss.
 void ReplaceFile(const Path& path, std::string_view bytes);
-// The same without waiting for the disk, so a power loss may leave the old content or none.
+// The same without waiting for the disk, in a folder that exists. A power loss may leave the file empty, and so may a
+// reader find a file that is new.
 void ReplaceFileUnsynced(const Path& path, std::string_view bytes);
 
 // 32 random hexadecimal digits.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <list>
 #include <set>
+#include <utility>
 
 #include "base/error.h"
 #include "load/write_plan.h"
@@ -166,6 +167,7 @@ class DatabaseTable final : public Table {
   }
 
   Schema Columns() override {
+    if (!created_columns_.empty()) return std::exchange(created_columns_, {});
     const auto database = connection_.OpenToLook();
     const auto table = database ? database->Find(NameIn(*database)) : nullptr;
     return table ? table->Columns({}) : Schema();
@@ -352,7 +354,7 @@ class DatabaseTable final : public Table {
     begun.rows = std::make_unique<TableRows>(write, target, name, std::move(constraints), shaped.is_new, empties);
   }
 
-  Load Finish(SqlDatabase& database, BegunWrite& begun, Evaluator& evaluator) const {
+  Load Finish(SqlDatabase& database, BegunWrite& begun, Evaluator& evaluator) {
     const WritePlan& plan = begun.rows->plan();
     const CursorUpdate& cursors = plan.cursors();
     const bool has_cursors = !cursors.after.empty();
@@ -363,6 +365,7 @@ class DatabaseTable final : public Table {
 
     // MySQL swaps tables outside the transaction, and no cursor may commit for rows that never get the table's name.
     const bool publishes_now = !own_sql_.after.empty() || has_cursors;
+    if (shaped.is_new && !request().HasOwnSql()) created_columns_ = table.Columns({});
     if (shaped.is_new) table.Publish(publishes_now);
     if (!shaped.is_new || connection_.CanUndoDdl())  // A table that has been swapped in no longer has its name.
       std::ranges::copy(table.AdvanceSequences(shaped.ordinals), std::back_inserter(shaped.warnings));
@@ -421,6 +424,7 @@ class DatabaseTable final : public Table {
   // What Arrange has done, until Apply takes it over.
   std::shared_ptr<SqlDatabase> arranged_in_;
   ShapedTable arranged_;
+  Schema created_columns_;  // Those of a table that the load has created, which the run records after the commit.
 };
 
 }  // namespace

@@ -51,6 +51,11 @@ def copying(ws, between=None, source=None, **settings):
     )
 
 
+def url_for(role, database):
+    parts = urlsplit(database.url)
+    return f"postgresql://{role}:p@127.0.0.1:{parts.port}{parts.path}?sslmode=require"
+
+
 def contents(database):
     return {table: unordered(database.rows(table)) for table in database.tables()}
 
@@ -67,9 +72,9 @@ def test_every_mode_loads_every_table(ws, pair):
             f"insert into t03 values ({round_number + 4}, 0, 'x')",
         )
         copying(ws, **settings)
-        nodes = {each["id"]: each["rows"] for each in ws.run()["nodes"]}
+        nodes = ws.run()["nodes"]
         assert contents(target) == contents(source)
-        assert nodes["src"] == nodes["out"] == 3 * len(TABLES) + round_number + 1
+        assert nodes["src"]["rows"] == nodes["out"]["rows"] == 3 * len(TABLES) + round_number + 1
     assert target.key("t11") == ["id"]
 
 
@@ -203,8 +208,7 @@ def test_one_connection_at_a_time_is_enough(ws, pair):
     )
     target(f"grant create on schema public to {role}")
     for name, database in (("source", source), ("target", target)):
-        parts = urlsplit(database.url)
-        ws.connect(name, f"postgresql://{role}:p@127.0.0.1:{parts.port}{parts.path}")
+        ws.connect(name, url_for(role, database))
     copying(ws)
     ws.run()
     assert contents(target) == contents(source)
@@ -221,8 +225,7 @@ def test_a_table_that_cannot_be_looked_up_spoils_no_other(ws, pair):
         f"create role {role} login password 'p'",
         f"grant select on open to {role}",
     )
-    parts = urlsplit(source.url)
-    ws.connect("source", f"postgresql://{role}:p@127.0.0.1:{parts.port}{parts.path}")
+    ws.connect("source", url_for(role, source))
     ws.flow(a=node("table", connection="source", table="open"), b=node("table", connection="source", table="shut.t"))
     assert [problem["node"] for problem in ws.json("check", "f", status=(1, 2))["problems"]] == ["b"]
 

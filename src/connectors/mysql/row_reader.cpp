@@ -20,7 +20,10 @@ bool ParseAs(std::string_view text, Vector& out, std::size_t row) {
 
 class RowDecoder {
  public:
-  explicit RowDecoder(std::vector<ReadColumn> columns) : columns_(std::move(columns)) {}
+  explicit RowDecoder(std::vector<ReadColumn> columns) : columns_(std::move(columns)) { texts_.reserve(kTextBytes); }
+
+  // Frees the texts that the batch before has borrowed.
+  void StartBatch() { texts_.clear(); }
 
   // Makes errors count rows from the next one on.
   void CountFrom(const Message& origin) {
@@ -39,14 +42,29 @@ class RowDecoder {
       bytes += text.size();
       if (text.data() == nullptr) {
         out.SetNull(row);
-      } else if (!Parse(text, column, out, row)) {
-        NoteUnreadable(batch, i, row, text, column.name, row_number_, origin_);
+      } else if (!LendText(text, out, row) && !Parse(text, column, out, row)) {
+        NoteUnreadable(batch, i, row, text, column.name, row_number_);
+        if (!origin_.empty()) batch.faults.back().message = batch.faults.back().message.Then(origin_);
       }
     }
     return bytes;
   }
 
  private:
+  static constexpr std::size_t kTextBytes = 1 << 20;
+
+  // Sets a text that plainly fits its column, and spares the engine a copy. Returns false for any other value.
+  bool LendText(std::string_view text, Vector& out, std::size_t row) {
+    const Type& type = out.type();
+    if (type.kind != Kind::kText || type.IsPadded() || (type.length > 0 && std::cmp_greater(text.size(), type.length)))
+      return false;
+    if (texts_.size() + text.size() > kTextBytes || !IsUtf8(text)) return false;
+    const std::size_t start = texts_.size();
+    if (text.size() > TextSlot::kInlineBytes) text = std::string_view(texts_.append(text)).substr(start);
+    out.LendText(row, text);
+    return true;
+  }
+
   static bool Parse(std::string_view text, const ReadColumn& column, Vector& out, std::size_t row) {
     const bool parses = ParseValue(text, out, row);
     if (column.is_float) out.Set(row, WidenFloat(static_cast<float>(out.Get<double>(row))));
@@ -58,6 +76,7 @@ class RowDecoder {
   std::vector<ReadColumn> columns_;
   std::int64_t row_number_ = 0;
   Message origin_;
+  std::string texts_;  // Its capacity is reserved, so the texts in it never move.
 };
 
 class RowReader final : public Reader {
@@ -67,6 +86,8 @@ class RowReader final : public Reader {
 
   std::size_t Read(Batch& batch, std::size_t capacity) override {
     constexpr std::size_t kMostBatchBytes = 8 << 20;
+    decoder_.StartBatch();
+    if (session_ && is_flowing_) session_->GatherInput();
     std::size_t count = 0;
     for (std::size_t bytes = 0; session_ && count < capacity && bytes < kMostBatchBytes;) {
       if (const auto row = session_->NextRow()) {
@@ -77,6 +98,7 @@ class RowReader final : public Reader {
         StartQuery();
       }
     }
+    is_flowing_ = count == capacity;
     return count;
   }
 
@@ -95,6 +117,7 @@ class RowReader final : public Reader {
   NextQuery next_query_;
   RowDecoder decoder_;
   std::size_t piece_ = 0;
+  bool is_flowing_ = false;  // True if the batch before was full.
 };
 
 // Each prefetched value is its length and then its bytes.
@@ -112,6 +135,7 @@ class PrefetchedReader final : public Reader {
       bytes_ = rows_->spool->Read(rows_->chunks[next_chunk_++].extent);
       offset_ = 0;
     }
+    decoder_.StartBatch();
     std::size_t count = 0;
     while (count < capacity && offset_ < bytes_.size()) decoder_.Decode(NextRow(), batch, count++);
     return count;

@@ -3,10 +3,14 @@
 #include <mariadb/errmsg.h>
 #include <mariadb/mysql.h>
 #include <mariadb/mysqld_error.h>
+#include <sys/ioctl.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstring>
 #include <ranges>
+#include <thread>
+#include <utility>
 
 #include "base/error.h"
 #include "base/installation.h"
@@ -313,6 +317,13 @@ std::optional<Row> Session::NextRow() {
     mysql_free_result(mysql_use_result(connection_.get()));
   }
   return std::nullopt;
+}
+
+void Session::GatherInput() const {
+  constexpr int kEnoughBytes = 64 << 10;
+  int waiting = 0;
+  if (ioctl(static_cast<int>(mysql_get_socket(connection_.get())), FIONREAD, &waiting) == 0 && waiting < kEnoughBytes)
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
 }
 
 TextRows Session::Query(const std::string& sql) {

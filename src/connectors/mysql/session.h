@@ -112,6 +112,9 @@ class Session {
   // Starts a query whose rows are streamed. They must be read to the end before any other use.
   std::vector<ResultColumn> Start(const std::string& sql);
   std::optional<Row> NextRow();
+  // Pauses for a moment if few streamed rows have arrived. Waiting on the socket would have the server wake this thread
+  // for every 16 KB.
+  void GatherInput() const;
 
   // Executes a LOAD DATA LOCAL whose file is `bytes`. The server gets no other file, whatever it asks for.
   std::int64_t LoadData(const std::string& sql, std::string_view bytes);

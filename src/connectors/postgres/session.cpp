@@ -218,7 +218,12 @@ void Session::Begin() {
   process_ = std::stoi(PQgetvalue(result.get(), 0, 0));
 }
 
+void Session::AwaitSent() {
+  if (sending_.valid()) sending_.get();
+}
+
 void Session::RequireBegun() {
+  AwaitSent();
   if (connection_) return;
   Open();
   Begin();
@@ -240,6 +245,7 @@ std::vector<Reply> Session::BeginWith(const std::vector<std::string>& statements
 }
 
 Session::~Session() {
+  if (sending_.valid()) sending_.wait();
   if (!connection_) return;
   const PGTransactionStatusType status = PQtransactionStatus(connection_.get());
   // The server would notice only when it next sends. The watchdog may be using its own handle.
@@ -260,7 +266,7 @@ Session::~Session() {
 
 int Session::ServerVersion() const { return PQserverVersion(connection_.get()); }
 
-bool Session::IsIdle() const { return PQtransactionStatus(connection_.get()) == PQTRANS_IDLE; }
+bool Session::IsIdle() const { return !sending_.valid() && PQtransactionStatus(connection_.get()) == PQTRANS_IDLE; }
 
 void Session::BeginAgain() {
   stop_ = given_stop_;
@@ -335,7 +341,7 @@ std::vector<Session::Result> Session::Pipelined(const std::function<bool()>& sen
   RequireBegun();
   if (deferred_bytes_ > 0) Flush();  // A pipeline takes no COPY.
   ThrowIfStopped(stop_);
-  const std::vector<Deferred> deferred = std::exchange(deferred_, {});
+  const std::vector<Deferred> deferred = TakeDeferred();
   PGconn* connection = connection_.get();
   {
     const sqldb::Watchdog::Wait wait(*watchdog_);
@@ -432,17 +438,25 @@ void Session::AboutServerEach(const std::string& sql, std::vector<std::string> v
 }
 
 void Session::Defer(std::string sql, std::string copy_data) {
-  constexpr std::size_t kMostBytes = 4 << 20;
+  constexpr std::size_t kMostBytes = 2 << 20;
   deferred_bytes_ += copy_data.size();
   deferred_.push_back({node_, std::move(sql), std::move(copy_data)});
-  if (!Defers() || deferred_bytes_ > kMostBytes) Flush();
+  if (!Defers()) return Flush();
+  if (deferred_bytes_ <= kMostBytes) return;
+  RequireBegun();
+  sending_ = std::async(std::launch::async, [this, deferred = TakeDeferred()] {
+    SendTogether(deferred, "");
+    DiscardResults();
+  });
+}
+
+std::vector<Session::Deferred> Session::TakeDeferred() {
+  deferred_bytes_ = 0;
+  return std::exchange(deferred_, {});
 }
 
 // Sends the deferred statements and `last` as one script, and takes the results of the former.
-void Session::SendDeferred(const std::string& last) {
-  RequireBegun();
-  const std::vector<Deferred> deferred = std::exchange(deferred_, {});
-  deferred_bytes_ = 0;
+void Session::SendTogether(const std::vector<Deferred>& deferred, const std::string& last) {
   std::string script;
   for (const Deferred& each : deferred) script += each.sql + "\n;";
   SendScript(script + last);
@@ -459,13 +473,16 @@ void Session::SendDeferred(const std::string& last) {
 }
 
 void Session::Flush() {
+  AwaitSent();
   if (deferred_.empty()) return;
-  SendDeferred("");
+  RequireBegun();
+  SendTogether(TakeDeferred(), "");
   DiscardResults();
 }
 
 void Session::StartCopy(const std::string& sql) {
-  SendDeferred(sql);
+  RequireBegun();
+  SendTogether(TakeDeferred(), sql);
   NextResult();
 }
 

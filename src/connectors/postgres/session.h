@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <future>
 #include <map>
 #include <memory>
 #include <optional>
@@ -167,7 +168,7 @@ class Session {
 
   void Open();
   void Begin();
-  // Has the session begin its transaction, if it has not yet.
+  // Has the session begin its transaction if it has not yet, and waits for the statements that are being sent.
   void RequireBegun();
   Result Checked(const std::function<pg_result*()>& call);
   Result NextResult();
@@ -175,7 +176,9 @@ class Session {
   Result RunPrepared(const std::string& sql, const std::vector<std::string>& parameters);
   std::vector<Result> Pipelined(const std::function<bool()>& send);
   void SendScript(const std::string& script);
-  void SendDeferred(const std::string& last);
+  std::vector<Deferred> TakeDeferred();
+  void SendTogether(const std::vector<Deferred>& deferred, const std::string& last);
+  void AwaitSent();
   void DiscardResults();
   void GatherInput();
   Result FinishCopy();
@@ -200,6 +203,7 @@ class Session {
   std::vector<Deferred> deferred_;
   std::size_t deferred_bytes_ = 0;  // The size of the data of the deferred copies.
   std::unique_ptr<sqldb::Watchdog> watchdog_;
+  std::future<void> sending_;  // While this is valid, another thread may be sending deferred statements.
 };
 
 }  // namespace millrace::postgres

@@ -51,9 +51,14 @@ void MarkIfInferred(Session& session, const TableName& table, const Column& colu
 std::vector<TableColumn> CreatedColumns(Session& session, const TableName& name, const Schema& columns) {
   std::vector<TableColumn> created;
   for (const Column& column : columns) {
-    const std::optional<BaseType> type = CreatedType(session, Define(session, column).type);
+    const std::string declared = Define(session, column).type;
+    const std::optional<BaseType> type = CreatedType(session, declared);
     if (!type) break;
-    created.push_back({column.name, *type, GetsMark(column) ? kInferredMark : "", column.not_null});
+    created.push_back({.name = column.name,
+                       .type = *type,
+                       .comment = GetsMark(column) ? kInferredMark : "",
+                       .not_null = column.not_null,
+                       .declared = declared});
   }
   if (created.size() == columns.size()) return created;
   created = ColumnsOf(session, {.name = name});
@@ -189,13 +194,19 @@ class PostgresTable : public sqldb::SqlTable {
   std::unique_ptr<SqlTable> NewStage(const std::vector<std::size_t>& ordinals,
                                      const std::vector<std::string>& keys) override {
     const TableName name{"pg_temp", "millrace_" + RandomName()};
-    std::vector<std::string> items = Pick(ColumnNames(Columns({})), ordinals);
-    for (std::string& item : items) item = QuoteName(item);
+    std::vector<std::string> items;
     std::vector<TableColumn> columns;
-    for (const TableColumn& column : Pick(columns_, ordinals)) columns.push_back({column.name, column.type});
+    for (const TableColumn& column : Pick(columns_, ordinals)) {
+      // Without its domains, a stage takes the rows that their checks will refuse.
+      const std::string& base = column.type.modified_name;
+      items.push_back(QuoteName(column.name) + (column.declared == base ? "" : "::" + base));
+      columns.push_back({.name = column.name, .type = column.type, .declared = base});
+    }
     for (const char* own : {sqldb::kRankColumn, sqldb::kNumberColumn}) {
       items.push_back("0::bigint AS " + QuoteName(own));
-      columns.push_back({own, {.oid = kBigintOid, .name = "bigint", .modified_name = "bigint"}});
+      columns.push_back({.name = own,
+                         .type = {.oid = kBigintOid, .name = "bigint", .modified_name = "bigint"},
+                         .declared = "bigint"});
     }
     session_.Defer(fmt::format("CREATE TEMP TABLE {} ON COMMIT DROP AS SELECT {} FROM {} WITH NO DATA", name.Sql(),
                                Join(items), Sql()));

@@ -52,7 +52,7 @@ def test_every_value_arrives(ws, ends, source, rows):
     copying(ws, source)
     report = ws.run()
     assert texts(ends[1], "t") == texts(ends[0], rows)
-    assert [each["rows"] for each in report["nodes"]] == [len(texts(ends[0], rows))] * 2
+    assert [each["rows"] for each in report["nodes"].values()] == [len(texts(ends[0], rows))] * 2
 
 
 @pytest.mark.usefixtures("push_down")

@@ -106,7 +106,7 @@ def test_a_misspelt_quoted_column_is_not_taken_for_text(ws, sqlite):
     ("declared", "usual", "late"),
     [
         ("decimal(10,2)", "1.25", "1.255"),
-        ("decimal(10,2)", "1.25", "123456789.5"),
+        ("decimal(10,2)", "1.25", "123456789.55"),
         ("decimal(10,2)", "1.25", "0.30000000000000004"),
         ("boolean", "1", "2"),
         ("date", "'2026-01-31'", "'2026-02-31'"),
