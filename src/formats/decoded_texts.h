@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "formats/spool.h"
+#include "sdk/spool.h"
 
 namespace millrace {
 

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <list>
 #include <set>
+#include <utility>
 
 #include "base/error.h"
 #include "load/write_plan.h"
+#include "sdk/bad_rows.h"
 #include "sdk/column_renames.h"
 #include "sqldb/carry_over.h"
 #include "sqldb/database.h"
@@ -109,6 +111,38 @@ Constraints OfNewTable(Constraints old, const std::vector<std::string>& gone, co
   return old;
 }
 
+// Whether the load must keep other loads of its table waiting.
+bool NeedsLock(const WritePlan& plan) {
+  const WriteRequest& request = plan.request();
+  return !plan.cursors().after.empty() || request.keeps_undo || plan.write().Empties() || request.DeletesRange() ||
+         request.MatchesByKey();
+}
+
+const std::string& NodeOf(const PlannedWrite& write) { return write.plan->request().bad_rows->node(); }
+
+// A user's SQL may change any table at any step.
+void Announce(SqlDatabase& database, std::span<const PlannedWrite> writes) {
+  std::vector<ExpectedWrite> expected;
+  for (const PlannedWrite& write : writes) {
+    const WritePlan& plan = *write.plan;
+    if (plan.request().HasOwnSql()) return database.ForgetCatalog();
+    expected.push_back({plan.request().table, NodeOf(write), NeedsLock(plan), plan.write().Empties()});
+  }
+  database.ExpectWrites(expected);
+}
+
+// The same writes, which tell the database whose work it does.
+std::vector<PlannedWrite> ActingOn(SqlDatabase& database, std::span<const PlannedWrite> writes) {
+  std::vector<PlannedWrite> acting;
+  for (const PlannedWrite& write : writes) {
+    acting.push_back({write.table, write.plan, [&database, &write](const std::function<void()>& work) {
+                        database.ActFor(NodeOf(write));
+                        write.within(work);
+                      }});
+  }
+  return acting;
+}
+
 // One write between the steps before its rows and those after them.
 struct BegunWrite {
   TableName name;
@@ -129,10 +163,11 @@ class DatabaseTable final : public Table {
 
   TableState Inspect(bool /*refreshes*/) override {
     const auto database = connection_.OpenToLook();
-    return database ? Ledger(*database, NameIn(*database)).Read() : TableState();
+    return database ? Ledger(*database, NameIn(*database)).Inspect() : TableState();
   }
 
   Schema Columns() override {
+    if (!created_columns_.empty()) return std::exchange(created_columns_, {});
     const auto database = connection_.OpenToLook();
     const auto table = database ? database->Find(NameIn(*database)) : nullptr;
     return table ? table->Columns({}) : Schema();
@@ -209,13 +244,17 @@ class DatabaseTable final : public Table {
     return ApplyAll({&write, 1}, evaluator).at(0);
   }
 
-  std::vector<Load> ApplyAll(std::span<const PlannedWrite> writes, Evaluator& evaluator) override {
+  std::vector<Load> ApplyAll(std::span<const PlannedWrite> given, Evaluator& evaluator) override {
     std::shared_ptr<SqlDatabase> database;
+    given[0].within([&] {
+      database = connection_.Join();
+      Announce(*database, given);
+    });
+    const std::vector<PlannedWrite> writes = ActingOn(*database, given);
     std::vector<TableOrder::Entry> entries;
     std::vector<Constraints> constraints;
     for (const PlannedWrite& write : writes) {
       write.within([&] {
-        if (!database) database = connection_.Join();
         Of(write).arranged_in_.reset();
         const TableName name = Of(write).NameIn(*database);
         entries.push_back({name, constraints.emplace_back(database->ConstraintsOf(name)).foreign_keys});
@@ -297,9 +336,8 @@ class DatabaseTable final : public Table {
     const WritePlan& plan = *write.plan;
     const CursorUpdate& cursors = plan.cursors();
     const bool has_cursors = !cursors.after.empty();
-    const bool deletes = plan.write().Empties() || plan.request().DeletesRange();
     TableName& name = begun.name = NameIn(database);
-    if (has_cursors || request().keeps_undo || deletes || plan.request().MatchesByKey()) database.Lock(name);
+    if (NeedsLock(plan)) database.Lock(name);
     if (has_cursors) VerifyCursors(Ledger(database, name), cursors);
     if (request().keeps_undo) begun.recorder = StartRecording(database, name, plan, evaluator);
     own_sql_.before.Run([&](const std::string& sql) { database.Execute(sql); });
@@ -316,7 +354,7 @@ class DatabaseTable final : public Table {
     begun.rows = std::make_unique<TableRows>(write, target, name, std::move(constraints), shaped.is_new, empties);
   }
 
-  Load Finish(SqlDatabase& database, BegunWrite& begun, Evaluator& evaluator) const {
+  Load Finish(SqlDatabase& database, BegunWrite& begun, Evaluator& evaluator) {
     const WritePlan& plan = begun.rows->plan();
     const CursorUpdate& cursors = plan.cursors();
     const bool has_cursors = !cursors.after.empty();
@@ -327,6 +365,7 @@ class DatabaseTable final : public Table {
 
     // MySQL swaps tables outside the transaction, and no cursor may commit for rows that never get the table's name.
     const bool publishes_now = !own_sql_.after.empty() || has_cursors;
+    if (shaped.is_new && !request().HasOwnSql()) created_columns_ = table.Columns({});
     if (shaped.is_new) table.Publish(publishes_now);
     if (!shaped.is_new || connection_.CanUndoDdl())  // A table that has been swapped in no longer has its name.
       std::ranges::copy(table.AdvanceSequences(shaped.ordinals), std::back_inserter(shaped.warnings));
@@ -361,6 +400,7 @@ class DatabaseTable final : public Table {
       // Under their new names, the old table's columns pass on what was added to them.
       change.renames = PendingRenames(connection_.CanUndoDdl() ? table->Columns({}) : Schema(), request().renamed);
     }
+    if (!change.renames.empty()) database.ForgetCatalog();
     for (const ColumnRename& rename : change.renames) database.Execute(table->RenameSql(rename));
     shaped.has_renamed = !change.renames.empty();
     if (shaped.has_renamed) table = database.Find(name);
@@ -384,6 +424,7 @@ class DatabaseTable final : public Table {
   // What Arrange has done, until Apply takes it over.
   std::shared_ptr<SqlDatabase> arranged_in_;
   ShapedTable arranged_;
+  Schema created_columns_;  // Those of a table that the load has created, which the run records after the commit.
 };
 
 }  // namespace

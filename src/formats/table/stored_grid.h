@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "formats/spool.h"
 #include "formats/table/grid.h"
+#include "sdk/spool.h"
 
 namespace millrace {
 

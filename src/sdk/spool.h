@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,13 +21,14 @@ class Spool {
 
   explicit Spool(const Environment& environment) : environment_(environment) {}
 
-  // Throws if the command has been cancelled.
+  // Safe from any thread. Throws if the command has been cancelled.
   Extent Append(std::string_view bytes);
   // Safe from any thread, while nothing is appended.
   std::string Read(Extent extent) const;
 
  private:
   const Environment& environment_;
+  std::mutex mutex_;
   std::string memory_;
   std::optional<File> writer_;
   std::optional<File> reader_;

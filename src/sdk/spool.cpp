@@ -1,24 +1,15 @@
-#include "formats/spool.h"
+#include "sdk/spool.h"
 
 #include "base/error.h"
-#include "base/state_folder.h"
-#include "base/text.h"
 
 namespace millrace {
-namespace {
-
-constexpr std::size_t kMostMemoryBytes = 16 << 20;
-
-}  // namespace
 
 Spool::Extent Spool::Append(std::string_view bytes) {
+  constexpr std::size_t kMostMemoryBytes = 16 << 20;
   ThrowIfStopped(environment_.stop);
+  const std::scoped_lock lock(mutex_);
   if (!writer_ && memory_.size() + bytes.size() > kMostMemoryBytes) {
-    // Beside the data where there is a place for it, since /tmp is often held in memory.
-    std::error_code error;
-    const Path state = StateFolderOf(environment_.workspace);
-    const Path folder = std::filesystem::is_directory(state, error) ? state : std::filesystem::temp_directory_path();
-    const PendingFile name(folder / ("spool-" + RandomName()));
+    const PendingFile name(environment_.ScratchFolder() / ("spool-" + RandomName()));
     writer_.emplace(File::Create(name.path()));
     reader_.emplace(File::OpenToRead(name.path()));
   }
