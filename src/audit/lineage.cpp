@@ -1,6 +1,9 @@
 #include <algorithm>
+#include <boost/dynamic_bitset.hpp>
+#include <deque>
 #include <map>
 #include <set>
+#include <unordered_map>
 
 #include "audit/audit.h"
 #include "audit/has_word.h"
@@ -22,12 +25,13 @@ struct SourceColumn {
 // The source columns that one column is computed from.
 struct ColumnLineage {
   std::set<SourceColumn> sources;
-  std::set<std::string> nodes;  // The nodes between the sources and the column.
+  boost::dynamic_bitset<> nodes;  // The nodes between the sources and the column, by their index in the flow.
   bool is_exact = true;
 
   void Add(const ColumnLineage& other) {
     sources.insert(other.sources.begin(), other.sources.end());
-    nodes.insert(other.nodes.begin(), other.nodes.end());
+    if (nodes.empty()) nodes.resize(other.nodes.size());
+    if (!other.nodes.empty()) nodes |= other.nodes;
     is_exact = is_exact && other.is_exact;
   }
 };
@@ -42,36 +46,65 @@ class LineageTracer {
     const PlanRequest request{.targets = nodes, .intent = Intent::kInspect};
     ThrowIfAny(evaluation.Check(request).problems);
     if (plan().depends_on_data) evaluation.Run(request, [](const Plan& /*plan*/) {});
-    for (const auto& [node, rows] : plan().rows) names_.emplace(rows.identity(), node);
+    IndexPlan();
   }
 
   // Walks the latest plan as it is. It ends at datasets, and follows a query of the mart to its tables.
-  explicit LineageTracer(Evaluation& evaluation) : evaluation_(evaluation), links_flows_(true) {
-    for (const auto& [node, rows] : plan().rows) names_.emplace(rows.identity(), node);
-  }
+  explicit LineageTracer(Evaluation& evaluation) : evaluation_(evaluation), links_flows_(true) { IndexPlan(); }
 
   const Plan& plan() const { return evaluation_.plan(); }
 
   const ColumnLineage& Of(const Rel& rows, std::size_t ordinal) {
-    const std::pair key(rows.identity(), ordinal);
-    if (const auto known = known_.find(key); known != known_.end()) return known->second;
-    ColumnLineage lineage = Trace(rows, ordinal);
-    for (auto [name, end] = names_.equal_range(rows.identity()); name != end; ++name) {
-      const FlowNode& node = evaluation_.flow().Node(name->second);
-      if (node.scope.empty()) lineage.nodes.insert(node.origin);
-      if (lineage.sources.empty() && node.IsScript()) lineage.Add(ThroughScript(node, rows.schema()[ordinal].name));
+    Step& step = steps_[rows.identity()];
+    step.columns.resize(rows.schema().size());
+    if (step.columns[ordinal] != nullptr) return *step.columns[ordinal];
+    if (const auto passed = step.nodes.empty() && step.input == nullptr ? PassedOrdinal(rows, ordinal) : std::nullopt)
+      return *(step.columns[ordinal] = &Of(rows->inputs[0], *passed));
+    ColumnLineage lineage = Trace(rows, step.input, ordinal);
+    for (const FlowNode* node : step.nodes) {
+      const std::vector<FlowNode>& all = evaluation_.flow().nodes();
+      lineage.nodes.resize(all.size());
+      if (node->scope.empty()) lineage.nodes.set(static_cast<std::size_t>(node - all.data()));
+      if (lineage.sources.empty() && node->IsScript()) lineage.Add(ThroughScript(*node, rows.schema()[ordinal].name));
     }
-    return known_[key] = std::move(lineage);
+    return *(step.columns[ordinal] = &lineages_.emplace_back(std::move(lineage)));
+  }
+
+  // The ids that the lineage's nodes have in the flow's file.
+  std::set<std::string> PathOf(const ColumnLineage& lineage) const {
+    std::set<std::string> path;
+    for (std::size_t i = lineage.nodes.find_first(); i < lineage.nodes.size(); i = lineage.nodes.find_next(i))
+      path.insert(evaluation_.flow().nodes()[i].origin);
+    return path;
   }
 
  private:
-  ColumnLineage Trace(const Rel& rows, std::size_t ordinal) {
-    const auto is_it = [&](const Plan::Input& input) {
-      return input.unfiltered.identity() == rows.identity() &&
-             (links_flows_ || !evaluation_.flow().Node(input.node).dataset);
-    };
-    if (const auto input = std::ranges::find_if(plan().inputs, is_it); input != plan().inputs.end())
-      return links_flows_ ? InSource(input->node, rows, ordinal) : AtInput(*input, rows.schema()[ordinal].name);
+  // What is known of one step of the plan's trees.
+  struct Step {
+    std::vector<const FlowNode*> nodes;         // The nodes that give its rows.
+    const Plan::Input* input = nullptr;         // The input whose source gives them.
+    std::vector<const ColumnLineage*> columns;  // Null until that column has been traced.
+  };
+
+  void IndexPlan() {
+    const Flow& flow = evaluation_.flow();
+    for (const auto& [node, rows] : plan().rows) steps_[rows.identity()].nodes.push_back(&flow.Node(node));
+    for (const Plan::Input& input : plan().inputs) {
+      Step& step = steps_[input.unfiltered.identity()];
+      if (step.input == nullptr && (links_flows_ || !flow.Node(input.node).dataset)) step.input = &input;
+    }
+  }
+
+  // The ordinal of the column that a filter or a projection passes on as it is.
+  static std::optional<std::size_t> PassedOrdinal(const Rel& rows, std::size_t ordinal) {
+    if (rows->op == Rel::Op::kFilter) return ordinal;
+    if (rows->op != Rel::Op::kProject || rows->expressions[ordinal]->op != Expr::Op::kColumn) return std::nullopt;
+    return rows->expressions[ordinal]->index;
+  }
+
+  ColumnLineage Trace(const Rel& rows, const Plan::Input* source, std::size_t ordinal) {
+    if (source != nullptr)
+      return links_flows_ ? InSource(source->node, rows, ordinal) : AtInput(*source, rows.schema()[ordinal].name);
     ColumnLineage lineage;
     switch (rows->op) {
       case Rel::Op::kProject:
@@ -177,8 +210,8 @@ class LineageTracer {
   Evaluation& evaluation_;
   bool links_flows_ = false;
   std::vector<std::string> within_;  // The flows whose datasets have led to this one, which ends a cycle.
-  std::multimap<const Rel::Node*, std::string> names_;
-  std::map<std::pair<const Rel::Node*, std::size_t>, ColumnLineage> known_;
+  std::unordered_map<const Rel::Node*, Step> steps_;
+  std::deque<ColumnLineage> lineages_;
   std::map<const Rel::Node*, std::optional<std::vector<QueryInputs>>> queries_;
   std::map<std::string, std::optional<std::map<std::string, ColumnLineage>>> copies_;
 };
@@ -211,7 +244,7 @@ Json Lineage(Evaluation& evaluation, const std::string& node) {
         sources.push_back({{"node", own.node}, {"source", own.source}, {"column", own.column}});
       columns.push_back({{"name", rows.schema()[i].name},
                          {"sources", sources},
-                         {"path", lineage.nodes},
+                         {"path", tracer.PathOf(lineage)},
                          {"exact", lineage.is_exact}});
     }
     outputs.push_back({{"node", end}, {"columns", columns}});

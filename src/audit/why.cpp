@@ -12,6 +12,7 @@ namespace millrace::audit {
 namespace {
 
 constexpr std::int64_t kMostFollowed = 10'000;
+constexpr int kMostUnstagedNodes = 12;
 
 // How many rows each followed row has become, by its number in the input.
 using RowCounts = std::map<std::string, std::int64_t>;
@@ -32,15 +33,15 @@ class Tagger {
   // be seen.
   std::optional<Rel> Tag(const Rel& rows) {
     if (const auto known = known_.find(rows.identity()); known != known_.end()) return known->second;
+    if (rows->op == Rel::Op::kQuery ||
+        std::ranges::none_of(rows->inputs, [&](const Rel& input) { return Tag(input).has_value(); }))
+      return known_[rows.identity()] = std::nullopt;
     std::vector<Rel> inputs;
-    bool is_reached = false;
     for (const Rel& input : rows->inputs) {
       const auto tagged = Tag(input);
-      is_reached = is_reached || tagged;
-      inputs.push_back(tagged.value_or(With(input, {Null(TagType())})));
+      inputs.push_back(tagged ? *tagged : With(input, {Null(TagType())}));
     }
-    const bool is_seen = is_reached && rows->op != Rel::Op::kQuery;
-    return known_[rows.identity()] = is_seen ? std::optional(Over(rows, std::move(inputs))) : std::nullopt;
+    return known_[rows.identity()] = Over(rows, std::move(inputs));
   }
 
  private:
@@ -134,7 +135,7 @@ Expr Matching(Evaluation& evaluation, const Rel& rows, const std::string& condit
     const Expr value = rows.At(column);
     return value.type().kind == Kind::kNumeric ? convert(value, {Kind::kDouble}) : value;
   };
-  Expr test = evaluation.engine().Compile(condition, {{rows.schema()}, operand, convert, evaluation.parameters()});
+  Expr test = evaluation.engine().Compile(condition, {{&rows.schema()}, operand, convert, evaluation.parameters()});
   if (test.type().kind != Kind::kBoolean)
     throw Error::Invalid("why.not_a_condition", "Give a condition, such as id = 42.");
   return test;
@@ -199,9 +200,33 @@ class RowFollower {
     return KeepLatest(engine_, rows, rows.schema(), output->write);
   }
 
+  // Whether the node only computes columns from the rows of its one input.
+  bool KeepsEveryRow(const FlowNode& node) const {
+    const auto& trees = evaluation_.plan().rows;
+    if (node.inputs.size() != 1 || node.LoadsTable() || !trees.contains(node.inputs[0].text)) return false;
+    const Rel::Node* input = trees.at(node.inputs[0].text).identity();
+    const Rel::Node* step = trees.at(node.id).identity();
+    while (step != input && (step->op == Rel::Op::kNamed || step->op == Rel::Op::kProject))
+      step = step->inputs[0].identity();
+    return step == input;
+  }
+
+  // Rows are staged where several nodes read them and now and then in a chain, so that no query repeats much work.
+  RowCounts CountsAfter(const FlowNode& node, const Rel& tagged, const RowCounts& before) {
+    const bool keeps_every_row = KeepsEveryRow(node);
+    int& unstaged = unstaged_counts_[node.id];
+    for (const NodeName& input : node.inputs) unstaged = std::max(unstaged, unstaged_counts_[input.text] + 1);
+    const bool is_shared = evaluation_.plan().IsStaged(evaluation_.plan().rows.at(node.id));
+    if (is_shared || (unstaged >= kMostUnstagedNodes && !keeps_every_row)) {
+      engine_.Stage(tagged);
+      unstaged = 0;
+    }
+    return keeps_every_row ? before : CountsIn(Loaded(node, tagged));
+  }
+
   Json Step(const FlowNode& node, const RowCounts& before) {
     const auto tagged = tagger_.Tag(evaluation_.plan().rows.at(node.id));
-    RowCounts& after = counts_[node.id] = tagged ? CountsIn(Loaded(node, *tagged)) : RowCounts();
+    RowCounts& after = counts_[node.id] = tagged ? CountsAfter(node, *tagged, before) : RowCounts();
     std::int64_t dropped = 0;
     std::int64_t multiplied = 0;
     std::int64_t became = 0;
@@ -228,6 +253,7 @@ class RowFollower {
   Rel tagged_;
   Tagger tagger_;
   std::map<std::string, RowCounts> counts_;
+  std::map<std::string, int> unstaged_counts_;  // For each node, the longest path to it from staged rows.
 };
 
 Json FollowInputs(Evaluation& evaluation, const Plan& plan, const std::string& condition, const std::string& only) {

@@ -28,10 +28,14 @@ std::vector<std::string> ParametersIn(const std::string& text, const Parameters&
 
 }  // namespace
 
-Expr CompiledExpressions::Get(const std::string& text, const ExpressionScope& scope, const Compile& compile) {
+Expr CompiledExpressions::Get(const std::string& text, const ExpressionScope& scope) {
+  const Syntax& tree = binder_.Parse(text);
+  std::vector<std::optional<NamedColumn>> columns = ColumnsNamedIn(tree, scope);
   std::vector<std::string> parameters = ParametersIn(text, scope.parameters);
   for (auto [entry, end] = known_.equal_range(text); entry != end; ++entry) {
-    if (entry->second.inputs == scope.inputs && entry->second.parameters == parameters) return entry->second.value;
+    const Compiled& known = entry->second;
+    if (known.input_count == scope.inputs.size() && known.columns == columns && known.parameters == parameters)
+      return known.value;
   }
   // What the node adds to the expression belongs to one plan.
   bool is_reusable = !MayUseTheClock(text);
@@ -45,8 +49,9 @@ Expr CompiledExpressions::Get(const std::string& text, const ExpressionScope& sc
     is_reusable = false;
     return scope.convert(value, type);
   };
-  const Expr value = compile(watched);
-  if (is_reusable) known_.emplace(text, Compiled{scope.inputs, std::move(parameters), value});
+  const Expr value = CompileExpression(tree, watched, environment_, binder_);
+  if (is_reusable)
+    known_.emplace(text, Compiled{scope.inputs.size(), std::move(columns), std::move(parameters), value});
   return value;
 }
 

@@ -1,30 +1,35 @@
 #pragma once
 
-#include <functional>
+#include <cstddef>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "sdk/evaluator.h"
+#include "engine/expression.h"
 
 namespace millrace::duck {
 
-// Remembers users' expressions as they were compiled. A flow that follows changes is lowered again for each batch, and
-// compiling one expression takes several statements.
+// Compiles users' expressions, and remembers them. A flow is lowered for its check, for its run, and again for each
+// batch of changes.
 class CompiledExpressions {
  public:
-  using Compile = std::function<Expr(const ExpressionScope& scope)>;
+  CompiledExpressions(const Environment& environment, Session& session, duckdb_dialect::Bindings& bindings)
+      : environment_(environment), binder_(session, bindings, environment.stop) {}
 
-  // Calls `compile` unless it has done so for the same text and columns, and the result depends on nothing else.
-  Expr Get(const std::string& text, const ExpressionScope& scope, const Compile& compile);
+  // Compiles `text` unless it has done so for the same columns, and the result depends on nothing else.
+  Expr Get(const std::string& text, const ExpressionScope& scope);
 
  private:
   struct Compiled {
-    std::vector<Schema> inputs;
+    std::size_t input_count = 0;
+    std::vector<std::optional<NamedColumn>> columns;
     std::vector<std::string> parameters;
     Expr value;
   };
 
+  const Environment& environment_;
+  ExpressionBinder binder_;
   std::multimap<std::string, Compiled> known_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <map>
 
 #include "base/error.h"
@@ -9,11 +10,12 @@
 #include "base/text.h"
 #include "engine/compiled_expressions.h"
 #include "engine/direct_stream.h"
-#include "engine/expression.h"
+#include "engine/flattening.h"
 #include "engine/functions.h"
 #include "engine/implication.h"
 #include "engine/join_counts.h"
 #include "engine/parquet_files.h"
+#include "engine/queries_in_turn.h"
 #include "engine/query_lineage.h"
 #include "engine/query_mistakes.h"
 #include "engine/s3_access.h"
@@ -169,11 +171,12 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
 
   Expr Compile(const std::string& text, const ExpressionScope& scope) override {
     try {
-      return compiled_.Get(text, scope, [&](const ExpressionScope& watched) {
-        return duck::CompileExpression(text, watched, environment_, session_, *this);
-      });
+      return compiled_.Get(text, scope);
     } catch (const Error& refusal) {
-      duck::ThrowInUsersTerms(refusal, text, duck::ParseExpression, scope.inputs, session_);
+      std::vector<Schema> schemas;
+      schemas.reserve(scope.inputs.size());
+      for (const Schema* input : scope.inputs) schemas.push_back(*input);
+      duck::ThrowInUsersTerms(refusal, text, duck::ParseExpression, schemas, session_);
       throw;
     }
   }
@@ -323,14 +326,30 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
     });
     for (const auto& [name, narrowing] : narrowings.scans) scans_.at(name).narrowing = narrowing;
     tallies_.Attach(rows, is_staged_);
-    duck::StoredReads reads(session_, *this, narrowings.tables, [&](std::unique_ptr<ScannedSource> source) {
-      const Rel scan = Read(*own_sources_.emplace_back(std::move(source)), {std::make_shared<BadRows>("")});
-      scans_.at(scan->text).thread_count = 1;  // The source's own statements need the other threads.
-      return scan->text;
-    });
-    std::string sql = duckdb_dialect::SelectSql(rows, reads);
-    DisableOptimizers(MayChooseByPosition(sql), rows.identity() != wanted.identity());
+    duck::StoredReads reads(session_, *this, narrowings.tables,
+                            [&](std::unique_ptr<ScannedSource> source) { return ReadOwn(std::move(source))->text; });
+    bool chooses_by_position = false;
+    const auto write = [&](const Rel& part) {
+      std::string sql = duckdb_dialect::SelectSql(part, reads);
+      chooses_by_position = chooses_by_position || MayChooseByPosition(sql);
+      return sql;
+    };
+    const auto run_apart = [&, row_count = meter_.expected.load()](const Rel& part) {
+      const Message description("engine.earlier_nodes", "the rows of earlier nodes");
+      return ReadOwn(duck::RowsOfQueries(session_, description, part.schema(), {write(part)}, row_count));
+    };
+    std::string sql =
+        write(duck::Flattened(rows, {is_staged_, std::bind_front(&duck::Tallies::IsCounted, &tallies_),
+                                     std::bind_front(&duck::Tallies::CountInstead, &tallies_), run_apart}));
+    DisableOptimizers(chooses_by_position, rows.identity() != wanted.identity());
     return sql;
+  }
+
+  // Scans a source that runs statements of its own, which need the other threads.
+  Rel ReadOwn(std::unique_ptr<ScannedSource> source) {
+    Rel scan = Read(*own_sources_.emplace_back(std::move(source)), {std::make_shared<BadRows>("")});
+    scans_.at(scan->text).thread_count = 1;
+    return scan;
   }
 
   // DuckDB hands the range of a join's keys to the scan on the other side, even past a LIMIT or a DISTINCT ON. Those
@@ -353,7 +372,9 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
   // Completes a leaf whose columns DuckDB decides, and converts those columns to our types.
   Rel Normalized(Rel::Node leaf, const std::function<bool(const std::string&)>& as_text) {
     if (s3_) s3_->Refresh();
-    const std::vector<duck::RawColumn> raw = session_.Describe(duckdb_dialect::SelectSql(Rel(leaf), *this));
+    Rel::Node probe = leaf;  // Binding a query needs only the columns of its inputs.
+    for (Rel& input : probe.inputs) input = Rel({.schema = input.schema()});
+    const std::vector<duck::RawColumn> raw = session_.Describe(duckdb_dialect::SelectSql(Rel(probe), *this));
     for (const duck::RawColumn& column : raw)
       leaf.schema.push_back({column.name, duck::Normalize(Null({}), column.type).type()});
     const Rel rows(std::move(leaf));
@@ -398,7 +419,7 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
   std::map<const Rel::Node*, Staged> staged_;
   std::function<bool(const Rel&)> is_staged_ = [this](const Rel& rows) { return staged_.contains(rows.identity()); };
   duck::JoinCounts joins_{*this, is_staged_};
-  duck::CompiledExpressions compiled_;
+  duck::CompiledExpressions compiled_{environment_, session_, *this};
   int function_count_ = 0;
   std::vector<std::string> disabled_optimizers_;
 };

@@ -43,9 +43,8 @@ bool TakesLambdas(const std::string& function) {
 // "hole": a column reference whose name holds its number.
 class Compiler {
  public:
-  Compiler(const ExpressionScope& scope, const Environment& environment, Session& session,
-           duckdb_dialect::Bindings& bindings, bool makes_dense)
-      : scope_(scope), environment_(environment), session_(session), bindings_(bindings), makes_dense_(makes_dense) {}
+  Compiler(const ExpressionScope& scope, const Environment& environment, ExpressionBinder& binder, bool makes_dense)
+      : scope_(scope), environment_(environment), binder_(binder), makes_dense_(makes_dense) {}
 
   Expr Compile(Syntax tree) {
     while (tree.dump().find(mark_) != std::string::npos) mark_ += 'x';
@@ -129,14 +128,16 @@ class Compiler {
         path.erase(path.begin());
       }
     }
-    Schema candidates;
     std::vector<std::pair<std::size_t, std::size_t>> found;
     for (const std::size_t input : inputs) {
-      std::ranges::copy(scope_.inputs[input], std::back_inserter(candidates));
-      if (const auto column = FindColumn(scope_.inputs[input], path[0])) found.emplace_back(input, *column);
+      if (const auto column = FindColumn(*scope_.inputs[input], path[0])) found.emplace_back(input, *column);
     }
     if (found.empty() && std::ranges::count(kBareCalls, FoldCase(path[0])) > 0) return;
-    if (found.empty()) throw Error(ErrorKind::kInvalid, NoSuchColumn(candidates, path[0]));
+    if (found.empty()) {
+      Schema candidates;
+      for (const std::size_t input : inputs) std::ranges::copy(*scope_.inputs[input], std::back_inserter(candidates));
+      throw Error(ErrorKind::kInvalid, NoSuchColumn(candidates, path[0]));
+    }
     if (found.size() > 1)
       throw Error::Invalid("expression.ambiguous_column",
                            "Both sides have a column '{column}'. Write l.{column} or r.{column}.", Printable(path[0]));
@@ -167,7 +168,7 @@ class Compiler {
   }
 
   Expr ColumnValue(std::size_t input, std::size_t column, bool is_passed_on) const {
-    const Expr value = is_passed_on ? ColumnAt(scope_.inputs[input], column) : scope_.operand(input, column);
+    const Expr value = is_passed_on ? ColumnAt(*scope_.inputs[input], column) : scope_.operand(input, column);
     // Without a type, it fits whatever is done with it.
     if (value.type().kind == Kind::kNull) return Verbatim({"NULL"}, {}, value.type());
     return scope_.inputs.size() == 1 ? value : OnSide(value, input == 0 ? Side::kLeft : Side::kRight);
@@ -364,15 +365,9 @@ class Compiler {
     return HoleOf(node).value.type();
   }
 
-  // Using it in WHERE as well makes DuckDB refuse aggregates and unnest.
-  LogicalType Bind(const Expr& value) {
-    const Rel first({.schema = scope_.inputs[0]});
-    const std::vector<NamedExpr> columns{{"value", value}};
-    const Rel last({.schema = scope_.inputs.back()});
-    const Rel probe = scope_.inputs.size() == 1 ? first.Where(IsNull(value)).Select(columns)
-                                                : Rel::Join(first, last, JoinKind::kInner, IsNull(value), columns);
+  const LogicalType& Bind(const Expr& value) {
     try {
-      return std::move(session_.Describe(duckdb_dialect::SelectSql(probe, bindings_)).at(0).type);
+      return binder_.TypeOf(value, scope_.inputs);
     } catch (const Error& error) {
       if (!DuckDbText(error).starts_with("WHERE clause cannot contain aggregates")) throw;
       throw Error::Invalid("expression.aggregate",
@@ -382,7 +377,7 @@ class Compiler {
 
   Expr ToExpr(const Syntax& node) {
     if (IsHole(node)) return HoleOf(node).value;
-    const std::string text = ExpressionText(session_, node);
+    const std::string& text = binder_.TextOf(node);
     std::vector<std::string> pieces;
     std::vector<Expr> arguments;
     std::map<std::string, std::size_t> ordinals;  // Each hole's ordinal among the arguments, by its name.
@@ -426,17 +421,28 @@ class Compiler {
 
   const ExpressionScope& scope_;
   const Environment& environment_;
-  Session& session_;
-  duckdb_dialect::Bindings& bindings_;
+  ExpressionBinder& binder_;
   bool makes_dense_;            // Whether sparse structs lose their hidden field.
   std::string mark_ = "hole_";  // Made longer until the user's text does not contain it.
   std::vector<Hole> holes_;
   std::vector<std::string> variables_;  // The variables of the lambdas around the current node.
 };
 
+// In `name.upper()`, the parser takes the column for a schema.
+void CollectNames(const Syntax& node, std::vector<std::string>& names) {
+  if (!node.is_structured()) return;
+  if (HasClass(node, "COLUMN_REF")) {
+    for (const Syntax& name : node["column_names"]) names.push_back(name);
+    return;
+  }
+  if (HasClass(node, "FUNCTION") && !node["schema"].get<std::string>().empty())
+    names.insert(names.end(), {node["schema"].get<std::string>(), node["catalog"].get<std::string>()});
+  for (const Syntax& child : node) CollectNames(child, names);
+}
+
 bool ExpressionSeesHiddenFields(const Syntax& tree, const ExpressionScope& scope, Compiler compiler) {
-  const auto has_sparse = [](const Schema& input) { return std::ranges::any_of(input, HasSparse, &Column::type); };
-  if (std::ranges::none_of(scope.inputs, has_sparse)) return false;
+  const auto is_sparse = [](const std::optional<NamedColumn>& named) { return named && HasSparse(named->column.type); };
+  if (std::ranges::none_of(ColumnsNamedIn(tree, scope), is_sparse)) return false;
   try {
     compiler.Compile(SparseProbe(tree));
     return false;
@@ -448,28 +454,38 @@ bool ExpressionSeesHiddenFields(const Syntax& tree, const ExpressionScope& scope
 
 }  // namespace
 
-Expr CompileExpression(const std::string& text, const ExpressionScope& scope, const Environment& environment,
-                       Session& session, duckdb_dialect::Bindings& bindings) {
-  const Syntax tree = ParseExpression(session, text);
-  const bool makes_dense =
-      ExpressionSeesHiddenFields(tree, scope, Compiler(scope, environment, session, bindings, false));
+std::vector<std::optional<NamedColumn>> ColumnsNamedIn(const Syntax& tree, const ExpressionScope& scope) {
+  std::vector<std::string> names;
+  CollectNames(tree, names);
+  std::vector<std::optional<NamedColumn>> columns;
+  for (const std::string& name : names) {
+    for (const Schema* input : scope.inputs) {
+      const auto ordinal = FindColumn(*input, name);
+      columns.push_back(ordinal ? std::optional(NamedColumn{*ordinal, (*input)[*ordinal]}) : std::nullopt);
+    }
+  }
+  return columns;
+}
+
+Expr CompileExpression(const Syntax& tree, const ExpressionScope& scope, const Environment& environment,
+                       ExpressionBinder& binder) {
+  const bool makes_dense = ExpressionSeesHiddenFields(tree, scope, Compiler(scope, environment, binder, false));
   const auto compile = [&](const Syntax& part) {
-    return Compiler(scope, environment, session, bindings, makes_dense).Compile(part);
+    return Compiler(scope, environment, binder, makes_dense).Compile(part);
   };
   Expr value = compile(tree);
   if (value.type().kind != Kind::kBoolean || scope.inputs.size() != 1) return value;
   const auto evaluate = [&](const Syntax& part) -> std::optional<Value> {
+    if (IsConstantOf(part, "INTEGER")) return Value{{Kind::kInteger}, part["value"]["value"].dump()};
     const Expr constant = compile(part);
     if (constant->op == Expr::Op::kLiteral) return constant->value;
     try {
-      const Rel one_row = Rel({.schema = {Column()}}).Aggregate({}, {{"", CountAll()}});
-      const auto texts = session.Texts(duckdb_dialect::SelectSql(one_row.Select({{"", Cast(constant, {})}}), bindings));
-      return Value::Parse(texts.at(0), constant.type(), environment.zone);
+      return Value::Parse(binder.Evaluate(constant), constant.type(), environment.zone);
     } catch (const EvaluationError&) {
       return std::nullopt;  // The run will say why, if a row gets that far.
     }
   };
-  return WithImplied(value, ImpliedBy(tree, scope.inputs[0], environment.zone, evaluate));
+  return WithImplied(value, ImpliedBy(tree, *scope.inputs[0], environment.zone, evaluate));
 }
 
 }  // namespace millrace::duck

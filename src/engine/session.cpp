@@ -78,13 +78,17 @@ bool Session::Guard(const std::function<void()>& work) noexcept {
   return false;
 }
 
-Prepared Session::Prepare(const std::string& sql) {
+void Session::BeginStatement() {
   {
     const std::scoped_lock lock(mutex_);
     statement_stop_ = std::stop_source();
     callback_failure_ = nullptr;
   }
   ThrowIfStopped(stop_);
+}
+
+Prepared Session::Prepare(const std::string& sql) {
+  BeginStatement();
   Prepared statement;
   if (duckdb_prepare(connection_.get(), sql.c_str(), statement.address()) != DuckDBSuccess) {
     ThrowIfStopped(stop_);
@@ -140,6 +144,19 @@ std::vector<std::string> Session::Texts(const std::string& sql) {
     }
   }
   return texts;
+}
+
+std::string Session::Call(const std::string& function, const std::string& argument) {
+  Prepared& statement = calls_[function];
+  if (statement.get() == nullptr) statement = Prepare("SELECT " + function + "($1::VARCHAR)");
+  BeginStatement();
+  if (duckdb_bind_varchar_length(statement.get(), 1, argument.data(), argument.size()) != DuckDBSuccess)
+    throw Error::Invalid("user_sql.not_utf8", "The SQL is not valid UTF-8.");
+  Result result;
+  duckdb_execute_prepared(statement.get(), result.address());
+  ThrowIfFailed(result);
+  const Chunk chunk = Fetch(result);
+  return std::string(ViewOf(duckdb_data_chunk_get_vector(chunk.get(), 0), {}).Text(0));
 }
 
 Result Session::Start(const std::string& sql) {

@@ -2,6 +2,7 @@
 
 #include <exception>
 #include <functional>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <stop_token>
@@ -41,6 +42,8 @@ class Session {
   std::int64_t Execute(const std::string& sql);
   // Runs `sql` and returns its first column, which must be text.
   std::vector<std::string> Texts(const std::string& sql);
+  // Calls a function from text to text. Its statement is prepared only once.
+  std::string Call(const std::string& function, const std::string& argument);
 
   // A streamed result holds little memory. Fetch gives an empty handle at its end, and Abandon must follow
   // whether or not that was reached.
@@ -55,6 +58,7 @@ class Session {
   bool Guard(const std::function<void()>& work) noexcept;
 
  private:
+  void BeginStatement();
   Prepared Prepare(const std::string& sql);
   void Interrupt();
   void ThrowIfFailed(Result& result);
@@ -62,6 +66,7 @@ class Session {
   std::stop_token stop_;
   Handle<duckdb_database, duckdb_close> database_;
   Handle<duckdb_connection, duckdb_disconnect> connection_;
+  std::map<std::string, Prepared> calls_;  // By function.
 
   std::mutex mutex_;
   std::stop_source statement_stop_;

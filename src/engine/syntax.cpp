@@ -7,7 +7,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "engine/functions.h"
-#include "sql/duckdb_dialect.h"
 
 namespace millrace::duck {
 namespace {
@@ -33,13 +32,9 @@ constexpr std::array<std::string_view, 16> kForbiddenFunctions{"current_query",
 constexpr std::array<std::string_view, 5> kTableFunctions{"generate_series", "json_each", "json_tree", "range",
                                                           "unnest"};
 
-std::string CallOn(Session& session, std::string_view function, const std::string& text) {
-  return session.Texts(fmt::format("SELECT {}({})", function, duckdb_dialect::LiteralSql(Value::Text(text)))).at(0);
-}
-
 // Parses `sql` into a list of statements.
 Syntax Parse(Session& session, const std::string& sql) {
-  Syntax parsed = Syntax::parse(CallOn(session, "json_serialize_sql", sql), nullptr, false);
+  Syntax parsed = Syntax::parse(session.Call("json_serialize_sql", sql), nullptr, false);
   if (parsed.is_discarded())
     throw Error::Invalid("user_sql.number_out_of_range", "A number in the SQL is out of range.");
   if (!parsed["error"].get<bool>()) return std::move(parsed["statements"]);
@@ -154,7 +149,7 @@ std::string ExpressionText(Session& session, const Syntax& expression) {
 
 std::string StatementText(Session& session, const Syntax& statement) {
   const Syntax document{{"error", false}, {"statements", Syntax::array({statement})}};
-  return CallOn(session, "json_deserialize_sql", document.dump());
+  return session.Call("json_deserialize_sql", document.dump());
 }
 
 bool HasClass(const Syntax& node, std::string_view kind) {

@@ -32,8 +32,12 @@ void CountMatches(duckdb_function_info info, duckdb_data_chunk input, duckdb_vec
 
 void Tallies::Attach(const Rel& statement, const std::function<bool(const Rel&)>& is_staged) {
   steps_.clear();
-  statement_ = statement;
+  held_ = {statement};
   if (meter_.counts_every_node) Walk(statement, is_staged);
+}
+
+void Tallies::CountInstead(const Rel& step, const Rel& copy) {
+  steps_.emplace(held_.emplace_back(copy).identity(), steps_.at(step.identity()));
 }
 
 void Tallies::Walk(const Rel& rows, const std::function<bool(const Rel&)>& is_staged) {

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "engine/meter.h"
 #include "engine/session.h"
@@ -18,6 +19,9 @@ class Tallies {
 
   // Chooses the steps of `statement` at which rows are counted. It chooses none unless the meter counts every node.
   void Attach(const Rel& statement, const std::function<bool(const Rel&)>& is_staged);
+  bool IsCounted(const Rel& step) const { return steps_.contains(step.identity()); }
+  // Counts the rows of a chosen step where a rewritten statement has `copy` in its place.
+  void CountInstead(const Rel& step, const Rel& copy);
   // Implements Bindings::TallyFunction.
   std::optional<std::string> FunctionFor(const Rel& rows);
 
@@ -26,7 +30,7 @@ class Tallies {
 
   Session& session_;
   Meter& meter_;
-  std::optional<Rel> statement_;  // The tree is held so that no other step gets the identity of one of its steps.
+  std::vector<Rel> held_;  // The trees are held so that no other step gets the identity of one of their steps.
   std::map<const Rel::Node*, std::string> steps_;  // The node that each chosen step counts for.
   std::map<std::string, std::string> functions_;   // The name of each node's counting function.
 };

@@ -228,6 +228,7 @@ void Flow::Insert(FlowNode node, Document settings) {
   if (!index_by_id_.emplace(node.id, nodes_.size()).second)
     throw Error::Invalid("flow.id_taken", "A dataset or a used flow needs the node id {node}. Give that node another.",
                          Excerpt(node.id));
+  links_ = NewLinks();
   node.settings = prepared_settings_.emplace_back(std::make_shared<const Document>(std::move(settings))).get();
   node.traits = node.type->TraitsOf(*node.settings);
   NoteFeed(*node.settings);
@@ -246,6 +247,7 @@ std::vector<Field> Flow::CommonFields(Role role) {
 }
 
 void Flow::AddNode(const Document& settings, const Registry& registry) {
+  links_ = NewLinks();
   index_by_id_[settings.key] = nodes_.size();
   FlowNode& node = nodes_.emplace_back(settings.key, &settings);
   node.origin = node.id;
@@ -325,18 +327,19 @@ void Flow::CheckInputs(FlowNode& node) {
 
 // Each edge that closes a cycle is reported and removed, which leaves a graph that can be ordered.
 void Flow::CheckCycles() {
+  std::set<std::string> started;
   std::set<std::string> done;
   std::vector<std::string> path;
   const std::function<void(FlowNode&)> visit = [&](FlowNode& node) {
     if (done.contains(node.id)) return;
+    started.insert(node.id);
     path.push_back(node.id);
     std::erase_if(node.inputs, [&](const NodeName& name) {
-      const auto start = std::ranges::find(path, name.text);
-      if (start == path.end()) {
-        visit(*std::ranges::find(nodes_, name.text, &FlowNode::id));
+      if (!started.contains(name.text) || done.contains(name.text)) {
+        visit(Change(name.text));
         return false;
       }
-      std::vector<std::string> cycle(start, path.end());
+      std::vector<std::string> cycle(std::ranges::find(path, name.text), path.end());
       cycle.push_back(name.text);
       std::ranges::reverse(cycle);
       const Message message = Message("flow.cycle", "The nodes form a cycle: {cycle}. Give one of them another input.",
@@ -363,55 +366,9 @@ const FlowNode& Flow::Node(const std::string& id) const {
               Message("flow.no_node", "No node {node} in {file}.", Excerpt(id), file_).Then(Suggestion(id, Ids())));
 }
 
-std::vector<const FlowNode*> Flow::Upstream(const std::vector<std::string>& ids) const {
-  std::vector<const FlowNode*> order;
-  std::set<const FlowNode*> seen;
-  const std::function<void(const std::string&)> visit = [&](const std::string& id) {
-    const FlowNode* node = &Node(id);
-    if (!seen.insert(node).second) return;
-    for (const NodeName& input : node->inputs) visit(input.text);
-    order.push_back(node);
-  };
-  for (const std::string& id : ids) visit(id);
-  return order;
-}
-
-std::vector<const FlowNode*> Flow::Downstream(const std::string& id) const {
-  std::set<std::string> reached{id};
-  for (const FlowNode* node : Upstream(Ids())) {
-    if (std::ranges::any_of(node->inputs, [&](const NodeName& input) { return reached.contains(input.text); }))
-      reached.insert(node->id);
-  }
-  std::vector<const FlowNode*> found;
-  for (const FlowNode& node : nodes_) {
-    if (reached.contains(node.id)) found.push_back(&node);
-  }
-  return found;
-}
-
-std::vector<const FlowNode*> Flow::WritesFedBy(const std::string& id) const {
-  std::vector<const FlowNode*> writes = Downstream(id);
-  std::erase_if(writes, [](const FlowNode* node) { return !node->LoadsTable(); });
-  return writes;
-}
-
-std::vector<const FlowNode*> Flow::IncrementalInputs(const std::string& id) const {
-  const auto is_incremental = [](const FlowNode& node) {
-    return node.Is(Role::kInput) && Settings(*node.settings).Has(kIncremental);
-  };
-  if (!has_incremental_) return {};
-  std::vector<const FlowNode*> inputs = Upstream({id});
-  std::erase_if(inputs, [&](const FlowNode* node) { return !is_incremental(*node); });
-  return inputs;
-}
-
-std::vector<const FlowNode*> Flow::ChangingInputs(const std::string& id) const {
-  if (!has_changes_) return {};
-  std::vector<const FlowNode*> inputs = Upstream({id});
-  std::erase_if(inputs, [](const FlowNode* node) {
-    return !node->Is(Role::kInput) || Settings(*node->settings).Get(kChanges) == Changes::kOff;
-  });
-  return inputs;
+FlowNode& Flow::Change(const std::string& id) {
+  links_ = NewLinks();
+  return nodes_[index_by_id_.at(id)];
 }
 
 const std::string& Flow::ConnectionOf(const FlowNode& node) const {
@@ -444,6 +401,7 @@ void Flow::CopyBranch(const std::string& id, const std::vector<TableName>& table
     }
   }
   nodes_ = std::move(nodes);
+  links_ = NewLinks();
   index_by_id_.clear();
   for (std::size_t i = 0; i < nodes_.size(); ++i) index_by_id_[nodes_[i].id] = i;
 }

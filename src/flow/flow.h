@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "access/rights.h"
@@ -116,6 +117,8 @@ class Flow {
   // These nodes and all that feed them, each after its inputs.
   std::vector<const FlowNode*> Upstream(const std::vector<std::string>& ids) const;
 
+  // The nodes that name that node as an input, in the file's order.
+  std::vector<const FlowNode*> Readers(const std::string& id) const;
   // That node and all that it feeds, in the file's order.
   std::vector<const FlowNode*> Downstream(const std::string& id) const;
   // The nodes that load a table, among that node and all that it feeds.
@@ -145,7 +148,8 @@ class Flow {
   void Revise(const std::string& id, Document settings);
   // Gives a node other settings, which may have another type. The nodes that read it go on doing so.
   void Replace(const std::string& id, Document settings, const Registry& registry);
-  FlowNode& Change(const std::string& id) { return nodes_[index_by_id_.at(id)]; }
+  // The caller must end its changes before it asks the flow about its graph again.
+  FlowNode& Change(const std::string& id);
   // Replaces that node and all that it feeds with a copy for each table.
   void CopyBranch(const std::string& id, const std::vector<TableName>& tables);
   // Gives that node its prepared settings, and gives the parameters to it and to all that feed it. Throws if one of
@@ -156,6 +160,13 @@ class Flow {
   void Warn(NodeMessage warning) { warnings_.push_back(std::move(warning)); }
 
  private:
+  // What follows from the nodes' inputs. It is worked out at its first use, and each change of a node replaces it.
+  struct Links;
+  static std::shared_ptr<Links> NewLinks();
+  const Links& links() const;
+  std::size_t IndexOf(const std::string& id) const { return static_cast<std::size_t>(&Node(id) - nodes_.data()); }
+  std::vector<const FlowNode*> NodesAt(const std::vector<std::size_t>& indexes) const;
+
   const FlowNode* Find(const std::string& id) const;
   void AddNode(const Document& settings, const Registry& registry);
   void ReadNode(FlowNode& node, const Registry& registry);
@@ -174,7 +185,8 @@ class Flow {
   std::shared_ptr<const Document> document_;
   std::vector<std::shared_ptr<const Document>> prepared_settings_;
   std::vector<FlowNode> nodes_;
-  std::map<std::string, std::size_t> index_by_id_;
+  std::unordered_map<std::string, std::size_t> index_by_id_;
+  std::shared_ptr<Links> links_ = NewLinks();
   std::vector<Problem> problems_;
   std::vector<NodeMessage> warnings_;
   bool has_incremental_ = false;

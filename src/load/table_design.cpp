@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "base/text.h"
@@ -99,7 +100,18 @@ void CarryNotNull(const Schema& old, const Rel& rows, Evaluator& evaluator, Tabl
 
 }  // namespace
 
-bool HasUnion(const Rel& rows) { return rows->op == Rel::Op::kUnion || std::ranges::any_of(rows->inputs, HasUnion); }
+bool HasUnion(const Rel& rows) {
+  std::set<const Rel::Node*> seen;
+  for (std::vector waiting{rows.identity()}; !waiting.empty();) {
+    const Rel::Node* step = waiting.back();
+    waiting.pop_back();
+    if (step->op == Rel::Op::kUnion) return true;
+    for (const Rel& input : step->inputs) {
+      if (seen.insert(input.identity()).second) waiting.push_back(input.identity());
+    }
+  }
+  return false;
+}
 
 void WarnOfLosses(const std::vector<Message>& losses, std::vector<Message>& warnings) {
   if (losses.empty()) return;

@@ -2,12 +2,33 @@
 
 #include <algorithm>
 #include <cassert>
+#include <functional>
+#include <utility>
 
 #include "base/text.h"
 #include "sdk/batch_memory.h"
 #include "sql/numeric_text.h"
+#include "sql/projection.h"
 
 namespace millrace {
+namespace {
+
+Expr CompileOver(NodeContext& node, const Expression& expression, std::vector<const Schema*> inputs,
+                 std::function<Expr(std::size_t input, std::size_t column)> operand) {
+  assert(!expression.is_javascript);
+  const auto convert = [&](const Expr& value, const Type& type) {
+    return node.Convert(value, type, "", OnError::kFail);
+  };
+  const ExpressionScope scope{std::move(inputs), std::move(operand), convert, node.parameters()};
+  try {
+    return node.At(expression.place, [&] { return node.trees().Compile(expression.text, scope); });
+  } catch (const Abandoned&) {
+    return Null({Kind::kNull});
+  }
+}
+
+}  // namespace
+
 NamedExpr PickColumn(NodeContext& node, const Rel& rows, const ColumnName& name) {
   auto index = FindColumn(rows.schema(), name.text);
   if (!index) {
@@ -39,8 +60,9 @@ Expr Operand(NodeContext& node, const Rel& rows, const Expr& column) {
 
 Rel WithOperands(NodeContext& node, const Rel& rows, const std::string& sql) {
   std::vector<NamedExpr> columns = rows.Columns();
+  const std::string folded = FoldCase(sql);
   for (NamedExpr& column : columns) {
-    if (FoldCase(sql).find(FoldCase(column.name)) != std::string::npos)
+    if (column.value.type().kind == Kind::kNumeric && folded.find(FoldCase(column.name)) != std::string::npos)
       column.value = Operand(node, rows, column.value);
   }
   return rows.Select(columns);
@@ -57,20 +79,19 @@ std::vector<NamedExpr> RepeatedColumns(NodeContext& node, const Rel& rows, std::
 }
 
 Expr CompileSql(NodeContext& node, const Expression& expression, const std::vector<Rel>& inputs) {
-  assert(!expression.is_javascript);
-  const auto operand = [&](std::size_t input, std::size_t column) {
+  std::vector<const Schema*> schemas;
+  schemas.reserve(inputs.size());
+  for (const Rel& input : inputs) schemas.push_back(&input.schema());
+  return CompileOver(node, expression, std::move(schemas), [&](std::size_t input, std::size_t column) {
     return Operand(node, inputs[input], inputs[input].At(column));
-  };
-  const auto convert = [&](const Expr& value, const Type& type) {
-    return node.Convert(value, type, "", OnError::kFail);
-  };
-  ExpressionScope scope{.operand = operand, .convert = convert, .parameters = node.parameters()};
-  for (const Rel& input : inputs) scope.inputs.push_back(input.schema());
-  try {
-    return node.At(expression.place, [&] { return node.trees().Compile(expression.text, scope); });
-  } catch (const Abandoned&) {
-    return Null({Kind::kNull});
-  }
+  });
+}
+
+Expr CompileSql(NodeContext& node, const Expression& expression, Projection& rows) {
+  return CompileOver(node, expression, {&rows.schema()}, [&](std::size_t /*input*/, std::size_t ordinal) {
+    const Expr column = ColumnAt(rows.schema(), ordinal);
+    return column.type().kind == Kind::kNumeric ? Operand(node, rows.Rows(), column) : column;
+  });
 }
 
 Rel KeepPickedColumns(NodeContext& node, const Rel& rows) {

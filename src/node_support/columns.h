@@ -8,6 +8,8 @@
 // What nodes do with the columns that their settings name.
 namespace millrace {
 
+class Projection;
+
 inline constexpr Setting<ColumnName> kColumn{.key = "column", .help = "A column of the input.", .required = true};
 inline constexpr Setting<NewName> kAs{.key = "as", .help = "Its name in the output.", .ui = {.title = "Rename to"}};
 inline constexpr Setting<std::vector<ColumnName>> kPickedColumns{
@@ -32,6 +34,7 @@ std::vector<NamedExpr> RepeatedColumns(NodeContext& node, const Rel& rows, std::
 
 // Compiles a user's SQL expression over one input, or over the two of a join. After a mistake it is NULL.
 Expr CompileSql(NodeContext& node, const Expression& expression, const std::vector<Rel>& inputs);
+Expr CompileSql(NodeContext& node, const Expression& expression, Projection& rows);
 
 // Returns the rows with only the columns of the `columns` setting, if the node has it.
 Rel KeepPickedColumns(NodeContext& node, const Rel& rows);

@@ -100,14 +100,31 @@ void CheckUnique(TransformContext& node, const Rel& rows) {
   });
 }
 
-void CheckNotNull(TransformContext& node, const Rel& rows, const ColumnName& name) {
-  const NamedExpr column = PickColumn(node, rows, name);
+// One statement serves all columns. It reports the first that has a NULL, which is also the first NULL of its rows.
+void CheckNotNull(TransformContext& node, const Rel& rows) {
+  std::vector<std::string> names;
+  std::vector<Expr> ordinals;
+  for (const ColumnName& name : node.Get(kNotNull)) {
+    const NamedExpr column = PickColumn(node, rows, name);
+    ordinals.push_back(If(IsNull(column.value), IntegerLiteral(std::ssize(names))));
+    names.push_back(column.name);
+  }
+  if (names.empty()) return;
   std::vector<std::size_t> shown = PrimaryKey(rows.schema());
   if (shown.empty()) shown = OrdinalsFrom(0, std::min<std::size_t>(rows.schema().size(), kMostExamples));
-  const Rel offenders = rows.Where(IsNull(column.value)).Select(Pick(rows.Columns(), shown));
-  ForbidAll(node, kNotNull.key, offenders, [own_name = column.name](std::int64_t count, const std::string& examples) {
-    return Message("assert.has_null", "{column} is NULL in {rows}, such as {examples}.", Excerpt(own_name),
-                   CountOfRows(count), examples);
+  std::vector<NamedExpr> columns = Pick(rows.Columns(), shown);
+  ordinals.push_back(IntegerLiteral(-1));
+  columns.insert(columns.begin(), {"#column", Call("coalesce", ordinals, {Kind::kInteger})});
+  const Rel marked = rows.Select(columns);
+  const Rel offenders = marked.Where(Compare(marked.At(0), ">=", IntegerLiteral(0)));
+  const Rel first = With(offenders, {Windowed("count", {offenders.At(0)}, {})}).Sorted().First(kMostExamples);
+  Forbid(node, kNotNull.key, first, [names, schema = offenders.schema()](const Batch& batch) {
+    const auto ordinal = batch.columns[0].Get<std::int64_t>(0);
+    std::vector<std::string> examples;
+    for (std::size_t row = 0; row < batch.row_count && batch.columns[0].Get<std::int64_t>(row) == ordinal; ++row)
+      examples.push_back(DescribeValues(schema, batch, row, OrdinalsFrom(1, schema.size() - 1)));
+    return Message("assert.has_null", "{column} is NULL in {rows}, such as {examples}.", Excerpt(names.at(ordinal)),
+                   CountOfRows(batch.columns.back().Get<std::int64_t>(0)), Join(examples, "; "));
   });
 }
 
@@ -286,7 +303,7 @@ Rel Lower(TransformContext& node) {
   CheckSettings(node);
   Rel rows = node.Input();
   node.Stage(rows, Message("assert.stage_rows", "the rows that go on must be those that were checked"));
-  for (const ColumnName& name : node.Get(kNotNull)) CheckNotNull(node, rows, name);
+  CheckNotNull(node, rows);
   CheckUnique(node, rows);
   for (const Settings& reference : node.Get(kReferences)) CheckReference(node, rows, reference);
   if (node.IsSampled() && (node.Has(kRows) || node.Has(kFresh) || node.Has(kTotal))) {

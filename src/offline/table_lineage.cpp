@@ -56,8 +56,17 @@ class LineageWalk {
  public:
   LineageWalk(WorkspaceModel& model, Direction direction)
       : model_(model), is_upstream_(direction == Direction::kUpstream) {}
+  LineageWalk(const LineageWalk&) = delete;
+  LineageWalk& operator=(const LineageWalk&) = delete;
+  ~LineageWalk() { model_.SetObserver(nullptr); }
 
   Json From(const Point& start) {
+    // Planning a flow plans those upstream of it, whose links are taken then so that none is planned twice.
+    if (!start.column.empty()) {
+      model_.SetObserver([this](const std::string& flow, PlannedFlow& planned) {
+        if (HasAllColumns(planned)) links_[flow] = LinksIn(planned);
+      });
+    }
     Json steps = Json::array();
     Json ends = Json::array();
     std::set<Point> seen{start};
@@ -90,10 +99,9 @@ class LineageWalk {
   }
 
   std::vector<Link> LinksAt(const std::string& flow, const Point& point) {
-    const auto [entry, is_new] = links_.try_emplace(flow);
-    if (is_new) entry->second = point.column.empty() ? AssetLinks(flow) : ColumnLinks(flow);
+    if (!links_.contains(flow)) links_[flow] = point.column.empty() ? AssetLinks(flow) : ColumnLinks(flow);
     std::vector<Link> links;
-    std::ranges::copy_if(entry->second, std::back_inserter(links),
+    std::ranges::copy_if(links_.at(flow), std::back_inserter(links),
                          [&](const Link& link) { return point.Overlaps(is_upstream_ ? link.to : link.from); });
     return links;
   }
@@ -123,22 +131,24 @@ class LineageWalk {
   }
 
   std::vector<Link> ColumnLinks(const std::string& flow) {
-    std::unique_ptr<PlannedFlow> planned = model_.Plan(flow);
-    if (!HasAllColumns(*planned)) {
-      auto online = model_.PlanOnline(flow);
-      if (!HasAllColumns(*online)) {
-        const Message unknown("graph.columns_unknown", "Some of its columns are known only once it has run.");
-        untraced_.push_back(
-            With({{"flow", flow}}, MessageJson(online->problems.empty() ? unknown : online->problems[0].Describe())));
-      }
-      if (online->problems.empty()) planned = std::move(online);
+    const std::unique_ptr<PlannedFlow> planned = model_.Plan(flow);
+    if (links_.contains(flow)) return links_.at(flow);
+    auto online = model_.PlanOnline(flow);
+    if (!HasAllColumns(*online)) {
+      const Message unknown("graph.columns_unknown", "Some of its columns are known only once it has run.");
+      untraced_.push_back(
+          With({{"flow", flow}}, MessageJson(online->problems.empty() ? unknown : online->problems[0].Describe())));
     }
-    for (const auto& [asset, columns] : WorkspaceModel::Written(*planned)) written_[asset] = columns;
+    return LinksIn(online->problems.empty() ? *online : *planned);
+  }
+
+  std::vector<Link> LinksIn(PlannedFlow& planned) {
+    for (const auto& [asset, columns] : WorkspaceModel::Written(planned)) written_[asset] = columns;
     std::vector<Link> links;
-    for (const auto& [output, writes] : planned->writes) {
-      if (!planned->evaluation || !planned->evaluation->plan().rows.contains(output)) continue;
-      for (const audit::ColumnOrigins& origins : audit::OriginsOf(*planned->evaluation, output))
-        AddLinks(*planned, origins, writes, links);
+    for (const auto& [output, writes] : planned.writes) {
+      if (!planned.evaluation || !planned.evaluation->plan().rows.contains(output)) continue;
+      for (const audit::ColumnOrigins& origins : audit::OriginsOf(*planned.evaluation, output))
+        AddLinks(planned, origins, writes, links);
     }
     return links;
   }

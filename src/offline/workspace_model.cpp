@@ -66,8 +66,9 @@ WorkspaceModel::WorkspaceModel(const Workspace& workspace, const Registry& regis
       registry_(registry),
       invocation_(std::move(invocation)),
       outlines_(Outlines::Read(workspace.root, registry)),
-      graph_(outlines_, workspace) {
-  offline_.threads = 1;  // Planning reads no rows, and a thread for each core would cost more than the plan.
+      graph_(outlines_, workspace),
+      environment_(offline_.NewEnvironment(invocation_.stop)) {
+  offline_.threads = environment_.threads = 1;  // Planning reads no rows.
   invocation_.engine.reset();
 }
 
@@ -76,6 +77,7 @@ std::unique_ptr<PlannedFlow> WorkspaceModel::Plan(const std::string& flow) {
   auto planned =
       PlanWith([&] { return Flow::Load(online_.root / outlines_.at(flow)->file, online_.root, registry_); }, false);
   written_[flow] = Written(*planned);
+  if (observe_) observe_(flow, *planned);
   return planned;
 }
 
@@ -96,6 +98,10 @@ std::unique_ptr<PlannedFlow> WorkspaceModel::PlanWith(const std::function<Flow()
     const Parameters parameters =
         ResolveParameters(flow, workspace, invocation_.parameters, LogicalTime(invocation_, workspace.zone));
     Invocation invocation = invocation_;
+    if (!is_online) {
+      if (!engine_) engine_ = Engine::Open(environment_, offline_.memory_limit, meter_);
+      invocation.planning_engine = engine_.get();
+    }
     invocation.substitution.before_connecting = [&](Flow& whole) {
       Substitute(whole, parameters, is_online, *planned);
     };

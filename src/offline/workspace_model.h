@@ -13,7 +13,7 @@
 
 namespace millrace::offline {
 
-// One flow that has been planned without its targets.
+// One flow that has been planned without its targets. Its model must outlive it.
 struct PlannedFlow {
   Meter meter;
   std::optional<Evaluation> evaluation;  // Nothing if the flow could not even be opened.
@@ -32,6 +32,10 @@ class WorkspaceModel {
 
   const Outlines& outlines() const { return outlines_; }
   const FlowGraph& graph() const { return graph_; }
+  // Has `observe` called for each flow that is planned from its file, also on the way to another. It may be null.
+  void SetObserver(std::function<void(const std::string& flow, PlannedFlow&)> observe) {
+    observe_ = std::move(observe);
+  }
 
   // Plans the flow of that name from its file.
   std::unique_ptr<PlannedFlow> Plan(const std::string& flow);
@@ -59,6 +63,11 @@ class WorkspaceModel {
   Invocation invocation_;
   Outlines outlines_;
   FlowGraph graph_;
+  std::function<void(const std::string&, PlannedFlow&)> observe_;
+  // All offline plans share one engine, since opening one takes far longer than planning a flow.
+  Environment environment_;
+  Meter meter_;
+  std::unique_ptr<Engine> engine_;
   std::map<Asset, std::optional<Schema>> tables_;
   std::map<std::string, std::map<Asset, Schema>>
       written_;  // By flow. A flow is entered before it is planned, which ends a cycle.

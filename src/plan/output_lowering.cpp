@@ -37,8 +37,9 @@ Connection& OutputLowering::Connect(const ConnectionName& name) {
 }
 
 void OutputLowering::WriteTo(const Place& place, std::unique_ptr<Sink> file) {
-  const Message clash =
-      ExportClash(pass_.flow, node_, resolved_file_, file->HasParts(), pass_.resources.parameters, environment());
+  const NamedFiles& files =
+      pass_.files ? *pass_.files : pass_.files.emplace(pass_.flow, pass_.resources.parameters, environment());
+  const Message clash = files.ClashOf(node_, resolved_file_, file->HasParts());
   if (!clash.empty()) Refuse(place, clash);
   AddOutput(place, {.node = node_.id, .file = std::move(file)});
 }
@@ -54,8 +55,9 @@ void OutputLowering::WriteTo(const Place& place, std::shared_ptr<Table> table, O
 
 void OutputLowering::AddOutput(const Place& place, Plan::Output output) {
   const bool replaces = output.file || output.write.request.Replaces() || pass_.feeds.Rebuilds(node_.id);
-  for (const Plan::Output& earlier : plan_.outputs) {
-    if (!replaces || earlier.Identity() != output.Identity()) continue;
+  std::vector<std::size_t>& alike = pass_.outputs[output.Identity()];
+  for (std::size_t i = 0; replaces && i < alike.size(); ++i) {
+    const Plan::Output& earlier = plan_.outputs[alike[i]];
     if (output.file && earlier.file && output.file->Join(*earlier.file)) continue;
     Report(place,
            Message("plan.replaces_other_output",
@@ -64,6 +66,7 @@ void OutputLowering::AddOutput(const Place& place, Plan::Output output) {
                    earlier.node, output.Describe()));
   }
   sink_place_ = place;
+  alike.push_back(plan_.outputs.size());
   plan_.outputs.push_back(std::move(output));
 }
 

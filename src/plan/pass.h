@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,6 +13,7 @@
 #include "flow/workspace.h"
 #include "plan/connections.h"
 #include "plan/data_provider.h"
+#include "plan/export_clashes.h"
 #include "plan/feeds.h"
 #include "plan/plan.h"
 
@@ -49,6 +51,9 @@ struct Pass {
   std::map<Variant, Rel> rows;
   std::map<Variant, std::size_t> inputs;    // The index of each input in Plan::inputs.
   std::map<std::string, Rel> shared_reads;  // The unfiltered rows of each input that is read once for several cursors.
+  std::map<std::string, std::vector<std::size_t>>
+      outputs;                      // The indexes in Plan::outputs, by their targets' identities.
+  std::optional<NamedFiles> files;  // Nothing until an export is lowered.
 
   Variant VariantOf(const std::string& node, const FlowNode& target) const;
 };

@@ -7,7 +7,10 @@
 namespace millrace {
 
 void Plan::Add(const Problem& problem) {
-  if (std::ranges::count(problems, problem.Describe(), &Problem::Describe) == 0) problems.push_back(problem);
+  const auto is_same = [&](const Problem& other) {
+    return other.message == problem.message && other.Describe() == problem.Describe();
+  };
+  if (std::ranges::none_of(problems, is_same)) problems.push_back(problem);
 }
 
 std::vector<Error> Plan::Cascades() const {

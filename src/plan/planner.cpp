@@ -1,6 +1,9 @@
 #include "plan/planner.h"
 
 #include <algorithm>
+#include <functional>
+#include <set>
+#include <tuple>
 
 #include "base/clock.h"
 #include "datasets/outline.h"
@@ -22,6 +25,19 @@ Flow Expanded(const Flow& written, Resources& resources, const Substitution& sub
   return WithScriptAuthors(std::move(flow), resources.workspace, parameters);
 }
 
+// All that the variants of a node, and of those that feed it, take from a target: the cursors, and the target if it is
+// a write that has some.
+using Route = std::tuple<const FlowNode*, std::vector<const cursors::Cursor*>, const FlowNode*>;
+
+Route RouteOf(const Pass& pass, const FlowNode& node, const FlowNode& target) {
+  std::vector<const cursors::Cursor*> guides;
+  for (const FlowNode* input : pass.flow.IncrementalInputs(node.id)) {
+    const auto cursors = pass.feeds.CursorsFor(input->id, target.id);
+    guides.push_back(cursors.empty() ? nullptr : cursors[0]);
+  }
+  return {&node, guides, !guides.empty() && target.LoadsTable() ? &target : nullptr};
+}
+
 }  // namespace
 
 Planner::Planner(const Flow& flow, const Workspace& workspace, const Registry& registry, const Environment& environment,
@@ -30,15 +46,13 @@ Planner::Planner(const Flow& flow, const Workspace& workspace, const Registry& r
       flow_(Expanded(flow, resources_, substitution)) {}
 
 void Planner::EnterMistakes(const PlanRequest& request, Plan& plan) const {
-  const std::vector<const FlowNode*> needed = flow_.Upstream(request.targets);
-  const auto is_needed = [&](const std::string& node) {
-    return node.empty() || std::ranges::count(needed, node, &FlowNode::origin) > 0;
-  };
+  std::set<std::string_view> needed{""};
+  for (const FlowNode* node : flow_.Upstream(request.targets)) needed.insert(node->origin);
   for (const Problem& problem : flow_.problems()) {
-    if (is_needed(problem.node)) plan.problems.push_back(problem);
+    if (needed.contains(problem.node)) plan.problems.push_back(problem);
   }
   for (const NodeMessage& warning : flow_.warnings()) {
-    if (is_needed(warning.node)) plan.warnings.push_back(warning);
+    if (needed.contains(warning.node)) plan.warnings.push_back(warning);
   }
   if (request.intent == Intent::kCheck) {
     for (const Problem& problem : LinkProblems(flow_, resources_.workspace.root, resources_.registry))
@@ -60,14 +74,16 @@ void Planner::Lower(const PlanRequest& request, TreeBuilder& trees, DataProvider
 
   std::vector<std::pair<const FlowNode*, const FlowNode*>> order;
   std::map<Variant, int> consumer_counts;
-  for (const std::string& id : request.targets) {
-    const FlowNode& target = flow_.Node(id);
-    for (const FlowNode* node : flow_.Upstream({id})) {
-      if (!consumer_counts.emplace(pass.VariantOf(node->id, target), 0).second) continue;
-      for (const NodeName& input : node->inputs) ++consumer_counts[pass.VariantOf(input.text, target)];
-      order.emplace_back(node, &target);
-    }
-  }
+  std::set<Route> visited;
+  const std::function<void(const FlowNode&, const FlowNode&)> visit = [&](const FlowNode& node,
+                                                                          const FlowNode& target) {
+    if (!visited.insert(RouteOf(pass, node, target)).second) return;
+    for (const NodeName& input : node.inputs) visit(flow_.Node(input.text), target);
+    if (!consumer_counts.emplace(pass.VariantOf(node.id, target), 0).second) return;
+    for (const NodeName& input : node.inputs) ++consumer_counts[pass.VariantOf(input.text, target)];
+    order.emplace_back(&node, &target);
+  };
+  for (const std::string& id : request.targets) visit(flow_.Node(id), flow_.Node(id));
   for (const auto& [node, target] : order) {
     // The runner charges the time of a stage to the node that declared it.
     const Micros start = Now() - plan.stage_time;

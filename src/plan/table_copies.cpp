@@ -44,11 +44,13 @@ std::vector<BaseTable> Choose(std::vector<BaseTable> tables, const std::vector<s
     }
   }
   std::vector<BaseTable> result;
+  std::set<std::string> taken;
   for (auto& [key, table] : chosen) {
     std::erase_if(table.heirs, [&](const TableName& heir) { return !chosen.contains({heir.name, heir.schema}); });
     result.push_back(table);
-    std::erase(elsewhere, FullName(table));
+    taken.insert(FullName(table));
   }
+  std::erase_if(elsewhere, [&](const std::string& name) { return taken.contains(name); });
   if (!elsewhere.empty()) {
     warnings.push_back(Message("tables.other_schemas",
                                "Left out {count, plural, one {# table} other {# tables}} of other schemas, such as "

@@ -11,12 +11,15 @@
 namespace millrace {
 
 bool TransformLowering::IsOrderUsed() const {
-  std::set<std::string> ordered{node_.id};  // The nodes whose rows come in an order that follows from this node's.
-  for (const FlowNode* next : pass_.flow.Upstream(pass_.flow.Ids())) {
-    if (std::ranges::none_of(next->inputs, [&](const NodeName& input) { return ordered.contains(input.text); }))
-      continue;
-    if (next->traits.uses_row_order || next->IsScript()) return true;
-    if (next->traits.row_use != RowUse::kSummarises) ordered.insert(next->id);
+  std::set<const FlowNode*> seen;
+  // The nodes whose rows come in an order that follows from this node's.
+  for (std::vector ordered{&node_}; !ordered.empty();) {
+    const FlowNode* node = ordered.back();
+    ordered.pop_back();
+    for (const FlowNode* next : pass_.flow.Readers(node->id)) {
+      if (next->traits.uses_row_order || next->IsScript()) return true;
+      if (next->traits.row_use != RowUse::kSummarises && seen.insert(next).second) ordered.push_back(next);
+    }
   }
   return false;
 }

@@ -151,8 +151,7 @@ TableWrite OutputLowering::RebuiltIfPossible(const Plan::Output& output, const R
 
 void OutputLowering::FollowTypes(Plan::Output& output, const Rel& rows, ColumnRecord& record) {
   TableWrite& write = output.write;
-  const auto is_earlier = [&](const Plan::Output& other) { return other.Identity() == output.Identity(); };
-  const bool is_first = std::none_of(plan_.outputs.begin(), plan_.outputs.end() - 1, is_earlier);
+  const bool is_first = pass_.outputs[output.Identity()].size() <= 1;
   const bool is_asked = pass_.request.intent == Intent::kRefresh;
   const bool may_retype =
       is_first && (write.cursors.refreshes || (is_asked && write.request.Replaces())) && !write.request.Rebuilds();

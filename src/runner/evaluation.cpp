@@ -13,6 +13,9 @@ namespace millrace {
 namespace {
 
 constexpr int kMostCursorMoves = 3;
+// Where nodes are computed one by one, the rows of some are kept, so that the later ones need not start from the
+// sources.
+constexpr int kNodesBetweenStages = 16;
 
 Environment MakeEnvironment(const Flow& flow, const Workspace& workspace, const Invocation& invocation) {
   Environment environment = workspace.NewEnvironment(invocation.stop);
@@ -63,19 +66,23 @@ Evaluation::Evaluation(const Flow& flow, const Workspace& workspace, const Regis
 }
 
 void Evaluation::OpenEngine() {
-  engine_ = Engine::Open(environment_, workspace_.memory_limit, meter_);
+  if (invocation_.planning_engine != nullptr) {
+    environment_.engine = engine_ = invocation_.planning_engine;
+    return;
+  }
+  own_engine_ = Engine::Open(environment_, workspace_.memory_limit, meter_);
   const std::string given = invocation_.engine.value_or(kLocalEngine);
   const ConnectionName chosen = given.empty() ? flow().engine() : ConnectionName{given};
   try {
     if (chosen.text != kLocalEngine)
-      engine_ = registry_.open_cluster(std::move(engine_), planner_.EngineConfig(chosen.text), meter_);
+      own_engine_ = registry_.open_cluster(std::move(own_engine_), planner_.EngineConfig(chosen.text), meter_);
   } catch (const Error& error) {
     if (!given.empty()) throw;
     Problem problem = Problem::At(flow().file(), chosen.place, "", error.message());
     problem.is_denial = IsDenial(error);
     throw Problems({problem});
   }
-  environment_.engine = engine_.get();
+  environment_.engine = engine_ = own_engine_.get();
 }
 
 void Evaluation::Review() {
@@ -85,7 +92,7 @@ void Evaluation::Review() {
       const auto output = std::ranges::find(plan_.outputs, node, &Plan::Output::node);
       const bool writes_files =
           output != plan_.outputs.end() && output->table && output->table->capabilities().file_layout;
-      if (flow().Downstream(node).size() == 1) engine_->Review(rows, writes_files ? node : "");
+      if (flow().Readers(node).empty()) engine_->Review(rows, writes_files ? node : "");
     }
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kCancelled) throw;
@@ -119,7 +126,7 @@ void Evaluation::MoveClock() {
 void Evaluation::Renew() {
   environment_.engine = nullptr;
   stages_.reset();
-  engine_.reset();
+  own_engine_.reset();
   plan_ = {};
   planner_.CloseSources();
   OpenEngine();
@@ -207,12 +214,17 @@ Problem Evaluation::Blame(Error& error) {
   if (environment_.rejects != nullptr) environment_.rejects->Close();
   const std::string staging = stages_ ? stages_->failed_node() : "";
   const auto feeders = flow().Upstream(staging.empty() ? flow().Ids() : std::vector{staging});
+  int tried_count = 0;
   for (const std::string& node : plan_.computing) {
     if (std::ranges::count(feeders, node, &FlowNode::id) == 0) continue;
     const Rel& rows = plan_.rows.at(node);
     if (error.kind() != ErrorKind::kBadValue && !flow().Node(node).Is(Role::kInput)) continue;
     if (rows->inputs[0]->op == Rel::Op::kScan) continue;  // A scan's failures already name it.
     try {
+      if (++tried_count % kNodesBetweenStages == 0) {
+        engine_->Stage(rows);
+        continue;
+      }
       for (const auto stream = engine_->Stream(rows); stream->Next() != nullptr;) {
       }
     } catch (const EvaluationError&) {

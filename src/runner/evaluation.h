@@ -24,6 +24,8 @@ struct Invocation {
   std::optional<std::string> engine;
   bool is_strict = false;  // --strict
   Substitution substitution;
+  // If set, this engine plans the flow, and none is opened. It must outlive the evaluation, which may then only check.
+  Engine* planning_engine = nullptr;
 };
 
 // Returns the invocation's logical time. Throws if its text is no time.
@@ -92,7 +94,8 @@ class Evaluation {
   Planner planner_;
   Plan plan_;
   std::optional<StageRunner> stages_;  // Computes the stages of the latest attempt.
-  std::unique_ptr<Engine> engine_;     // Last, since its queries use all of the above.
+  Engine* engine_ = nullptr;
+  std::unique_ptr<Engine> own_engine_;  // Last, since its queries use all of the above.
 };
 
 }  // namespace millrace

@@ -51,12 +51,12 @@ class RowStream {
 
 // The columns and parameters that a user's expression may name.
 struct ExpressionScope {
-  std::vector<Schema> inputs;  // One, or the two sides of a join, which are called `l` and `r`.
+  std::vector<const Schema*> inputs;  // One, or the two sides of a join, which are called `l` and `r`.
   // The column's values in a form that can be computed with.
   std::function<Expr(std::size_t input, std::size_t column)> operand;
   // A conversion that fails the run at a bad value.
   std::function<Expr(const Expr& value, const Type& type)> convert;
-  Parameters parameters;
+  const Parameters& parameters;
 };
 
 // Where and how rows are written as several files.

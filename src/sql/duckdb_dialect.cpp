@@ -6,6 +6,7 @@
 #include <array>
 #include <cassert>
 #include <map>
+#include <memory>
 #include <set>
 
 #include "base/text.h"
@@ -40,9 +41,21 @@ class Writer {
 
  private:
   struct Scope {
-    Names left;
-    Names right;
+    std::span<const std::string> left;
+    std::span<const std::string> right;
   };
+
+  // What the columns of `rows` are called in SQL. A step that keeps its input's names shares them.
+  const Names& NamesOf(const Rel& rows) {
+    const auto [entry, is_new] = column_names_.try_emplace(rows.identity());
+    if (!is_new) return *entry->second;
+    const bool keeps_names =
+        !rows->inputs.empty() && column_names_.contains(rows->inputs[0].identity()) &&
+        std::ranges::equal(rows.schema(), rows->inputs[0].schema(), {}, &Column::name, &Column::name);
+    entry->second = keeps_names ? column_names_.at(rows->inputs[0].identity())
+                                : std::make_shared<const Names>(SqlNames(rows.schema()));
+    return *entry->second;
+  }
 
   // The rows as SQL that may follow FROM.
   std::string From(const Rel& rows) {
@@ -78,7 +91,8 @@ class Writer {
     const std::string from = filters ? From(rows->inputs[0]) : fmt::format("({})", Uncounted(rows));
     Schema wider = rows.schema();
     wider.push_back({"#passes"});
-    const Scope scope{SqlNames(wider)};
+    const Names names = SqlNames(wider);
+    const Scope scope{names};
     return fmt::format("SELECT * EXCLUDE ({0}) FROM (SELECT *, {1}({2}) AS {0} FROM {3}) WHERE {0}", scope.left.back(),
                        *tally, filters ? Sql(rows->expressions[0], scope) : "true", from);
   }
@@ -101,7 +115,7 @@ class Writer {
 
   std::string OverOneInput(const Rel& rows) {
     const std::string from = From(rows->inputs[0]);
-    const Scope scope{SqlNames(rows->inputs[0].schema())};
+    const Scope scope{NamesOf(rows->inputs[0])};
     switch (rows->op) {
       case Rel::Op::kFilter: return fmt::format("SELECT * FROM {} WHERE {}", from, Sql(rows->expressions[0], scope));
       case Rel::Op::kSort: return fmt::format("SELECT * FROM {} ORDER BY {} NULLS LAST", from, OrderOf(rows, scope));
@@ -163,7 +177,7 @@ class Writer {
     if (auto own = bindings_.OwnSelect(rows)) return *own;
     const std::string left = From(rows->inputs[0]);
     const std::string right = From(rows->inputs[1]);
-    const Scope scope{SqlNames(rows->inputs[0].schema()), SqlNames(rows->inputs[1].schema())};
+    const Scope scope{NamesOf(rows->inputs[0]), NamesOf(rows->inputs[1])};
     return fmt::format("SELECT {} FROM {} AS l {} JOIN {} AS r ON {}", SelectList(rows, scope), left,
                        JoinWord(rows->join), right, Sql(rows->expressions.back(), scope));
   }
@@ -175,7 +189,7 @@ class Writer {
   }
 
   std::string SelectList(const Rel& rows, const Scope& scope) {
-    Names items = SqlNames(rows.schema());
+    Names items = NamesOf(rows);
     for (std::size_t i = 0; i < items.size(); ++i) {
       std::string value = Sql(rows->expressions[i], scope);
       if (rows->op == Rel::Op::kSpread && i + rows->count >= items.size()) value = fmt::format("unnest({})", value);
@@ -189,8 +203,9 @@ class Writer {
     for (const Expr& argument : expr->arguments) arguments.push_back(Sql(argument, scope));
     switch (expr->op) {
       case Expr::Op::kColumn:
-        if (expr->side == Side::kOnly) return scope.left.at(expr->index);
-        return expr->side == Side::kLeft ? "l." + scope.left.at(expr->index) : "r." + scope.right.at(expr->index);
+        assert(expr->index < (expr->side == Side::kRight ? scope.right : scope.left).size());
+        if (expr->side == Side::kOnly) return scope.left[expr->index];
+        return expr->side == Side::kLeft ? "l." + scope.left[expr->index] : "r." + scope.right[expr->index];
       case Expr::Op::kLiteral: return LiteralSql(expr->value);
       case Expr::Op::kCast: return fmt::format("CAST({} AS {})", arguments[0], TypeSql(expr.type()));
       case Expr::Op::kConvert:
@@ -214,6 +229,7 @@ class Writer {
   Bindings& bindings_;
   Names steps_;
   std::map<const Rel::Node*, std::string> step_names_;
+  std::map<const Rel::Node*, std::shared_ptr<const Names>> column_names_;
   std::set<std::string> taken_;
 };
 

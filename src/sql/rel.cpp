@@ -11,6 +11,14 @@
 namespace millrace {
 namespace {
 
+constexpr int kMostStepsToProjection = 8;
+
+// Whether `value` is what ColumnAt gives for that ordinal.
+bool IsOwnColumn(const Expr& value, const Schema& schema, std::size_t ordinal) {
+  return value->op == Expr::Op::kColumn && value->index == ordinal && value->side == Side::kOnly &&
+         value->implied.empty() && !value->sees_every_row && value->result == schema[ordinal];
+}
+
 // Completes a step that keeps its input's columns.
 Rel Passing(const Rel& input, Rel::Node node) {
   node.schema = input.schema();
@@ -20,6 +28,8 @@ Rel Passing(const Rel& input, Rel::Node node) {
 
 Rel::Node Computing(Rel::Op op, std::vector<Rel> inputs, const std::vector<NamedExpr>& columns) {
   Rel::Node node{.op = op, .inputs = std::move(inputs)};
+  node.schema.reserve(columns.size());
+  node.expressions.reserve(columns.size());
   for (const auto& [name, value] : columns) {
     node.schema.push_back(value->result);
     node.schema.back().name = name;
@@ -42,7 +52,14 @@ Rel::Node Computing(Rel::Op op, std::vector<Rel> inputs, const std::vector<Named
 std::vector<NamedExpr> Rel::Columns() const {
   std::vector<NamedExpr> columns;
   columns.reserve(schema().size());
-  for (std::size_t i = 0; i < schema().size(); ++i) columns.push_back({schema()[i].name, At(i)});
+  // Most columns of a wide table pass through many steps, which can then share one expression for each.
+  const Node* maker = identity();
+  for (int i = 0; i < kMostStepsToProjection && (maker->op == Op::kNamed || maker->op == Op::kFilter); ++i)
+    maker = maker->inputs[0].identity();
+  for (std::size_t i = 0; i < schema().size(); ++i) {
+    const bool is_shared = maker->op == Op::kProject && IsOwnColumn(maker->expressions[i], schema(), i);
+    columns.push_back({schema()[i].name, is_shared ? maker->expressions[i] : At(i)});
+  }
   return columns;
 }
 

@@ -4,8 +4,9 @@
 
 #include <algorithm>
 #include <set>
-
 #include <span>
+#include <unordered_map>
+
 #include "base/text.h"
 
 namespace millrace {
@@ -68,34 +69,37 @@ bool Equates(const Expr& condition, const Ordinals& left, const Ordinals& right)
   return condition->name == "=" && Holds(arguments[0], left, {}) && Holds(arguments[1], {}, right);
 }
 
-// The quoted name of a dimension, if all of the rows come from dimensions, or else an empty text.
-std::string DimensionOf(const Rel& rows) {
-  if (rows->op == Rel::Op::kStored) return rows->table->Spread().is_dimension ? Excerpt(rows->table->Name()) : "";
-  std::string name;
-  for (const Rel& input : rows->inputs) {
-    name = DimensionOf(input);
-    if (name.empty()) break;
-  }
-  return name;
-}
-
-// The ordinal of the input that is a dimension, and whose unmatched rows do not stay.
-std::optional<std::size_t> SharedSide(const Rel& join) {
-  const auto is_dimension = [&](std::size_t side) { return !DimensionOf(join->inputs[side]).empty(); };
-  if (!KeepsRight(join->join) && is_dimension(1)) return 1;
-  const bool drops_left = join->join == JoinKind::kInner || join->join == JoinKind::kRight;
-  return drops_left && is_dimension(0) ? std::optional<std::size_t>(0) : std::nullopt;
-}
-
 class Tracer {
  public:
   explicit Tracer(const std::function<bool(const Rel&)>& is_staged) : is_staged_(is_staged) {}
 
+  // The quoted name of a dimension, if all of the rows come from dimensions, or else an empty text.
+  std::string DimensionOf(const Rel& rows) {
+    if (rows->op == Rel::Op::kStored) return rows->table->Spread().is_dimension ? Excerpt(rows->table->Name()) : "";
+    const bool forks = rows->inputs.size() > 1;
+    if (forks && dimensions_.contains(rows.identity())) return dimensions_.at(rows.identity());
+    std::string name;
+    for (const Rel& input : rows->inputs) {
+      name = DimensionOf(input);
+      if (name.empty()) break;
+    }
+    if (forks) dimensions_.emplace(rows.identity(), name);
+    return name;
+  }
+
+  // The ordinal of the input that is a dimension, and whose unmatched rows do not stay.
+  std::optional<std::size_t> SharedSide(const Rel& join) {
+    const auto is_dimension = [&](std::size_t side) { return !DimensionOf(join->inputs[side]).empty(); };
+    if (!KeepsRight(join->join) && is_dimension(1)) return 1;
+    const bool drops_left = join->join == JoinKind::kInner || join->join == JoinKind::kRight;
+    return drops_left && is_dimension(0) ? std::optional<std::size_t>(0) : std::nullopt;
+  }
+
   // The sharding of a join whose sides are sharded alike.
-  Sharding OfPairs(const Rel& join) const {
+  Sharding OfPairs(const Rel& join) {
     Sharding left = Of(join->inputs[0], "");
-    Sharding right = Of(join->inputs[1], "");
     if (left.count == 0) return left;
+    Sharding right = Of(join->inputs[1], "");
     if (right.count == 0) return right;
     const std::string first = left.tables[0];
     const std::string second = right.tables[0];
@@ -118,14 +122,14 @@ class Tracer {
   }
 
  private:
-  Sharding Of(const Rel& rows, std::string node) const {
+  Sharding Of(const Rel& rows, std::string node) {
     if (rows->op == Rel::Op::kNamed) node = Excerpt(rows->text);
     Sharding sharding = Within(rows, node);
     if (sharding.count == 0 || !is_staged_(rows)) return sharding;
     return Sharding::None(Message("sharding.staged", "the rows of node {node} are staged as a whole first", node));
   }
 
-  Sharding Within(const Rel& rows, const std::string& node) const {
+  Sharding Within(const Rel& rows, const std::string& node) {
     if (rows->op == Rel::Op::kStored) return OfTable(*rows->table);
     if (rows->inputs.empty())
       return Sharding::None(Message("sharding.not_mart", "node {node} does not read a table of the mart", node));
@@ -144,7 +148,7 @@ class Tracer {
     return sharding;
   }
 
-  Sharding OfJoin(const Rel& join, const std::string& node) const {
+  Sharding OfJoin(const Rel& join, const std::string& node) {
     const auto shared = SharedSide(join);
     if (!shared) return OfPairs(join);
     Sharding sharding = Of(join->inputs[1 - *shared], node);
@@ -170,6 +174,7 @@ class Tracer {
   }
 
   const std::function<bool(const Rel&)>& is_staged_;
+  std::unordered_map<const Rel::Node*, std::string> dimensions_;  // For the steps with several inputs.
 };
 
 }  // namespace
@@ -180,13 +185,14 @@ StoredTable* TableBehind(const Rel& rows) {
 }
 
 JoinMethod MethodOf(const Rel& join, const std::function<bool(const Rel&)>& is_staged) {
-  if (const auto shared = SharedSide(join)) {
+  Tracer tracer(is_staged);
+  if (const auto shared = tracer.SharedSide(join)) {
     return {.is_accelerated = true,
             .description = Message("sharding.against_dimension",
                                    "runs against the dimension {table}, which is read once for all threads",
-                                   DimensionOf(join->inputs[*shared]))};
+                                   tracer.DimensionOf(join->inputs[*shared]))};
   }
-  const Sharding sharding = Tracer(is_staged).OfPairs(join);
+  const Sharding sharding = tracer.OfPairs(join);
   if (sharding.count == 0)
     return {.description = Message("sharding.whole", "takes its inputs whole, since {reason}", sharding.why_not)};
   Message tables = Message::Verbatim(sharding.tables[0]);
