@@ -33,7 +33,7 @@ unexport CFLAGS CXXFLAGS CPPFLAGS LDFLAGS PKG_CONFIG_PATH
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 # The scripts of bench/.
-BENCH ?= run modelling peers migrate scale changes live upsert constraints clickhouse mart files scripts server flows connections preview web_apis
+BENCH ?= run modelling peers migrate scale changes live upsert constraints clickhouse mart files scripts server flows growth connections preview web_apis
 SOAK_BATCHES ?= 20000
 LIVE_SEEDS ?= 100-599
 FUZZ_SECONDS ?= 300

@@ -27,7 +27,15 @@ class BackfillRunner {
 
   int Run() {
     store_.TryLockFlow(backfill_.flow);  // This marks a period whose process has died.
-    for (const Period& period : PeriodsOf(backfill_, workspace_.zone, store_)) RunPeriod(period.start);
+    for (const Period& period : PeriodsOf(backfill_, workspace_.zone, store_))
+      period.is_future ? Note(period, "future", future_) : RunPeriod(period.start);
+    if (future_ > 0) {
+      Say(Severity::kWarning,
+          Message("backfill.future",
+                  "{count, plural, one {# period has} other {# periods have}} not begun yet, and {count, plural, one "
+                  "{was} other {were}} not run. The same command takes them later.",
+                  future_));
+    }
     const Json summary{
         {"flow", backfill_.flow}, {"status", failed_ == 0 ? "success" : "failed"}, {"periods", periods_}};
     Print(
@@ -96,6 +104,7 @@ class BackfillRunner {
   std::size_t succeeded_ = 0;
   std::size_t failed_ = 0;
   std::size_t skipped_ = 0;
+  std::size_t future_ = 0;
 };
 
 }  // namespace

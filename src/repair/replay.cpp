@@ -5,10 +5,12 @@
 #include <set>
 
 #include "base/text.h"
+#include "formats/format.h"
 #include "formats/json/parser.h"
 #include "formats/records.h"
 #include "formats/text_blocks.h"
 #include "node_support/columns.h"
+#include "repair/later_loads.h"
 #include "repair/replay_flow.h"
 #include "runner/load_job.h"
 #include "runner/rejected_columns.h"
@@ -22,7 +24,8 @@ namespace {
 struct RejectGroup {
   std::vector<std::int64_t> numbers;
   std::vector<Document> rows;
-  std::set<std::string> keys;  // The keys of the rows as they were rejected.
+  std::set<std::string> keys;       // The keys of the rows as they were rejected.
+  std::set<std::string> corrected;  // The folded names of the columns in which some row has been corrected.
 };
 // A node, and whether its rows were rejected for a value that does not convert.
 using GroupKey = std::pair<std::string, bool>;
@@ -98,7 +101,7 @@ class Replayer {
       RejectGroup& group = groups[{reject.node, reject.reason.code() == "load.bad_value"}];
       group.numbers.push_back(number);
       Document& row = group.rows.emplace_back(ObjectOf(own ? own.mapped()->row : reject.row, number));
-      KeepOtherValues(reject, row, group.keys);
+      KeepOtherValues(reject, row, group);
     });
     for (const auto& entry : corrections) {
       if (pending.ReplayOf(entry.first) == 0) RefuseNumber(entry.first);
@@ -108,12 +111,17 @@ class Replayer {
   }
 
   // A column that a correction leaves out keeps the value that it was rejected with.
-  void KeepOtherValues(const Reject& reject, Document& row, std::set<std::string>& keys) {
+  void KeepOtherValues(const Reject& reject, Document& row, RejectGroup& group) {
     const Document* rejected = Parse(reject.row);
     if (rejected == nullptr || rejected->form != Document::Form::kMap) return;
     for (const Document& cell : rejected->items) {
-      keys.insert(cell.key);
-      if (row.Find(cell.key) == nullptr) row.items.push_back(cell);
+      group.keys.insert(cell.key);
+      const Document* given = row.Find(cell.key);
+      if (given == nullptr) {
+        row.items.push_back(cell);
+      } else if (!given->IsScalar() || given->text != cell.text) {
+        group.corrected.insert(FoldCase(cell.key));
+      }
     }
   }
 
@@ -181,29 +189,21 @@ class Replayer {
     }
   }
 
-  // Whether the flow has run again since. Throws if such a run has read these rows again and replaced what they would
-  // join.
-  bool HasLaterRun(const Flow& flow, const std::string& node) const {
-    const auto replaces = [](const FlowNode* write) { return write->traits.writes.replaces_rows; };
-    const auto replaces_files = [](const FlowNode* input) {
-      return Settings(*input->settings).Get(kIncremental).Get(kOnFileChange) == OnFileChange::kReplace;
-    };
-    const bool always_replaces = std::ranges::any_of(flow.WritesFedBy(node), replaces) ||
-                                 std::ranges::any_of(flow.IncrementalInputs(node), replaces_files);
-    bool has_later = false;
-    for (const RunRecord& run :
-         store_.Find({.flow = original_.flow, .status = Status::kSuccess, .has_details = false})) {
-      if (run.id <= original_.id) break;
-      if (run.trigger.replayed_run != 0) continue;
-      has_later = true;
-      if ((always_replaces || run.trigger.refreshes) && store_.Get(run.id).value_or(run).RowsWritten() > 0) {
-        throw Error::Invalid("replay.replaced_since",
-                             "Run {later} has replaced the rows of run {run} since, and may have loaded these. Replay "
-                             "the rejected rows of that run, or use --force.",
-                             run.id, original_.id);
-      }
+  // A correction at the source also moves the row's cursor, or brings it in another file.
+  static RowIdentity IdentityOf(const Flow& flow, const ReplayedRows& replayed, const RejectGroup& group) {
+    std::set<std::string> changed = group.corrected;
+    for (const FlowNode* input : flow.IncrementalInputs(replayed.node)) {
+      const Settings settings(*input->settings);
+      for (const ColumnName& column : settings.Get(kIncremental).Get(kCursorColumns))
+        changed.insert(FoldCase(column.text));
+      changed.insert(FoldCase(input->settings->TextAt(kFileColumn.key)));
     }
-    return has_later;
+    RowIdentity identity;
+    for (const Column& column : replayed.schema) {
+      if (column.key_part > 0) identity.key.insert(column.name);
+      if (!changed.contains(FoldCase(column.name))) identity.unchanged.insert(column.name);
+    }
+    return identity;
   }
 
   RunOutcome RunGroup(const GroupKey& key, const RejectGroup& group) {
@@ -215,11 +215,15 @@ class Replayer {
     run.invocation.parameters = run.actor.parameters = original_.trigger.parameters;
     run.invocation.now = InstantText(original_.logical_time);
     run.invocation.engine.reset();
+    std::optional<RowIdentity> identity;  // Set if something has been loaded since.
     run.invocation.substitution.after_copying = [&](Flow& flow) {
       RequirePending(group);
       ReplayedRows replayed = RowsOf(flow, key, group);
-      replayed.may_be_stale = !request_.forces && HasLaterRun(flow, key.first);
-      RouteReplay(flow, replayed, workspace_, registry_);
+      replayed.may_be_stale =
+          !request_.forces && HasLaterLoad(store_, original_, flow, key.first, workspace_, registry_);
+      if (replayed.may_be_stale) identity = IdentityOf(flow, replayed, group);
+      const std::string input = RouteReplay(flow, replayed, workspace_, registry_);
+      if (identity) identity->input = input;
     };
     std::optional<ReachedRejects> rejects;
     run.adapt = [&](Evaluation& evaluation, LoadJob& job) {
@@ -228,6 +232,9 @@ class Replayer {
       job.request.targets.clear();
       for (const FlowNode* write : evaluation.flow().WritesFedBy(key.first)) job.request.targets.push_back(write->id);
       job.check = job.request;
+      job.before_write = [&](const Plan& /*plan*/) {
+        if (identity) RefuseLoadedRows(evaluation, *identity);
+      };
       job.before_commit = [&, commit = job.before_commit, replay = environment.run] {
         commit();
         PendingRejects(store_, request_.run).Take(group.numbers, replay);

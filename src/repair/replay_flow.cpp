@@ -32,7 +32,7 @@ class ReplayRouter {
   ReplayRouter(Flow& flow, const Workspace& workspace, const Registry& registry)
       : flow_(flow), workspace_(workspace), registry_(registry) {}
 
-  void Route(const ReplayedRows& replayed) {
+  std::string Route(const ReplayedRows& replayed) {
     std::vector<std::string> writes;
     for (const FlowNode* node : flow_.Downstream(replayed.node)) {
       reached_.insert(node->id);
@@ -56,7 +56,7 @@ class ReplayRouter {
       if (reached_.contains(id) && id != replayed.node) PassThrough(id);
     }
     for (const std::string& id : writes) AddOnly(id, replayed.may_be_stale);
-    Enter(replayed);
+    return Enter(replayed);
   }
 
  private:
@@ -135,7 +135,7 @@ class ReplayRouter {
     flow_.Revise(write, std::move(settings));
   }
 
-  void Enter(const ReplayedRows& replayed) {
+  std::string Enter(const ReplayedRows& replayed) {
     std::string input = replayed.node;
     if (!flow_.Node(input).Is(Role::kInput)) {
       input = Interpose(replayed.node, 0, {Text("type", "values"), {Document::Form::kList, "", {}, "rows"}}, {});
@@ -144,6 +144,7 @@ class ReplayRouter {
     Schema schema = replayed.schema;
     schema.insert(schema.end(), replayed.filtered_by.begin(), replayed.filtered_by.end());
     offline::ReadInstead(flow_, input, replayed.rows, std::move(schema));
+    return input;
   }
 
   // The rows have been through the node's work, except for its filter.
@@ -165,9 +166,10 @@ class ReplayRouter {
 
 }  // namespace
 
-void RouteReplay(Flow& flow, const ReplayedRows& replayed, const Workspace& workspace, const Registry& registry) {
+std::string RouteReplay(Flow& flow, const ReplayedRows& replayed, const Workspace& workspace,
+                        const Registry& registry) {
   ThrowIfAny(flow.problems());
-  ReplayRouter(flow, workspace, registry).Route(replayed);
+  return ReplayRouter(flow, workspace, registry).Route(replayed);
 }
 
 }  // namespace millrace::repair

@@ -20,7 +20,7 @@ struct ReplayedRows {
 };
 
 // Changes the flow so that only these rows pass from their node to its writes, which add to their tables. Throws if
-// a node on the way needs other rows than these.
-void RouteReplay(Flow& flow, const ReplayedRows& replayed, const Workspace& workspace, const Registry& registry);
+// a node on the way needs other rows than these. Returns the id of the input that gives the rows.
+std::string RouteReplay(Flow& flow, const ReplayedRows& replayed, const Workspace& workspace, const Registry& registry);
 
 }  // namespace millrace::repair

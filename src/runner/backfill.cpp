@@ -5,6 +5,7 @@
 #include <chrono>
 #include <map>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "flow/documents.h"
 #include "sdk/incremental.h"
@@ -97,7 +98,7 @@ std::vector<Period> PeriodsOf(const Backfill& backfill, const TimeZone& zone, co
     if (periods.size() == kMostPeriods)
       throw Error::Invalid("backfill.too_long", "A backfill has at most {most, number} periods. Take a shorter range.",
                            kMostPeriods);
-    periods[start].start = start;
+    periods[start] = {.start = start, .is_future = start > Now()};
   }
   const Micros end = StartAfter(first, backfill.every, static_cast<int>(periods.size()), zone);
   std::vector<RunRecord> runs =
@@ -111,6 +112,8 @@ std::vector<Period> PeriodsOf(const Backfill& backfill, const TimeZone& zone, co
     if (period == periods.end() || !run.trigger.output.empty() || run.trigger.replayed_run != 0 ||
         !std::ranges::is_permutation(run.trigger.parameters, backfill.parameters))
       continue;
+    // A run with a later --now has not seen the period's rows. Nothing is left of a purged run's start.
+    if (run.HasEnded() && run.started != 0 && run.started < period->first) continue;
     if (std::optional<RunRecord>& known = period->second.run; !known || WeightOf(run) > WeightOf(*known))
       known = std::move(run);
   }

@@ -26,6 +26,7 @@ struct Period {
   Micros start = 0;
   // The run that decides the period's state: one that has not ended, or else a success, or else the latest.
   std::optional<RunRecord> run;
+  bool is_future = false;  // True if the period has not begun. It then has no rows yet, and is never run.
 
   bool HasSucceeded() const { return run && run->Outcome() == Status::kSuccess; }
   // True if its run ended while it was committing rows that a second run would add again.

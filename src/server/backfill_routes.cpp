@@ -22,7 +22,8 @@ Json PeriodsJson(Call& call) {
                 {"local", local},
                 {"status", period.run ? Json(StatusName(period.run->Outcome())) : Json()},
                 {"run", run == 0 ? Json() : Json(run)},
-                {"in_doubt", period.IsInDoubt()}};
+                {"in_doubt", period.IsInDoubt()},
+                {"future", period.is_future}};
   };
   return {{"periods", ListOf(PeriodsAsked(call), view)}};
 }
@@ -36,7 +37,8 @@ Json QueueBackfill(Call& call) {
   Atomically(call.runs().database(), [&] {
     std::vector<Period> periods = PeriodsAsked(call);
     std::erase_if(periods, [&](const Period& period) {
-      return (period.run && !period.run->HasEnded()) || (!runs_again && (period.HasSucceeded() || period.IsInDoubt()));
+      return period.is_future || (period.run && !period.run->HasEnded()) ||
+             (!runs_again && (period.HasSucceeded() || period.IsInDoubt()));
     });
     if (std::ssize(periods) > kMostQueued) {
       throw Refusal(

@@ -48,7 +48,7 @@ std::map<std::string, std::string> NamedTypes() {
        "taken_table?: string}}"},
       {"Period",
        "{now: time, local: string, status: (queued|running|success|failed|cancelled|undone)?, run: integer?, in_doubt: "
-       "boolean}"},
+       "boolean, future: boolean}"},
       {"Point", "{asset: string, kind: (table|file|dataset), column: string?}"},
       {"KeyList", "{count: integer, keys: [<string?>]}"},
       {"Verdict",

@@ -12,6 +12,8 @@ PendingRejects::PendingRejects(RunStore& store, std::int64_t run) : store_(store
                                            run);
        row.Step();)
     (row.Integer(2) != 0 ? loaded_ : doubtful_).emplace(row.Integer(0), row.Integer(1));
+  const auto record = store.Get(run, false);
+  is_withdrawn_ = record && record->trigger.replayed_run != 0 && record->undone;
 }
 
 std::int64_t PendingRejects::Find(const std::map<std::int64_t, std::int64_t>& replays, std::int64_t number) {
@@ -21,6 +23,7 @@ std::int64_t PendingRejects::Find(const std::map<std::int64_t, std::int64_t>& re
 
 std::int64_t PendingRejects::ForEach(const std::function<void(std::int64_t, const Reject&)>& visit, std::int64_t offset,
                                      std::int64_t count) const {
+  if (is_withdrawn_) return 0;
   // The file is entered where the page begins, so that the rows before it are not parsed.
   std::int64_t number = offset;
   for (auto taken = loaded_.begin(); taken != loaded_.end() && taken->first <= number; ++taken) ++number;
@@ -37,6 +40,18 @@ void PendingRejects::Take(const std::vector<std::int64_t>& numbers, std::int64_t
         store_.database().Prepare("REPLACE INTO replayed_rows VALUES (?, ?, ?)", run_, run_, replay);
     for (const std::int64_t number : numbers) insert.Bind(2, number).Run();
   });
+}
+
+std::vector<OtherWriter> OtherWritersSince(RunStore& store, const RunRecord& run, const LoadRecord& table) {
+  std::vector<OtherWriter> writers;
+  for (auto row = store.database().Prepare(
+           "SELECT runs.flow, max(id), max(rebuilds OR refreshes) FROM run_loads JOIN runs ON id = run "
+           "WHERE connection = ? AND target = ? COLLATE NOCASE AND run > ? AND has_changed AND undone IS NULL "
+           "AND runs.flow <> ? GROUP BY runs.flow",
+           table.connection, table.target, run.id, run.flow);
+       row.Step();)
+    writers.push_back({std::string(row.Text(0)), row.Integer(1), row.Integer(2) != 0});
+  return writers;
 }
 
 }  // namespace millrace

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <string>
 #include <vector>
 
 #include "store/reject_file.h"
@@ -11,7 +12,8 @@
 namespace millrace {
 
 // A run's rejected rows, less those that a replay has taken. A row's number is its place among all of them, from 1.
-// The rows of a replay that fails or is undone are pending again.
+// The rows of a replay that fails or is undone are pending again. What an undone replay has rejected is among those,
+// so its own list is empty.
 class PendingRejects {
  public:
   PendingRejects(RunStore& store, std::int64_t run);
@@ -32,8 +34,19 @@ class PendingRejects {
 
   RunStore& store_;
   std::int64_t run_;
+  bool is_withdrawn_ = false;  // True for a replay that is undone.
   std::map<std::int64_t, std::int64_t> loaded_;
   std::map<std::int64_t, std::int64_t> doubtful_;
 };
+
+// Another flow that has changed a table since some run.
+struct OtherWriter {
+  std::string flow;
+  std::int64_t last_run = 0;
+  bool has_started_afresh = false;  // True if one of its runs has rebuilt the table, or had --full-refresh.
+};
+
+// The flows, other than that of `run`, with a later run that has changed `table` and is not undone.
+std::vector<OtherWriter> OtherWritersSince(RunStore& store, const RunRecord& run, const LoadRecord& table);
 
 }  // namespace millrace

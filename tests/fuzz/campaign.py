@@ -179,8 +179,20 @@ def migrate_definitions() -> list[bytes]:
     ]
 
 
+def dot_env() -> list[bytes]:
+    return [b"A=1\r\n# note\nexport B = 'x y' # note\nC\n", b'\xef\xbb\xbfD="a\\n\\"b\r\nc"\nE=a#b #c\n']
+
+
+def named_tables() -> list[bytes]:
+    return [
+        b'with recursive w as (select * from a."b c") select extract(year from d) from w, only t join [u].`v` on 1',
+        b"select 'from x' from (from a) -- from b\n, lateral f(1) /* join c */ where a is distinct from b",
+    ]
+
+
 TARGETS = (xlsx_cells, xls, dates_and_numbers, text_files, parquet_footer, postgres_codec, postgres_log, mysql_log)
-SEEDS = {seeds.__name__: seeds for seeds in (*TARGETS, xlsb, ods, tar, xml_records, migrate_definitions)}
+MORE_TARGETS = (xlsb, ods, tar, xml_records, migrate_definitions, dot_env, named_tables)
+SEEDS = {seeds.__name__: seeds for seeds in (*TARGETS, *MORE_TARGETS)}
 
 
 def fuzz(build: Path, target: str, seconds: int) -> bool:

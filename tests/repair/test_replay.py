@@ -135,3 +135,49 @@ def test_a_replay_overwrites_no_newer_row_and_keeps_the_values_that_it_does_not_
     assert "newer values" in ws.said
     ws.call("rejects", run, "--replay", ws.write("one.jsonl", '{"number": 2, "node": "src", "row": {"n": 7}}'))
     assert ws.rows("query", "select id, n from t order by id") == [(1, 5), (2, 99), (3, 7)]
+
+
+@pytest.mark.parametrize("key", ["primary key", ""])
+def test_a_row_that_a_later_run_has_brought_corrected_is_not_inserted_again(ws, postgres, key):
+    postgres(f"create table s (id int {key}, code text, at int)")
+    postgres("insert into s values (1, '1', 1), (2, 'K2', 2), (3, 'K3', 3)")
+    ws.flow(
+        src=node("table", connection="postgres", table="s", incremental={"columns": ["at"]}),
+        it=node("cast", input="src", columns={"code": "integer"}, on_error="reject"),
+        more=node("calculate", input="it", columns={"twice": "code * 2"}),
+        out=node("write", input="more", table="t"),
+    )
+    run = ws.run()["run"]
+    postgres("update s set code = '20', at = 4 where id = 2")
+    ws.run()
+    file = corrected(ws, run)
+    ws.call("rejects", run, "--replay", file, status=1)
+    assert "1 may be in" in ws.said
+    assert "id = '2'" in ws.said
+    file.write_text(file.read_text().splitlines()[1])
+    ws.call("rejects", run, "--replay", file)
+    assert ws.rows("query", "select id, twice from t order by id") == [(1, 2), (2, 40), (3, 6)]
+
+
+@pytest.mark.parametrize(("existing", "status"), [("truncate", 2), ("rebuild", 2), (None, 0)])
+def test_a_replay_is_refused_after_another_flow_has_replaced_the_table(ws, existing, status):
+    ws.write("a.csv", CSV)
+    ws.flow(src=SOURCE, out=node("write", input="src", table="t"))
+    run = ws.run()["run"]
+    write = node("write", input="src", table="t") | ({"existing": existing} if existing else {})
+    ws.flow("other", src=values({"id": 9, "n": 9}), out=write)
+    ws.call("run", "other")
+    file = corrected(ws, run)
+    ws.call("rejects", run, "--replay", file, status=status)
+    assert ("of flow 'other' may have replaced" in ws.said) == bool(existing)
+    ws.call("rejects", run, "--replay", file, "--force")
+    assert ws.rows("query", "select id from t where id in (2, 3) order by id") == [(2,), (3,)]
+
+
+def test_a_row_that_an_undone_replay_has_rejected_is_listed_once(ws):
+    ws.write("a.csv", CSV)
+    ws.flow(src=SOURCE, out=node("write", input="src", table="t"))
+    run = ws.run()["run"]
+    replay = ws.json("rejects", run, "--replay", corrected(ws, run, "K7", "7"))["run"]
+    ws.call("undo", replay)
+    assert (len(ws.records("rejects", run)), ws.records("rejects", replay)) == (2, [])

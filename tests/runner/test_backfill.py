@@ -121,3 +121,12 @@ def test_no_day_is_loaded_twice_and_no_table_replaced(ws):
         ws.flow(out=node("write", input="it", table="u", existing=existing), src=source, it=stamped)
         ws.call("backfill", "f", "--from", "2026-04-01", "--to", "2026-04-02", status=2)
         assert said in ws.said
+
+
+def test_a_period_that_has_not_begun_is_neither_run_nor_done(ws):
+    stamps(ws)
+    ws.call("run", "f", "--now", "2999-01-02T00:00:00Z")
+    periods = backfill(ws, "2999-01-01", "2999-01-02", "day", "--again")
+    assert [(period["status"], period["run"]) for period in periods] == [("future", None)] * 2
+    assert "2 periods have not begun" in ws.said
+    assert ws.rows("query", "select count(*) from t") == [(1,)]

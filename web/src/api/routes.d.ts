@@ -178,6 +178,7 @@ export interface Schemas {
     status: ("queued" | "running" | "success" | "failed" | "cancelled" | "undone") | null;
     run: number | null;
     in_doubt: boolean;
+    future: boolean;
   };
   Permission: "none" | "name" | "read" | "write";
   Point: { asset: string; kind: "table" | "file" | "dataset"; column: string | null };

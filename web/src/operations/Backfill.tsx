@@ -29,7 +29,8 @@ type Length = keyof typeof LAYOUTS;
 const MOST_SHOWN = 2000;
 const daysAgo = (count: number) => new Date(Date.now() - count * 86_400_000).toISOString().slice(0, 10);
 
-function stateOf({ status, in_doubt }: Period): string {
+function stateOf({ status, in_doubt, future }: Period): string {
+  if (future) return t("Not begun yet");
   if (in_doubt) return t("May be loaded");
   return status ? titleOf("status", status) : t("Not run");
 }
@@ -39,6 +40,7 @@ function PeriodCell({ period, every, isFirst }: { period: Period; every: Length;
   const label = `${period.local.slice(0, every === "hour" ? 16 : 10).replace("T", " ")}: ${stateOf(period)}`;
   const props = {
     className: "period",
+    "data-future": period.future || undefined,
     "data-status": period.in_doubt ? "doubt" : period.status,
     style: every === "day" && isFirst ? { gridColumnStart: weekday + 1 } : undefined,
     title: label,
@@ -86,6 +88,7 @@ export function Backfill({ flow, save }: { flow: string; save?: () => Promise<bo
     },
   );
   const periods = query.data?.periods ?? [];
+  const begun = periods.filter((it) => !it.future).length;
   const done = periods.filter((it) => it.status === "success").length;
   const run = async () => {
     if (!(await save?.())) return;
@@ -129,12 +132,7 @@ export function Backfill({ flow, save }: { flow: string; save?: () => Promise<bo
               checked={again}
               onChange={(event) => setAgain(event.currentTarget.checked)}
             />
-            <ActionButton
-              variant="filled"
-              icon={IconHistoryToggle}
-              disabled={!again && done === periods.length}
-              act={run}
-            >
+            <ActionButton variant="filled" icon={IconHistoryToggle} disabled={begun === (again ? 0 : done)} act={run}>
               {t("Run the periods")}
             </ActionButton>
           </>
@@ -144,7 +142,7 @@ export function Backfill({ flow, save }: { flow: string; save?: () => Promise<bo
         {() => (
           <>
             <Text role="status" size="sm">
-              {t("{{done}} of {{all}} periods have succeeded", { done, all: periods.length })}
+              {t("{{done}} of {{all}} periods have succeeded", { done, all: begun })}
             </Text>
             <Calendar periods={periods} every={every} />
             {periods.length > MOST_SHOWN && <Text c="dimmed">{t("The later periods are not shown.")}</Text>}
