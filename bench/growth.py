@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from common import Job, compare, duckdb, parse_options, print_heading, workspace
+from common import Job, compare, duckdb, output_of, parse_options, print_heading, workspace
 
 GROWTH = 10
 LIMIT = 12
@@ -140,12 +140,41 @@ def loaded(width: int, **settings: Any) -> Shape:
     return shape
 
 
+def incremental(count: int) -> Shape:
+    shape = chain(mixed_step(n % 3) for n in range(count))
+    shape.nodes["src"]["incremental"] = {"columns": ["id"]}
+    shape.nodes["out"] = {"type": "write", "input": "it", "table": "result", "mode": "upsert", "keys": ["id"]}
+    return shape
+
+
+def wide_chain(count: int) -> Shape:
+    steps = (keep(f"c{n} >= 0") if n % 3 == 0 else calculate(**{f"c{n}": f"c{n} + c0"}) for n in range(count))
+    return Shape(chain(steps).nodes | {"src": table(300)}, ROWS, 301)
+
+
+def inputs(count: int) -> Shape:
+    files = {name: table(2, f"{name}.csv") for name in ["src", *names(count - 1, "i")]}
+    return Shape(files | {"it": {"type": "union", "inputs": list(files)}}, ROWS * count, 3)
+
+
+def pivoted(width: int) -> Shape:
+    Path("long.csv").write_text(
+        "id,name,n\n" + "".join(f"{n},{name},1\n" for n in range(ROWS) for name in names(width))
+    )
+    pivot = {"type": "pivot", "input": "src", "group_by": ["id"], "column": "name", "value": "n", "fn": "sum"}
+    return Shape({"src": {"type": "file", "path": "long.csv"}, "it": pivot}, ROWS, width + 1)
+
+
 def sums(width: int) -> dict[str, str]:
     return {f"d{n}": f"c{n} * 2 + {n}" for n in range(width)}
 
 
 def selected(width: int) -> list[Node]:
     return [{"expr": text, "as": name} for name, text in sums(width).items()]
+
+
+def renamed(width: int) -> list[Node]:
+    return [{"column": name, "as": f"d{name}"} for name in names(width)]
 
 
 def functions(width: int, function: str) -> list[Node]:
@@ -175,6 +204,9 @@ JOBS: dict[str, tuple[int, Callable[[int], Shape]]] = {
     "join": (1000, lambda n: wide(n, 2 * n + 1, type="join", left="src", right="other", keys=BY_ID)),
     "union": (1000, lambda n: wide(n, n + 1, 2 * ROWS, type="union", inputs=["src", "other"])),
     "unpivot": (1000, lambda n: wide(n, 3, n * ROWS, type="unpivot", columns=names(n))),
+    "pivot": (1000, pivoted),
+    "lookup": (1000, lambda n: wide(n, 2 * n + 1, type="lookup", table="other", keys=BY_ID, columns=renamed(n))),
+    "nest": (1000, lambda n: wide(n, n + 2, type="nest", children=[{"input": "other", "keys": BY_ID, "as": "array"}])),
     "query": (1000, lambda n: wide(n, n + 1, type="query", inputs=["src"], query="select * from src")),
     "js": (1000, lambda n: wide(n, n + 1, type="js", script="return record;")),
     **{ending: (1000, lambda n, e=ending: through(e, n)) for ending in ("csv", "jsonl", "parquet", "xlsx")},  # type: ignore[misc]
@@ -182,8 +214,12 @@ JOBS: dict[str, tuple[int, Callable[[int], Shape]]] = {
     "sqlite": (1000, lambda n: loaded(n, connection="lite", mode="upsert", keys=["id"])),
     "filters": (990, lambda n: chain(keep(f"c0 + {i} >= 0") for i in range(n))),
     "calculations": (990, lambda n: chain(calculate(c0=f"c0 + {i}") for i in range(n))),
-    "new-columns": (400, lambda n: chain((calculate(**{f"d{i}": f"c0 + {i}"}) for i in range(n)), n + 3)),
+    "new-columns": (990, lambda n: chain((calculate(**{f"d{i}": f"c0 + {i}"}) for i in range(n)), n + 3)),
     "mixed": (900, lambda n: chain(map(mixed_step, range(n)))),
+    "wide-chain": (300, wide_chain),
+    "incremental": (990, incremental),
+    "scripts": (200, lambda n: chain({"type": "js", "input": "@", "script": "return record;"} for _ in range(n))),
+    "inputs": (990, inputs),
     "joins": (300, lookups),
     "diamonds": (300, diamonds),
     "wide-union": (900, wide_union),
@@ -199,6 +235,8 @@ def write_nodes(nodes: Nodes) -> None:
 
 def seconds_of(program: Path, arguments: list[str]) -> float:
     """A command that does not end in time takes infinitely long."""
+    if arguments[0] == "run":
+        shutil.rmtree("mart", ignore_errors=True)
     start = time.perf_counter()
     try:
         done = subprocess.run([program, *arguments], capture_output=True, text=True, timeout=MOST_SECONDS)
@@ -215,9 +253,13 @@ def measure(program: Path, job: str, size: int, repeats: int) -> list[float]:
         shape = JOBS[job][1](size)
         used = json.dumps(shape.nodes).count('"other"') > 1
         nodes = {name: node for name, node in shape.nodes.items() if used or name != "other"}
-        write_nodes(nodes | {"out": {"type": "export", "input": "it", "path": "result.csv"}})
+        write_nodes({"out": {"type": "export", "input": "it", "path": "result.csv"}} | nodes)
         times = [statistics.median(seconds_of(program, it) for _ in range(repeats)) for it in COMMANDS.values()]
-        header, *rows = csv.reader(Path("result.csv").read_text().splitlines())
+        result = Path("result.csv")
+        text = (
+            result.read_text() if result.exists() else output_of(str(program), "query", "from result", "--format=csv")
+        )
+        header, *rows = csv.reader(text.splitlines())
         if (len(rows), len(header)) != (shape.rows, shape.columns):
             sys.exit(f"The result of '{job}' has {len(rows)} rows and {len(header)} columns.")
         return times

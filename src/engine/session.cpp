@@ -148,7 +148,9 @@ std::vector<std::string> Session::Texts(const std::string& sql) {
 
 std::string Session::Call(const std::string& function, const std::string& argument) {
   Prepared& statement = calls_[function];
-  if (statement.get() == nullptr) statement = Prepare("SELECT " + function + "($1::VARCHAR)");
+  // DuckDB would bind the statement again for each call if the parameter itself were the argument.
+  if (statement.get() == nullptr)
+    statement = Prepare("SELECT " + function + "(t) FROM (SELECT unnest([$1::VARCHAR]) t)");
   BeginStatement();
   if (duckdb_bind_varchar_length(statement.get(), 1, argument.data(), argument.size()) != DuckDBSuccess)
     throw Error::Invalid("user_sql.not_utf8", "The SQL is not valid UTF-8.");

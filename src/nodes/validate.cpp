@@ -21,12 +21,11 @@ RowTest Rule(TransformContext& node, const Rel& rows, const Entry<Condition>& ru
   std::set<std::size_t> mentioned;
   CollectColumns(match, mentioned);
   const std::vector columns(mentioned.begin(), mentioned.end());
-  return {match, columns,
-          [columns, name = rule.key, schema = rows.schema()](const Batch& batch, std::size_t row, std::int64_t number) {
+  return {match, columns, [columns, name = rule.key, rows](const Batch& batch, std::size_t row, std::int64_t number) {
             if (columns.empty())
               return Message("validate.broken", "Row {row} breaks the rule {rule}.", number, Excerpt(name));
             return Message("validate.broken_by", "Row {row} breaks the rule {rule}: {values}.", number, Excerpt(name),
-                           DescribeValues(schema, batch, row, columns));
+                           DescribeValues(rows.schema(), batch, row, columns));
           }};
 }
 

@@ -15,6 +15,9 @@ namespace {
 // The engine takes about as long for one operation as to pass so many columns through a step.
 constexpr std::size_t kColumnsPerOperation = 32;
 
+// A node seldom adds more columns than this.
+constexpr std::size_t kSpareColumns = 8;
+
 // Functions with effects, with many rows, with variables, or with results that are named after their arguments. A
 // constant that holds one of these words only costs time.
 bool HasSpecialWord(const std::string& sql) {
@@ -70,7 +73,11 @@ bool IsPlainStep(const Rel& step) {
          std::ranges::all_of(step->expressions, IsPlain);
 }
 
-Projection::Projection(Rel input) : input_(std::move(input)), schema_(input_.schema()) { StartFrom(input_); }
+Projection::Projection(Rel input) : input_(std::move(input)) {
+  schema_.reserve(input_.schema().size() + kSpareColumns);
+  schema_ = input_.schema();
+  StartFrom(input_);
+}
 
 void Projection::StartFrom(Rel input) {
   input_ = std::move(input);
