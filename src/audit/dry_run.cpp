@@ -144,6 +144,7 @@ Json NoChange(const Plan::Output& output) {
 void CompareWhole(Evaluation& evaluation, const Plan::Output& output, bool refreshes) {
   TableWrite write = output.write;
   Table& table = *output.table;
+  if (write.request.DeletesRange() && !table.request().Replaces()) return;
   write.deletes.unmatched = refreshes || table.request().Replaces() || !table.Inspect(true).cursors.empty();
   evaluation.Replace(output.node, std::move(write));
 }

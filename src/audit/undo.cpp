@@ -66,7 +66,7 @@ std::vector<LoadRecord> TablesToUndo(const std::vector<LoadRecord>& loads, std::
   for (const LoadRecord& load : loads | std::views::reverse) {
     if (load.undo == UndoSupport::kCaptured)
       throw Error::Invalid("undo.captured",
-                           "Captured changes cannot be undone, since their source's log has moved on.");
+                           "Captured changes cannot be undone unless each of their writes had 'undo: true'.");
     if (load.undo == UndoSupport::kManyBatches) {
       throw Error::Invalid(
           "undo.many_batches",

@@ -289,6 +289,9 @@ std::optional<Micros> Capture::Oldest() const {
 }
 
 void Capture::AwaitChanges(Micros patience) {
+  for (const Group& group : groups_) {
+    if (group.index) group.index->Rest();
+  }
   const bool has_one_reader = channels_.size() == 1 && channels_.front().reader;
   has_one_reader ? channels_.front().reader->AwaitChanges(patience) : Pause(patience, environment_.stop);
 }

@@ -63,6 +63,10 @@ class Capture {
   bool CatchUpWithClock();
   // Makes a snapshot due for the group that has thrown `outdated` in an earlier capture.
   void Outdate(const Outdated& outdated);
+  // Whether a write has `undo: true`. An undo takes its position back to where the log may no longer reach, so
+  // ResnapshotUndone makes a snapshot due for the groups of such writes.
+  bool KeepsUndo() const;
+  void ResnapshotUndone();
   std::vector<std::string> DueWrites() const;
   // The count of the batch's changes to that input, unless it reads a snapshot.
   std::optional<std::int64_t> ChangeCount(const std::string& node);

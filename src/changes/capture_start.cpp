@@ -6,6 +6,13 @@
 #include "sdk/evaluator.h"
 
 namespace millrace::changes {
+namespace {
+
+bool HasWriteWithUndo(const Group& group) {
+  return std::ranges::any_of(group.writes, [](const GroupWrite& write) { return write.target().request().keeps_undo; });
+}
+
+}  // namespace
 
 void Capture::Resume(bool refreshes, bool repairs) {
   for (Group& group : groups_) {
@@ -81,6 +88,17 @@ void Capture::RemoveUnusedIndexes() {
       if (path.extension() == ".db" && std::ranges::count(groups_, path.stem().string(), &Group::generation) == 0)
         live::Store::Remove(path);
     }
+  }
+}
+
+bool Capture::KeepsUndo() const { return std::ranges::any_of(groups_, HasWriteWithUndo); }
+
+void Capture::ResnapshotUndone() {
+  for (Group& group : groups_) {
+    if (!HasWriteWithUndo(group) || group.due == Group::Due::kSnapshot || group.due == Group::Due::kFirstRow) continue;
+    group.routine_cause =
+        Message("changes.undone", "The flow's latest load has been undone, so it takes a new snapshot.");
+    group.StartOver(Group::Due::kSnapshot);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "changes/group_write.h"
 #include "changes/slots.h"
 
 namespace millrace::changes {
@@ -62,7 +63,7 @@ bool GroupWrite::IsNew() const { return std::ranges::all_of(cursors, &cursors::C
 
 bool Group::Refreshes(const GroupWrite& write) const {
   const WriteRequest& request = write.target().request();
-  return refreshes && !repairs && (!request.KeepsDeleted() || request.Replaces());
+  return refreshes && !repairs && (!request.KeepsDeleted() || request.Replaces()) && !SparesOtherPeriods(request);
 }
 
 Micros Group::EarliestTime() const {
@@ -126,7 +127,7 @@ void Group::Resume(const cursors::CursorBook& book) {
       if (has_checkpoint) stored.push_back(cursor);
       for (const Message& message : cursor->warnings) warnings.push_back({cursor->state.owner.input, message});
     }
-    if (!write.Adopts()) continue;
+    if (!write.Adopts() || SparesOtherPeriods(write.target().request())) continue;
     warnings.push_back({write.node, Message("changes.target_has_rows",
                                             "There are already rows in {table}. Those whose keys the source lacks "
                                             "stay, unless you run with --full-refresh.",

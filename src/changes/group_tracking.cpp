@@ -29,6 +29,19 @@ void RespellAsHeld(Table& target, std::vector<Expr>& key) {
   }
 }
 
+// A guard reads the whole table, which it is spared where the kept rows show that the batch stays within its limits.
+// They do not show how many versions or marked rows a table has.
+bool IsWithinGuard(const live::RowChanges& changes, const WriteRequest& request) {
+  if (!changes.counts || request.KeepsDeleted()) return false;
+  const live::RowCounts& counts = *changes.counts;
+  const auto allows = [&](const std::optional<RowLimit>& limit, std::int64_t count) {
+    return !limit || !limit->IsPassedBy(count, std::max<std::int64_t>(counts.before, 1));
+  };
+  const Guard& guard = request.guard;
+  return allows(guard.lost, changes.deleted_count - counts.inserted) && allows(guard.updated, counts.updated) &&
+         allows(guard.inserted, counts.inserted);
+}
+
 }  // namespace
 
 live::Host HostOf(Group& group, std::vector<std::unique_ptr<ScannedSource>>& sources) {
@@ -56,9 +69,12 @@ live::Catalog CatalogOf(const Group& group) {
 
 Rel FindChanges(Group& group, const GroupWrite& own, live::Tracking& tracking, const Rel& rows, Evaluator& evaluator,
                 TableWrite& write) {
-  std::vector<std::size_t> keys = write.columns.keys;
+  // Only a row's date tells whether it is inside a window, so such a write deletes whole rows.
+  std::vector<std::size_t> keys =
+      own.target().request().DeletesRange() ? std::vector<std::size_t>() : write.columns.keys;
   if (write.columns.history.has_own_time) keys.push_back(write.columns.history.valid_from);
   live::RowIdentity identity{ValuesAt(rows, keys), write.columns.has_derived_keys};
+  identity.needs_counts = write.request.guard.IsSet();
   // Asking the target costs a query, so a snapshot settles whether later batches must.
   std::vector<std::string>& respells = group.draft.memory[group.StateName(own.node, "respells")];
   if (group.IsWhole() || respells != std::vector<std::string>{"no"}) {
@@ -71,6 +87,7 @@ Rel FindChanges(Group& group, const GroupWrite& own, live::Tracking& tracking, c
   GuardOthersRows(group, own, changes.rows, write.columns.keys, evaluator);
   (keys.empty() ? write.deletes.rows : write.deletes.keys) = changes.deleted;
   write.deletes.count = changes.deleted_count;
+  if (IsWithinGuard(changes, write.request)) write.request.guard = {};
   return changes.rows;
 }
 

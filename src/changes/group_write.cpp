@@ -41,18 +41,26 @@ void RefuseToDeleteOthersRows(const Group& group, const GroupWrite& own) {
 
 }  // namespace
 
+bool SparesOtherPeriods(const WriteRequest& request) { return request.DeletesRange() && !request.Replaces(); }
+
 void PrepareWrite(const Group& group, const GroupWrite& own, TableWrite& write) {
   write.captured = group.IsWhole() ? Captured::kWholeSource : Captured::kChanges;
   write.commit_time = group.CommitTime();
   write.commit_times = group.draft.commit_times;
+  if (!group.IsWhole() && write.request.DeletesRange()) {
+    write.request.mode = Mode::kInsert;
+    write.columns.window.reset();
+  }
   if (!group.IsWhole() || group.rebuilds) return;
   if (own.IsNew() && !group.repairs) write.request.existing = own.target().request().existing;
-  write.deletes.unmatched = (!own.IsNew() || group.refreshes) && !write.Empties();
+  write.deletes.unmatched =
+      (!own.IsNew() || group.refreshes) && !write.Empties() && !SparesOtherPeriods(own.target().request());
 }
 
 void GuardOthersRows(Group& group, const GroupWrite& own, const Rel& rows, const std::vector<std::size_t>& keys,
                      Evaluator& evaluator) {
   if (!group.IsWhole() || group.refreshes || own.export_cursors() != nullptr) return;
+  if (SparesOtherPeriods(own.target().request())) return;
   if (!own.IsNew()) return RefuseToDeleteOthersRows(group, own);
   if (own.Adopts() && HasOwnRows(own.target(), rows, keys, evaluator))
     group.draft.memory[kAdoptedTargets].push_back(own.target().Identity());

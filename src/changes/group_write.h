@@ -8,6 +8,9 @@
 // What a batch of a group asks of one of its writes, beyond the rows and the deletes.
 namespace millrace::changes {
 
+// Whether the write's snapshots replace only the rows of its window.
+bool SparesOtherPeriods(const WriteRequest& request);
+
 // Enters in `write` whatever is known without rows.
 void PrepareWrite(const Group& group, const GroupWrite& own, TableWrite& write);
 

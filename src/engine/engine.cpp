@@ -36,12 +36,15 @@ class ResultStream final : public RowStream {
       : session_(session), schema_(std::move(schema)), meter_(meter), joins_(joins), result_(session.Start(sql)) {}
   ResultStream(const ResultStream&) = delete;
   ResultStream& operator=(const ResultStream&) = delete;
-  ~ResultStream() override { session_.Abandon(); }
+  ~ResultStream() override {
+    if (!has_ended_) session_.Abandon();
+  }
 
   const Batch* Next() override {
     batch_.columns.clear();
     chunk_ = session_.Fetch(result_);
     if (chunk_.get() == nullptr) {
+      has_ended_ = true;
       joins_.Report();
       return nullptr;
     }
@@ -59,6 +62,7 @@ class ResultStream final : public RowStream {
   duck::Result result_;
   duck::Chunk chunk_;
   Batch batch_;
+  bool has_ended_ = false;
 };
 
 // Whether the statement may choose rows by their position. A name or a text with one of these words only costs time.

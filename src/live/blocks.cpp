@@ -66,8 +66,8 @@ void Blocks::Rewrite(TreeId tree, Edits::const_iterator& next, Edits::const_iter
   const auto start = next;
   BlockReader old;
   for (old.Start(block.data); old.Next();) {
-    while (next != end && next->first < old.key()) take_edit();
-    next != end && next->first == old.key() ? take_edit() : merged.Add(old.key(), old.value());
+    while (next != end && IsLess(next->first, old.key())) take_edit();
+    next != end && !IsLess(old.key(), next->first) ? take_edit() : merged.Add(old.key(), old.value());
   }
   // Edits past the block's last key may belong to a later block, which costs a query to tell.
   if (next == start) {
@@ -97,7 +97,7 @@ void BlockWriter::Add(std::string_view whole_key, std::string_view value) {
   std::string_view key = whole_key;
   while (key.ends_with('\0') && whole_key.size() - key.size() < kMostZeros) key.remove_suffix(1);
   const std::size_t zero_count = whole_key.size() - key.size();
-  std::size_t shared = std::ranges::mismatch(key, previous_.view()).in1 - key.begin();
+  std::size_t shared = SharedSize(key, previous_.view());
   if (!data_.empty() && data_.size() + key.size() - shared + value.size() > block_bytes_) {
     // A key that only adds to the last one may have the zeros of that one too.
     const std::size_t telling_size = shared < previous_.size() ? shared + 1 : whole_key.size();
@@ -105,7 +105,8 @@ void BlockWriter::Add(std::string_view whole_key, std::string_view value) {
     first_ = whole_key.substr(0, telling_size);
     shared = 0;
   }
-  const bool has_same_value = !data_.empty() && value == std::string_view(data_.data() + value_offset_, value_size_);
+  const bool has_same_value = !data_.empty() && value.size() == value_size_ &&
+                              SharedSize(value, {data_.data() + value_offset_, value_size_}) == value_size_;
   const std::size_t dropped = previous_.size() - shared;
   key.remove_prefix(shared);
   if (dropped < kShortStepLimit && key.size() <= kShortStepLimit) {
@@ -145,8 +146,9 @@ bool BlockReader::Next() {
   const std::size_t added = is_long ? ReadVarint(at_) : (step >> 2U) & kShortStepLimit;
   zero_count_ = is_long ? ReadVarint(at_) : step & kMostZeros;
   char* to = key_.Extend(added + kMostZeros);
-  for (std::size_t i = 0; i < added; ++i) *to++ = *at_++;
-  std::memset(to, 0, kMostZeros);
+  CopyBytes({at_, added}, to);
+  at_ += added;
+  std::memset(to + added, 0, kMostZeros);
   key_.Truncate(key_.size() - kMostZeros + zero_count_);
   if (const std::size_t value_mark = ReadVarint(at_); value_mark > 0) {
     value_ = {at_, value_mark - 1};
@@ -160,7 +162,7 @@ bool TreeCursor::SeekInBlock(std::string_view key) {
     stored_.Start(block_.data);
     has_stored_ = stored_.Next();
   }
-  while (has_stored_ && stored_.key() < key) has_stored_ = stored_.Next();
+  while (has_stored_ && IsLess(stored_.key(), key)) has_stored_ = stored_.Next();
   return has_stored_;
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <charconv>
 #include <cmath>
 #include <cstring>
 
@@ -52,9 +51,10 @@ Int128 ReadSigned(const char*& at) {
 }
 
 // Returns false for a cell that has no short form.
-bool AppendShortNumber(const Cell& cell, Bytes& row) {
+[[gnu::always_inline]] inline bool AppendShortNumber(const Cell& cell, Bytes& row) {
   const auto number = static_cast<std::int64_t>(cell.number);
-  std::size_t form = std::ranges::find(kShortTags, cell.tag) - kShortTags.begin();
+  std::size_t form = 0;
+  while (form < kShortTags.size() && kShortTags[form] != cell.tag) ++form;
   if (form == kShortTags.size()) form = cell.tag == Tag::kDecimal ? form + cell.scale : kShortFormCount;
   if (form >= kShortFormCount || number != cell.number) return false;
   const std::uint64_t bits = (static_cast<std::uint64_t>(number) << 1U) ^ (number < 0 ? UINT64_MAX : 0);
@@ -105,18 +105,20 @@ void FlipFrom(std::size_t start, Bytes& key) {
     key.data()[i] = static_cast<char>(~static_cast<unsigned char>(key.data()[i]));
 }
 
+[[gnu::always_inline]] inline void AppendExponent(std::int64_t exponent, Bytes& key) {
+  if (exponent >= kLeastExponent && exponent <= kGreatestExponent)
+    return key.Add(static_cast<char>(kUnitKey + exponent));
+  key.Add(exponent < 0 ? kTinyKey : kHugeKey);
+  AppendBigEndian(static_cast<Uint128>(exponent), 4, key);
+}
+
 // The number is 0.DIGITS times ten to the `exponent`. Each byte has two digits, and a bit that says whether more
 // follow.
 void AppendNumberKey(bool is_negative, std::string_view digits, std::int64_t exponent, Bytes& key) {
   digits = digits.substr(0, digits.find_last_not_of('0') + 1);
   if (digits.empty()) return key.Add(kZeroKey);
   const std::size_t start = key.size();
-  if (exponent >= kLeastExponent && exponent <= kGreatestExponent) {
-    key.Add(static_cast<char>(kUnitKey + exponent));
-  } else {
-    key.Add(exponent < 0 ? kTinyKey : kHugeKey);
-    AppendBigEndian(static_cast<Uint128>(exponent), 4, key);
-  }
+  AppendExponent(exponent, key);
   for (std::size_t i = 0; i < digits.size(); i += 2) {
     const int pair = (10 * (digits[i] - '0')) + (i + 1 < digits.size() ? digits[i + 1] - '0' : 0);
     key.Add(static_cast<char>((2 * pair) + (i + 2 < digits.size() ? 1 : 0)));
@@ -148,16 +150,27 @@ void AppendSpelledKey(std::string_view text, Bytes& key) {
   if (*special < 0) FlipFrom(key.size() - 1, key);
 }
 
+// Gives what AppendNumberKey would, without spelling the digits of a number that has at most 18.
 void AppendExactKey(Int128 number, int scale, Bytes& key) {
-  const Int128 magnitude = number < 0 ? -number : number;
-  if (magnitude > Int128{UINT64_MAX}) {
+  constexpr std::int64_t kLimit = 1'000'000'000'000'000'000;
+  if (number <= -kLimit || number >= kLimit) {
     std::string text;
     AppendDecimal(number, scale, text);
     return AppendSpelledKey(text, key);
   }
-  std::array<char, 20> digits{};
-  const char* end = std::to_chars(digits.begin(), digits.end(), static_cast<std::uint64_t>(magnitude)).ptr;
-  AppendNumberKey(number < 0, {digits.data(), end}, end - digits.data() - scale, key);
+  if (number == 0) return key.Add(kZeroKey);
+  auto rest = static_cast<std::uint64_t>(number < 0 ? -number : number);
+  int digit_count = 1;
+  for (std::uint64_t power = 10; power <= rest; power *= 10) ++digit_count;
+  if (digit_count % 2 == 1) rest *= 10;
+  std::size_t pair_count = (digit_count + 1) / 2;
+  for (; rest % 100 == 0; rest /= 100) --pair_count;
+  const std::size_t start = key.size();
+  AppendExponent(digit_count - scale, key);
+  char* const pairs = key.Extend(pair_count);
+  for (std::uint64_t more = 0; pair_count > 0; rest /= 100, more = 1)
+    pairs[--pair_count] = static_cast<char>((2 * (rest % 100)) + more);
+  if (number < 0) FlipFrom(start, key);
 }
 
 Cell CellOfPacked(Packed value) {
@@ -264,7 +277,11 @@ void AppendCell(const Cell& cell, Bytes& row) {
   }
 }
 
-void SplitRow(std::string_view row, std::span<Cell> cells) {
+[[gnu::flatten]] void AppendCellOf(const Vector& values, std::size_t index, Packer& scratch, Bytes& row) {
+  AppendCell(CellOf(values, index, scratch), row);
+}
+
+[[gnu::flatten]] void SplitRow(std::string_view row, std::span<Cell> cells) {
   const char* at = row.data();
   const char* const end = at + row.size();
   for (Cell& cell : cells) at == end ? static_cast<void>(cell.tag = Tag::kNull) : ReadCell(at, cell);

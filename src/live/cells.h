@@ -34,6 +34,8 @@ bool SetCell(const Cell& cell, Vector& out, std::size_t row, const TimeZone& zon
 
 // A stored row is its cells one after another, and may leave out NULLs at its end.
 void AppendCell(const Cell& cell, Bytes& row);
+// The same for the CellOf a value.
+void AppendCellOf(const Vector& values, std::size_t index, Packer& scratch, Bytes& row);
 // Fills `cells`, which then refer to `row`.
 void SplitRow(std::string_view row, std::span<Cell> cells);
 

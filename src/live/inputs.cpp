@@ -104,7 +104,7 @@ std::string DigestOfRow(const Batch& batch, std::size_t row, std::size_t width, 
 
 // Adds to `rows` the kept copies of each touched row that are not among the `events`' deletes, and then its new ones.
 void CountCopies(const KeptTable& table, const Sorter& events, Sorter& rows, Sorter& replaced) {
-  const std::unique_ptr<TreeCursor> kept = table.ReadAll();
+  const std::unique_ptr<TreeCursor> kept = table.ReadEarlier();
   for (const auto event = events.Read(); !event->HasEnded();) {
     const std::string origin(event->key());
     replaced.Add(origin);
@@ -130,7 +130,7 @@ Changes FollowMultiset(Context& context, const StateName& name, const Rel& upser
   if (!is_whole && table.holding().trees.empty()) context.host().lose(name.node);
   const Path folder = context.host().environment.ScratchFolder();
   Sorter events(folder);  // A row that came starts with a plus, and one that went is empty.
-  Sorter rows(folder);
+  const std::shared_ptr<Sorter> rows = context.NewSorter();
   Sorter replaced(folder);
   Packer scratch;
   const std::size_t width = keys.ordinals.size();
@@ -142,11 +142,11 @@ Changes FollowMultiset(Context& context, const StateName& name, const Rel& upser
   context.ForEachRow(upserts, [&](const Batch& batch, std::size_t row) {
     const std::string origin = DigestOfRow(batch, row, width, scratch);
     const std::string_view stored = table.Encode(batch, row, places);
-    is_whole ? rows.Add(origin, stored) : events.Add(origin, "+" + std::string(stored));
+    is_whole ? rows->Add(origin, stored) : events.Add(origin, "+" + std::string(stored));
   });
   events.Finish();
-  if (!is_whole) CountCopies(table, events, rows, replaced);
-  rows.Finish();
+  if (!is_whole) CountCopies(table, events, *rows, replaced);
+  rows->Finish();
   replaced.Finish();
   table.Update(rows, replaced, is_whole);
 

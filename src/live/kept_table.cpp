@@ -27,12 +27,16 @@ std::string_view IdIn(const Entries& index) {
 // Gives ids to rows that are sorted by their origins.
 class NumberedRows final : public Entries {
  public:
-  explicit NumberedRows(const Sorter& rows) : rows_(rows.Read()) { Show(); }
+  explicit NumberedRows(std::shared_ptr<const Sorter> rows) : sorter_(std::move(rows)), rows_(sorter_->Read()) {
+    Show();
+  }
 
   std::string_view origin() const { return rows_->key(); }
   void Next() override {
     rows_->Next();
-    place_ = !rows_->HasEnded() && rows_->key() == OriginOf(id_.view()) ? place_ + 1 : 0;
+    const bool has_same_origin =
+        !rows_->HasEnded() && origin().size() == origin_size_ && SharedSize(origin(), id_.view()) == origin_size_;
+    place_ = has_same_origin ? place_ + 1 : 0;
     Show();
   }
 
@@ -42,6 +46,7 @@ class NumberedRows final : public Entries {
     if (has_ended_) return;
     id_.Truncate();
     id_.Add(rows_->key());
+    origin_size_ = id_.size();
     if (place_ >= kLongPlace) {
       id_.Add(static_cast<char>(kLongPlace));
       for (const unsigned shift : {24U, 16U, 8U, 0U}) id_.Add(static_cast<char>(place_ >> shift));
@@ -51,9 +56,77 @@ class NumberedRows final : public Entries {
     value_ = rows_->value();
   }
 
+  std::shared_ptr<const Sorter> sorter_;
   std::unique_ptr<Entries> rows_;
   Bytes id_;
+  std::size_t origin_size_ = 0;
   std::uint32_t place_ = 0;
+};
+
+std::unique_ptr<Entries> PassOver(const std::shared_ptr<Sorter>& sorted, const Store& store, TreeId tree) {
+  if (sorted) return std::make_unique<NumberedRows>(sorted);
+  return store.ReadAll(tree);
+}
+
+std::int64_t BytesOf(std::string_view row, bool has_index) {
+  constexpr std::int64_t kIdBytes = 4;
+  constexpr std::int64_t kIndexEntryBytes = 6;
+  return std::ssize(row) + kIdBytes + (has_index ? kIndexEntryBytes : 0);
+}
+
+// Fills a holding's new trees with rows that come in the order of their ids, and sets its `bytes` and `key_count`.
+class TableWriter {
+ public:
+  TableWriter(Store& store, Holding& holding, std::optional<IndexKeys> keys, const Environment& environment)
+      : store_(&store),
+        holding_(&holding),
+        keys_(std::move(keys)),
+        stop_(environment.stop),
+        rows_(store.Write(holding.trees[0])),
+        index_(store.Write(holding.trees[1])),
+        entries_(environment.ScratchFolder()) {}
+
+  void Add(const Entries& row) {
+    rows_.Add(row.key(), row.value());
+    bytes_ += BytesOf(row.value(), keys_.has_value());
+    if (++count_ % 4096 == 0) ThrowIfStopped(stop_);
+    if (!keys_) return;
+    if (const auto entry = keys_->EntryOf(row.key(), row.value())) entries_.Add(*entry, keys_->ValueOf(row.key()));
+  }
+
+  void Finish() {
+    rows_.Finish();
+    Sync();
+    entries_.Finish();
+    std::int64_t key_count = 0;
+    Bytes last_key;
+    for (const auto entry = entries_.Read(); !entry->HasEnded(); entry->Next()) {
+      index_.Add(entry->key(), entry->value());
+      if (key_count > 0 && SharedSize(entry->key(), last_key.view()) == last_key.size()) continue;
+      last_key.Truncate();
+      last_key.Add(entry->key().substr(0, entry->key().size() - IdIn(*entry).size()));
+      ++key_count;
+    }
+    index_.Finish();
+    Sync();
+    holding_->bytes = bytes_;
+    holding_->key_count = key_count;
+  }
+
+ private:
+  void Sync() {
+    if (count_ >= kManyRows) store_->SyncAside();
+  }
+
+  Store* store_;
+  Holding* holding_;
+  std::optional<IndexKeys> keys_;  // Set if the table has an index.
+  std::stop_token stop_;
+  BlockWriter rows_;
+  BlockWriter index_;
+  Sorter entries_;
+  std::int64_t count_ = 0;
+  std::int64_t bytes_ = 0;
 };
 
 // Either entry may be null.
@@ -160,9 +233,9 @@ std::string_view KeptTable::Encode(const Batch& batch, std::size_t row, const st
   row_.Truncate();
   std::size_t size = 0;
   for (const std::size_t column : sources_) {
-    const Cell cell = column == kAbsent ? Cell() : CellOf(batch.columns[places[column]], row, scratch_);
-    AppendCell(cell, row_);
-    if (!cell.IsNull()) size = row_.size();
+    const bool is_null = column == kAbsent || batch.columns[places[column]].IsNull(row);
+    is_null ? AppendCell({}, row_) : AppendCellOf(batch.columns[places[column]], row, scratch_, row_);
+    if (!is_null) size = row_.size();
   }
   return row_.view().substr(0, size);
 }
@@ -178,29 +251,23 @@ double KeptTable::RowsPerKey() const {
   return static_cast<double>(holding_->row_count) / static_cast<double>(std::max<std::int64_t>(holding_->key_count, 1));
 }
 
-std::int64_t KeptTable::BytesOf(std::string_view row) const {
-  constexpr std::int64_t kIdBytes = 4;
-  constexpr std::int64_t kIndexEntryBytes = 6;
-  return std::ssize(row) + kIdBytes + (HasIndex() ? kIndexEntryBytes : 0);
-}
-
 void KeptTable::Update(const Changes& changes, const std::vector<std::size_t>& places) {
   const Sorter replaced = ReplacedBy(context_, changes);
-  Sorter rows(context_.host().environment.ScratchFolder());
+  const std::shared_ptr<Sorter> rows = context_.NewSorter();
   if (changes.has_rows) {
     std::vector<std::size_t> wanted = places;
     wanted.push_back(changes.origin);
     const std::vector<std::size_t> in_turn = OrdinalsFrom(0, places.size());
     context_.ForEachRow(changes.rows.Select(Pick(changes.rows.Columns(), wanted)),
                         [&](const Batch& batch, std::size_t row) {
-                          rows.Add(batch.columns.back().Text(row), Encode(batch, row, in_turn));
+                          rows->Add(batch.columns.back().Text(row), Encode(batch, row, in_turn));
                         });
   }
-  rows.Finish();
+  rows->Finish();
   Update(rows, replaced, changes.is_whole);
 }
 
-void KeptTable::Update(const Sorter& rows, const Sorter& replaced, bool is_whole) {
+void KeptTable::Update(const std::shared_ptr<Sorter>& rows, const Sorter& replaced, bool is_whole) {
   const bool is_new = holding_->trees.empty();
   if (is_new && !is_whole) context_.host().lose(name_.node);
   std::vector<Type> key_types;
@@ -219,7 +286,7 @@ void KeptTable::Update(const Sorter& rows, const Sorter& replaced, bool is_whole
   ApplyDifferences();
 }
 
-bool KeptTable::Compare(const Sorter& rows, const Sorter& replaced, bool is_whole) {
+bool KeptTable::Compare(const std::shared_ptr<Sorter>& rows, const Sorter& replaced, bool is_whole) {
   std::size_t bytes = 0;
   const auto note = [&](Difference difference) {
     bytes += kDifferenceBytes + (difference.before ? difference.before->size() : 0) +
@@ -249,7 +316,7 @@ void KeptTable::ApplyDifferences() {
   for (const auto& [id, before, after] : differences_) {
     rows.emplace_hint(rows.end(), id, after);
     holding_->row_count += static_cast<int>(after.has_value()) - static_cast<int>(before.has_value());
-    holding_->bytes += (after ? BytesOf(*after) : 0) - (before ? BytesOf(*before) : 0);
+    holding_->bytes += (after ? BytesOf(*after, HasIndex()) : 0) - (before ? BytesOf(*before, HasIndex()) : 0);
     if (!HasIndex()) continue;
     const std::string old_entry(before ? keys_.EntryOf(id, *before).value_or("") : "");
     const std::string_view new_entry = after ? keys_.EntryOf(id, *after).value_or("") : "";
@@ -259,21 +326,31 @@ void KeptTable::ApplyDifferences() {
   }
 }
 
-void KeptTable::Rebuild(const Sorter& rows, const Sorter& replaced, bool is_whole) {
+void KeptTable::Rebuild(const std::shared_ptr<Sorter>& rows, const Sorter& replaced, bool is_whole) {
   differences_ = {};
   is_rebuilt_ = true;
   if (!holding_->trees.empty()) former_ = holding_->trees[0];
   holding_->trees = {store_->NewTree(), store_->NewTree()};
   holding_->row_count = holding_->bytes = 0;
 
-  BlockWriter writer = store_->Write(holding_->trees[0]);
+  holding_->key_count = 0;
+  TableWriter writer(*store_, *holding_, HasIndex() ? std::optional(keys_) : std::nullopt, context_.host().environment);
+  if (is_whole) {
+    sorted_ = rows;
+    holding_->row_count = rows->count();
+    // The steps that follow go through all rows, which they read from the sorter, so a large table is written
+    // meanwhile.
+    const auto write = [rows, own = std::make_shared<TableWriter>(std::move(writer))] {
+      for (NumberedRows row(rows); !row.HasEnded(); row.Next()) own->Add(row);
+      own->Finish();
+    };
+    return rows->count() < kManyRows ? write() : store_->WriteAside(write);
+  }
   const auto write = [&](const Entries& entry) {
-    writer.Add(entry.key(), entry.value());
-    holding_->bytes += BytesOf(entry.value());
-    if (++holding_->row_count % 4096 == 0) ThrowIfStopped(context_.host().environment.stop);
+    writer.Add(entry);
+    ++holding_->row_count;
   };
-  const std::unique_ptr<TreeCursor> old = store_->Read(former_.value_or(0));
-  if (former_ && !is_whole) old->Seek("");
+  const std::unique_ptr<TreeCursor> old = store_->ReadAll(former_.value_or(0));
   const std::unique_ptr<Entries> starts = replaced.Read();
   for (NumberedRows fresh(rows); !fresh.HasEnded() || !old->HasEnded();) {
     if (old->HasEnded() || (!fresh.HasEnded() && fresh.origin() <= old->key())) {
@@ -286,31 +363,9 @@ void KeptTable::Rebuild(const Sorter& rows, const Sorter& replaced, bool is_whol
     }
   }
   writer.Finish();
-  holding_->key_count = 0;
-  if (HasIndex()) BuildIndex();
 }
 
-// The steps that follow a rebuild go through all rows and need no index, so a large one is built beside them.
-void KeptTable::BuildIndex() {
-  const auto build = [keys = keys_, rows = std::shared_ptr(ReadAll()), writer = store_->Write(holding_->trees[1]),
-                      &key_count = holding_->key_count, &environment = context_.host().environment]() mutable {
-    Sorter entries(environment.ScratchFolder());
-    for (; !rows->HasEnded(); rows->Next()) {
-      if (const auto entry = keys.EntryOf(rows->key(), rows->value())) entries.Add(*entry, keys.ValueOf(rows->key()));
-      if (entries.count() % 4096 == 0) ThrowIfStopped(environment.stop);
-    }
-    entries.Finish();
-    std::string last_key;
-    for (const auto entry = entries.Read(); !entry->HasEnded(); entry->Next()) {
-      writer.Add(entry->key(), entry->value());
-      if (key_count > 0 && entry->key().starts_with(last_key)) continue;
-      last_key = entry->key().substr(0, entry->key().size() - IdIn(*entry).size());
-      ++key_count;
-    }
-    writer.Finish();
-  };
-  holding_->row_count < kManyRows ? std::function<void()>(build)() : store_->WriteAside(build);
-}
+std::unique_ptr<Entries> KeptTable::ReadAll() const { return PassOver(sorted_, *store_, holding_->trees[0]); }
 
 void KeptTable::ForEachDifference(const std::function<void(const Difference&)>& visit) const {
   for (const Difference& difference : differences_) visit(difference);
@@ -336,6 +391,7 @@ bool KeptTable::FindIds(const std::vector<std::string>& keys, std::size_t most, 
 }
 
 std::shared_ptr<Sorter> KeptTable::Fetch(std::vector<std::string>& ids) const {
+  if (is_rebuilt_) store_->AwaitWrites();
   MakeSortedSet(ids);
   std::shared_ptr<Sorter> rows = context_.NewSorter();
   const std::unique_ptr<TreeCursor> entries = store_->Read(holding_->trees[0]);
@@ -379,8 +435,9 @@ Changes KeptTable::Differing() const {
 }
 
 Rel KeptTable::ScanAll() const {
-  return context_.Scan(name_, columns(), cells_, holding_->row_count,
-                       [store = store_, tree = holding_->trees[0]] { return store->ReadAll(tree); });
+  return context_.Scan(
+      name_, columns(), cells_, holding_->row_count,
+      [sorted = sorted_, store = store_, tree = holding_->trees[0]] { return PassOver(sorted, *store, tree); });
 }
 
 }  // namespace millrace::live

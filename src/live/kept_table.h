@@ -59,7 +59,7 @@ class KeptTable {
   // Takes in a batch, whose rows have the table's columns at `places`. Call it once.
   void Update(const Changes& changes, const std::vector<std::size_t>& places);
   // The same for sorted rows by their origins, and the sorted starts of the other origins that they replace.
-  void Update(const Sorter& rows, const Sorter& replaced, bool is_whole);
+  void Update(const std::shared_ptr<Sorter>& rows, const Sorter& replaced, bool is_whole);
 
   // True if so much has changed that the table was built anew, and `differences` is not filled.
   bool is_rebuilt() const { return is_rebuilt_; }
@@ -92,7 +92,9 @@ class KeptTable {
   // The rows that `changes` do not name as replaced, by their origins.
   std::shared_ptr<Sorter> RowsLeftBy(const Changes& changes) const;
   // A pass over all rows, by id.
-  std::unique_ptr<TreeCursor> ReadAll() const { return store_->ReadAll(holding_->trees[0]); }
+  std::unique_ptr<Entries> ReadAll() const;
+  // A cursor over the rows as they were before the batch. Call it before Update.
+  std::unique_ptr<TreeCursor> ReadEarlier() const { return store_->Read(holding_->trees[0]); }
   // Trees with the table's columns, and then each row's id.
   Rel Scan(const std::shared_ptr<Sorter>& rows) const;
   Rel ScanAll() const;
@@ -102,11 +104,9 @@ class KeptTable {
  private:
   bool HasIndex() const { return definition_.is_indexed && (!definition_.key.empty() || definition_.rank); }
   // Fills `differences_`, unless they are too many.
-  bool Compare(const Sorter& rows, const Sorter& replaced, bool is_whole);
+  bool Compare(const std::shared_ptr<Sorter>& rows, const Sorter& replaced, bool is_whole);
   void ApplyDifferences();
-  void Rebuild(const Sorter& rows, const Sorter& replaced, bool is_whole);
-  void BuildIndex();
-  std::int64_t BytesOf(std::string_view row) const;
+  void Rebuild(const std::shared_ptr<Sorter>& rows, const Sorter& replaced, bool is_whole);
 
   Context& context_;
   StateName name_;
@@ -116,6 +116,7 @@ class KeptTable {
   std::vector<std::size_t> cells_;
   std::vector<std::size_t> sources_;  // The column of each stored cell, or kAbsent.
   std::optional<TreeId> former_;      // The rows before a rebuild.
+  std::shared_ptr<Sorter> sorted_;    // Set after a rebuild from a whole batch: all rows, by their origins.
   bool is_rebuilt_ = false;
   std::vector<Difference> differences_;
 

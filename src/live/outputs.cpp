@@ -14,6 +14,7 @@ class Netting {
   Netting(const Context& context, KeptInput& kept, bool checks_keys, bool may_repeat)
       : puts(context.NewSorter()),
         deletes(context.NewSorter()),
+        has_nulls(kept.key().size()),
         kept_(kept),
         checks_keys_(checks_keys),
         may_repeat_(may_repeat) {
@@ -35,6 +36,8 @@ class Netting {
 
   std::shared_ptr<Sorter> puts;
   std::shared_ptr<Sorter> deletes;
+  std::int64_t updated_count = 0;  // How many of the puts have a key that was there.
+  std::vector<bool> has_nulls;     // For each part of the key, whether it is NULL in a row that has come or gone.
 
  private:
   void NetCopies(Entries& event) const {
@@ -57,10 +60,17 @@ class Netting {
       (has_come ? after : before) = event.value().substr(1);
     }
     if (after && (after != before || is_repeated)) puts->Add("", *after);
+    updated_count += static_cast<int>(before && after && after != before);
+    NoteNulls(after.value_or(before.value_or("")));
     if (before && !after) deletes->Add("", *before);
     if (before || !checks_keys_) return;
     new_keys_.push_back(key);
     if (new_keys_.size() == kKeysAtOnce) CheckNewKeys();
+  }
+
+  void NoteNulls(const std::string& row) {
+    const std::vector<Cell>& cells = kept_.table().Split(row);
+    for (std::size_t i = 0; i < has_nulls.size(); ++i) has_nulls[i] = has_nulls[i] || cells[kept_.key()[i]].IsNull();
   }
 
   // A row that the batch has left alone may have a key that another now takes.
@@ -114,7 +124,7 @@ std::string PackedRow(const Schema& schema, const std::vector<Cell>& cells) {
 
 // Calls `visit` with each row that the batch has left alone, as an update that changes nothing.
 void ForEachUnchanged(const KeptTable& table, const std::function<void(const KeptTable::Difference&)>& visit) {
-  const std::unique_ptr<TreeCursor> row = table.ReadAll();
+  const std::unique_ptr<Entries> row = table.ReadAll();
   const auto visit_until = [&](const std::optional<std::string>& id) {
     for (; !row->HasEnded() && (!id || row->key() <= *id); row->Next()) {
       if (row->key() != id) visit({std::string(row->key()), std::string(row->value()), std::string(row->value())});
@@ -142,17 +152,25 @@ RowChanges CompareRows(Context& context, const StateName& name, const StepInput&
   }
   const auto scan = [&](const Schema& columns, const std::vector<std::size_t>& at,
                         const std::shared_ptr<Sorter>& rows) {
+    if (rows->count() == 0) return Rel({.schema = columns});
     return Changes{context.Scan(name, columns, at, rows), OrdinalsFrom(0, columns.size())}.Restored(columns);
   };
   const Netting net(context, kept, checks_keys, identity.may_repeat);
-  RowChanges changes{.rows = scan(schema, cells, net.puts), .deleted_count = net.deletes->count()};
-  if (changes.deleted_count == 0) return changes;
-  if (!identity.key.empty()) {
-    schema = Pick(table.columns(), kept.key());
-    for (std::size_t i = 0; const std::string& own : kept.KeyNames()) schema[i++].name = own;
-    cells = Pick(table.cells(), kept.key());
+  // Knowing that a key has no NULL spares the write the queries that would find out.
+  Schema key = Pick(table.columns(), kept.key());
+  for (std::size_t i = 0; i < key.size(); ++i) {
+    key[i].name = kept.KeyNames()[i];
+    key[i].not_null = identity.is_unique && !net.has_nulls[i];
+    if (key[i].not_null) schema[identity.key[i]->index].not_null = true;
   }
-  context.engine().Stage(changes.deleted.emplace(scan(schema, cells, net.deletes)));
+  const std::int64_t inserted = net.puts->count() - net.updated_count;
+  RowChanges changes{
+      .rows = scan(schema, cells, net.puts),
+      .deleted_count = net.deletes->count(),
+      .counts = RowCounts{table.holding().row_count - inserted + net.deletes->count(), inserted, net.updated_count}};
+  if (changes.deleted_count == 0) return changes;
+  changes.deleted =
+      key.empty() ? scan(schema, cells, net.deletes) : scan(key, Pick(table.cells(), kept.key()), net.deletes);
   return changes;
 }
 

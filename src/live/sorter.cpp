@@ -11,8 +11,9 @@
 namespace millrace::live {
 namespace {
 
-constexpr std::size_t kRunBytes = std::size_t{16} << 20U;
-constexpr std::size_t kChunkBytes = std::size_t{64} << 10U;
+constexpr std::size_t kRunBytes = std::size_t{8} << 20U;
+constexpr std::size_t kChunkBytes = std::size_t{32} << 10U;
+constexpr std::size_t kPrefetchedItems = 12;
 
 struct SortedEntry {
   std::string_view key;
@@ -21,10 +22,18 @@ struct SortedEntry {
   const char* end() const { return value.data() + value.size(); }
 };
 
-SortedEntry EntryAt(const char* at) {
+[[gnu::always_inline]] inline SortedEntry EntryAt(const char* at) {
   const std::size_t key_size = ReadVarint(at);
   const std::size_t value_size = ReadVarint(at);
   return {{at, key_size}, {at + key_size, value_size}};
+}
+
+// The first 16 bytes of a key, filled up with zeros, as a number. So many bytes must be readable at the key's start.
+[[gnu::always_inline]] inline Uint128 StartOfKey(std::string_view key) {
+  std::array<std::uint64_t, 2> words{};
+  std::memcpy(words.data(), key.data(), sizeof words);  // NOLINT(bugprone-suspicious-stringview-data-usage)
+  const Uint128 bits = (Uint128{__builtin_bswap64(words[0])} << 64U) | __builtin_bswap64(words[1]);
+  return key.size() >= sizeof words ? bits : bits & ~(~Uint128{0} >> (8 * key.size()));
 }
 
 }  // namespace
@@ -54,7 +63,7 @@ class Sorter::RunPass final : public Entries {
     has_ended_ = next_ == chunk_.size() && run_.start == run_.end;
     if (has_ended_) return;
     if (next_ == chunk_.size()) Load();
-    const SortedEntry entry = EntryAt(&chunk_[next_]);
+    const SortedEntry entry = EntryAt(chunk_.data() + next_);
     key_ = entry.key;
     value_ = entry.value;
     next_ = entry.end() - chunk_.data();
@@ -64,67 +73,80 @@ class Sorter::RunPass final : public Entries {
   void Load() {
     std::uint64_t size = 0;
     run_.start += file_.ReadAt(run_.start, {reinterpret_cast<char*>(&size), sizeof size});
-    chunk_.resize(size);
-    run_.start += file_.ReadAt(run_.start, chunk_);
+    chunk_.Truncate();
+    run_.start += file_.ReadAt(run_.start, {chunk_.Extend(size), size});
     next_ = 0;
   }
 
   const File& file_;
   Run run_;
-  std::string chunk_;
+  Bytes chunk_;
   std::size_t next_ = 0;
 };
 
 class Sorter::MergePass final : public Entries {
  public:
   MergePass(const File& file, const std::vector<Run>& runs) {
+    passes_.reserve(runs.size());
     for (const Run& run : runs) {
-      heap_.push_back(passes_.size());
-      passes_.push_back(std::make_unique<RunPass>(file, run));
+      RunPass& pass = passes_.emplace_back(file, run);
+      heap_.push_back({StartOfKey(pass.key()), &pass});
     }
-    std::ranges::sort(heap_, [this](std::size_t a, std::size_t b) { return ComesFirst(a, b); });
+    std::ranges::sort(heap_, ComesFirst);
     Show();
   }
 
   void Next() override {
-    passes_[heap_[0]]->Next();
-    if (passes_[heap_[0]]->HasEnded()) {
-      heap_[0] = heap_.back();
+    Head head = heap_[0];
+    head.pass->Next();
+    if (head.pass->HasEnded()) {
+      head = heap_.back();
       heap_.pop_back();
+    } else {
+      head.start = StartOfKey(head.pass->key());
     }
-    for (std::size_t at = 0, child = 1; child < heap_.size(); at = child, child = (2 * at) + 1) {
+    std::size_t at = 0;
+    for (std::size_t child = 1; child < heap_.size(); at = child, child = (2 * at) + 1) {
       if (child + 1 < heap_.size() && ComesFirst(heap_[child + 1], heap_[child])) ++child;
-      if (ComesFirst(heap_[at], heap_[child])) break;
-      std::swap(heap_[at], heap_[child]);
+      if (ComesFirst(head, heap_[child])) break;
+      heap_[at] = heap_[child];
     }
+    if (!heap_.empty()) heap_[at] = head;
     Show();
   }
 
  private:
-  bool ComesFirst(std::size_t a, std::size_t b) const {
-    const int order = passes_[a]->key().compare(passes_[b]->key());
-    return order != 0 ? order < 0 : a < b;
+  // A run, with the start of its next key.
+  struct Head {
+    Uint128 start = 0;
+    RunPass* pass = nullptr;
+  };
+
+  static bool ComesFirst(const Head& a, const Head& b) {
+    if (a.start != b.start) return a.start < b.start;
+    const int order = a.pass->key().compare(b.pass->key());
+    return order != 0 ? order < 0 : a.pass < b.pass;
   }
 
   void Show() {
     has_ended_ = heap_.empty();
     if (has_ended_) return;
-    key_ = passes_[heap_[0]]->key();
-    value_ = passes_[heap_[0]]->value();
+    key_ = heap_[0].pass->key();
+    value_ = heap_[0].pass->value();
   }
 
-  std::vector<std::unique_ptr<RunPass>> passes_;
-  std::vector<std::size_t> heap_;
+  std::vector<RunPass> passes_;  // In the order of the runs.
+  std::vector<Head> heap_;
 };
 
 void Sorter::Add(std::string_view key, std::string_view value) {
-  std::array<std::uint64_t, 2> start{};
-  if (!key.empty()) std::memcpy(start.data(), key.data(), std::min(key.size(), sizeof start));
-  items_.push_back({__builtin_bswap64(start[0]), __builtin_bswap64(start[1]), bytes_.size()});
+  const std::size_t offset = bytes_.size();
   bytes_.AddVarint(key.size());
   bytes_.AddVarint(value.size());
-  bytes_.Add(key);
-  bytes_.Add(value);
+  char* const at = bytes_.Extend(key.size() + value.size());
+  CopyBytes(key, at);
+  CopyBytes(value, at + key.size());
+  items_.push_back({.offset = offset});
   ++count_;
   if (bytes_.size() + (items_.size() * sizeof(Item)) >= kRunBytes) Spill();
 }
@@ -164,8 +186,12 @@ void Sorter::Sort(std::span<Item> items, std::vector<Item>& spare) const {
 }
 
 void Sorter::Sort() {
-  std::vector<Item> spare;
-  Sort(items_, spare);
+  for (Item& item : items_) {
+    const Uint128 start = StartOfKey(EntryAt(bytes_.data() + item.offset).key);
+    item.high = static_cast<std::uint64_t>(start >> 64U);
+    item.low = static_cast<std::uint64_t>(start);
+  }
+  Sort(items_, spare_);
 }
 
 void Sorter::Spill() {
@@ -182,7 +208,8 @@ void Sorter::Spill() {
   if (runs_.empty() || EntryAt(bytes_.data() + items_[0].offset).key < last_key_) runs_.push_back({start, start});
   Bytes chunk;
   chunk.Extend(sizeof(std::uint64_t));
-  for (const Item& item : items_) {
+  for (std::size_t ahead = kPrefetchedItems; const Item& item : items_) {
+    if (ahead < items_.size()) __builtin_prefetch(bytes_.data() + items_[ahead++].offset);
     const char* at = bytes_.data() + item.offset;
     chunk.Add({at, EntryAt(at).end()});
     if (chunk.size() < kChunkBytes && &item != &items_.back()) continue;
@@ -198,8 +225,9 @@ void Sorter::Spill() {
 }
 
 void Sorter::Finish() {
-  if (runs_.empty()) return Sort();
-  Spill();
+  runs_.empty() ? Sort() : Spill();
+  spare_ = std::vector<Item>();
+  if (runs_.empty()) return;
   bytes_ = {};
   items_.shrink_to_fit();
 }

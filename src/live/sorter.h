@@ -52,7 +52,7 @@ class Sorter {
   class MergePass;
 
   struct Item {
-    std::uint64_t high = 0;  // With `low`, the key's first 16 bytes.
+    std::uint64_t high = 0;  // With `low`, the key's first 16 bytes, once the sort has begun.
     std::uint64_t low = 0;
     std::size_t offset = 0;
   };
@@ -70,6 +70,7 @@ class Sorter {
   Path folder_;
   Bytes bytes_;
   std::vector<Item> items_;
+  std::vector<Item> spare_;  // Room for the sort.
   std::int64_t count_ = 0;
   std::optional<File> writer_;
   std::optional<File> reader_;

@@ -21,6 +21,15 @@ constexpr int kStoreVersion = 2;
 constexpr const char* kStepsDefinition =
     "CREATE TABLE steps (step INTEGER PRIMARY KEY, catalog TEXT NOT NULL, edits BLOB);";
 
+// A new store is written once from end to end, and the sooner its pages leave the cache, the sooner they reach the
+// disk.
+constexpr const char* kCacheForSnapshot = "PRAGMA cache_size = -4000;";
+constexpr const char* kCacheForBatches = "PRAGMA cache_size = -48000;";
+
+bool IsBusy(const std::future<void>& work) {
+  return work.valid() && work.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+}
+
 Message StoreSubject() { return Message("changes.index_file", "The index of captured rows (in .millrace/changes)"); }
 
 std::string CatalogJson(const Catalog& catalog) {
@@ -101,16 +110,17 @@ bool CanRead(const std::function<bool()>& read) {
 Store::Store(const Path& path, const std::stop_token& stop)
     : path_(path), file_(path, sqlite::Database::Access::kWrite, StoreSubject(), stop) {
   file_.Execute(
-      "PRAGMA cache_size = -48000; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 6000;"
-      "PRAGMA journal_size_limit = 16000000");
+      fmt::format("{} PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 6000;"
+                  "PRAGMA journal_size_limit = 16000000",
+                  kCacheForBatches));
 }
 
 std::unique_ptr<Store> Store::Create(const Path& path, const std::stop_token& stop) {
   Remove(path);
   auto store = std::make_unique<Store>(path, stop);
   // No cursor names the file until its first batch has committed, so that batch needs no journal on disk.
-  store->file_.Execute(fmt::format("PRAGMA journal_mode = MEMORY; PRAGMA user_version = {}; {} {}", kStoreVersion,
-                                   kStepsDefinition, Blocks::kDefinition));
+  store->file_.Execute(fmt::format("PRAGMA journal_mode = MEMORY; PRAGMA user_version = {}; {} {} {}", kStoreVersion,
+                                   kCacheForSnapshot, kStepsDefinition, Blocks::kDefinition));
   store->blocks_ = std::make_unique<Blocks>(store->file_);
   store->is_new_ = true;
   store->Begin();
@@ -173,11 +183,16 @@ void Store::DropUnnamedTrees(const Catalog& other, const Catalog& kept) {
 }
 
 void Store::WriteAside(std::function<void()> write) {
-  AwaitWrites();
-  writing_ = std::async(std::launch::async, [this, write = std::move(write)] {
-    write();
-    if (is_new_) SyncPath(path_);  // That leaves less for the commit to wait for.
+  writing_ = std::async(std::launch::async, [earlier = std::move(writing_), write = std::move(write)]() mutable {
+    if (earlier.valid()) earlier.get();
+    std::exchange(write, nullptr)();
   });
+}
+
+void Store::SyncAside() {
+  if (!is_new_ || IsBusy(checkpoint_)) return;
+  if (checkpoint_.valid()) checkpoint_.get();
+  checkpoint_ = std::async(std::launch::async, [path = path_] { SyncPath(path); });
 }
 
 void Store::AwaitWrites() {
@@ -189,14 +204,20 @@ void Store::AwaitWrites() {
 void Store::CheckpointAside(std::size_t edit_count) {
   constexpr std::size_t kEditsPerCheckpoint = 2000;
   unchecked_count_ += edit_count;
-  const bool is_busy =
-      checkpoint_.valid() && checkpoint_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
-  if (unchecked_count_ < kEditsPerCheckpoint || is_busy) return;
+  if (unchecked_count_ < kEditsPerCheckpoint || IsBusy(checkpoint_)) return;
+  is_log_spent_ = true;
   unchecked_count_ = 0;
   checkpoint_ = std::async(std::launch::async, [path = path_] {
     sqlite::Database file(path, sqlite::Database::Access::kWrite, StoreSubject());
     file.Execute("PRAGMA user_version; PRAGMA wal_checkpoint(PASSIVE)");
   });
+}
+
+// The first write after a checkpoint starts the log anew, and waits for the disk. Here no batch waits with it.
+void Store::Rest() {
+  if (!is_log_spent_ || is_open_ || committed_step_ || IsBusy(checkpoint_)) return;
+  is_log_spent_ = false;
+  file_.Execute(fmt::format("PRAGMA user_version = {}", kStoreVersion));
 }
 
 void Store::Rollback() {
@@ -223,6 +244,7 @@ void Store::Commit(std::int64_t step, bool is_durable) {
   sqlite::Statement insert = file_.Prepare("INSERT INTO steps VALUES (?, ?, ?)", step, CatalogJson(draft_));
   insert.BindBlob(3, record).Run();
   committed_step_ = step;
+  if (is_new_ && checkpoint_.valid()) checkpoint_.get();
   if (is_new_) return Confirm();
   file_.Execute("COMMIT");
   is_open_ = false;
@@ -253,7 +275,7 @@ void Store::Confirm() {
   catalog_ = draft_;
   edits_.clear();
   if (!std::exchange(is_new_, false)) return CheckpointAside(edit_count);
-  file_.Execute("PRAGMA journal_mode = WAL");
+  file_.Execute(fmt::format("{} PRAGMA journal_mode = WAL", kCacheForBatches));
   SyncPath(path_.parent_path());
 }
 

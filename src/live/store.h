@@ -50,6 +50,8 @@ class Store {
   // With `is_durable`, the step also survives a power loss. Otherwise that may leave the store out of step.
   void Commit(std::int64_t step, bool is_durable = false);
   void Confirm();
+  // Does the upkeep that would otherwise delay the next batch. Call it while none is waiting.
+  void Rest();
   // Whether the open batch has changed anything.
   bool HasChanged();
 
@@ -57,9 +59,11 @@ class Store {
   Catalog& catalog() { return draft_; }
   TreeId NewTree() { return draft_.next_tree++; }
   BlockWriter Write(TreeId new_tree) { return {*blocks_, new_tree}; }
-  // Calls `write`, which may read trees and write new ones, on another thread. Only one such call runs at a time.
+  // Calls `write`, which may read trees and write new ones, on another thread, after the earlier such calls.
   void WriteAside(std::function<void()> write);
-  // Waits for that call, and throws what it has thrown.
+  // Starts to send a new store's file to the disk, which leaves less for its commit to wait for. It is for `write`.
+  void SyncAside();
+  // Waits for those calls, and throws what they have thrown.
   void AwaitWrites();
   Edits& EditsOf(TreeId tree) { return edits_[tree]; }
   // A pass over the tree with the batch's edits. The cursor is valid until the batch ends, and may go to any thread.
@@ -84,6 +88,7 @@ class Store {
   bool is_new_ = false;
   bool is_open_ = false;             // True inside a transaction of SQLite's.
   bool was_interrupted_ = false;     // True if Open has found a batch that the targets have not committed.
+  bool is_log_spent_ = false;        // True if a checkpoint has been started since the last Rest.
   std::size_t unchecked_count_ = 0;  // The edits since the last checkpoint.
   // These are last, so that their threads end first.
   std::future<void> checkpoint_;

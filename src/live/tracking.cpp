@@ -22,6 +22,27 @@ Changes Narrowed(const Changes& changes, const Schema& schema, const Ordinals& n
                         changes);
 }
 
+// Computes the new rows of narrowed changes once, for several steps to read. A stage would hold them all in memory.
+Changes SetAside(const Context& context, const StateName& name, Changes changes) {
+  const std::shared_ptr<Sorter> rows = context.NewSorter();
+  const Schema schema(changes.rows.schema().begin() + 1, changes.rows.schema().end());
+  Bytes cells;
+  Packer scratch;
+  context.ForEachRow(changes.rows, [&](const Batch& batch, std::size_t row) {
+    cells.Truncate();
+    for (std::size_t i = 1; i < batch.columns.size(); ++i) AppendCellOf(batch.columns[i], row, scratch, cells);
+    rows->Add(batch.columns[0].Text(row), cells.view());
+  });
+  rows->Finish();
+  // The origins move from the first column to the last.
+  changes.rows = context.Scan(name, schema, OrdinalsFrom(0, schema.size()), rows);
+  changes.origin = schema.size();
+  changes.has_rows = rows->count() > 0;
+  if (changes.order) --*changes.order;
+  for (std::size_t& place : changes.places) place -= place == kAbsent ? 0 : 1;
+  return changes;
+}
+
 // A script passes on one value with each record, so that holds the row's order and then its origin.
 Expr WithOrderAhead(Evaluator& engine, const Expr& order, const Expr& origin) {
   return engine.Apply({order, origin}, kKeyType, [](const Batch& batch, Vector& out) {
@@ -232,7 +253,8 @@ const Changes& Tracking::Visit(const Rel& rows) {
     if (!own.has_rows) own.rows = Rel({.schema = own.rows.schema()});
     if (!own.has_rows || (!step.is_staged && step.use_count < 2)) return;
     own = Narrowed(own, rows.schema(), step.needed);
-    context().engine().Stage(own.rows);
+    if (!step.is_staged) own = SetAside(context(), step.name, std::move(own));
+    if (step.is_staged) context().engine().Stage(own.rows);
   });
   return step.changes.emplace(std::move(*changes));  // NOLINT(bugprone-unchecked-optional-access): set above.
 }
@@ -249,8 +271,7 @@ std::vector<StepInput> Tracking::InputsOf(const Step& step) {
       input.changes = KeptInput(context(), plain, input, {}).Differing();
     } else if (host_.is_snapshot && input.changes.has_rows) {
       // A snapshot is read one table at a time.
-      input.changes = Narrowed(input.changes, rows.schema(), needed);
-      context().engine().Stage(input.changes.rows);
+      input.changes = SetAside(context(), step.name, Narrowed(input.changes, rows.schema(), needed));
     }
   }
   return inputs;
@@ -317,7 +338,8 @@ RowChanges Tracking::ChangesOfTable(const std::string& node, const Rel& rows, Ro
     if (part->op == Expr::Op::kColumn) columns.push_back(part->index);
   }
   const bool are_columns = !columns.empty() && columns.size() == identity.key.size();
-  const auto lineage = are_columns && !context().Has(name) ? LineageOf(rows, columns) : std::nullopt;
+  const bool is_kept = context().Has(name) || (identity.needs_counts && host_.is_snapshot);
+  const auto lineage = are_columns && !is_kept ? LineageOf(rows, columns) : std::nullopt;
   if (lineage) return PassRows(context(), Whole(rows), columns, *lineage);
   identity.is_unique =
       are_columns && (identity.is_unique || (!StepOf(rows).has_doubtful_key && IsUniqueBy(rows, columns)));

@@ -57,15 +57,15 @@ Changes WithWaitingRows(Context& context, const StateName& name, const Rel& join
   }
   context.engine().Stage(changes.rows);
 
-  Sorter rows(environment.ScratchFolder());
+  const std::shared_ptr<Sorter> rows = context.NewSorter();
   std::int64_t given_up = 0;
   const std::vector<std::size_t> places = OrdinalsFrom(0, changes.origin);
   context.ForEachRow(Unmatched(join, wait.side, changes), [&](const Batch& batch, std::size_t row) {
     if (batch.columns[since].Get<Micros>(row) <= wait.given_up_by) return static_cast<void>(++given_up);
     KeptTable& kept = table ? *table : table.emplace(context, name, definition);
-    rows.Add(batch.columns.back().Text(row), kept.Encode(batch, row, places));
+    rows->Add(batch.columns.back().Text(row), kept.Encode(batch, row, places));
   });
-  rows.Finish();
+  rows->Finish();
   if (table) table->Update(rows, Sorter(environment.ScratchFolder()), true);
   if (given_up > 0) wait.on_giving_up(given_up);
 

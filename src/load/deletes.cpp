@@ -87,9 +87,14 @@ void DeleteByRewriting(Mutation& mutation, const Rel& copies, const Rel& table, 
   mutation.delete_keys = touched;
 }
 
+bool MayHaveNulls(const Rel& rows, const std::vector<std::size_t>& ordinals) {
+  return !std::ranges::all_of(Pick(rows.schema(), ordinals), &Column::not_null);
+}
+
 // Enters in `found` each of `keys` whose column, at the same index in `ordinals`, is NULL in one of the rows.
 void FindNulls(const Rel& rows, const std::vector<std::size_t>& ordinals, const std::vector<std::size_t>& keys,
                Evaluator& evaluator, std::vector<std::size_t>& found) {
+  if (!MayHaveNulls(rows, ordinals)) return;
   std::vector<NamedExpr> tests;
   for (const Expr& part : ValuesAt(rows, ordinals))
     tests.push_back({"#has_null", Call("bool_or", {IsNull(part)}, {Kind::kBoolean})});
@@ -114,7 +119,7 @@ Rel KeysToHold(const Rel& keys, const std::vector<std::size_t>& ordinals, const 
 void NoteNullKeys(Mutation& mutation, Evaluator& evaluator) {
   const std::vector<std::size_t>& keys = mutation.keys;
   const std::vector<std::size_t> first = OrdinalsFrom(0, keys.size());
-  evaluator.Stage(mutation.rows);
+  if (MayHaveNulls(mutation.rows, keys)) evaluator.Stage(mutation.rows);
   FindNulls(mutation.rows, keys, keys, evaluator, mutation.null_keys);
   if (mutation.delete_keys) FindNulls(*mutation.delete_keys, first, keys, evaluator, mutation.null_keys);
   for (const Patch& patch : mutation.patches) FindNulls(patch.rows, first, keys, evaluator, mutation.null_keys);

@@ -92,8 +92,9 @@ Delegation* WritePlan::delegation() const {
 
 std::vector<std::size_t> WritePlan::TouchedKey() const {
   const bool touches_others = write_.columns.window || write_.columns.history.closes_missing || write_.deletes.keys ||
-                              write_.deletes.rows || write_.deletes.unmatched;
-  if (request().HasOwnSql() || write_.Empties() || touches_others) return {};
+                              write_.deletes.rows || write_.deletes.ended || write_.deletes.unmatched;
+  // A derived key may be NULL, by which the table's rows would not be found.
+  if (request().HasOwnSql() || write_.Empties() || touches_others || write_.columns.has_derived_keys) return {};
   return write_.columns.keys.empty() ? PrimaryKey(input_) : write_.columns.keys;
 }
 

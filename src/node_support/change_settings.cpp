@@ -31,6 +31,10 @@ std::vector<std::size_t> DefaultKey(TransformContext& node, const Rel& rows, con
 void ChooseKeysForChanges(TransformContext& node, const Rel& rows, const Place& keys_place, TableWrite& write) {
   WriteRequest& request = write.request;
   WriteColumns& columns = write.columns;
+  if (request.DeletesRange()) {
+    request.existing = Existing::kKeep;
+    return;
+  }
   const bool declines_key = request.mode == Mode::kInsert && !columns.inherits_key;
   if (columns.keys.empty() && !declines_key) columns.keys = DefaultKey(node, rows, keys_place, request.mode);
   if (columns.keys.empty() && request.KeepsDeleted()) {

@@ -150,15 +150,7 @@ Message NeedsKeys(Mode mode) {
 }
 
 void CheckSettingsForChanges(OutputContext& node, const WriteRequest& request) {
-  if (request.keeps_undo)
-    node.Report(node.PlaceOf(kUndo),
-                Message("write.undo_of_changes",
-                        "Captured changes cannot be undone, since their log moves on. Leave this out."));
-  if (request.guard.IsSet())
-    node.Report(node.PlaceOf(kGuard),
-                Message("write.guard_of_changes",
-                        "A guard judges a whole load, and changes come in small batches. Leave it out."));
-  if (request.DeletesRange() || (request.mode == Mode::kInsert && !request.Replaces())) {
+  if (request.mode == Mode::kInsert && !request.Replaces()) {
     node.Report(node.PlaceOf(kMode),
                 Message("write.changes_need_upsert",
                         "Changes update and delete rows, so this write needs 'mode: upsert', 'mode: history' or "

@@ -13,6 +13,7 @@
 #include "base/error.h"
 #include "base/file_pattern.h"
 #include "base/text.h"
+#include "node_support/window_setting.h"
 #include "storage/archive_path.h"
 #include "storage/stores.h"
 
@@ -83,6 +84,15 @@ void Gather(const FlowNode& node, const Document& parent, NodeTexts& texts) {
   }
 }
 
+// Whether a write has a window whose periods may follow the date.
+bool WindowMoves(const Settings& write) {
+  if (!write.Has(kWindow)) return false;
+  const auto window = write.Get(kWindow);
+  const auto is_date = [](const std::string& text) { return !text.empty() && text[0] >= '0' && text[0] <= '9'; };
+  return window.Has(kWindowRetain) || !is_date(window.Get(kWindowTo)) ||
+         (window.Has(kWindowFrom) && !is_date(window.Get(kWindowFrom)));
+}
+
 class DependencyFinder {
  public:
   DependencyFinder(const Parameters& parameters, const Environment& environment)
@@ -99,6 +109,8 @@ class DependencyFinder {
     if (!script.shared_files.empty()) texts.code += AddSharedCode(std::string(script.shared_files));
     AddParameters(texts, parameters);
     AddClockCalls(texts);
+    if (node.LoadsTable() && WindowMoves(Settings(*node.settings)))
+      NoteClock(changes::kDate, "logical", parameters_.Get("today").text.value_or(""));
   }
 
   const changes::Dependencies& found() const { return found_; }

@@ -73,6 +73,11 @@ class Evaluation {
   void Replace(const std::string& output, TableWrite write) {
     std::ranges::find(plan_.outputs, output, &Plan::Output::node)->write = std::move(write);
   }
+  // Has a write store its cursors, and leave its table alone.
+  void OnlyMoveCursors(const std::string& output) {
+    Plan::Output& own = *std::ranges::find(plan_.outputs, output, &Plan::Output::node);
+    own.is_unchanged = own.write.cursors.is_due_without_rows = true;
+  }
 
  private:
   void OpenEngine();

@@ -14,6 +14,7 @@
 #include "runner/slots.h"
 #include "sdk/incremental.h"
 #include "storage/stores.h"
+#include "store/run_store.h"
 
 namespace millrace {
 namespace {
@@ -55,6 +56,18 @@ std::string MeaningOf(const Workspace& workspace) {
   for (const Entry<Value>& entry : workspace.parameters)
     meaning += Enclose(entry.key, '"') + Enclose(entry.value.text.value_or(""), '"');
   return meaning;
+}
+
+// Whether the latest run of the flow that loaded anything has been undone.
+bool WasLatestLoadUndone(const Workspace& workspace, const std::string& flow) {
+  constexpr std::int64_t kRunsAtOnce = 4;
+  const RunStore store(workspace.StateFolder());
+  for (RunFilter filter{.flow = flow, .count = kRunsAtOnce};; filter.count *= 2) {
+    const std::vector<RunRecord> runs = store.Find(filter);
+    const auto latest = std::ranges::find_if(runs, [](const RunRecord& run) { return !run.loads.empty(); });
+    if (latest != runs.end()) return static_cast<bool>(latest->undone);
+    if (std::ssize(runs) < filter.count) return false;
+  }
 }
 
 // The least time between two batches. A target that makes a file or a table for each should get few.
@@ -237,8 +250,7 @@ class Follower {
   }
 
   void LoadChanges(Evaluation& evaluation, changes::Capture& capture) {
-    LoadJob job{{.targets = capture.DueWrites(), .intent = Intent::kApplyChanges}};
-
+    LoadJob job{{.targets = capture.DueWrites(), .intent = Intent::kApplyChanges, .forces = request_.forces}};
     if (!job.request.targets.empty()) {
       job.request.targets = WithLooseChecks(evaluation.flow(), job.request.targets, false);
       evaluation.MoveClock();
@@ -258,7 +270,7 @@ class Follower {
       capture.AbandonSnapshot();
       throw;
     }
-    refreshes_changes_ = false;
+    refreshes_changes_ = may_follow_undo_ = false;
     outdated_.reset();
   }
 
@@ -321,6 +333,8 @@ class Follower {
         request_.only_output.empty() ||
         OutputsToRun(opened.evaluation.flow(), "") == OutputsToRun(opened.evaluation.flow(), request_.only_output);
     if (outdated_) capture.Outdate(*outdated_);
+    if (may_follow_undo_ && capture.KeepsUndo() && WasLatestLoadUndone(opened.workspace, flow_.name()))
+      capture.ResnapshotUndone();
     capture.Start({.flow = flow_.name(), .file = flow_.file(), .parameters = ParametersDigest(request_)}, is_complete,
                   request_.follows);
     if (is_complete) TidySlots(request_, opened.workspace, registry_, capture.Slots(), record_);
@@ -449,6 +463,7 @@ class Follower {
   Micros back_off_ = kFirstBackOff;
   int batch_count_ = 0;  // Batches on the present engine, which forgets no function that they register.
   bool refreshes_changes_;
+  bool may_follow_undo_ = true;  // False once this run has taken a snapshot.
   bool has_loaded_plain_ = false;
   bool has_loaded_ = false;     // True if the latest step loaded anything.
   bool has_advanced_ = false;   // True if anything has committed since the last failure.

@@ -70,6 +70,7 @@ WriteEffect WriteEffect::Of(const Comparison& comparison, Evaluator& evaluator, 
   if (write.request.MatchesByKey() && !write.Empties()) {
     MatchByKey(effect, comparison, evaluator);
     if (const auto& gone = write.deletes.keys) effect.deleted = CountRows(evaluator, *gone);
+    if (write.deletes.ended) effect.deleted = write.deletes.count;
   } else if (write.deletes.unmatched && !write.Empties()) {
     MatchWholeRows(effect, comparison, evaluator);
   } else {
