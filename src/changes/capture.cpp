@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/clock.h"
+#include "changes/group_tracking.h"
 #include "sdk/evaluator.h"
 
 namespace millrace::changes {
@@ -157,7 +158,9 @@ LogReader::Range Capture::RangeOf(const Channel& channel) {
   for (const LogFeed& input : inputs_) {
     if (&input.channel != &channel || input.group->due == Due::kFirstRow) continue;
     range.starts[&input.table] = input.position;
-    if (input.group->keeps_history) range.versioned[&input.table] = input.group->versions == Group::Versions::kByKey;
+    if (input.group->keeps_history)
+      range.versioned[&input.table] =
+          input.group->versions == Group::Versions::kByKey || LeadsVersions(*input.group, input);
     // A write that is ahead of another must not be taken back.
     for (const Checkpoint& checkpoint : CheckpointsOf(input)) {
       const std::string position = channel.log->Locate(checkpoint.position);

@@ -42,7 +42,40 @@ bool IsWithinGuard(const live::RowChanges& changes, const WriteRequest& request)
          allows(guard.inserted, counts.inserted);
 }
 
+constexpr const char* kLeaderEntry = "leader";
+
+// Notes the input, if there is one, whose key a write that keeps deleted rows has. A batch may then hold many commits
+// to that input, so each of `changed` gets the time of its own. Returns those rows, with the input's key marked.
+Rel WithLeadersTimes(Group& group, const GroupWrite& own, const std::optional<live::Tracking::Leader>& leader,
+                     const Rel& changed, Evaluator& evaluator, TableWrite& write) {
+  const auto input = std::ranges::find(group.inputs, leader ? leader->node : "", &ChangeFeed::node);
+  const auto* feed = input == group.inputs.end() ? nullptr : dynamic_cast<const LogFeed*>(*input);
+  std::vector<std::string>& noted = group.draft.memory[group.StateName(own.node, kLeaderEntry)];
+  if (!leader || feed == nullptr || !feed->shape().is_key_unique) {
+    if (!group.IsWhole() && !noted.empty()) throw Outdated(own.node, kKeptState);
+    noted.clear();
+    return changed;
+  }
+  noted = {group.StateName(feed->node, "")};
+  if (feed->reads_snapshot || feed->changes() == nullptr) return changed;
+  write.commit_times = feed->CommitTimes(evaluator);
+  Rel::Node marked{
+      .op = Rel::Op::kProject, .schema = changed.schema(), .inputs = {changed}, .expressions = ValuesOf(changed)};
+  for (Column& column : marked.schema) column.key_part = 0;
+  for (std::size_t i = 0; i < leader->parts.size(); ++i)
+    marked.schema[write.columns.keys[i]].key_part = static_cast<int>(leader->parts[i]) + 1;
+  return changed->op == Rel::Op::kEmpty ? Rel({.schema = marked.schema}) : Rel(std::move(marked));
+}
+
 }  // namespace
+
+bool LeadsVersions(const Group& group, const ChangeFeed& input) {
+  return std::ranges::all_of(group.writes, [&](const GroupWrite& write) {
+    const auto noted = group.memory.find(group.StateName(write.node, kLeaderEntry));
+    return !write.target().request().KeepsDeleted() ||
+           (noted != group.memory.end() && noted->second == std::vector{group.StateName(input.node, "")});
+  });
+}
 
 live::Host HostOf(Group& group, std::vector<std::unique_ptr<ScannedSource>>& sources) {
   const auto store = [&group](bool creates) {
@@ -88,7 +121,10 @@ Rel FindChanges(Group& group, const GroupWrite& own, live::Tracking& tracking, c
   (keys.empty() ? write.deletes.rows : write.deletes.keys) = changes.deleted;
   write.deletes.count = changes.deleted_count;
   if (IsWithinGuard(changes, write.request)) write.request.guard = {};
-  return changes.rows;
+  if (!group.keeps_history || group.versions != Group::Versions::kByCommit || !write.request.KeepsDeleted())
+    return changes.rows;
+  const auto leader = write.columns.history.has_own_time ? std::nullopt : tracking.LeaderOf(rows, keys);
+  return WithLeadersTimes(group, own, leader, changes.rows, evaluator, write);
 }
 
 Rel WithEarlierColumns(Group& group, const GroupWrite& own, const Rel& rows) {

@@ -24,4 +24,8 @@ Rel FindChanges(Group& group, const GroupWrite& own, live::Tracking& tracking, c
 // and these lack, as NULL, since a snapshot would otherwise leave the old values there.
 Rel WithEarlierColumns(Group& group, const GroupWrite& own, const Rel& rows);
 
+// Whether each write of the group that keeps deleted rows has the key of that input, so that commits which change only
+// that input, and none of its keys twice, may share a batch.
+bool LeadsVersions(const Group& group, const ChangeFeed& input);
+
 }  // namespace millrace::changes

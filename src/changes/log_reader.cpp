@@ -145,7 +145,10 @@ bool LogReader::JoinLastBatch() {
     const auto held = last.tables.find(entry.first);
     return held == last.tables.end() || held->second.CanAbsorb(entry.second);
   };
-  if (bytes >= kBatchBytes || !std::ranges::all_of(std::views::values(range_.versioned), std::identity()) ||
+  const auto stands_alone = [&](const auto& entry) {
+    return !entry.second && (last.tables.contains(entry.first) || open_->tables.contains(entry.first));
+  };
+  if (bytes >= kBatchBytes || std::ranges::any_of(range_.versioned, stands_alone) ||
       !std::ranges::all_of(open_->tables, fits))
     return false;
   last.tables.merge(open_->tables);

@@ -23,8 +23,8 @@ class LogReader final : private ChangeReceiver {
     std::string least;                                 // No batch ends before this position.
     std::string until;                                 // Where reading may end, not before `least`. Empty for never.
     std::string present;                               // Where the log ended when the run began.
-    // No batch has two commits that change one of these tables. Where the value is true it may, unless they change the
-    // same key.
+    // No batch has two commits that change one of these tables. It may if they change only those whose
+    // value is true, and no key twice.
     std::map<const LoggedTable*, bool> versioned;
   };
 

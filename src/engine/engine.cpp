@@ -16,6 +16,7 @@
 #include "engine/parquet_files.h"
 #include "engine/query_lineage.h"
 #include "engine/query_mistakes.h"
+#include "engine/query_split.h"
 #include "engine/s3_access.h"
 #include "engine/sparse_probe.h"
 #include "engine/stored_reads.h"
@@ -73,8 +74,8 @@ bool MayChooseByPosition(const std::string& sql) {
                              [&](const char* word) { return folded.find(word) != std::string::npos; });
 }
 
-// NOLINTNEXTLINE(misc-multiple-inheritance): both are interfaces, with a default or two.
-class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
+// NOLINTNEXTLINE(misc-multiple-inheritance): all are interfaces, with a default or two.
+class DuckEngine final : public Engine, public QuerySplitter, private duckdb_dialect::Bindings {
  public:
   DuckEngine(const Environment& environment, const std::string& memory_limit, Meter& meter)
       : environment_(environment),
@@ -158,6 +159,8 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
   std::optional<std::vector<QueryInputs>> TraceQuery(const Rel& query) override {
     return duck::TraceQuery(session_, query);
   }
+
+  std::optional<SplitQuery> Split(const Rel& query) override { return splits_.Split(query); }
 
   const TimeZone& zone() const override { return environment_.zone; }
 
@@ -403,6 +406,7 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
   std::function<bool(const Rel&)> is_staged_ = [this](const Rel& rows) { return staged_.contains(rows.identity()); };
   duck::JoinCounts joins_{*this, is_staged_};
   duck::CompiledExpressions compiled_;
+  duck::QuerySplits splits_{session_, *this};
   int function_count_ = 0;
   std::vector<std::string> disabled_optimizers_;
 };

@@ -73,18 +73,6 @@ void FixNames(Syntax& node, Session& session) {
   for (Syntax& child : node) FixNames(child, session);
 }
 
-// DuckDB would print a double such as 1e3 as a decimal.
-void KeepDoubles(Syntax& node, Session& session) {
-  if (IsConstantOf(node, "DOUBLE")) {
-    Syntax cast =
-        ParseExpression(session, duckdb_dialect::LiteralSql({{Kind::kDouble}, node["value"]["value"].dump()}));
-    cast["alias"] = node["alias"];
-    node = std::move(cast);
-  } else if (node.is_structured()) {
-    for (Syntax& child : node) KeepDoubles(child, session);
-  }
-}
-
 bool SeesHiddenFields(const QueryBinder& binder, const Syntax& tree) {
   auto columns = binder.Columns(binder.query.text);
   if (!columns || !binder.Columns(StatementText(binder.session, SparseProbe(tree)))) return true;
@@ -114,6 +102,17 @@ Type Revealed(Type type, const Type& disguised) {
 }
 
 }  // namespace
+
+void KeepDoubles(Syntax& node, Session& session) {
+  if (IsConstantOf(node, "DOUBLE")) {
+    Syntax cast =
+        ParseExpression(session, duckdb_dialect::LiteralSql({{Kind::kDouble}, node["value"]["value"].dump()}));
+    cast["alias"] = node["alias"];
+    node = std::move(cast);
+  } else if (node.is_structured()) {
+    for (Syntax& child : node) KeepDoubles(child, session);
+  }
+}
 
 void KeepQueryExact(Rel::Node& query, Session& session, duckdb_dialect::Bindings& bindings) {
   const QueryBinder binder{query, session, bindings};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/session.h"
+#include "engine/syntax.h"
 #include "sql/duckdb_dialect.h"
 #include "sql/rel.h"
 
@@ -14,5 +15,8 @@ void KeepQueryExact(Rel::Node& query, Session& session, duckdb_dialect::Bindings
 // `result` is the query's rows in our types. A value that the query has only moved gets back what DuckDB's types do not
 // say of it, such as being an ObjectId, and a sum that has outgrown its type fails the run.
 Rel WithExactResults(const Rel& result, const Rel::Node& query, Session& session, duckdb_dialect::Bindings& bindings);
+
+// Prepares a tree to be printed, which would turn a double such as 1e3 into a decimal.
+void KeepDoubles(Syntax& node, Session& session);
 
 }  // namespace millrace::duck

@@ -29,6 +29,18 @@ Touched ReadTouched(Context& context, const StateName& name, const Rel& step, Ke
   return {std::move(changes), std::move(keys), std::move(ids)};
 }
 
+// All rows of the touched partitions, with their ids for origins.
+Changes ReadPartitions(Context& context, const StateName& name, const Rel& step, const StepInput& input,
+                       const std::vector<Expr>& partition) {
+  KeptInput kept(context, name, input, {.key = partition});
+  auto [rows, keys, ids] = ReadTouched(context, name, step, kept, SIZE_MAX);
+  for (const KeptTable::Difference& difference : kept.table().differences()) {
+    if (!difference.after) ids.push_back(difference.id);
+  }
+  rows.replaced = Naming(std::move(ids));
+  return rows;
+}
+
 // The first rows of each touched group, with the group's key for an origin.
 Changes ReadFirstRows(Context& context, const StateName& name, const Rel& step, KeptInput& kept, std::int64_t count) {
   auto [changes, keys, ids] = ReadTouched(context, name, step, kept, static_cast<std::size_t>(count));
@@ -59,13 +71,29 @@ Changes FollowGroups(Context& context, const StateName& name, const Rel& step, c
 
 Changes FollowWindows(Context& context, const StateName& name, const Rel& step, const Ordinals& needed,
                       const StepInput& input) {
-  KeptInput kept(context, name, input, {.key = PartitionOf(step).value_or(std::vector<Expr>())});
-  auto [rows, keys, ids] = ReadTouched(context, name, step, kept, SIZE_MAX);
-  for (const KeptTable::Difference& difference : kept.table().differences()) {
-    if (!difference.after) ids.push_back(difference.id);
-  }
-  rows.replaced = Naming(std::move(ids));
-  return FollowRowByRow(step, needed, rows);
+  const std::vector<Expr> partition = PartitionOf(step).value_or(std::vector<Expr>());
+  return FollowRowByRow(step, needed, ReadPartitions(context, name, step, input, partition));
+}
+
+Changes FollowSimpleQuery(Context& context, const StateName& name, const Rel& step, const QueryShape& shape,
+                          const StepInput& input) {
+  Changes changes = shape.partition.empty()
+                        ? input.changes
+                        : ReadPartitions(context, name, step, input, ValuesAt(input.rows, shape.partition));
+  std::vector<NamedExpr> columns;
+  for (const auto& [own_name, value] : input.rows.Columns())
+    columns.push_back({own_name, changes.rows.At(changes.places[value->index])});
+  columns.push_back({kCarriedColumns[0], changes.rows.At(changes.origin)});
+  columns.push_back({kCarriedColumns[1], changes.order ? changes.rows.At(*changes.order) : Null(kKeyType)});
+  Rel::Node node = *step.identity();
+  node.text = shape.carrying_text;
+  node.inputs = {changes.rows.Select(columns)};
+  for (const char* carried : kCarriedColumns) node.schema.push_back({carried, kKeyType});
+  changes.rows = Rel(std::move(node));
+  changes.places = OrdinalsFrom(0, step.schema().size());
+  changes.origin = step.schema().size();
+  if (changes.order) changes.order = changes.origin + 1;
+  return changes;
 }
 
 Changes FollowRanks(Context& context, const StateName& name, const Rel& step, const Ordinals& needed,

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "live/kept_input.h"
+#include "sdk/query_splitter.h"
 
 // How each kind of step follows the changes of its inputs. In each function `step` is the tree as its node has built
 // it, and `needed` are its columns that later steps use.
@@ -36,6 +37,10 @@ Changes FollowWindows(Context& context, const StateName& name, const Rel& step, 
 Changes FollowRanks(Context& context, const StateName& name, const Rel& step, const Ordinals& needed,
                     const StepInput& input, const TopRows& top);
 Changes FollowLimit(Context& context, const StateName& name, const Rel& step, const StepInput& input);
+// For a query that makes each row from one of its input's, or from those of one partition.
+Changes FollowSimpleQuery(Context& context, const StateName& name, const Rel& step, const QueryShape& shape,
+                          const StepInput& input);
+// Runs any query again, if one of its inputs has changed.
 Changes FollowQuery(Context& context, const StateName& name, const Rel& step, const std::vector<StepInput>& inputs);
 
 // Whether every result of a kAggregate step follows from running values.

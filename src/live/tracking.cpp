@@ -98,8 +98,24 @@ bool Tracking::Add(const std::string& node, const Rel& rows) {
     step.is_live = Add(node, input) || step.is_live;
     step.has_doubtful_key = step.has_doubtful_key || StepOf(input).has_doubtful_key;
   }
+  if (const auto parts = step.is_live && rows->op == Rel::Op::kQuery ? StepsOfQuery(rows) : std::nullopt) {
+    step.is_live = Add(node, *parts);
+    step.rows =
+        Rel({.op = Rel::Op::kProject, .schema = rows.schema(), .inputs = {*parts}, .expressions = ValuesOf(*parts)});
+  }
   if (step.is_live) Classify(step, node);
   return steps_.emplace(rows.identity(), std::move(step)).first->second.is_live;
+}
+
+// A query's parts may be others once its types have changed, and delivered rows cannot be read again.
+std::optional<Rel> Tracking::StepsOfQuery(const Rel& query) {
+  auto* const splitter = dynamic_cast<QuerySplitter*>(host_.environment.engine);
+  if (splitter == nullptr || host_.keeps_matches || shapes_.contains(query.identity())) return std::nullopt;
+  std::optional<SplitQuery> split = splitter->Split(query);
+  if (!split) return std::nullopt;
+  split_queries_.push_back(query);
+  shapes_.merge(split->shapes);
+  return split->rows;
 }
 
 void Tracking::Classify(Step& step, const std::string& node) {
@@ -116,7 +132,11 @@ void Tracking::Classify(Step& step, const std::string& node) {
   }
   switch (rows->op) {
     case Rel::Op::kJoin: return is(How::kMatched, "join");
-    case Rel::Op::kQuery: return is(How::kRecomputed, "query");
+    case Rel::Op::kQuery: {
+      const QueryShape& shape = shapes_[rows.identity()];
+      if (shape.carrying_text.empty()) return is(How::kRecomputed, "query");
+      return shape.partition.empty() ? is(How::kPassed, "select") : is(How::kRegrouped, "partitions");
+    }
     case Rel::Op::kUnion: return is(How::kPassed, "union");
     case Rel::Op::kSort: return is(How::kPassed, "sort");
     case Rel::Op::kAggregate:
@@ -292,7 +312,9 @@ Changes Tracking::Compute(const Step& step) {
   const std::vector<StepInput> inputs = InputsOf(step);
   switch (rows->op) {
     case Rel::Op::kJoin: return FollowJoin(context(), step.name, rows, step.needed, inputs[0], inputs[1]);
-    case Rel::Op::kQuery: return FollowQuery(context(), step.name, rows, inputs);
+    case Rel::Op::kQuery:
+      if (step.how == How::kRecomputed) return FollowQuery(context(), step.name, rows, inputs);
+      return FollowSimpleQuery(context(), step.name, rows, shapes_.at(rows.identity()), inputs[0]);
     case Rel::Op::kSort: return FollowSort(context(), step.name, rows, inputs[0].changes);
     case Rel::Op::kAggregate:
       return (step.how == How::kRunning ? FollowRunningValues : FollowGroups)(context(), step.name, rows, inputs[0]);
@@ -315,7 +337,8 @@ std::optional<cursors::KeyChanges> Tracking::LineageOf(const Rel& rows, std::vec
   for (; step->how == How::kPassed && !step->is_leaf; step = &steps_.at(step->rows->inputs[0].identity())) {
     const Rel::Op op = step->rows->op;
     is_filtered = is_filtered || op == Rel::Op::kFilter;
-    if (op == Rel::Op::kUnion || op == Rel::Op::kSpread || op == Rel::Op::kJoin) return std::nullopt;
+    if (op == Rel::Op::kUnion || op == Rel::Op::kSpread || op == Rel::Op::kJoin || op == Rel::Op::kQuery)
+      return std::nullopt;
     if (op != Rel::Op::kProject) continue;
     for (std::size_t& ordinal : ordinals) {
       if (step->rows->expressions[ordinal]->op != Expr::Op::kColumn) return std::nullopt;
@@ -329,6 +352,42 @@ std::optional<cursors::KeyChanges> Tracking::LineageOf(const Rel& rows, std::vec
   for (Rel* tree : {&keys.upserted, &keys.deleted}) *tree = tree->Select(Pick(tree->Columns(), ordinals));
   keys.drops_rows = keys.drops_rows || is_filtered;
   return keys;
+}
+
+std::optional<Tracking::Leader> Tracking::LeaderOf(const Rel& rows, std::vector<std::size_t> key) const {
+  std::vector<Rel> others;  // The sides of joins that the key does not come from.
+  const Step* step = &steps_.at(rows.identity());
+  while (!step->is_leaf) {
+    const Rel& own = step->rows;
+    const bool is_join = own->op == Rel::Op::kJoin;
+    const bool is_many = own->op == Rel::Op::kUnion || own->op == Rel::Op::kSpread || own->op == Rel::Op::kQuery;
+    if (!step->is_live || key.empty() || is_many || (step->how != How::kPassed && !is_join)) return std::nullopt;
+    const Side side = is_join ? own->expressions[key[0]]->side : Side::kOnly;
+    for (std::size_t i = 0; i < key.size() && (is_join || own->op == Rel::Op::kProject); ++i) {
+      const Expr& value = own->expressions[key[i]];
+      if (value->op != Expr::Op::kColumn || value->side != side) return std::nullopt;
+      key[i] = value->index;
+    }
+    const std::size_t input = side == Side::kRight ? 1 : 0;
+    if (is_join) others.push_back(own->inputs[1 - input]);
+    step = &steps_.at(own->inputs[input].identity());
+  }
+  if (!step->feed || step->feed->is_multiset || !std::ranges::is_permutation(key, step->feed->ordinals))
+    return std::nullopt;
+  std::set<const Rel::Node*> seen;
+  if (std::ranges::any_of(others, [&](const Rel& other) { return Reaches(other, step->rows, seen); }))
+    return std::nullopt;
+  const std::vector<std::size_t>& ordinals = step->feed->ordinals;
+  for (std::size_t& part : key) part = std::ranges::find(ordinals, part) - ordinals.begin();
+  return Leader{step->name.node, std::move(key)};
+}
+
+bool Tracking::Reaches(const Rel& rows, const Rel& leaf, std::set<const Rel::Node*>& seen) const {
+  if (!seen.insert(rows.identity()).second) return false;
+  const Step& step = steps_.at(rows.identity());
+  // A script's records do not show what they were made from.
+  if (step.is_leaf) return rows.identity() == leaf.identity() || !step.feed;
+  return std::ranges::any_of(step.rows->inputs, [&](const Rel& input) { return Reaches(input, leaf, seen); });
 }
 
 RowChanges Tracking::ChangesOfTable(const std::string& node, const Rel& rows, RowIdentity identity) {

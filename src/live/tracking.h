@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "live/outputs.h"
 #include "live/waiting.h"
 #include "sdk/keeping.h"
+#include "sdk/query_splitter.h"
 
 namespace millrace::live {
 
@@ -60,6 +62,12 @@ class Tracking {
   bool PassesKey(const Rel& rows, const std::vector<std::size_t>& key) const {
     return LineageOf(rows, key).has_value();
   }
+  // An input whose key is that of some rows, and whose changes bear only on the rows with the same keys.
+  struct Leader {
+    std::string node;
+    std::vector<std::size_t> parts;  // For each column of the rows' key, its index in the input's.
+  };
+  std::optional<Leader> LeaderOf(const Rel& rows, std::vector<std::size_t> key) const;
 
  private:
   struct Step {
@@ -84,6 +92,8 @@ class Tracking {
   Step& StepOf(const Rel& rows) { return steps_.at(rows.identity()); }
   StateName NewName(const std::string& node, const std::string& kind);
   Step& AddLeaf(const std::string& node, const Rel& rows, Schema schema);
+  // The tree of ordinary steps that takes the place of a query, if the engine can make one.
+  std::optional<Rel> StepsOfQuery(const Rel& query);
   void Classify(Step& step, const std::string& node);
   // Notes one more use of a tree, and the columns that it needs.
   void Use(const Rel& rows, const Ordinals& needed);
@@ -98,11 +108,15 @@ class Tracking {
   // If the columns at `ordinals` are exactly the key of one feed, whose rows pass through steps that keep nothing,
   // returns what has become of those keys, with their columns in that order.
   std::optional<cursors::KeyChanges> LineageOf(const Rel& rows, std::vector<std::size_t> ordinals) const;
+  // Whether the changes of an input's leaf may bear on `rows`. The trees in `seen` are passed over.
+  bool Reaches(const Rel& rows, const Rel& leaf, std::set<const Rel::Node*>& seen) const;
 
   Host host_;
   std::function<Evaluator&()> engine_;
   std::optional<Context> context_;
   std::map<const Rel::Node*, Step> steps_;
+  std::map<const Rel::Node*, QueryShape> shapes_;  // For the queries among those steps.
+  std::vector<Rel> split_queries_;                 // These are held so that no other tree gets their identities.
   std::map<std::pair<std::string, std::string>, int> name_counts_;
   std::vector<Rel> stages_;                // Those that have not been followed yet.
   std::map<std::string, bool> consulted_;  // For each node that has had AllRows, whether any of those have changed.

@@ -300,6 +300,32 @@ class RandomFlow:
         )
         return self._add("query", rows, inputs=sorted({rows.name, other.name}), query=query)
 
+    def query_of_one(self, rows):
+        """A query whose clauses follow changes as steps of their own."""
+        name, value, new = self._column(rows), self._column(rows, *SUMMABLE), self._name()
+        kind, table = rows.columns[name], f"{rows.name} where {self._condition(rows)}"
+        total = DOUBLE if rows.columns[value] == DOUBLE else DECIMAL
+        order = ", ".join(f"{it} {self.chance.choice(['desc', 'nulls first', ''])}" for it in self._some(rows, 99, 99))
+        function = self.chance.choice([f"sum({value})", f"max({value})", f"quantile_disc({value}, 0.5)"])
+        query, columns = self.chance.choice(
+            [
+                (f"select *, {value} + 1 as {new} from {table}", rows.columns | {new: rows.columns[value]}),
+                (f"select {name}, {function} as {new} from {table} group by 1", {name: kind, new: total}),
+                (f"select distinct {name} from {table}", {name: kind}),
+                (f"select * from {table} order by {order} limit 3", rows.columns),
+                (f"select *, sum({value}) over (partition by {name}) {new} from {table}", rows.columns | {new: total}),
+            ]
+        )
+        return self._add("query", rows, columns, inputs=[rows.name], query=query)
+
+    def query_of_two(self, rows):
+        other = self._other(rows)
+        how = self.chance.choice(["inner", "left", "right", "full"])
+        keys = " and ".join(f"l.{left} = {right}" for left, right in self._keys(rows, other).items())
+        query = f"select * from {rows.name} l {how} join {other.name} on {keys} and ({self._condition(other)})"
+        most = rows.most * other.most // 4 + rows.most + other.most
+        return self._add("query", rows, rows.columns | other.columns, most, inputs=[rows.name, other.name], query=query)
+
     def script(self, rows):
         name = self._column(rows, INTEGER)
         kind, script = self.chance.choice(
