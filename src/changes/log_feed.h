@@ -26,6 +26,8 @@ struct LogFeed final : ChangeFeed {
 
   // The table's changes in the channel's batch, or null.
   TableChanges* changes() const;
+  // The batch's keys, with the time of each one's last commit in a last column.
+  Rel CommitTimes(TreeBuilder& trees) const;
   // A source of the snapshot or of the rows that the changes leave, whichever is due when it is read.
   std::unique_ptr<Source> NewSource() const;
 
@@ -44,8 +46,6 @@ struct LogFeed final : ChangeFeed {
   void RecallTypes(const Type& types);
   // The fields of earlier batches that no document of the snapshot has, and that the targets keep.
   Schema Vanished() const;
-  // The batch's keys, with the time of each one's last commit in a last column.
-  Rel CommitTimes(TreeBuilder& trees) const;
   // The keys of the batch's rows that are present or gone.
   Rel KeysOf(TableChanges::Which which, TreeBuilder& trees) const;
 };

@@ -55,7 +55,7 @@ def test_a_guard_stops_a_source_that_is_emptied(ws, source, mart):
     assert len(mart.rows("t")) == 10
 
 
-@pytest.mark.parametrize("last, how", [("src", {}), ("it", {}), ("src", {"mode": "history"})])
+@pytest.mark.parametrize(("last", "how"), [("src", {}), ("it", {}), ("src", {"mode": "history"})])
 def test_an_undo_takes_a_run_back_and_the_next_run_catches_up(ws, source, postgres, last, how):
     source("update s set day = null where id = 10")
     ws.flow(src=changes(), it=TOTALS, out=write(last, postgres, undo=True, **{"mode": "upsert"} | how))

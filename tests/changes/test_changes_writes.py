@@ -1,6 +1,7 @@
 """What a write makes of changes, in every store."""
 
 import datetime
+import itertools
 
 import pytest
 
@@ -188,6 +189,29 @@ def test_a_history_of_totals_has_one_version_for_each_commit(ws, source, store, 
     source("insert into s values (5, null, 1)", "insert into s values (6, null, 1)", "delete from s where shop is null")
     ws.run()
     assert versions(target, "shop", "total") == {"a": [2], "A": [2], None: [3, 4, 5, None]}
+
+
+def test_a_history_after_a_join_takes_many_commits_of_its_keyed_input_at_once(ws, source, postgres):
+    source(
+        "create table shops (shop text primary key, city text)", "insert into shops values ('a', 'Oslo'), ('A', 'Rome')"
+    )
+    ws.flow(
+        src=changes(),
+        shops=node("table", connection="source", table="shops", changes=True),
+        joined=node("join", left="src", right="shops", keys=["shop"]),
+        it=node("calculate", input="joined", columns={"label": "city || n"}),
+        out=write("it", postgres, mode="history", keys=["id"]),
+    )
+    ws.run()
+    source(*(f"insert into s values ({key}, 'A', 0)" for key in range(10, 40)), "update s set n = 7 where id = 1")
+    source("update shops set city = 'Bern' where shop = 'a'", "update s set n = 8 where id = 1")
+    source("update s set shop = null where id = 4", "update s set n = 9 where id = 1", "delete from s where id = 2")
+    ws.run()
+    expected = {1: ["Oslo1", "Oslo7", "Bern7", "Bern8", "Bern9"], 2: ["Rome2", None], 4: ["Oslo1", "Bern1", None]}
+    assert versions(postgres, "id", "label") == expected | {key: ["Rome0"] for key in range(10, 40)}
+    starts = postgres("select valid_from, xmin::text from t where id >= 10 order by id")
+    assert all(earlier < later for (earlier, _), (later, _) in itertools.pairwise(starts))
+    assert len({transaction for _, transaction in starts}) < 30
 
 
 def test_a_history_by_the_rows_own_time_ends_at_a_delete(ws, source, postgres):
