@@ -163,10 +163,12 @@ class GroupSplit {
     for (Syntax& child : node) Rewrite(child);
   }
 
-  // A constant stays in the call, since some functions take nothing else.
+  // A constant stays in most calls, since some functions take nothing else.
   void TakeArguments(Syntax& call) {
+    const bool takes_constants = IsOneOf(FoldCase(call["function_name"].get<std::string>()), {"sum", "count"});
     const auto take = [&](Syntax& argument) {
-      if (HasPartOfClass(argument, "COLUMN_REF")) argument = ValueSyntax(AddValue(argument));
+      if (takes_constants ? !argument.is_null() : HasPartOfClass(argument, "COLUMN_REF"))
+        argument = ValueSyntax(AddValue(argument));
     };
     call["alias"] = "";
     for (Syntax& argument : call["children"]) take(argument);
@@ -240,13 +242,12 @@ QueryPart SplitModifiers(Syntax select, const QueryPart& input, PartBuilder& par
   const Modifiers modifiers = ModifiersOf(select);
   select["modifiers"] = Syntax::array();
   const std::vector<std::string> names = ColumnNames(parts.Describe(select, input).rows.schema());
-  // Names that repeat have been told apart there, and are not the ones that an ORDER BY sees.
   const std::vector<std::string> aliases = AliasesOf(select);
   std::vector<std::size_t> keys;
   std::size_t width = names.size();
   for (const Syntax& order : modifiers.orders) {
     const Syntax& key = order["expression"];
-    NamedItem(key, aliases);
+    NamedItem(key, aliases);  // This gives up at a name that repeats, which `names` have told apart.
     const auto numbered = NumberedItem(key, names.size());
     const auto item = numbered ? numbered : NamedItem(key, names);
     keys.push_back(item ? *item : width++);

@@ -36,6 +36,9 @@ QueryPart WithNamedColumns(const QueryPart& input, const Syntax& select) {
   AnyPart(select, [&](const Syntax& part) {
     for (const Syntax& name : HasClass(part, "COLUMN_REF") ? part["column_names"] : Syntax::array())
       names.insert(FoldCase(name.get<std::string>()));
+    // A call such as tag.upper() has its column in place of a schema.
+    if (HasClass(part, "FUNCTION"))
+      names.insert({FoldCase(part.value("schema", "")), FoldCase(part.value("catalog", ""))});
     return false;
   });
   std::vector<std::size_t> ordinals = OrdinalsFrom(0, input.casts.size());

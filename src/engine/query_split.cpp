@@ -328,6 +328,8 @@ const QuerySplits::Known& QuerySplits::Find(const Rel& query) {
     known.split = TakeApart(known.query, session_, bindings_);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kInvalid) throw;
+  } catch (const Syntax::exception&) {
+    known.split.reset();  // The tree has a form that is not known here.
   }
   return known_.emplace(query->text, std::move(known))->second;
 }

@@ -1,6 +1,7 @@
 #include "live/kept_table.h"
 
 #include <algorithm>
+#include <future>
 #include <utility>
 
 #include "base/ordinals.h"
@@ -160,6 +161,28 @@ bool IsReplaced(Entries& starts, std::string_view id) {
   return !starts.HasEnded() && id.starts_with(starts.key());
 }
 
+// The next of some starts, or the next origin if that comes first.
+std::string_view NextStart(const Entries& starts, const NumberedRows& fresh) {
+  return starts.HasEnded() || (!fresh.HasEnded() && IsLess(fresh.origin(), starts.key())) ? fresh.origin()
+                                                                                          : starts.key();
+}
+
+// Copies the stored rows under some starts. Returns false if those are more than `most`.
+bool CopyRowsUnder(const Sorter& starts, TreeCursor& stored, std::size_t most, Sorter& rows) {
+  if (std::cmp_greater(starts.count(), most)) return false;
+  std::string start;
+  for (const auto next = starts.Read(); !next->HasEnded();) {
+    start = next->key();
+    for (stored.Seek(start); stored.IsUnder(start); stored.Next()) {
+      if (std::cmp_equal(rows.count(), most)) return false;
+      rows.Add(stored.key(), stored.value());
+    }
+    while (next->IsUnder(start)) next->Next();
+  }
+  rows.Finish();
+  return true;
+}
+
 Sorter ReplacedBy(const Context& context, const Changes& changes) {
   Sorter starts(context.host().environment.ScratchFolder());
   if (changes.replaced && !changes.is_whole) changes.replaced([&](std::string_view start) { starts.Add(start); });
@@ -252,8 +275,17 @@ double KeptTable::RowsPerKey() const {
 }
 
 void KeptTable::Update(const Changes& changes, const std::vector<std::size_t>& places) {
+  constexpr std::int64_t kLeastToReadAside = 100;
   const Sorter replaced = ReplacedBy(context_, changes);
   const std::shared_ptr<Sorter> rows = context_.NewSorter();
+  // The rows that are replaced are read while the engine computes the new ones.
+  std::future<std::shared_ptr<Sorter>> earlier;
+  if (changes.has_rows && replaced.count() >= kLeastToReadAside && !holding_->trees.empty()) {
+    earlier = std::async(std::launch::async,
+                         [&replaced, stored = ReadEarlier(), into = context_.NewSorter(), most = MostTouched()] {
+                           return CopyRowsUnder(replaced, *stored, most, *into) ? into : nullptr;
+                         });
+  }
   if (changes.has_rows) {
     std::vector<std::size_t> wanted = places;
     wanted.push_back(changes.origin);
@@ -264,6 +296,7 @@ void KeptTable::Update(const Changes& changes, const std::vector<std::size_t>& p
                         });
   }
   rows->Finish();
+  if (earlier.valid()) replaced_rows_ = earlier.get();
   Update(rows, replaced, changes.is_whole);
 }
 
@@ -296,14 +329,15 @@ bool KeptTable::Compare(const std::shared_ptr<Sorter>& rows, const Sorter& repla
   };
   const std::unique_ptr<TreeCursor> old = store_->Read(holding_->trees[0]);
   const std::unique_ptr<Entries> starts = replaced.Read();
+  const std::unique_ptr<Entries> known = replaced_rows_ ? replaced_rows_->Read() : nullptr;
   NumberedRows fresh(rows);
   for (std::string start; is_whole || !starts->HasEnded() || !fresh.HasEnded(); is_whole = false) {
     ThrowIfStopped(context_.host().environment.stop);
-    if (!is_whole)
-      start =
-          starts->HasEnded() || (!fresh.HasEnded() && fresh.origin() < starts->key()) ? fresh.origin() : starts->key();
-    old->Seek(start);
-    if (!VisitDifferences(*old, fresh, start, note)) return false;
+    if (!is_whole) start = NextStart(*starts, fresh);
+    const bool is_known = known && !starts->HasEnded() && starts->key() == start;
+    while (is_known && !known->HasEnded() && IsLess(known->key(), start)) known->Next();
+    if (!is_known) old->Seek(start);
+    if (!VisitDifferences(is_known ? *known : *old, fresh, start, note)) return false;
     while (starts->IsUnder(start)) starts->Next();
   }
   return true;

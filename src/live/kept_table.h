@@ -114,9 +114,10 @@ class KeptTable {
   Store* store_ = nullptr;
   Holding* holding_ = nullptr;  // Its first tree has the rows, and its second the index.
   std::vector<std::size_t> cells_;
-  std::vector<std::size_t> sources_;  // The column of each stored cell, or kAbsent.
-  std::optional<TreeId> former_;      // The rows before a rebuild.
-  std::shared_ptr<Sorter> sorted_;    // Set after a rebuild from a whole batch: all rows, by their origins.
+  std::vector<std::size_t> sources_;       // The column of each stored cell, or kAbsent.
+  std::optional<TreeId> former_;           // The rows before a rebuild.
+  std::shared_ptr<Sorter> sorted_;         // Set after a rebuild from a whole batch: all rows, by their origins.
+  std::shared_ptr<Sorter> replaced_rows_;  // The earlier rows under the replaced starts, if they have been read ahead.
   bool is_rebuilt_ = false;
   std::vector<Difference> differences_;
 

@@ -73,7 +73,8 @@ def test_an_undo_takes_a_run_back_and_the_next_run_catches_up(ws, source, postgr
 
 def test_the_mart_undoes_changes_only_where_the_write_asks_for_that(ws, source, mart):
     ws.flow(src=changes(), out=write("src", mart, mode="upsert"))
-    assert "undo: true" in ws.call("undo", str(ws.run()["run"]), status=2)
+    ws.call("undo", str(ws.run()["run"]), status=2)
+    assert "undo: true" in ws.said
     ws.flow(src=changes(), out=write("src", mart, mode="upsert", undo=True))
     source("delete from s where id > 1")
     ws.call("undo", str(ws.run()["run"]))

@@ -114,4 +114,5 @@ def test_each_shape_is_kept_in_its_way_and_equals_a_full_run(ws, source):
             is_ordered = "order by" in sql and ")" not in sql.rpartition("order by")[2]
             assert live == full if is_ordered else unordered(live) == unordered(full), (sql, change)
     explained = dict(re.findall(r"^  Node '(\w+)': (.*)", ws.call("explain", "f"), re.MULTILINE))
-    assert [(sql, explained[case]) for case, (how, sql) in CASES.items() if WORDS[how] not in explained[case]] == []
+    others = [f"{sql}: {explained[case]}" for case, (how, sql) in CASES.items() if WORDS[how] not in explained[case]]
+    assert not others, "\n".join(others)

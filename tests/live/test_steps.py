@@ -48,6 +48,7 @@ def test_small_and_large_batches_in_turn(ws, source, sqlite):
     for change in [
         "select 1",
         "update sales set n = n + 1, shop = 7 where id % 2 = 0",
+        "update sales set n = n + 1, id = id + id % 2 * 5000 where id % 13 = 0; delete from sales where id % 31 = 0",
         "delete from sales where id < 9; insert into shops values (2, 'Bern'), (8, 'Kyiv')",
         "update shops set city = 'Bonn' where shop = 7; delete from sales where shop = 1",
         "update sales set shop = 1 where id = 9; delete from shops where shop = 0",
