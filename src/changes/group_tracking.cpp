@@ -29,7 +29,53 @@ void RespellAsHeld(Table& target, std::vector<Expr>& key) {
   }
 }
 
+// A guard reads the whole table, which it is spared where the kept rows show that the batch stays within its limits.
+// They do not show how many versions or marked rows a table has.
+bool IsWithinGuard(const live::RowChanges& changes, const WriteRequest& request) {
+  if (!changes.counts || request.KeepsDeleted()) return false;
+  const live::RowCounts& counts = *changes.counts;
+  const auto allows = [&](const std::optional<RowLimit>& limit, std::int64_t count) {
+    return !limit || !limit->IsPassedBy(count, std::max<std::int64_t>(counts.before, 1));
+  };
+  const Guard& guard = request.guard;
+  return allows(guard.lost, changes.deleted_count - counts.inserted) && allows(guard.updated, counts.updated) &&
+         allows(guard.inserted, counts.inserted);
+}
+
+constexpr const char* kLeaderEntry = "leader";
+
+// Notes the input, if there is one, whose key a write that keeps deleted rows has. A batch may then hold many commits
+// to that input, so each of `changed` gets the time of its own. Returns those rows, with the input's key marked.
+Rel WithLeadersTimes(Group& group, const GroupWrite& own, const std::optional<live::Tracking::Leader>& leader,
+                     const Rel& changed, Evaluator& evaluator, TableWrite& write) {
+  const auto input = std::ranges::find(group.inputs, leader ? leader->node : "", &ChangeFeed::node);
+  const auto* feed = input == group.inputs.end() ? nullptr : dynamic_cast<const LogFeed*>(*input);
+  std::vector<std::string>& noted = group.draft.memory[group.StateName(own.node, kLeaderEntry)];
+  if (!leader || feed == nullptr || !feed->shape().is_key_unique) {
+    if (!group.IsWhole() && !noted.empty()) throw Outdated(own.node, kKeptState);
+    noted.clear();
+    return changed;
+  }
+  noted = {group.StateName(feed->node, "")};
+  if (feed->reads_snapshot || feed->changes() == nullptr) return changed;
+  write.commit_times = feed->CommitTimes(evaluator);
+  Rel::Node marked{
+      .op = Rel::Op::kProject, .schema = changed.schema(), .inputs = {changed}, .expressions = ValuesOf(changed)};
+  for (Column& column : marked.schema) column.key_part = 0;
+  for (std::size_t i = 0; i < leader->parts.size(); ++i)
+    marked.schema[write.columns.keys[i]].key_part = static_cast<int>(leader->parts[i]) + 1;
+  return changed->op == Rel::Op::kEmpty ? Rel({.schema = marked.schema}) : Rel(std::move(marked));
+}
+
 }  // namespace
+
+bool LeadsVersions(const Group& group, const ChangeFeed& input) {
+  return std::ranges::all_of(group.writes, [&](const GroupWrite& write) {
+    const auto noted = group.memory.find(group.StateName(write.node, kLeaderEntry));
+    return !write.target().request().KeepsDeleted() ||
+           (noted != group.memory.end() && noted->second == std::vector{group.StateName(input.node, "")});
+  });
+}
 
 live::Host HostOf(Group& group, std::vector<std::unique_ptr<ScannedSource>>& sources) {
   const auto store = [&group](bool creates) {
@@ -56,9 +102,12 @@ live::Catalog CatalogOf(const Group& group) {
 
 Rel FindChanges(Group& group, const GroupWrite& own, live::Tracking& tracking, const Rel& rows, Evaluator& evaluator,
                 TableWrite& write) {
-  std::vector<std::size_t> keys = write.columns.keys;
+  // Only a row's date tells whether it is inside a window, so such a write deletes whole rows.
+  std::vector<std::size_t> keys =
+      own.target().request().DeletesRange() ? std::vector<std::size_t>() : write.columns.keys;
   if (write.columns.history.has_own_time) keys.push_back(write.columns.history.valid_from);
   live::RowIdentity identity{ValuesAt(rows, keys), write.columns.has_derived_keys};
+  identity.needs_counts = write.request.guard.IsSet();
   // Asking the target costs a query, so a snapshot settles whether later batches must.
   std::vector<std::string>& respells = group.draft.memory[group.StateName(own.node, "respells")];
   if (group.IsWhole() || respells != std::vector<std::string>{"no"}) {
@@ -71,7 +120,11 @@ Rel FindChanges(Group& group, const GroupWrite& own, live::Tracking& tracking, c
   GuardOthersRows(group, own, changes.rows, write.columns.keys, evaluator);
   (keys.empty() ? write.deletes.rows : write.deletes.keys) = changes.deleted;
   write.deletes.count = changes.deleted_count;
-  return changes.rows;
+  if (IsWithinGuard(changes, write.request)) write.request.guard = {};
+  if (!group.keeps_history || group.versions != Group::Versions::kByCommit || !write.request.KeepsDeleted())
+    return changes.rows;
+  const auto leader = write.columns.history.has_own_time ? std::nullopt : tracking.LeaderOf(rows, keys);
+  return WithLeadersTimes(group, own, leader, changes.rows, evaluator, write);
 }
 
 Rel WithEarlierColumns(Group& group, const GroupWrite& own, const Rel& rows) {

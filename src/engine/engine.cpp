@@ -19,6 +19,7 @@
 #include "engine/queries_in_turn.h"
 #include "engine/query_lineage.h"
 #include "engine/query_mistakes.h"
+#include "engine/query_split.h"
 #include "engine/s3_access.h"
 #include "engine/sparse_probe.h"
 #include "engine/stored_reads.h"
@@ -48,13 +49,14 @@ class ResultStream final : public RowStream {
   ResultStream& operator=(const ResultStream&) = delete;
   ~ResultStream() override {
     chunks_.Stop();
-    session_.Abandon();
+    if (!has_ended_) session_.Abandon();
   }
 
   const Batch* Next() override {
     batch_.columns.clear();
     chunk_ = chunks_.Next();
     if (chunk_.get() == nullptr) {
+      has_ended_ = true;
       joins_.Report();
       return nullptr;
     }
@@ -73,6 +75,7 @@ class ResultStream final : public RowStream {
   duck::ChunksAhead chunks_;
   duck::Chunk chunk_;
   Batch batch_;
+  bool has_ended_ = false;
 };
 
 // Whether the statement may choose rows by their position. A name or a text with one of these words only costs time.
@@ -83,8 +86,8 @@ bool MayChooseByPosition(const std::string& sql) {
                              [&](const char* word) { return folded.find(word) != std::string::npos; });
 }
 
-// NOLINTNEXTLINE(misc-multiple-inheritance): both are interfaces, with a default or two.
-class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
+// NOLINTNEXTLINE(misc-multiple-inheritance): all are interfaces, with a default or two.
+class DuckEngine final : public Engine, public QuerySplitter, private duckdb_dialect::Bindings {
  public:
   DuckEngine(const Environment& environment, const std::string& memory_limit, Meter& meter)
       : environment_(environment),
@@ -168,6 +171,8 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
   std::optional<std::vector<QueryInputs>> TraceQuery(const Rel& query) override {
     return duck::TraceQuery(session_, query);
   }
+
+  std::optional<SplitQuery> Split(const Rel& query) override { return splits_.Split(query); }
 
   const TimeZone& zone() const override { return environment_.zone; }
 
@@ -439,6 +444,7 @@ class DuckEngine final : public Engine, private duckdb_dialect::Bindings {
   std::function<bool(const Rel&)> is_staged_ = [this](const Rel& rows) { return staged_.contains(rows.identity()); };
   duck::JoinCounts joins_{*this, is_staged_};
   duck::CompiledExpressions compiled_{environment_, session_, *this};
+  duck::QuerySplits splits_{session_, *this};
   int function_count_ = 0;
   std::vector<std::string> disabled_optimizers_;
 };
