@@ -74,9 +74,10 @@ std::optional<Expr> PlainVerdict(const Screen& screen, const std::vector<Expr>& 
   return Call("usually", {AllOf(tests), Literal(Value::Text(std::string(values.size(), '1')))}, {});
 }
 
-// Whether a database has vouched that the column holds no NULL, and its values need no conversion.
+// Whether a source declares that the column holds no NULL, the table would refuse one anyway, and the values need no
+// conversion.
 bool IsSurelyAKey(const Column& column, const ColumnConstraint& constraint) {
-  return column.not_null && !column.native.system.empty() && column.type == constraint.type;
+  return column.not_null && constraint.not_null && column.type == constraint.type;
 }
 
 Rel Screened(const Rel& rows, const std::vector<ColumnConstraint>& constraints,

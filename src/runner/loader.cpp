@@ -132,7 +132,7 @@ void Loader::ForgetCounts() {
 
 std::optional<std::int64_t> Loader::PrefetchedCount(const Plan& plan, const Plan::Output& output,
                                                     const Prefetch& prefetch) {
-  if (output.inputs.size() != 1 || !ReadsRowsOnce(output)) return std::nullopt;
+  if (output.inputs.size() != 1) return std::nullopt;
   const Plan::Input& input = plan.inputs[output.inputs[0]];
   if (PassedColumns(plan.rows.at(output.node), input.unfiltered).empty()) return std::nullopt;
   return prefetch.RowCount(input);
@@ -140,10 +140,12 @@ std::optional<std::int64_t> Loader::PrefetchedCount(const Plan& plan, const Plan
 
 void Loader::StageOutputs(const Plan& plan, Prefetch& prefetch) {
   prefetch.Run(evaluation_, plan);
+  // A value that cannot be decoded must show before any write takes a step that no rollback undoes.
+  const bool may_stay_undecoded = std::ranges::all_of(plan.outputs, ReadsRowsOnce);
   for (const Plan::Output& output : plan.outputs) {
     const auto rows = plan.rows.find(output.node);
     if (rows == plan.rows.end() || output.is_unchanged) continue;
-    if (const auto row_count = PrefetchedCount(plan, output, prefetch)) {
+    if (const auto row_count = may_stay_undecoded ? PrefetchedCount(plan, output, prefetch) : std::nullopt) {
       unstaged_counts_[&plan.inputs[output.inputs[0]]] = *row_count;
       delegations_[&output] = OfferToPass(evaluation_, plan, output);
     } else {

@@ -246,3 +246,16 @@ def test_what_an_event_trigger_adds_to_new_tables_is_heeded(ws, pair):
     )
     copying(ws)
     assert "on_dropped" in ws.failure()
+
+
+@pytest.mark.parametrize("pair", ["mysql"], indirect=True)
+def test_a_bad_value_shows_before_another_table_is_altered(ws, pair):
+    source, target = pair
+    fill(source, TABLES[:2])
+    fill(target, TABLES[:1], "old")
+    source(
+        "alter table t00 add more integer", "alter table t01 add d date", "set sql_mode = ''", "update t01 set d = 0"
+    )
+    copying(ws, existing="truncate")
+    assert "0000-00-00" in ws.failure()
+    assert (target.tables(), target.columns("t00")) == (["t00"], ["id", "n", "v"])

@@ -52,7 +52,7 @@ std::optional<Load> PassThrough(const CopyTarget& target, const std::vector<std:
 
   const Schema& schema = delegation.rows.schema();
   std::vector<std::size_t> doubtful = keys;
-  std::erase_if(doubtful, [&](std::size_t key) { return schema[key].not_null; });
+  std::erase_if(doubtful, [&](std::size_t key) { return schema[key].not_null && target.columns[key].not_null; });
   CopyWriter writer(target);
   writer.Write(kCopyHeader);
   std::int64_t sent = 0;
