@@ -71,8 +71,10 @@ class Postgres(Client):
         database = f"millrace_wide_{self.name}"
         output_of(*psql(self.stand.postgres, f"drop database if exists {database}", f"create database {database}"))
 
-    def checksum(self, tables: list[str]) -> str:
-        return self.run(*(f"select count(*), sum(hashtextextended(t::text, 0)) from {table} t" for table in tables))
+    def checksum(self, tables: list[str], row: str = "") -> str:
+        """By default a row is an order, in the types of `create`."""
+        row = row or f"row({', '.join(f'{name}::{kind}' for name, kind in (ORDERS | self.types).items())})"
+        return self.run(*(f"select count(*), sum(hashtextextended({row}::text, 0)) from {name} t" for name in tables))
 
     def dump_into(self, target: Client, *options: str) -> list[str]:
         return piped(["pg_dump", *options, self.url], ["psql", "-Xq", "-v", "ON_ERROR_STOP=1", target.url])
@@ -111,7 +113,8 @@ class Mysql(Client):
         output_of(*mysql(self.stand.mysql, f"drop database if exists {database}; create database {database}"))
 
     def checksum(self, tables: list[str]) -> str:
-        return self.run(*(f"select count(*), sum(crc32(concat_ws('|', {NAMES}))) from {table}" for table in tables))
+        row = NAMES.replace("weight", "weight + 0e0").replace("placed", "cast(placed as datetime(6))")
+        return self.run(*(f"select count(*), sum(crc32(concat_ws('|', {row}))) from {table}" for table in tables))
 
     def dump_into(self, target: Client, *options: str) -> list[str]:
         def address(url: str) -> list[str]:
@@ -119,8 +122,12 @@ class Mysql(Client):
             where = [f"--host={parts.hostname}", f"--port={parts.port}", f"--user={parts.username}"]
             return ["--no-defaults", "--ssl-mode=disabled", *where, parts.path[1:]]
 
-        dump = ["mysqldump", *address(self.url), "--single-transaction", *options]
+        dump = ["mysqldump", *address(self.url), "--single-transaction", "--set-gtid-purged=off", *options]
         return piped(dump, ["mysql", *address(target.url)])
+
+    def settle(self) -> None:
+        listed = self.run("show full tables where table_type = 'BASE TABLE'")
+        self.run(*(f"analyze table {line.split()[0]}" for line in listed.splitlines()))
 
 
 class Sqlite(Client):

@@ -152,7 +152,7 @@ def history(kind: Kind) -> Maker:
         now = "'2030-01-01 00:00:00'"
         differs = "versions.id = c.id and valid_to is null and versions.status <> c.status"
         close = (
-            f"update versions, changes c set valid_to = {now} where {differs}"
+            f"update changes c straight_join versions set valid_to = {now} where {differs}"
             if kind is Mysql
             else f"update versions set valid_to = {now} from changes c where {differs}"
         )
@@ -214,7 +214,7 @@ def between_postgres(table: str, *statements: str, has_key: bool = False) -> Mak
         baseline = piped(source.command(f"copy {rows} to stdout binary"), target.command("begin", *steps, "commit"))
         output, checksum = (
             write(", keys: [id]" if has_key else ", keys: []", "result"),
-            partial(target.checksum, ["result"]),
+            partial(target.checksum, ["result"], "t"),
         )
         rows = f"type: table, connection: source, table: {table}"
         return job(rows, output, "binary psql to psql", baseline, resetting(target), checksum)
