@@ -3,6 +3,7 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "connectors/postgres/copy_codec.h"
+#include "connectors/postgres/raw_rows.h"
 #include "sdk/source.h"
 #include "target.h"
 
@@ -51,12 +52,28 @@ std::string Shown(const Vector& values, std::size_t row) {
   return fmt::format("{} {} {} {}", number->sign == '-' && !digits.empty(), digits, power, number->fraction.size());
 }
 
+// Bytes that can be cut into a row's fields are put together as they were.
+void SplitAndPick(std::string_view bytes) {
+  postgres::FieldSplitter splitter;
+  postgres::ByteReader in(bytes);
+  std::string_view row;
+  try {
+    row = splitter.Split(in);
+  } catch (const Error&) {
+    return;
+  }
+  postgres::ByteWriter picked;
+  splitter.Pick(OrdinalsFrom(0, postgres::ByteReader(row).Take<std::uint16_t>()), picked);
+  Require(picked.bytes() == row);
+}
+
 }  // namespace
 
 // What is decoded is encoded as bytes that decode to the same value, or else is refused.
 void Fuzz(std::string_view input) {
   using namespace postgres;
   if (input.empty()) return;
+  SplitAndPick(input);
   const auto [oid, modifier] = kTypes[static_cast<unsigned char>(input[0]) % kTypes.size()];
   const std::vector<WireColumn> columns{{"c", MapType(oid, modifier).value_or(WireType())}};
   const Schema schema{{"c", columns[0].type.type}};
