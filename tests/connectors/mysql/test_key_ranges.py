@@ -24,7 +24,9 @@ def table(ws, mysql):
     )
     mysql(*(f"insert into t select id + {3 << i}, 0, null from t" for i in range(13)))
     mysql(
-        f"update mysql.innodb_table_stats set n_rows = 400000 where database_name = '{mysql.database}'", "flush table t"
+        f"update mysql.innodb_table_stats set n_rows = 400000 where database_name = '{mysql.database}'",
+        "rename table t to reopened, reopened to t",
+        "flush table t",
     )
     ws.configure(threads=4)
     ws.flow(src=read(mysql), out=node("export", input="src", path="t.csv"))
