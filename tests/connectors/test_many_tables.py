@@ -259,3 +259,18 @@ def test_a_bad_value_shows_before_another_table_is_altered(ws, pair):
     copying(ws, existing="truncate")
     assert "0000-00-00" in ws.failure()
     assert (target.tables(), target.columns("t00")) == (["t00"], ["id", "n", "v"])
+
+
+@POSTGRES
+def test_a_refusal_that_comes_while_later_tables_are_prepared_names_its_table(ws, pair):
+    source, target = pair
+    source(
+        *(f"create table {table} as select n, repeat('x', 900) as v from generate_series(1, 900) n" for table in TABLES)
+    )
+    target("create table t01 (n integer check (n <> 800), v text)")
+    copying(ws)
+    assert ws.json("run", "f", status=1)["error"]["node"] == "out[t01]"
+    assert contents(target) == {"t01": []}
+    target("drop table t01")
+    ws.run()
+    assert contents(target) == contents(source)

@@ -320,7 +320,7 @@ std::optional<Row> Session::NextRow() {
 }
 
 void Session::GatherInput() const {
-  constexpr int kEnoughBytes = 64 << 10;
+  constexpr int kEnoughBytes = 32 << 10;  // Even a new socket takes more than this.
   int waiting = 0;
   if (ioctl(static_cast<int>(mysql_get_socket(connection_.get())), FIONREAD, &waiting) == 0 && waiting < kEnoughBytes)
     std::this_thread::sleep_for(std::chrono::milliseconds(2));

@@ -12,7 +12,7 @@ create table s (id int, b bool, x numeric(9, 2), f float8, t text, c char(3), v 
     at timestamptz(3), span interval, ip inet, r int4range, a int[], bytes bytea, p positive,
     twice int generated always as (id * 2) stored);
 insert into s values
-    (1, true, 'NaN', '-0', E'two\n"lines"\\', 'a', '王芳', gen_random_uuid(), '{"a": [1.10]}', 'infinity',
+    (1, true, 'NaN', '-0', E'two\n"lines"\\', 'a', '王芳', md5('')::uuid, '{"a": [1.10]}', 'infinity',
         '2026-01-01 10:00:00.123+05:45', '1 year -3 days 4 s', '10.0.0.0/8', '[1,5)',
         '[0:1][1:1]={{1},{null}}', '\x00ff', 1),
     (2, null, -0.01, 'NaN', '', null, '', null, 'null', '4000-01-01 BC', '-infinity', null,
