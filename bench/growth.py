@@ -1,5 +1,6 @@
 """Times each command on ten times the columns, nodes and files. docs/performance.md has the method."""
 
+import contextlib
 import csv
 import json
 import shutil
@@ -13,6 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from common import Job, compare, duckdb, output_of, parse_options, print_heading, workspace
+
+import servers
 
 GROWTH = 10
 LIMIT = 12
@@ -136,7 +139,7 @@ def through(ending: str, width: int, file_count: int = 1) -> Shape:
 
 def loaded(width: int, **settings: Any) -> Shape:
     shape = wide(width, width + 1, type="filter", where="id >= 0")
-    shape.nodes["load"] = {"type": "write", "input": "it", "table": "loaded", **settings}
+    shape.nodes["load"] = {"type": "write", "input": "it", "table": f"loaded{width}", **settings}
     return shape
 
 
@@ -209,9 +212,11 @@ JOBS: dict[str, tuple[int, Callable[[int], Shape]]] = {
     "nest": (1000, lambda n: wide(n, n + 2, type="nest", children=[{"input": "other", "keys": BY_ID, "as": "array"}])),
     "query": (1000, lambda n: wide(n, n + 1, type="query", inputs=["src"], query="select * from src")),
     "js": (1000, lambda n: wide(n, n + 1, type="js", script="return record;")),
-    **{ending: (1000, lambda n, e=ending: through(e, n)) for ending in ("csv", "jsonl", "parquet", "xlsx")},  # type: ignore[misc]
+    **{ending: (1000, lambda n, e=ending: through(e, n)) for ending in ("csv", "json", "jsonl", "parquet", "xlsx")},  # type: ignore[misc]
     "mart": (1000, lambda n: loaded(n, mode="upsert", keys=["id"])),
     "sqlite": (1000, lambda n: loaded(n, connection="lite", mode="upsert", keys=["id"])),
+    "postgres": (1000, lambda n: loaded(n, connection="server", mode="upsert", keys=["id"])),
+    "mysql": (900, lambda n: loaded(n, connection="server", mode="upsert", keys=["id"])),
     "filters": (990, lambda n: chain(keep(f"c0 + {i} >= 0") for i in range(n))),
     "calculations": (990, lambda n: chain(calculate(c0=f"c0 + {i}") for i in range(n))),
     "new-columns": (990, lambda n: chain((calculate(**{f"d{i}": f"c0 + {i}"}) for i in range(n)), n + 3)),
@@ -247,9 +252,10 @@ def seconds_of(program: Path, arguments: list[str]) -> float:
     return time.perf_counter() - start
 
 
-def measure(program: Path, job: str, size: int, repeats: int) -> list[float]:
+def measure(program: Path, job: str, size: int, repeats: int, urls: dict[str, str]) -> list[float]:
     with workspace():
-        Path("millrace.yaml").write_text("connections: {lite: {url: 'sqlite:///lite.db', output: true}}\n")
+        connections = {name: {"url": url, "output": True} for name, url in urls.items()}
+        Path("millrace.yaml").write_text(json.dumps({"connections": connections}))
         shape = JOBS[job][1](size)
         used = json.dumps(shape.nodes).count('"other"') > 1
         nodes = {name: node for name, node in shape.nodes.items() if used or name != "other"}
@@ -268,7 +274,15 @@ def measure(program: Path, job: str, size: int, repeats: int) -> list[float]:
 def grows_in_step(program: Path, job: str, repeats: int) -> bool:
     """Prints the job's line, and returns whether each command keeps the limit."""
     size = JOBS[job][0]
-    pairs = list(zip(*(measure(program, job, n, repeats) for n in (size // GROWTH, size)), strict=True))
+    urls = {"lite": "sqlite:///lite.db"}
+    with contextlib.ExitStack() as stack:
+        if job == "postgres":
+            urls["server"] = stack.enter_context(servers.postgres()).url()
+        if job == "mysql":
+            server = stack.enter_context(servers.mysql())
+            server.connect().cursor().execute("create database wide")
+            urls["server"] = server.url("wide")
+        pairs = list(zip(*(measure(program, job, n, repeats, urls) for n in (size // GROWTH, size)), strict=True))
     is_met = all(large / small <= LIMIT for small, large in pairs)
     shown = "".join(f"{large:8.2f} s{large / small:6.1f}" for small, large in pairs)
     print(f"{job:18}{size:6}{shown}{'' if is_met else '  MISSED'}", flush=True)

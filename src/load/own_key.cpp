@@ -1,6 +1,7 @@
 #include "load/own_key.h"
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <set>
 
@@ -41,25 +42,36 @@ void CollectEquated(const Expr& condition, Side side, std::set<std::size_t>& ord
   }
 }
 
-FoundKey FindKey(const Rel& rows);
+// The keys of the joins that have been looked at. Several paths may lead to one.
+using KeysOfJoins = std::map<const Rel::Node*, FoundKey>;
+
+FoundKey FindKey(const Rel& rows, KeysOfJoins& known);
 
 // Whether each row of a join's other side has at most one match on this one.
-bool MatchesOnce(const Rel& join, Side side) {
+bool MatchesOnce(const Rel& join, Side side, KeysOfJoins& known) {
   const Rel& rows = join->inputs[side == Side::kLeft ? 0 : 1];
   std::set<std::size_t> equated;
   CollectEquated(join->expressions.back(), side, equated);
-  const FoundKey key = FindKey(rows);
+  const FoundKey key = FindKey(rows, known);
   return IsUniqueBy(rows, {equated.begin(), equated.end()}) ||
          (key && std::ranges::all_of(*key, [&](std::size_t part) { return equated.contains(part); }));
 }
 
-FoundKey KeyOfJoin(const Rel& join) {
+FoundKey KeyOfJoin(const Rel& join, KeysOfJoins& known) {
   const JoinKind kind = join->join;
-  FoundKey left = PassedOn(join, FindKey(join->inputs[0]), Side::kLeft);
-  if (left && (OnlyFilters(kind) || (!KeepsRight(kind) && MatchesOnce(join, Side::kRight)))) return left;
+  FoundKey left = PassedOn(join, FindKey(join->inputs[0], known), Side::kLeft);
+  if (left && (OnlyFilters(kind) || (!KeepsRight(kind) && MatchesOnce(join, Side::kRight, known)))) return left;
   if (kind != JoinKind::kInner && kind != JoinKind::kRight) return std::nullopt;
-  const FoundKey right = PassedOn(join, FindKey(join->inputs[1]), Side::kRight);
-  return right && MatchesOnce(join, Side::kLeft) ? right : std::nullopt;
+  const FoundKey right = PassedOn(join, FindKey(join->inputs[1], known), Side::kRight);
+  return right && MatchesOnce(join, Side::kLeft, known) ? right : std::nullopt;
+}
+
+// The value that AsSortKey was given, which wraps a column of doubles.
+const Expr& BehindSortKey(const Expr& key) {
+  if (key->op != Expr::Op::kIf || key->arguments[0]->name != "IS NOT NULL") return key;
+  const Expr& tested = key->arguments[0]->arguments[0];
+  const Expr& value = key->arguments[1];
+  return IsColumn(tested, Side::kOnly) && tested->index == value->index ? value : key;
 }
 
 // The partition of which a filter keeps the first row, as that of a dedupe does.
@@ -76,24 +88,26 @@ FoundKey KeyOfFirstRows(const Rel& filter) {
   if (window[0]->value.text != "row_number") return std::nullopt;
   std::vector<std::size_t> key;
   for (const Expr& argument : window[4]->arguments) {
-    const Expr& part = rank->arguments[argument->index];
+    const Expr& part = BehindSortKey(rank->arguments[argument->index]);
     if (!IsColumn(part, Side::kOnly)) return std::nullopt;
     key.push_back(part->index);
   }
   return PassedOn(ranked, key, Side::kOnly);
 }
 
-FoundKey FindKey(const Rel& rows) {
+FoundKey FindKey(const Rel& rows, KeysOfJoins& known) {
   if (FoundKey key = rows->op == Rel::Op::kFilter ? KeyOfFirstRows(rows) : std::nullopt) return key;
   switch (rows->op) {
     case Rel::Op::kAggregate: return OrdinalsFrom(0, rows->count);
-    case Rel::Op::kProject: return PassedOn(rows, FindKey(rows->inputs[0]), Side::kOnly);
-    case Rel::Op::kJoin: return KeyOfJoin(rows);
+    case Rel::Op::kProject: return PassedOn(rows, FindKey(rows->inputs[0], known), Side::kOnly);
+    case Rel::Op::kJoin:
+      if (!known.contains(rows.identity())) known.emplace(rows.identity(), KeyOfJoin(rows, known));
+      return known.at(rows.identity());
     case Rel::Op::kNamed:
     case Rel::Op::kFilter:
     case Rel::Op::kSort:
     case Rel::Op::kLimit:
-    case Rel::Op::kSample: return FindKey(rows->inputs[0]);
+    case Rel::Op::kSample: return FindKey(rows->inputs[0], known);
     default: return std::nullopt;
   }
 }
@@ -101,7 +115,8 @@ FoundKey FindKey(const Rel& rows) {
 }  // namespace
 
 std::vector<std::size_t> DerivedKey(const Rel& rows) {
-  std::vector<std::size_t> key = FindKey(rows).value_or(std::vector<std::size_t>());
+  KeysOfJoins known;
+  std::vector<std::size_t> key = FindKey(rows, known).value_or(std::vector<std::size_t>());
   const auto is_unindexable = [&](std::size_t part) {
     const Type& type = rows.schema()[part].type;
     return type.IsNested() || type.kind == Kind::kJson || type.kind == Kind::kNull;

@@ -144,7 +144,9 @@ class TestRun {
     if (differences.missing.empty() && differences.unexpected.empty()) return;
     differences.node = id;
     result.failures.push_back(Message(
-        "test.rows_differ", "Node {node} gives other rows, or another order, than the test expects.", Excerpt(id)));
+        "test.rows_differ",
+        "Node {node} gives other rows{ordered, select, yes {, or another order,} other {}} than the test expects.",
+        Excerpt(id), expected.Get(kOrdered)));
     result.differences.push_back(std::move(differences));
   }
 

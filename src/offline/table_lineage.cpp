@@ -6,6 +6,7 @@
 #include "audit/audit.h"
 #include "base/text.h"
 #include "node_support/columns.h"
+#include "runner/seen_schemas.h"
 
 namespace millrace::offline {
 namespace {
@@ -94,7 +95,7 @@ class LineageWalk {
   void RequireColumn(const Point& point) {
     Schema columns = model_.ColumnsOf(point.asset).value_or(Schema());
     if (columns.empty()) return;
-    for (const Column& column : written_[point.asset]) columns.push_back(column);
+    columns = WithColumnsOf(columns, written_[point.asset]);
     if (!FindColumn(columns, point.column)) throw Error(ErrorKind::kInvalid, NoSuchColumn(columns, point.column));
   }
 

@@ -15,6 +15,8 @@
 namespace millrace::offline {
 namespace {
 
+constexpr Setting<std::string> kOwnQuery{.key = "query"};
+
 // A query of the mart, over empty tables with the columns of the mart's own.
 class QueryOfSchemas final : public Source {
  public:
@@ -164,7 +166,8 @@ bool WorkspaceModel::StandInForQuery(Flow& flow, const std::string& input) {
   }
   flow.Revise(input, WithoutFeed(*flow.Node(input).settings));
   flow.Change(input).lower = [query = flow.Node(input).traits.reads.query, tables](InputContext& node) {
-    return node.Read(node.place(), [&] { return std::make_unique<QueryOfSchemas>(query, node.parameters(), tables); });
+    return node.Read(node.PlaceOf(kOwnQuery),
+                     [&] { return std::make_unique<QueryOfSchemas>(query, node.parameters(), tables); });
   };
   return true;
 }

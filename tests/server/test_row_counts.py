@@ -47,3 +47,12 @@ def test_a_join_says_how_many_rows_found_no_match_or_several(ws, serve):
     api = serve().admin
     for matches in [api.run("f")["nodes"]["it"]["matches"], api.post("/flows/f/preview", node="it")["matches"]]:
         assert (matches["left_unmatched"], matches["left_several"], matches["right_unmatched"]) == (2, 1, 0)
+
+
+def test_a_long_chain_has_the_count_of_each_node(ws, serve):
+    nodes = {"n0": table_of("n", *((n,) for n in range(300)))}
+    for i in range(1, 240, 2):
+        nodes[f"n{i}"] = node("calculate", input=f"n{i - 1}", columns={"n": "n - 1"})
+        nodes[f"n{i + 1}"] = node("filter", input=f"n{i}", where="n >= 0")
+    ws.flow(**nodes, out=node("write", input="n240", table="t"))
+    assert counts(serve().admin.run("f")) == {f"n{i}": 300 - i // 2 for i in range(241)} | {"out": 180}

@@ -26,6 +26,18 @@ const LAYOUTS = {
 } as const;
 type Length = keyof typeof LAYOUTS;
 
+/** A period's local time is shown as it is, with only the parts that are added to these. */
+const NO_PARTS = {
+  year: undefined,
+  month: undefined,
+  day: undefined,
+  hour: undefined,
+  minute: undefined,
+  timeZoneName: undefined,
+  timeZone: "UTC",
+};
+/** Seven days from a Monday on, which head the columns. */
+const WEEK = [1, 2, 3, 4, 5, 6, 7].map((day) => `2024-01-0${day}T00:00:00Z`);
 const MOST_SHOWN = 2000;
 const daysAgo = (count: number) => new Date(Date.now() - count * 86_400_000).toISOString().slice(0, 10);
 
@@ -52,15 +64,20 @@ function PeriodCell({ period, every, isFirst }: { period: Period; every: Length;
 
 function Calendar({ periods, every }: { periods: Period[]; every: Length }) {
   const blocks = Map.groupBy(periods.slice(0, MOST_SHOWN), (it) => it.local.slice(0, LAYOUTS[every].block));
-  const unset = { month: undefined, day: undefined, hour: undefined, minute: undefined, timeZone: "UTC" };
   return (
     <Group align="flex-start">
       {[...blocks].map(([key, own]) => (
         <Stack key={key} className="panel padded" gap={6}>
           <Text size="sm" fw={600}>
-            {formatTime(`${own[0]?.local}Z`, { ...unset, ...LAYOUTS[every].title })}
+            {formatTime(`${own[0]?.local}Z`, { ...NO_PARTS, ...LAYOUTS[every].title })}
           </Text>
           <div className="calendar" data-every={every}>
+            {every === "day" &&
+              WEEK.map((day) => (
+                <Text key={day} size="xs" c="dimmed" ta="center" aria-hidden>
+                  {formatTime(day, { ...NO_PARTS, weekday: "narrow" })}
+                </Text>
+              ))}
             {own.map((period, index) => (
               <PeriodCell key={period.now} period={period} every={every} isFirst={index === 0} />
             ))}

@@ -13,6 +13,8 @@ type Reject = Answer<"GET /runs/{run}/rejects">["rejects"][number];
 /** One node's rejected rows, with a box for each value. Editing a row chooses it for the replay. */
 export function RejectsGrid({ run, node, rejects }: { run: number; node: string; rejects: Reject[] }) {
   const [edits, setEdits] = useState(new Map<number, Map<string, string>>());
+  // Forcing is offered once a replay has been refused, and holds for one replay.
+  const [force, setForce] = useState<boolean>();
   const cells = new Map(rejects.map((it) => [it.number, cellsOf(it.row)]));
   const names = [...new Set([...cells.values()].flatMap((it) => [...(it?.keys() ?? [])]))];
   const chosen = rejects.filter((it) => edits.has(it.number));
@@ -26,7 +28,11 @@ export function RejectsGrid({ run, node, rejects }: { run: number; node: string;
   };
   const replay = async () => {
     const rows = chosen.map(({ number, row }) => ({ number, row: rowOf(row, edits.get(number)) }));
-    const { runs } = await call("POST /runs/{run}/replay", { run, body: { rows } });
+    const { runs } = await call("POST /runs/{run}/replay", { run, body: { rows, force } }).catch((error: unknown) => {
+      setForce(false);
+      throw error;
+    });
+    setForce(undefined);
     setEdits(new Map());
     const again = runs.flatMap((it) => Object.values(it.nodes)).some((it) => it.rejected > 0);
     const numbers = runs.map((it) => it.run).join(", ");
@@ -76,6 +82,9 @@ export function RejectsGrid({ run, node, rejects }: { run: number; node: string;
             )
           }
         />
+        {force !== undefined && (
+          <Checkbox label={t("Force")} checked={force} onChange={(event) => setForce(event.currentTarget.checked)} />
+        )}
         <ActionButton variant="filled" icon={IconPlayerTrackNext} disabled={chosen.length === 0} act={replay}>
           {t("Replay the chosen rows")}
         </ActionButton>

@@ -53,6 +53,11 @@ test("the map runs a chain and follows a column, and a rejected row is corrected
   await page.goto(`${server.origin}/#/runs/1`);
   await openTab(page, /Rejected rows/);
   await type(box(page, "n of row 1"), "9");
+  server.write("files/a.csv", "id,n\n9007199254740993,1\n");
+  server.millrace("run", "stage");
+  await press(page, "Replay the chosen rows");
+  await see(page, "1 may be in");
+  await page.getByRole("checkbox", { name: "Force" }).check();
   await press(page, "Replay the chosen rows");
   await see(page, "No rejected rows are left");
   expect(server.millrace("query", "select id, doubled from raw where n = 9", "--format", "csv")).toContain(
@@ -69,7 +74,7 @@ test("the calendar shows a failed period, and the same button runs only that one
   server.write("files/2026-03-01.csv", "n\n2\n");
   await press(page, "Run the periods");
   await see(page, "2 of 2 periods have succeeded");
-  await see(page, "March 2026");
+  await see(page, /^March 2026$/);
   expect(await button(page, "Run the periods").isDisabled()).toBe(true);
   expect(server.millrace("query", "select sum(n) as s from t", "--format", "csv")).toBe("s\n3\n");
 });
