@@ -35,10 +35,13 @@ class Gunzip final : public Decompressor {
     stream_.avail_in = in.size();
     stream_.next_out = reinterpret_cast<std::uint8_t*>(out.data());
     stream_.avail_out = out.size();
-    const int status = isal_inflate(&stream_);
+    // Left to read the header itself, the library forgets it where the input ends within it.
+    int status = has_header_ ? ISAL_DECOMP_OK : isal_read_gzip_header(&stream_, &header_);
+    has_header_ = status == ISAL_DECOMP_OK;
+    if (has_header_) status = isal_inflate(&stream_);
     in.remove_prefix(in.size() - stream_.avail_in);
     out = out.last(stream_.avail_out);
-    if (status != ISAL_DECOMP_OK) return Step::kDamaged;
+    if (status != ISAL_DECOMP_OK && status != ISAL_END_INPUT) return Step::kDamaged;
     if (stream_.block_state != ISAL_BLOCK_FINISH) return Step::kGoesOn;
     Start();
     return Step::kMemberEnded;
@@ -47,10 +50,14 @@ class Gunzip final : public Decompressor {
  private:
   void Start() {
     isal_inflate_init(&stream_);
-    stream_.crc_flag = ISAL_GZIP;
+    stream_.crc_flag = ISAL_GZIP_NO_HDR_VER;
+    isal_gzip_header_init(&header_);
+    has_header_ = false;
   }
 
   inflate_state stream_{};
+  isal_gzip_header header_{};
+  bool has_header_ = false;
 };
 
 class Bunzip final : public Decompressor {

@@ -24,7 +24,7 @@ FORMS = {
         ("0.00012345678901234567", "decimal(38,20)", Decimal),
         ("0.1234567890123456789012345", "decimal(38,25)", Decimal),
         ("1e-05", "double", float),
-        ("12345678901234567890", "text", str),
+        ("1234567890123456789", "text", str),
     ],
 )
 def test_a_late_number_decides_the_type_as_in_a_small_file(ws, name, late, kind, read):

@@ -31,6 +31,7 @@ bool TextColumn::SetPlainNumber(std::string_view text, char mark, Vector& out, s
   PlainNumber number;
   if (!number.Scan(text, mark) || number.whole_digits > most_whole_digits_ || number.places > verdict_.type.scale)
     return false;
+  if (number.places == 0 && number.whole_digits > kShortDigits) return false;  // It is a code.
   out.SetExact(row, number.Scaled(verdict_.type.scale));
   return true;
 }
