@@ -42,7 +42,7 @@ class NumberedRows final : public Entries {
   }
 
  private:
-  void Show() {
+  [[gnu::always_inline]] void Show() {
     has_ended_ = rows_->HasEnded();
     if (has_ended_) return;
     id_.Truncate();

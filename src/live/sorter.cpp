@@ -70,7 +70,7 @@ class Sorter::RunPass final : public Entries {
   }
 
  private:
-  void Load() {
+  [[gnu::noinline]] void Load() {
     std::uint64_t size = 0;
     run_.start += file_.ReadAt(run_.start, {reinterpret_cast<char*>(&size), sizeof size});
     chunk_.Truncate();
@@ -96,7 +96,7 @@ class Sorter::MergePass final : public Entries {
     Show();
   }
 
-  void Next() override {
+  [[gnu::flatten]] void Next() override {
     Head head = heap_[0];
     head.pass->Next();
     if (head.pass->HasEnded()) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 #include <filesystem>
+#include <mutex>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <utility>
@@ -184,12 +185,15 @@ void Store::DropUnnamedTrees(const Catalog& other, const Catalog& kept) {
 
 void Store::WriteAside(std::function<void()> write) {
   writing_ = std::async(std::launch::async, [earlier = std::move(writing_), write = std::move(write)]() mutable {
-    if (earlier.valid()) earlier.get();
+    std::future<void> others = std::move(earlier);  // This waits for them also if `write` throws.
     std::exchange(write, nullptr)();
+    if (others.valid()) others.get();
   });
 }
 
 void Store::SyncAside() {
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
   if (!is_new_ || IsBusy(checkpoint_)) return;
   if (checkpoint_.valid()) checkpoint_.get();
   checkpoint_ = std::async(std::launch::async, [path = path_] { SyncPath(path); });
