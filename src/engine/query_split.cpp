@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -70,29 +71,35 @@ void Requalify(Syntax& node, const FromClause& from) {
   for (Syntax& child : node) Requalify(child, from);
 }
 
-// The select list with each star spelled out, and each column under the name that it has there.
+// The columns that a star stands for. One with EXCLUDE or the like stays as it is, which it can only without a join.
+std::vector<Syntax> SpelledStar(Syntax star, const FromClause& from, bool is_join) {
+  const std::string table = star["relation_name"];
+  std::vector<Syntax> columns;
+  for (std::size_t i = 0; i < from.names.size(); ++i) {
+    const FromClause::Name& name = from.names[i];
+    if (table.empty() ? !name.is_merged : EqualsIgnoringCase(name.table, table))
+      columns.push_back(ColumnSyntax({kPartAlias, from.OwnName(i)}, name.column));
+  }
+  const auto has_entries = [&](const char* list) { return !star.value(list, Syntax()).empty(); };
+  if (columns.empty() || star["columns"].get<bool>() || has_entries("qualified_exclude_list")) GiveUpSplit();
+  if (std::ranges::none_of(std::array{"exclude_list", "replace_list", "rename_list"}, has_entries)) return columns;
+  if (is_join || HasPartOfClass(star["replace_list"], "STAR")) GiveUpSplit();
+  star["relation_name"] = "";
+  columns.assign(1, star);
+  return columns;
+}
+
+// The select list with its stars spelled out, and each column under the name that it has there.
 Syntax SpelledItems(const Syntax& items, const FromClause& from, bool is_join) {
   Syntax spelled = Syntax::array();
   for (Syntax item : items) {
-    const bool is_star = HasClass(item, "STAR");
-    if (is_star ? item["columns"].get<bool>() || HasPartOfClass(item["replace_list"], "STAR")
-                : HasPartOfClass(item, "STAR"))
-      GiveUpSplit();
-    if (HasClass(item, "COLUMN_REF") && item["alias"] == "") item["alias"] = item["column_names"].back();
-    const std::string table = is_star ? item["relation_name"].get<std::string>() : "";
-    const auto is_taken = [&](const FromClause::Name& name) {
-      return table.empty() ? !name.is_merged : EqualsIgnoringCase(name.table, table);
-    };
-    const auto has_entries = [&](const char* list) { return !item.value(list, Syntax()).empty(); };
-    const bool is_edited = std::ranges::any_of(std::array{"exclude_list", "replace_list", "rename_list"}, has_entries);
-    if (is_star &&
-        (has_entries("qualified_exclude_list") || (is_edited && is_join) || std::ranges::none_of(from.names, is_taken)))
-      GiveUpSplit();
-    if (is_edited) item["relation_name"] = "";
-    if (!is_star || is_edited) spelled.push_back(item);
-    for (std::size_t i = 0; is_star && !is_edited && i < from.names.size(); ++i) {
-      if (is_taken(from.names[i])) spelled.push_back(ColumnSyntax({kPartAlias, from.OwnName(i)}, from.names[i].column));
+    if (HasClass(item, "STAR")) {
+      for (const Syntax& column : SpelledStar(item, from, is_join)) spelled.push_back(column);
+      continue;
     }
+    if (HasPartOfClass(item, "STAR")) GiveUpSplit();
+    if (HasClass(item, "COLUMN_REF") && item["alias"] == "") item["alias"] = item["column_names"].back();
+    spelled.push_back(item);
   }
   return spelled;
 }

@@ -59,7 +59,7 @@ class Store {
   Catalog& catalog() { return draft_; }
   TreeId NewTree() { return draft_.next_tree++; }
   BlockWriter Write(TreeId new_tree) { return {*blocks_, new_tree}; }
-  // Calls `write`, which may read trees and write new ones, on another thread, after the earlier such calls.
+  // Calls `write`, which may read trees and write new ones, on a thread of its own.
   void WriteAside(std::function<void()> write);
   // Starts to send a new store's file to the disk, which leaves less for its commit to wait for. It is for `write`.
   void SyncAside();

@@ -43,6 +43,16 @@ Changes SetAside(const Context& context, const StateName& name, Changes changes)
   return changes;
 }
 
+// Turns ordinals of a step's columns into those of its input on that side. Returns false unless it passes them all on.
+bool TraceColumns(const Rel& step, Side side, std::vector<std::size_t>& ordinals) {
+  for (std::size_t& ordinal : ordinals) {
+    const Expr& value = step->expressions[ordinal];
+    if (value->op != Expr::Op::kColumn || value->side != side) return false;
+    ordinal = value->index;
+  }
+  return true;
+}
+
 // A script passes on one value with each record, so that holds the row's order and then its origin.
 Expr WithOrderAhead(Evaluator& engine, const Expr& order, const Expr& origin) {
   return engine.Apply({order, origin}, kKeyType, [](const Batch& batch, Vector& out) {
@@ -273,8 +283,8 @@ const Changes& Tracking::Visit(const Rel& rows) {
     if (!own.has_rows) own.rows = Rel({.schema = own.rows.schema()});
     if (!own.has_rows || (!step.is_staged && step.use_count < 2)) return;
     own = Narrowed(own, rows.schema(), step.needed);
-    if (!step.is_staged) own = SetAside(context(), step.name, std::move(own));
-    if (step.is_staged) context().engine().Stage(own.rows);
+    if (step.is_staged) return context().engine().Stage(own.rows);
+    own = SetAside(context(), step.name, own);
   });
   return step.changes.emplace(std::move(*changes));  // NOLINT(bugprone-unchecked-optional-access): set above.
 }
@@ -339,11 +349,7 @@ std::optional<cursors::KeyChanges> Tracking::LineageOf(const Rel& rows, std::vec
     is_filtered = is_filtered || op == Rel::Op::kFilter;
     if (op == Rel::Op::kUnion || op == Rel::Op::kSpread || op == Rel::Op::kJoin || op == Rel::Op::kQuery)
       return std::nullopt;
-    if (op != Rel::Op::kProject) continue;
-    for (std::size_t& ordinal : ordinals) {
-      if (step->rows->expressions[ordinal]->op != Expr::Op::kColumn) return std::nullopt;
-      ordinal = step->rows->expressions[ordinal]->index;
-    }
+    if (op == Rel::Op::kProject && !TraceColumns(step->rows, Side::kOnly, ordinals)) return std::nullopt;
   }
   if (step->how != How::kPassed || !step->feed || !std::ranges::is_permutation(ordinals, step->feed->ordinals))
     return std::nullopt;
@@ -363,11 +369,7 @@ std::optional<Tracking::Leader> Tracking::LeaderOf(const Rel& rows, std::vector<
     const bool is_many = own->op == Rel::Op::kUnion || own->op == Rel::Op::kSpread || own->op == Rel::Op::kQuery;
     if (!step->is_live || key.empty() || is_many || (step->how != How::kPassed && !is_join)) return std::nullopt;
     const Side side = is_join ? own->expressions[key[0]]->side : Side::kOnly;
-    for (std::size_t i = 0; i < key.size() && (is_join || own->op == Rel::Op::kProject); ++i) {
-      const Expr& value = own->expressions[key[i]];
-      if (value->op != Expr::Op::kColumn || value->side != side) return std::nullopt;
-      key[i] = value->index;
-    }
+    if ((is_join || own->op == Rel::Op::kProject) && !TraceColumns(own, side, key)) return std::nullopt;
     const std::size_t input = side == Side::kRight ? 1 : 0;
     if (is_join) others.push_back(own->inputs[1 - input]);
     step = &steps_.at(own->inputs[input].identity());
