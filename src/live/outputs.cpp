@@ -111,6 +111,13 @@ Rel KeysWithout(const Rel& keys, const Rel& rows, const std::vector<std::size_t>
   return Rel::Join(keys, rows, JoinKind::kAnti, AllOf(matches), columns);
 }
 
+// Marks a key that no two rows share, which lets a new table take them with no stage.
+void MarkKey(const std::vector<Expr>& key, Schema& schema) {
+  if (!std::ranges::all_of(key, [](const Expr& part) { return part->op == Expr::Op::kColumn; })) return;
+  for (Column& column : schema) column.key_part = 0;
+  for (int number = 0; const Expr& part : key) schema[part->index].key_part = ++number;
+}
+
 std::string PackedRow(const Schema& schema, const std::vector<Cell>& cells) {
   Packer packed;
   const std::size_t opened = packed.Open(Tag::kStruct);
@@ -140,7 +147,10 @@ RowChanges CompareRows(Context& context, const StateName& name, const StepInput&
   const bool checks_keys = !identity.key.empty() && !identity.is_unique && !identity.may_repeat;
   KeptInput kept(context, name, input, {.key = identity.key, .keeps_order = false, .is_indexed = checks_keys});
   Schema schema = input.rows.schema();
-  if (context.host().is_snapshot) return {kept.All().Restored(schema)};
+  if (context.host().is_snapshot) {
+    if (checks_keys && kept.table().RowsPerKey() == 1) MarkKey(identity.key, schema);
+    return {kept.All().Restored(schema)};
+  }
 
   const KeptTable& table = kept.table();
   std::vector<std::size_t> cells = Pick(table.cells(), OrdinalsFrom(0, schema.size()));
