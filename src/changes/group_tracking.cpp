@@ -120,6 +120,8 @@ Rel FindChanges(Group& group, const GroupWrite& own, live::Tracking& tracking, c
   GuardOthersRows(group, own, changes.rows, write.columns.keys, evaluator);
   (keys.empty() ? write.deletes.rows : write.deletes.keys) = changes.deleted;
   write.deletes.count = changes.deleted_count;
+  // A whole batch may have a key marked that is not its source's, by which the times of commits would be looked up.
+  if (group.IsWhole() && !IsUniqueBy(rows, write.columns.keys)) write.commit_times.reset();
   if (IsWithinGuard(changes, write.request)) write.request.guard = {};
   if (!group.keeps_history || group.versions != Group::Versions::kByCommit || !write.request.KeepsDeleted())
     return changes.rows;
