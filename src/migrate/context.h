@@ -41,6 +41,7 @@ struct Context {
   StepRunner& steps;
   ProgressMeter& meter;
   std::size_t jobs;
+  std::size_t cores;  // How many processes the target's machine can run at once, or SIZE_MAX if that is not known.
   std::stop_token stop;
 };
 

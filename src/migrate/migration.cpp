@@ -59,8 +59,17 @@ class Attempt {
       throw Error::Invalid("migrate.no_tables", "Connection '{connection}' has no table to migrate.", request_.source);
     if (!writer_) writer_ = target_.OpenWriter(0, request_.stop);
     const std::size_t jobs = request_.jobs > 0 ? request_.jobs : std::clamp<std::size_t>(workspace_.threads, 4, 8);
-    const Context context{
-        *source_, target_, *writer_, plan_, journal_, steps_, meter_, std::min(jobs, kMostWriters - 1), request_.stop};
+    const std::size_t cores = target_.traits().is_local ? std::max<std::size_t>(workspace_.threads, 1) : SIZE_MAX;
+    const Context context{*source_,
+                          target_,
+                          *writer_,
+                          plan_,
+                          journal_,
+                          steps_,
+                          meter_,
+                          std::min(jobs, kMostWriters - 1),
+                          request_.jobs > 0 ? std::max(cores, 2 * jobs) : cores,
+                          request_.stop};
     log ? CopyAndFollow(context, *log) : Copy(context);
   }
 

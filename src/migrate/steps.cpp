@@ -8,6 +8,14 @@
 #include "base/text.h"
 
 namespace millrace::migrate {
+namespace {
+
+// The target's name for the table that a step makes, if it makes one.
+std::string CreatedBy(const Step& step, const Plan& plan) {
+  return step.kind == "table" ? plan.target_names.at(step.table) : "";
+}
+
+}  // namespace
 
 Message StepRunner::Try(TableWriter& writer, const Step& step, const std::string& creates) {
   const bool is_recorded = step.stage != Stage::kLast;
@@ -40,7 +48,40 @@ void StepRunner::Take(TableWriter& writer, const Plan& plan, Stage stage) {
   for (const Step& step : plan.steps) {
     if (step.stage == stage) steps.push_back(&step);
   }
-  Take(writer, plan, std::move(steps));
+  stage == Stage::kCreate ? TakeInBatches(writer, plan, steps) : Take(writer, plan, std::move(steps));
+}
+
+// A step of several statements may change a setting for the rest of its transaction, so it is taken alone.
+void StepRunner::TakeInBatches(TableWriter& writer, const Plan& plan, const std::vector<const Step*>& steps) {
+  constexpr std::size_t kMostSteps = 16;  // Each holds a few of the server's locks until the commit.
+  std::vector<const Step*> batch;
+  for (const Step* step : steps) {
+    if (journal_.HasDone(*step)) continue;
+    const bool joins = target_.traits().has_transactional_ddl && step->statements.size() == 1 && step->probe.empty();
+    if (!joins || batch.size() == kMostSteps) TakeTogether(writer, plan, std::exchange(batch, {}));
+    joins ? batch.push_back(step) : Take(writer, plan, {step});
+  }
+  TakeTogether(writer, plan, batch);
+}
+
+void StepRunner::TakeTogether(TableWriter& writer, const Plan& plan, const std::vector<const Step*>& steps) {
+  if (steps.size() < 2) return Take(writer, plan, steps);
+  std::vector<std::string> statements;
+  for (const Step* step : steps) {
+    if (journal_.HasDone(*step)) continue;
+    statements.push_back(step->statements[0]);
+    std::ranges::move(journal_.Note(*step, CreatedBy(*step, plan), true), std::back_inserter(statements));
+  }
+  try {
+    writer.Execute(statements);
+    writer.Commit();
+  } catch (const Error& error) {
+    if (IsInterruption(error)) throw;
+    writer.Rollback();
+    for (const Step* step : steps) journal_.ForgetStep(writer, Journal::IdOf(*step));
+    writer.Commit();
+    Take(writer, plan, steps);
+  }
 }
 
 // One view may need another that comes later, so the refused steps are tried again while that helps.
@@ -51,7 +92,7 @@ void StepRunner::Take(TableWriter& writer, const Plan& plan, std::vector<const S
     count = waiting.size();
     refused.clear();
     for (const Step* step : std::exchange(waiting, {})) {
-      const Message reason = Try(writer, *step, step->kind == "table" ? plan.target_names.at(step->table) : "");
+      const Message reason = Try(writer, *step, CreatedBy(*step, plan));
       if (reason.empty()) continue;
       waiting.push_back(step);
       refused.push_back(

@@ -18,6 +18,8 @@ class StepRunner {
   // These take those of a stage's steps, or of the given ones, that have not been taken. Safe from any thread.
   void Take(TableWriter& writer, const Plan& plan, Stage stage);
   void Take(TableWriter& writer, const Plan& plan, std::vector<const Step*> waiting);
+  // Does the same for steps that are quick, of which several then share a transaction.
+  void TakeInBatches(TableWriter& writer, const Plan& plan, const std::vector<const Step*>& steps);
   // What the target has refused.
   std::vector<LeftBehind> refused() const;
 
@@ -31,6 +33,8 @@ class StepRunner {
  private:
   // Returns why the target has refused a step that is not required, or else nothing.
   Message Try(TableWriter& writer, const Step& step, const std::string& creates);
+  // Takes the steps in one transaction, or one by one if the target refuses any.
+  void TakeTogether(TableWriter& writer, const Plan& plan, const std::vector<const Step*>& steps);
   // Returns false if the target has refused to undo one of the chosen steps.
   bool Undo(TableWriter& writer, const std::function<bool(const Journal::Taken&)>& is_chosen);
 

@@ -42,6 +42,12 @@ class Crew {
     changed_.notify_all();
   }
 
+  // The count of the tasks that are at work or waiting.
+  std::size_t CountTasks() {
+    const std::scoped_lock lock(mutex_);
+    return busy_ + reading_.size() + others_.size();
+  }
+
   void Run(Snapshot snapshot, std::size_t count) {
     snapshot_ = std::move(snapshot);
     readers_left_ = snapshot_.readers.size();
@@ -154,9 +160,10 @@ class Transfer {
     std::atomic<std::int64_t> rows = 0;
   };
 
-  // A table is cut up if the others would leave jobs idle while it is copied.
+  // A table is cut up if the others would leave jobs and cores idle while it is copied. Each piece keeps a reader and
+  // a writer busy. A whole table is cheaper, since it can be loaded frozen and keeps the order of its rows.
   std::size_t PieceCount(const Load& load, std::int64_t all_bytes) const {
-    const auto jobs = static_cast<std::int64_t>(JobsOf(context_));
+    const auto jobs = static_cast<std::int64_t>(std::clamp<std::size_t>(context_.cores / 2, 1, JobsOf(context_)));
     const std::int64_t piece_bytes = std::max(kLeastPieceBytes, all_bytes / jobs);
     return load.copy.is_doubted
                ? 1
@@ -256,14 +263,21 @@ class Transfer {
   // A large table's indexes are built side by side, once the steps that lock it have been taken.
   void AddIndexing(std::size_t table) {
     const TableDef& source = context_.plan.tables[table].source;
+    const bool is_small = source.byte_estimate <= kLeastPieceBytes;
     std::vector<const Step*> alone;
     std::vector<const Step*> together;
     for (const Step* step : index_steps_.at(source.label))
-      (step->is_concurrent && source.byte_estimate > kLeastPieceBytes ? together : alone).push_back(step);
+      (step->is_concurrent && !is_small ? together : alone).push_back(step);
     Show(table, TableState::kIndexing);
     const auto left = std::make_shared<std::atomic<std::size_t>>(together.size() + 1);
-    const auto take = [this, table, left](const Crew::Hands& hands, const std::vector<const Step*>& steps) {
-      context_.steps.Take(hands.writer, context_.plan, steps);
+    const auto take = [this, table, left, is_small](const Crew::Hands& hands, const std::vector<const Step*>& steps) {
+      if (is_small) {
+        context_.steps.TakeInBatches(hands.writer, context_.plan, steps);
+      } else {
+        // A build on several cores does more work in all, which pays only while cores are idle.
+        hands.writer.AllowParallelBuilds(crew_.CountTasks() < context_.cores);
+        context_.steps.Take(hands.writer, context_.plan, steps);
+      }
       if (--*left == 0) Show(table, TableState::kDone);
     };
     const Crew::Task first = [this, take, alone, together](const Crew::Hands& hands) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "sql/statements.h"
@@ -9,13 +10,25 @@
 // A table's constraints, as far as a load needs them. Expressions are the database's own SQL over the table's columns.
 namespace millrace::sqldb {
 
+// What a foreign key does to its rows when the values that they refer to are updated.
+enum class OnUpdate : std::uint8_t { kRefuse, kCascade, kSetNull, kSetDefault };
+
+// The action that SQL spells with these words, such as `SET NULL`.
+inline OnUpdate OnUpdateOf(std::string_view words) {
+  if (words == "CASCADE") return OnUpdate::kCascade;
+  if (words == "SET NULL") return OnUpdate::kSetNull;
+  return words == "SET DEFAULT" ? OnUpdate::kSetDefault : OnUpdate::kRefuse;
+}
+
 struct ForeignKey {
   TableName table;
   std::vector<std::string> columns;
   TableName parent;
   std::vector<std::string> parent_columns;
   bool follows_deletes = false;  // The key has ON DELETE CASCADE, SET NULL or SET DEFAULT.
-  bool follows_updates = false;
+  OnUpdate on_update = OnUpdate::kRefuse;
+
+  bool HasAction() const { return follows_deletes || on_update != OnUpdate::kRefuse; }
 };
 
 struct UniqueKey {
@@ -28,6 +41,7 @@ struct UniqueKey {
 struct NamedSql {
   std::string name;
   std::string sql;
+  bool is_of_type = false;  // The check comes with a column's type, as that of a domain does.
 };
 
 struct Constraints {

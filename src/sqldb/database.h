@@ -75,7 +75,8 @@ class SqlTable {
     return false;
   }
   // An empty temporary table with the types and collations of the columns at `ordinals`, and then kRankColumn and
-  // kNumberColumn. Rows will be looked up by the columns named `keys`.
+  // kNumberColumn. Rows will be looked up by the columns named `keys`. If that is just kNumberColumn, each row has a
+  // number of its own.
   virtual std::unique_ptr<SqlTable> NewStage(const std::vector<std::size_t>& ordinals,
                                              const std::vector<std::string>& keys) = 0;
   // Lets a stage take NULL in the columns in which its table does not.

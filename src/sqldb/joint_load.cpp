@@ -44,8 +44,7 @@ std::vector<ForeignKey> HandedOverKeys(TableRows& table) {
   for (const UniqueKey& unique : staged.OtherUniqueKeys()) {
     if (staged.database.Query("SELECT 1 " + staged.ConflictsSql(unique) + " LIMIT 1").empty()) continue;
     std::ranges::copy_if(table.referrers().keys, std::back_inserter(keys), [&](const ForeignKey& key) {
-      return (key.follows_deletes || key.follows_updates) &&
-             std::ranges::is_permutation(staged.UniqueKeyOf(key.parent_columns).parts, unique.parts);
+      return key.HasAction() && std::ranges::is_permutation(staged.UniqueKeyOf(key.parent_columns).parts, unique.parts);
     });
   }
   return keys;
@@ -227,14 +226,14 @@ class JointLoad {
       if (table->merge() != nullptr && (checks_late_ || HasChildren(table))) table->merge()->SpareStagedKeys();
     }
     for (;;) {
-      Screen();
+      Screen(&evaluator_);
       std::optional<Error> refusal;
       checks_late_ = checks_late_ ||
                      std::ranges::any_of(staged_, [](TableRows* table) { return !HandedOverKeys(*table).empty(); });
       if (!checks_late_) refusal = database_.Attempt([&] { WritePlainly(); });
       if (checks_late_ || (refusal && MayLateChecksHelp())) refusal = WriteWithLateChecks();
       if (!refusal) return;
-      if (!FindRefusedRows()) throw Error(*refusal);
+      if (!Screen(nullptr) && !FindRefusedRows()) throw Error(*refusal);
     }
   }
 
@@ -249,16 +248,23 @@ class JointLoad {
   }
 
   // A refused row leaves the table's older one in place, and is missed by the rows of its cycle that refer to it.
-  void Screen() const {
+  // Returns whether any row has been refused. `evaluator` is as for Screening::TryKeys.
+  bool Screen(Evaluator* evaluator) const {
+    bool has_found = false;
     std::vector<const StagedTable*> all;
     all.reserve(staged_.size());
     for (const TableRows* table : staged_) all.push_back(&table->staged());
     for (bool goes_on = true; std::exchange(goes_on, false);) {
       for (TableRows* table : staged_ | std::views::filter(&TableRows::Screens)) {
         const bool may_spread = table->merge() != nullptr || Descends(table, table);
-        table->Within([&] { goes_on = (table->screening().TryKeys(all) && may_spread) || goes_on; });
+        table->Within([&] {
+          if (!table->screening().TryKeys(all, evaluator)) return;
+          has_found = true;
+          goes_on = goes_on || may_spread;
+        });
       }
     }
+    return has_found;
   }
 
   void Delete(TableRows& table) const {
@@ -373,9 +379,7 @@ class JointLoad {
     RunInOneStatement(deleting_last);
     staged_[0]->Within([&] { referring.Restore(database_); });
     // The actions of foreign keys come last, and may have reached rows that had their final values.
-    const auto acts = [&](const ForeignKey& key) {
-      return (key.follows_updates || key.follows_deletes) && Find(key.parent) != nullptr;
-    };
+    const auto acts = [&](const ForeignKey& key) { return key.HasAction() && Find(key.parent) != nullptr; };
     for (TableRows* table : staged_) {
       table->Within([&] {
         if (table->staged().takes_steps) return table->Write(evaluator_);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <set>
 #include <utility>
 
@@ -12,6 +13,19 @@
 
 namespace millrace::sqldb {
 namespace {
+
+// For fewer rows, a query of the engine costs more than it saves.
+constexpr std::int64_t kLeastRowsForEngine = 5'000;
+
+// A form of the value that is equal wherever a usual collation takes two values for equal, and perhaps for others.
+std::optional<Expr> OutlineOf(const Expr& value, Evaluator& evaluator) {
+  const Type& type = value.type();
+  if (type.IsNumber()) return Comparable(evaluator, value, type.kind);
+  if (type.HasDate() || type.kind == Kind::kUuid || type.kind == Kind::kBoolean) return value;
+  if (type.kind != Kind::kText) return std::nullopt;
+  const Type text{Kind::kText};
+  return Call("lower", {Call("strip_accents", {Call("rtrim", {value, Literal(Value::Text(" "))}, text)}, text)}, text);
+}
 
 Message RepeatsKey(const UniqueKey& key) {
   std::vector<std::string> parts;
@@ -73,7 +87,7 @@ void Screening::RemoveRefused() {
 void Screening::CompareGenerated() {
   const Dialect& dialect = staged_.dialect();
   const std::string number = dialect.Name(kNumberColumn);
-  for (const auto& [column, sql] : staged_.constraints.generated) {
+  for (const auto& [column, sql, is_of_type] : staged_.constraints.generated) {
     if (!staged_.Has({column})) continue;
     if (!staged_.CanCompute(sql)) {
       throw Error::Failed("constraints.generated_unknown",
@@ -104,7 +118,7 @@ void Screening::CompareGenerated() {
 // A check may name its table.
 void Screening::TryChecks() {
   const std::string alias = staged_.dialect().Name(staged_.name.name);
-  for (const auto& [name, sql] : staged_.constraints.checks) {
+  for (const auto& [name, sql, is_of_type] : staged_.constraints.checks) {
     if (!staged_.CanCompute(sql)) continue;
     Refuse(Select(fmt::format("FROM {} AS {} WHERE NOT ({})", staged_.stage->Sql(), alias, sql), alias),
            Message("constraints.breaks_check", "The row breaks the table's check {check}.",
@@ -145,11 +159,48 @@ void Screening::TryAgainstTable(const UniqueKey& key) {
   Refuse(Select(fmt::format("FROM {} AS s WHERE {}", holders->Sql(), stays)), RepeatsKey(key));
 }
 
-Screening::SharedValues Screening::FindSharedValues(const std::vector<UniqueKey>& keys) const {
+// Gives nothing where the engine cannot tell, or would find too many rows to be of help.
+std::optional<Screening::Numbers> Screening::FindLookalikes(const UniqueKey& key, Evaluator& evaluator) const {
+  if (!numbered_ || row_count_ < kLeastRowsForEngine) return std::nullopt;
+  const std::vector<std::string> quoted = staged_.UniqueKeyOf(staged_.columns).parts;
+  std::vector<NamedExpr> columns;
+  std::vector<Expr> known;
+  for (const std::string& part : key.parts) {
+    const auto found = std::ranges::find(quoted, part);
+    if (found == quoted.end()) return std::nullopt;
+    const Expr value = numbered_->At(found - quoted.begin());
+    const std::optional<Expr> outline = OutlineOf(value, evaluator);
+    if (!outline) return std::nullopt;
+    columns.push_back({"#part", *outline});
+    known.push_back(IsNotNull(value));
+  }
+  const std::vector<std::size_t> parts = OrdinalsFrom(0, columns.size());
+  columns.push_back(numbered_->Columns().back());
+  const Rel rows = numbered_->Where(AllOf(known)).Select(columns);
+  const Rel counted = rows.Aggregate(Pick(rows.Columns(), parts), {{"#count", CountAll()}});
+  const Rel repeated = counted.Where(Compare(counted.At(parts.size()), ">", Literal({{Kind::kInteger}, "1"})));
+  evaluator.Stage(repeated);
+  Numbers numbers;
+  if (CountRows(evaluator, repeated) == 0) return numbers;
+  const Rel alike = JoinByKey(evaluator, rows, parts, repeated, parts, JoinKind::kSemi);
+  const auto stream = evaluator.Stream(alike.Select({alike.Columns().back()}));
+  while (const Batch* batch = stream->Next()) {
+    for (std::size_t row = 0; row < batch->row_count; ++row)
+      numbers.push_back(batch->columns[0].Get<std::int64_t>(row));
+    if (std::ssize(numbers) > row_count_ / 8) return std::nullopt;
+  }
+  return numbers;
+}
+
+Screening::SharedValues Screening::FindSharedValues(const std::vector<UniqueKey>& keys, Evaluator* evaluator) const {
   const std::string number = staged_.dialect().Name(kNumberColumn);
   SharedValues wanted;
   for (std::size_t i = 0; i < keys.size(); ++i) {
+    const std::optional<Numbers> alike = evaluator == nullptr ? std::nullopt : FindLookalikes(keys[i], *evaluator);
+    if (alike && alike->empty()) continue;
+    const auto suspects = alike ? StageNumbers(*alike) : nullptr;
     std::vector<std::string> tests;
+    if (suspects) tests.push_back(fmt::format("{0} IN (SELECT {0} FROM {1})", number, suspects->Sql()));
     for (const std::string& part : keys[i].parts) tests.push_back(fmt::format("({}) IS NOT NULL", part));
     if (!keys[i].where.empty()) tests.push_back("(" + keys[i].where + ")");
     const std::string rows = fmt::format("FROM {} WHERE {}", staged_.stage->Sql(), Join(tests, " AND "));
@@ -165,9 +216,9 @@ Screening::SharedValues Screening::FindSharedValues(const std::vector<UniqueKey>
 }
 
 // Of the rows that share a value, the one that has it in the table already stays, or else the first that can.
-void Screening::TryAmongRows(const std::vector<UniqueKey>& keys) {
+void Screening::TryAmongRows(const std::vector<UniqueKey>& keys, Evaluator* evaluator) {
   const std::string number = staged_.dialect().Name(kNumberColumn);
-  SharedValues wanted = FindSharedValues(keys);
+  SharedValues wanted = FindSharedValues(keys, evaluator);
   Numbers order;
   for (const auto& entry : wanted) order.push_back(entry.first);
   if (!order.empty() && !staged_.keys.empty()) {
@@ -191,7 +242,7 @@ void Screening::TryAmongRows(const std::vector<UniqueKey>& keys) {
   for (std::size_t i = 0; i < keys.size(); ++i) Refuse(losers[i], RepeatsKey(keys[i]));
 }
 
-bool Screening::TryKeys(std::span<const StagedTable* const> others) {
+bool Screening::TryKeys(std::span<const StagedTable* const> others, Evaluator* evaluator) {
   const std::int64_t before = refused_count();
   for (const ForeignKey& key : staged_.constraints.foreign_keys) {
     const auto parent =
@@ -203,7 +254,7 @@ bool Screening::TryKeys(std::span<const StagedTable* const> others) {
     if (staged_.keeps_old_rows) TryAgainstTable(key);
   }
   RemoveRefused();
-  if (staged_.database.HasWindowFunctions()) TryAmongRows(keys);
+  if (staged_.database.HasWindowFunctions()) TryAmongRows(keys, evaluator);
   RemoveRefused();
   return refused_count() > before;
 }

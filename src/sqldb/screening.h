@@ -30,7 +30,9 @@ class Screening {
   void TryChecks();
   // Refuses the rows that break a foreign or a unique key, as if they were inserted in their order. `others` are all
   // the tables that have rows staged. Returns whether it has refused any, after which more may break a key.
-  bool TryKeys(std::span<const StagedTable* const> others);
+  // With an `evaluator`, the database looks for repeated values only among the rows that look alike to the engine,
+  // which is faster but misses what only an unusual collation takes for equal.
+  bool TryKeys(std::span<const StagedTable* const> others, Evaluator* evaluator = nullptr);
   // Finds by bisection the rows for which `write` throws a bad value, and leaves the others written. It is for what no
   // query can foresee, such as an exclusion constraint. `write` gets a part of the stage, in SQL. Returns whether
   // there are such rows, which stay in the stage until RemoveRefused.
@@ -53,8 +55,9 @@ class Screening {
   void Refuse(const Numbers& numbers, const Message& reason);
   void TryForeignKey(const ForeignKey& key, const StagedTable* parent);
   void TryAgainstTable(const UniqueKey& key);
-  SharedValues FindSharedValues(const std::vector<UniqueKey>& keys) const;
-  void TryAmongRows(const std::vector<UniqueKey>& keys);
+  std::optional<Numbers> FindLookalikes(const UniqueKey& key, Evaluator& evaluator) const;
+  SharedValues FindSharedValues(const std::vector<UniqueKey>& keys, Evaluator* evaluator) const;
+  void TryAmongRows(const std::vector<UniqueKey>& keys, Evaluator* evaluator);
 
   const StagedTable& staged_;
   std::optional<Rel> numbered_;

@@ -95,7 +95,7 @@ Constraints OfNewTable(Constraints old, const std::vector<std::string>& gone, co
     return is_lost(dialect.Names(key.columns)) ||
            (key.parent.Sql() == key.table.Sql() && is_lost(dialect.Names(key.parent_columns)));
   });
-  std::erase_if(old.checks, [&](const NamedSql& check) { return is_lost(check.sql); });
+  std::erase_if(old.checks, [&](const NamedSql& check) { return check.is_of_type || is_lost(check.sql); });
   const WriteColumns& columns = target.plan.write().columns;
   std::erase_if(old.unique_keys, [&](const UniqueKey& key) {
     const bool is_replaced = !columns.keys.empty() || !columns.inherits_key || !PrimaryKey(target.plan.input()).empty();

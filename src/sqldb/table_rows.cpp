@@ -83,7 +83,8 @@ void TableRows::Stage(Evaluator& evaluator) {
   if (!mutation_) return;
   const auto fill = [&](SqlTable& stage, const Rel& rows) { return Fill(stage, rows, evaluator); };
   if (staged_.keys.empty()) {
-    stage_ = target_.table.NewStage(target_.ordinals, {});
+    stage_ =
+        target_.table.NewStage(target_.ordinals, Screens() ? StagedTable::Names{kNumberColumn} : StagedTable::Names());
     staged_count_ = fill(*stage_, mutation_->rows);
     staged_.stage = stage_.get();
   } else {

@@ -9,6 +9,7 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "load/table_fit.h"
+#include "warehouse/checked_rows.h"
 
 namespace millrace::warehouse {
 namespace {
@@ -73,6 +74,13 @@ class CellReader final : public Reader {
 };
 
 }  // namespace
+
+std::int64_t Link::UploadMany(const TableName& table, const RemoteColumns& columns, const Rel& rows,
+                              Evaluator& evaluator) {
+  CheckedRows checked(evaluator.Stream(rows), columns);
+  Upload(table, columns, checked);
+  return checked.row_count();
+}
 
 TextRows TextLink::Query(const std::string& sql) {
   const Cursor cursor = Start(sql, {});

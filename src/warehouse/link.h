@@ -40,9 +40,9 @@ class Link {
 
   // Adds rows to a table. They have the columns' types, and lie within their limits.
   virtual void Upload(const TableName& table, const RemoteColumns& columns, RowStream& rows) = 0;
-  virtual void UploadMany(const TableName& table, const RemoteColumns& columns, const Rel& rows, Evaluator& evaluator) {
-    Upload(table, columns, *evaluator.Stream(rows));
-  }
+  // Does the same in the way that suits many rows, and returns their count. Throws for a value outside its limits.
+  virtual std::int64_t UploadMany(const TableName& table, const RemoteColumns& columns, const Rel& rows,
+                                  Evaluator& evaluator);
 
   // Begin and Commit do nothing where there are no transactions. An uncommitted transaction ends with the session.
   virtual void Begin(bool /*only_reads*/) {}

@@ -1,7 +1,6 @@
 #include "warehouse/staging.h"
 
 #include <algorithm>
-#include <atomic>
 #include <iterator>
 #include <set>
 
@@ -45,13 +44,11 @@ class Staging {
     if (!table_.empty()) warehouse_.CheckPublication(*link_, publication, job.rebuilds);
     const StageKind kind = has_stage ? StageKind::kPlain : warehouse_.CreateStageFor(*link_, publication, targets_);
     job.publication.has_twin_stage = kind != StageKind::kPlain;
-    const auto sent = std::make_shared<std::atomic<std::int64_t>>(0);
-    const Rel rows = WithNames(mutation.rows, publication.columns);
-    link_->UploadMany(staged_->stage(), targets_, Enforced(rows, constraints, evaluator_, sent), evaluator_);
+    const std::int64_t sent =
+        link_->UploadMany(staged_->stage(), targets_, WithNames(mutation.rows, publication.columns), evaluator_);
 
-    load_.row_count = job.row_count =
-        kind == StageKind::kMergingTwin ? sent->load() : CountOf(*link_, publication.stage);
-    RequireAllStaged(*sent);
+    load_.row_count = job.row_count = kind == StageKind::kMergingTwin ? sent : CountOf(*link_, publication.stage);
+    RequireAllStaged(sent);
     if (!job.is_whole) warehouse_.CheckStage(*link_, staged_->stage(), targets_);
     NoteNullKeys(publication.stage, Pick(targets_, mutation.keys));
     CheckKeys(mutation);

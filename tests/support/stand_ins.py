@@ -105,6 +105,7 @@ DIALECTS = {
             (r"NVARCHAR\(MAX\)", "text"),
             (r"\bN(?=')", ""),
             (r"CAST\(SWITCHOFFSET\((.*?), '\+00:00'\) AS DATETIME2\)", r"\1"),
+            ("UNIQUEIDENTIFIER", "uuid"),
             ("DATETIME2", "timestamp"),
             ("DATETIMEOFFSET", "timestamptz"),
             TOP,

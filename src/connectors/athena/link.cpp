@@ -128,8 +128,12 @@ class AthenaLink final : public warehouse::TextLink {
   }
 
   // The file holds text, since a table over plain files would cut times to milliseconds.
-  void UploadMany(const TableName& table, const RemoteColumns& columns, const Rel& rows,
-                  Evaluator& evaluator) override {
+  std::int64_t UploadMany(const TableName& table, const RemoteColumns& columns, const Rel& unchecked,
+                          Evaluator& evaluator) override {
+    std::vector<ColumnConstraint> constraints;
+    for (const warehouse::RemoteColumn& column : columns) constraints.push_back(column.AsConstraint());
+    const auto row_count = std::make_shared<std::atomic<std::int64_t>>(0);
+    const Rel rows = Enforced(unchecked, constraints, evaluator, row_count);
     std::vector<NamedExpr> texts;
     std::vector<std::string> definitions;
     std::vector<std::string> items;
@@ -159,6 +163,7 @@ class AthenaLink final : public warehouse::TextLink {
       throw;
     }
     tidy_up();
+    return *row_count;
   }
 
  private:

@@ -2,11 +2,13 @@
 
 #include <future>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "connectors/clickhouse/native.h"
 #include "connectors/clickhouse/row_binary.h"
+#include "warehouse/stage_names.h"
 
 namespace millrace::clickhouse {
 namespace {
@@ -15,6 +17,9 @@ using warehouse::RemoteColumns;
 using warehouse::TextRows;
 
 constexpr std::size_t kPieceBytes = 32 << 20;
+// The counts of pieces between which a stage's parts are not merged.
+constexpr std::size_t kPauseMergesAt = 3;
+constexpr std::size_t kResumeMergesAt = 32;
 
 // Such as "Code: 62, e.displayText() = DB::Exception: Syntax error ..., e.what() = DB::Exception".
 [[noreturn]] void Fail(const Message& subject, const net::HttpResponse& response) {
@@ -91,6 +96,11 @@ class ClickhouseLink final : public warehouse::Link {
     std::string piece;
     std::string sent_piece;
     std::future<void> sending;
+    std::size_t piece_count = 0;
+    bool has_paused = false;
+    const auto resume_merges = [&] {
+      if (std::exchange(has_paused, false)) Execute("SYSTEM START MERGES " + dialect_.Table(table));
+    };
     while (const Batch* batch = rows.Next()) {
       if (piece.empty()) piece += fmt::format("{}{} FORMAT Native\n", insert, server_.InsertSettingsSql(RandomName()));
       EncodeBlock(wires, schema, *batch, piece);
@@ -98,12 +108,15 @@ class ClickhouseLink final : public warehouse::Link {
       if (piece.size() > kPieceBytes / 64) piece.reserve(kPieceBytes + (kPieceBytes / 8));
       if (piece.size() < kPieceBytes) continue;
       if (sending.valid()) sending.get();
+      if (++piece_count == kPauseMergesAt) has_paused = PauseMerges(table);
+      if (piece_count == kResumeMergesAt) resume_merges();
       piece.swap(sent_piece);
       piece.clear();
       sending = std::async(std::launch::async, [&] { Execute(sent_piece); });
     }
     if (sending.valid()) sending.get();
     if (!piece.empty()) Execute(piece);
+    resume_merges();
   }
 
   bool IsBusyWith(const std::string& name) override {
@@ -114,6 +127,23 @@ class ClickhouseLink final : public warehouse::Link {
   }
 
  private:
+  // Moving a stage's parts cancels the merges that are under way, which have only slowed the load. Returns whether the
+  // table's merges have stopped. With replicas, the statement that starts them again might reach another server.
+  bool PauseMerges(const TableName& table) {
+    try {
+      if (!server_.IsModern() || !table.name.starts_with(warehouse::kStageStart) ||
+          Query("SELECT 1 FROM system.tables WHERE engine NOT LIKE 'Replicated%' AND engine NOT LIKE 'Shared%' AND " +
+                IsAbout(table, "name"))
+              .empty())
+        return false;
+      Execute("SYSTEM STOP MERGES " + dialect_.Table(table));
+      return true;
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kCancelled || error.kind() == ErrorKind::kUnavailable) throw;
+      return false;  // The user lacks the privilege.
+    }
+  }
+
   TextRows Ask(const std::string& sql, Purpose purpose) const {
     const auto answer =
         nlohmann::json::parse(Start(sql + "\nFORMAT JSONCompact", purpose).Finish().body, nullptr, false);

@@ -1,6 +1,7 @@
 #include "connectors/clickhouse/native.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 #include <span>
@@ -15,9 +16,18 @@ namespace {
 
 using Rows = std::span<const std::size_t>;
 
+constexpr std::size_t kMostLengthBytes = 10;
+
+// Returns the end of what it has written.
+char* WriteLength(std::size_t length, char* out) {
+  for (; length >= 0x80; length >>= 7) *out++ = static_cast<char>((length & 0x7F) | 0x80);
+  *out = static_cast<char>(length);
+  return out + 1;
+}
+
 void PutLength(std::size_t length, std::string& out) {
-  for (; length >= 0x80; length >>= 7) out += static_cast<char>((length & 0x7F) | 0x80);
-  out += static_cast<char>(length);
+  std::array<char, kMostLengthBytes> bytes{};
+  out.append(bytes.data(), WriteLength(length, bytes.data()));
 }
 
 void PutString(std::string_view text, std::string& out) {
@@ -31,12 +41,12 @@ class ColumnWriter {
   ColumnWriter(const std::string& name, std::string& out) : name_(name), out_(out) {}
 
   void Put(const Wire& wire, const Vector& values, Rows rows) {
-    if (wire.is_nullable) {
-      std::ranges::transform(rows, Extend(rows.size()),
-                             [&](std::size_t row) { return static_cast<char>(values.IsNull(row)); });
-    } else if (std::ranges::any_of(rows, [&](std::size_t row) { return values.IsNull(row); })) {
-      Refuse("NULL");
-    }
+    const auto is_null = [&](std::size_t row) { return values.IsNull(row); };
+    has_nulls_ = std::ranges::any_of(rows, is_null);
+    if (has_nulls_ && !wire.is_nullable) Refuse("NULL");
+    char* const marks = Extend(wire.is_nullable ? rows.size() : 0);
+    if (has_nulls_)
+      std::ranges::transform(rows, marks, [&](std::size_t row) { return static_cast<char>(is_null(row)); });
     switch (wire.form) {
       case Wire::Form::kNumber: return PutExact(wire, values, rows);
       case Wire::Form::kFloat: return PutFloats(wire, values, rows);
@@ -68,8 +78,9 @@ class ColumnWriter {
   template <std::size_t Bytes, typename ValueOf>
   void PutSized(const Vector& values, Rows rows, const ValueOf& value_of) {
     char* place = Extend(rows.size() * Bytes);
+    const bool has_nulls = has_nulls_;
     for (const std::size_t row : rows) {
-      if (!values.IsNull(row)) {
+      if (!has_nulls || !values.IsNull(row)) {
         const auto value = static_cast<Int128>(value_of(row));
         std::memcpy(place, &value, Bytes);
       }
@@ -91,6 +102,8 @@ class ColumnWriter {
   void PutExact(const Wire& wire, const Vector& values, Rows rows) {
     if (values.type().kind == Kind::kBoolean)
       return PutEach(wire, values, rows, [&](std::size_t row) { return values.Get<bool>(row) ? 1 : 0; });
+    if (wire.is_signed && values.type().kind == Kind::kInteger)
+      return PutEach(wire, values, rows, [&](std::size_t row) { return values.Get<std::int64_t>(row); });
     PutEach(wire, values, rows, [&](std::size_t row) {
       const Int128 number = values.Exact(row);
       // The range of a UInt64 is that of no type of ours.
@@ -112,6 +125,7 @@ class ColumnWriter {
     if (values.type().kind == Kind::kText)
       return PutEach(wire, values, rows,
                      [&](std::size_t row) { return ParseTicks(values.Text(row), wire.digits).value_or(0); });
+    if (wire.digits == 6) return PutEach(wire, values, rows, [&](std::size_t row) { return values.Get<Micros>(row); });
     const auto per_second = static_cast<std::int64_t>(PowerOfTen(wire.digits));
     const std::int64_t factor = std::max<std::int64_t>(per_second / kMicrosPerSecond, 1);
     const std::int64_t divisor = std::max<std::int64_t>(kMicrosPerSecond / per_second, 1);
@@ -120,6 +134,7 @@ class ColumnWriter {
 
   void PutTexts(const Wire& wire, const Vector& values, Rows rows) {
     const bool is_text = IsHeldAsText(values.type());
+    if (is_text && wire.bytes == 0) return PutStrings(values, rows);
     std::string spelled;
     for (const std::size_t row : rows) {
       std::string_view text;
@@ -130,6 +145,22 @@ class ColumnWriter {
         text.copy(Extend(wire.bytes), wire.bytes);
       }
     }
+  }
+
+  // Makes room for all texts at once.
+  void PutStrings(const Vector& values, Rows rows) {
+    const auto text_at = [&](std::size_t row) { return values.IsNull(row) ? std::string_view("") : values.Text(row); };
+    std::size_t size = 0;
+    for (const std::size_t row : rows) {
+      const std::size_t length = text_at(row).size();
+      size += length + (length < 0x80 ? 1 : kMostLengthBytes);
+    }
+    char* place = Extend(size);
+    for (const std::size_t row : rows) {
+      const std::string_view text = text_at(row);
+      place = std::ranges::copy(text, WriteLength(text.size(), place)).out;
+    }
+    out_.resize(place - out_.data());
   }
 
   void PutLists(const Wire& wire, const Vector& values, Rows rows) {
@@ -144,6 +175,7 @@ class ColumnWriter {
 
   const std::string& name_;
   std::string& out_;
+  bool has_nulls_ = false;  // True if the values that are being written have a NULL.
 };
 
 }  // namespace

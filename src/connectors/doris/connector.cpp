@@ -61,10 +61,11 @@ class DorisConnection final : public warehouse::Warehouse {
   }
 
   std::string CreateSchemaSql(const std::string& schema) const override { return "CREATE DATABASE " + Name(schema); }
+  // No table of Doris can have a binary column, so bytes are held as hexadecimal digits.
   std::string Declaration(const Column& column) override {
     const Type type = warehouse::TypeToHold(column);
     const std::string held = HeldType(type, column.key_part > 0);
-    const bool is_itself = type.kind == Kind::kText || type.kind == Kind::kBinary ||
+    const bool is_itself = type.kind == Kind::kText ||
                            (held != HeldType({Kind::kText}, column.key_part > 0) && type.kind != Kind::kTimestampTz);
     const std::string mark = warehouse::MarkOf(column, is_itself);
     return held + (column.not_null ? " NOT NULL" : " NULL") + (mark.empty() ? "" : " COMMENT " + QuoteText(mark));

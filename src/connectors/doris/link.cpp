@@ -95,6 +95,7 @@ class DorisLink final : public warehouse::TextLink {
       remote.column.not_null = row.at(2) == "NO";
       if (row.at(3) == "UNI" || row[3] == "PRI") remote.column.key_part = ++key_parts;
       remote.Heed(row.at(4));
+      if (remote.column.type.kind == Kind::kBinary) remote.limits.most_bytes /= 2;  // Each byte takes two digits.
     }
     return columns;
   }
@@ -129,12 +130,18 @@ class DorisLink final : public warehouse::TextLink {
     return keeps_microseconds_.value_or(false);
   }
 
-  Cursor Start(const std::string& sql, const RemoteColumns& /*columns*/) override {
-    return [this, width = session_.Start(sql).size()](Cells& cells) {
+  Cursor Start(const std::string& sql, const RemoteColumns& columns) override {
+    std::vector<std::string> decoded(session_.Start(sql).size());
+    return [this, schema = warehouse::SchemaOf(columns), decoded](Cells& cells) mutable {
       const auto row = session_.NextRow();
-      cells.assign(width, std::nullopt);
-      for (std::size_t i = 0; row && i < width; ++i) {
-        if (row->values[i] != nullptr) cells[i].emplace(row->values[i], row->lengths[i]);
+      cells.assign(decoded.size(), std::nullopt);
+      for (std::size_t i = 0; row && i < cells.size(); ++i) {
+        if (row->values[i] == nullptr) continue;
+        const std::string_view text = cells[i].emplace(row->values[i], row->lengths[i]);
+        if (i >= schema.size() || schema[i].type.kind != Kind::kBinary) continue;
+        // A text that another program has written there, and that is no digits, stands for its own bytes.
+        decoded[i] = FromHex(text);
+        if (2 * decoded[i].size() == text.size()) cells[i] = decoded[i];
       }
       return row.has_value();
     };

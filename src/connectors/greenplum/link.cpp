@@ -4,6 +4,7 @@
 #include "connectors/greenplum/s3_copy.h"
 #include "connectors/postgres/session.h"
 #include "connectors/postgres/type_map.h"
+#include "warehouse/checked_rows.h"
 
 namespace millrace::greenplum {
 namespace {
@@ -146,13 +147,15 @@ class RelativeLink final : public warehouse::TextLink {
   }
 
   // AWS does not say what an empty field means in a binary column, so rows with such a column go as INSERTs.
-  void UploadMany(const TableName& table, const RemoteColumns& columns, const Rel& rows,
-                  Evaluator& evaluator) override {
+  std::int64_t UploadMany(const TableName& table, const RemoteColumns& columns, const Rel& rows,
+                          Evaluator& evaluator) override {
     const auto is_binary = [](const RemoteColumn& remote) { return remote.column.type.kind == Kind::kBinary; };
-    if (!staging_ || std::ranges::any_of(columns, is_binary)) return Upload(table, columns, *evaluator.Stream(rows));
+    if (!staging_ || std::ranges::any_of(columns, is_binary)) return Link::UploadMany(table, columns, rows, evaluator);
+    warehouse::CheckedRows checked(evaluator.Stream(rows), columns);
     const std::string names = dialect_.Names(ColumnNames(warehouse::SchemaOf(columns)));
     CopyThroughS3(*this, dialect_, *staging_, environment_, fmt::format("{} ({})", dialect_.Table(table), names),
-                  *evaluator.Stream(rows));
+                  checked);
+    return checked.row_count();
   }
 
  private:

@@ -34,7 +34,8 @@ sqldb::ForeignKey ForeignKeyIn(DefinitionTokens tokens, const TableName& table) 
   for (std::size_t i = last + 1; i + 1 < tokens.size(); ++i) {
     const bool acts = tokens[i + 1] == "CASCADE" || tokens[i + 1] == "SET";
     if (tokens[i] == "DELETE") key.follows_deletes = acts;
-    if (tokens[i] == "UPDATE") key.follows_updates = acts;
+    const std::size_t end = std::min(tokens[i + 1] == "SET" ? i + 2 : i + 1, tokens.size() - 1);
+    if (tokens[i] == "UPDATE") key.on_update = sqldb::OnUpdateOf(sqldb::TextSpan(tokens[i + 1], tokens[end]));
   }
   return key;
 }

@@ -131,9 +131,11 @@ class MysqlTable final : public sqldb::SqlTable {
       column.is_generated = false;
       definitions.push_back(fmt::format("{} {} NULL", Dialect().Name(column.name), TypeOf(column)));
     }
-    if (std::string key = RequiredKey(session_); !key.empty()) definitions.push_back(std::move(key));
+    const bool is_numbered = keys == std::vector<std::string>{sqldb::kNumberColumn};
+    if (is_numbered) definitions.back() = Dialect().Name(sqldb::kNumberColumn) + " bigint PRIMARY KEY";
+    if (std::string key = is_numbered ? "" : RequiredKey(session_); !key.empty()) definitions.push_back(std::move(key));
     session_.Execute(fmt::format("CREATE TEMPORARY TABLE {} ({}{}) ENGINE = InnoDB", Dialect().Table(name),
-                                 Join(definitions), keys.empty() ? "" : StageIndex(columns, keys)));
+                                 Join(definitions), keys.empty() || is_numbered ? "" : StageIndex(columns, keys)));
     return std::make_unique<MysqlTable>(session_, name, columns, nullptr);
   }
 

@@ -91,13 +91,14 @@ std::vector<TableColumn> ColumnsOf(Session& session, const Table& table) {
         SELECT position, name, not_null, typbasetype, typtypmod FROM c JOIN pg_type t ON t.oid = type WHERE typtype = 'd')
       SELECT name, col_description($1, position), not_null,
            coalesce((SELECT array_position(conkey, position) FROM pg_constraint WHERE conrelid = $1 AND contype = 'p'), 0),
-           (SELECT attgenerated <> '' FROM pg_attribute WHERE attrelid = $1 AND attnum = position), {}
+           (SELECT attgenerated <> '' FROM pg_attribute WHERE attrelid = $1 AND attnum = position),
+           NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = $1 AND attnum = position AND atttypid = type), {}
       FROM c JOIN pg_type t ON t.oid = type WHERE typtype <> 'd' ORDER BY position)",
                                       kBaseTypeColumns);
   std::vector<TableColumn> columns;
   for (const auto& row : session.Query(sql, {table.oid}))
-    columns.push_back(
-        {row[0], BaseTypeFrom(std::span(row).subspan(5)), row[1], row[2] == "t", std::stoi(row[3]), row[4] == "t"});
+    columns.push_back({row[0], BaseTypeFrom(std::span(row).subspan(6)), row[1], row[2] == "t", std::stoi(row[3]),
+                       row[4] == "t", row[5] == "t"});
   return columns;
 }
 

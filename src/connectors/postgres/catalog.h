@@ -38,6 +38,7 @@ struct TableColumn {
   bool not_null = false;
   int key_part = 0;
   bool is_generated = false;
+  bool has_domain = false;  // The column is declared with a domain, whose base type is `type`.
 };
 
 std::optional<Table> FindTable(Session& session, const TableName& name);

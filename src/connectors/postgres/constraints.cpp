@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "sql/query_text.h"
 
 namespace millrace::postgres {
 namespace {
@@ -18,13 +19,27 @@ std::string ForeignKeysSql(const std::string& condition) {
         table, numbers);
   };
   return fmt::format(
-      "SELECT 'f', json_build_array({}, {}, confdeltype NOT IN ('a', 'r'), confupdtype NOT IN ('a', 'r')) "
+      "SELECT 'f', json_build_array({}, {}, confdeltype NOT IN ('a', 'r'), "
+      "CASE confupdtype WHEN 'c' THEN 'CASCADE' WHEN 'n' THEN 'SET NULL' WHEN 'd' THEN 'SET DEFAULT' ELSE '' END) "
       "FROM pg_constraint k WHERE contype = 'f' AND {}",
       side("k.conrelid", "k.conkey"), side("k.confrelid", "k.confkey"), condition);
 }
 
 sqldb::ForeignKey ForeignKeyFrom(const nlohmann::json& list) {
-  return {{list[0], list[1]}, list[2], {list[3], list[4]}, list[5], list[6], list[7]};
+  return {
+      {list[0], list[1]}, list[2], {list[3], list[4]}, list[5], list[6], sqldb::OnUpdateOf(list[7].get<std::string>())};
+}
+
+// A domain's check as one of a column. The server prints the keyword VALUE in capitals, and any such name in quotes.
+std::string AboutColumn(const std::string& check, const std::string& column) {
+  std::string sql;
+  const char* copied = check.data();
+  for (const std::string_view token : SqlTokens(check, Lexicon::kPostgres)) {
+    if (token != "VALUE") continue;
+    sql.append(copied, token.begin()).append(QuoteName(column));
+    copied = token.end();
+  }
+  return sql + copied;
 }
 
 }  // namespace
@@ -43,6 +58,13 @@ sqldb::Constraints ConstraintsOf(Session& session, const TableName& table) {
       FROM pg_index WHERE indrelid = to_regclass($1) AND indisunique AND NOT indisexclusion
       UNION ALL SELECT 'c', json_build_array(conname, pg_get_expr(conbin, conrelid))
       FROM pg_constraint WHERE conrelid = to_regclass($1) AND contype = 'c'
+      UNION ALL (WITH RECURSIVE d(name, type) AS (
+          SELECT attname, atttypid FROM pg_attribute WHERE attrelid = to_regclass($1) AND attnum > 0 AND attgenerated = ''
+          UNION ALL SELECT name, typbasetype FROM d JOIN pg_type t ON t.oid = type WHERE typtype = 'd')
+        SELECT 'd', json_build_array(conname, pg_get_expr(conbin, 0), name) FROM d JOIN pg_constraint ON contypid = type
+        WHERE contype = 'c'
+        UNION ALL SELECT 'd', json_build_array(typname || '_not_null', 'num_nulls(VALUE) = 0', name)
+        FROM d JOIN pg_type t ON t.oid = type WHERE typnotnull)
       UNION ALL SELECT 'g', json_build_array(attname, pg_get_expr(adbin, adrelid))
       FROM pg_attribute JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
       WHERE attrelid = to_regclass($1) AND attgenerated <> ''
@@ -55,6 +77,7 @@ sqldb::Constraints ConstraintsOf(Session& session, const TableName& table) {
       case 'f': constraints.foreign_keys.push_back(ForeignKeyFrom(list)); break;
       case 'u': constraints.unique_keys.push_back({list[0], list[1], list[2]}); break;
       case 'c': constraints.checks.push_back({list[0], list[1]}); break;
+      case 'd': constraints.checks.push_back({list[0], AboutColumn(list[1], list[2]), true}); break;
       case 'g': constraints.generated.push_back({list[0], list[1]}); break;
       default: constraints.has_others = true;
     }

@@ -1,5 +1,6 @@
 #include "connectors/postgres/migration.h"
 
+#include <future>
 #include <utility>
 
 #include "base/number.h"
@@ -17,7 +18,8 @@ class PostgresDatabase final : public Target {
     const std::vector<std::string> facts = session_
                                                ->Query(R"(
         SELECT coalesce(current_schema(), 'public'), current_database(), (SELECT oid FROM pg_database WHERE datname = current_database()),
-          current_setting('server_encoding') <> 'SQL_ASCII' AND EXISTS (SELECT FROM pg_collation WHERE collprovider = 'i'))")
+          current_setting('server_encoding') <> 'SQL_ASCII' AND EXISTS (SELECT FROM pg_collation WHERE collprovider = 'i'),
+          inet_server_addr() IS NOT DISTINCT FROM inet_client_addr())")
                                                .at(0);
     server_ = {facts[0], session_->ServerVersion(), facts[3] == "t"};
     traits_ = {.product = "PostgreSQL",
@@ -26,6 +28,7 @@ class PostgresDatabase final : public Target {
                .identity = fmt::format("{} {}", facts[1], facts[2]),
                .names_primary_keys = true,
                .takes_own_form = true,
+               .is_local = facts[4] == "t",
                .longest_name = 63};
   }
 
@@ -35,8 +38,11 @@ class PostgresDatabase final : public Target {
   Catalog Describe(const Scope& scope) override {
     EndDescribing();
     const std::string snapshot = Export(*session_);
+    std::future<std::vector<postgres::DumpEntry>> dump;
+    if (scope.likeness == Likeness::kSame)
+      dump = std::async(std::launch::async, [&] { return postgres::DumpSchema(config_, snapshot); });
     Catalog catalog = ReadCatalog(*session_, scope, traits_.default_schema);
-    if (scope.likeness == Likeness::kSame) AddDumpedSteps(*session_, snapshot, scope, traits_.default_schema, catalog);
+    if (dump.valid()) AddDumpedSteps(*session_, dump.get(), scope, traits_.default_schema, catalog);
     exported_ = snapshot;
     return catalog;
   }

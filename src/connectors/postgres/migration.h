@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "connectors/postgres/dump_archive.h"
 #include "connectors/postgres/session.h"
 #include "migrate/model/database.h"
 
@@ -49,8 +50,8 @@ class TypeCatalog {
 // Reads the chosen tables. Unless the likeness is kSame, it also lists all that the model has no place for.
 Catalog ReadCatalog(Session& session, const Scope& scope, const std::string& default_schema);
 
-// Adds the steps that pg_dump gives for the `snapshot` that `session` has exported.
-void AddDumpedSteps(Session& session, const std::string& snapshot, const Scope& scope,
+// Adds the steps for the entries that pg_dump has given for the snapshot of `session`.
+void AddDumpedSteps(Session& session, std::vector<postgres::DumpEntry> entries, const Scope& scope,
                     const std::string& default_schema, Catalog& catalog);
 
 // What a target's definitions depend on.

@@ -274,9 +274,9 @@ class DumpPlanner {
 
 }  // namespace
 
-void AddDumpedSteps(Session& session, const std::string& snapshot, const Scope& scope,
+void AddDumpedSteps(Session& session, std::vector<DumpEntry> entries, const Scope& scope,
                     const std::string& default_schema, Catalog& catalog) {
-  DumpPlanner(session, scope, default_schema, postgres::DumpSchema(session.config(), snapshot), catalog).Plan();
+  DumpPlanner(session, scope, default_schema, std::move(entries), catalog).Plan();
 }
 
 }  // namespace millrace::migrate::for_postgres

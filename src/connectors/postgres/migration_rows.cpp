@@ -128,6 +128,10 @@ class CopyWriter final : public TableWriter {
         "SELECT pg_advisory_lock({0}); SELECT pg_advisory_lock_shared({0}); SELECT pg_advisory_unlock({0})", kLockKey));
   }
 
+  void AllowParallelBuilds(bool allows) override {
+    session_->Command(fmt::format("SET max_parallel_maintenance_workers = {}", allows ? "DEFAULT" : "0"));
+  }
+
   void Read(const Selection& selection, const RowHandler& take) override { ReadCopy(*session_, selection, take); }
 
   void Execute(std::span<const std::string> statements) override {

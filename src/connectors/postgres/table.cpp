@@ -137,8 +137,10 @@ class PostgresTable : public sqldb::SqlTable {
   std::unique_ptr<SqlTable> NewStage(const std::vector<std::size_t>& ordinals,
                                      const std::vector<std::string>& keys) override {
     const TableName name{"pg_temp", "millrace_" + RandomName()};
-    std::vector<std::string> items = Pick(ColumnNames(Columns({})), ordinals);
-    for (std::string& item : items) item = QuoteName(item);
+    std::vector<std::string> items;
+    // Without its domains, a stage takes the rows that their checks will refuse.
+    for (const TableColumn& column : Pick(columns_, ordinals))
+      items.push_back(QuoteName(column.name) + (column.has_domain ? "::" + column.type.modified_name : ""));
     for (const char* own : {sqldb::kRankColumn, sqldb::kNumberColumn})
       items.push_back("0::bigint AS " + QuoteName(own));
     session_.Execute(fmt::format("CREATE TEMP TABLE {} ON COMMIT DROP AS SELECT {} FROM {} WITH NO DATA", name.Sql(),

@@ -37,7 +37,7 @@ std::vector<sqldb::ForeignKey> ForeignKeysOf(const Database& database, const std
       keys.push_back({.table = {"main", table},
                       .parent = {"main", std::string(row.Text(1))},
                       .follows_deletes = acts(row.Text(4)),
-                      .follows_updates = acts(row.Text(5))});
+                      .on_update = sqldb::OnUpdateOf(row.Text(5))});
     }
     keys.back().columns.emplace_back(row.Text(2));
     if (!row.Text(3).empty()) keys.back().parent_columns.emplace_back(row.Text(3));

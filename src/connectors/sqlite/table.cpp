@@ -81,8 +81,10 @@ class SqliteTable : public sqldb::SqlTable {
     for (ColumnDefinition& column : definitions)
       column.type += " COLLATE " + QuoteName(database_.CollationOf(name_.name, column.name));
     for (const char* own : {sqldb::kRankColumn, sqldb::kNumberColumn}) definitions.push_back({own, "INTEGER"});
+    const bool is_numbered = keys == std::vector<std::string>{sqldb::kNumberColumn};
+    if (is_numbered) definitions.back().type += " PRIMARY KEY";
     database_.Prepare(CreateTableSql(name.Sql(), definitions)).Run();
-    if (!keys.empty()) CreateIndex(database_, name, keys);
+    if (!keys.empty() && !is_numbered) CreateIndex(database_, name, keys);
     return std::make_unique<SqliteTable>(database_, name);
   }
 

@@ -51,6 +51,7 @@ struct Traits {
   bool has_parallel_writes = true;
   bool holds_any_value = false;  // A column may hold values of other types than it declares.
   bool takes_own_form = false;   // A load takes the values of a kOpaque column as a read gives them.
+  bool is_local = false;         // The server runs on this machine, so it has only this machine's cores.
   std::string long_text = "text";
   std::size_t longest_name = SIZE_MAX;
   bool counts_name_bytes = true;  // If not, `longest_name` is in characters.
@@ -108,6 +109,8 @@ class TableWriter : public TableReader {
   // A commit that is not `durable` may be lost with the server, together with all that follow it.
   virtual void Commit(bool is_durable = false) = 0;
   virtual void Rollback() = 0;
+  // Sets whether the server may spread the build of one index over several cores, as it does by default.
+  virtual void AllowParallelBuilds(bool /*allows*/) {}
   // Waits until the sessions of any other migration into this database have ended, and keeps others out from then on.
   virtual void Claim() {}
 };
