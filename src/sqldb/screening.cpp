@@ -10,22 +10,13 @@
 #include "base/text.h"
 #include "load/keyed_rows.h"
 #include "sqldb/definition_text.h"
+#include "sqldb/lookalikes.h"
 
 namespace millrace::sqldb {
 namespace {
 
 // For fewer rows, a query of the engine costs more than it saves.
 constexpr std::int64_t kLeastRowsForEngine = 5'000;
-
-// A form of the value that is equal wherever a usual collation takes two values for equal, and perhaps for others.
-std::optional<Expr> OutlineOf(const Expr& value, Evaluator& evaluator) {
-  const Type& type = value.type();
-  if (type.IsNumber()) return Comparable(evaluator, value, type.kind);
-  if (type.HasDate() || type.kind == Kind::kUuid || type.kind == Kind::kBoolean) return value;
-  if (type.kind != Kind::kText) return std::nullopt;
-  const Type text{Kind::kText};
-  return Call("lower", {Call("strip_accents", {Call("rtrim", {value, Literal(Value::Text(" "))}, text)}, text)}, text);
-}
 
 Message RepeatsKey(const UniqueKey& key) {
   std::vector<std::string> parts;
@@ -160,43 +151,23 @@ void Screening::TryAgainstTable(const UniqueKey& key) {
 }
 
 // Gives nothing where the engine cannot tell, or would find too many rows to be of help.
-std::optional<Screening::Numbers> Screening::FindLookalikes(const UniqueKey& key, Evaluator& evaluator) const {
+std::optional<Screening::Numbers> Screening::FindSuspects(const UniqueKey& key, Evaluator& evaluator) const {
   if (!numbered_ || row_count_ < kLeastRowsForEngine) return std::nullopt;
   const std::vector<std::string> quoted = staged_.UniqueKeyOf(staged_.columns).parts;
-  std::vector<NamedExpr> columns;
-  std::vector<Expr> known;
+  std::vector<std::size_t> ordinals;
   for (const std::string& part : key.parts) {
-    const auto found = std::ranges::find(quoted, part);
-    if (found == quoted.end()) return std::nullopt;
-    const Expr value = numbered_->At(found - quoted.begin());
-    const std::optional<Expr> outline = OutlineOf(value, evaluator);
-    if (!outline) return std::nullopt;
-    columns.push_back({"#part", *outline});
-    known.push_back(IsNotNull(value));
+    ordinals.push_back(std::ranges::find(quoted, part) - quoted.begin());
+    if (ordinals.back() == quoted.size()) return std::nullopt;
   }
-  const std::vector<std::size_t> parts = OrdinalsFrom(0, columns.size());
-  columns.push_back(numbered_->Columns().back());
-  const Rel rows = numbered_->Where(AllOf(known)).Select(columns);
-  const Rel counted = rows.Aggregate(Pick(rows.Columns(), parts), {{"#count", CountAll()}});
-  const Rel repeated = counted.Where(Compare(counted.At(parts.size()), ">", Literal({{Kind::kInteger}, "1"})));
-  evaluator.Stage(repeated);
-  Numbers numbers;
-  if (CountRows(evaluator, repeated) == 0) return numbers;
-  const Rel alike = JoinByKey(evaluator, rows, parts, repeated, parts, JoinKind::kSemi);
-  const auto stream = evaluator.Stream(alike.Select({alike.Columns().back()}));
-  while (const Batch* batch = stream->Next()) {
-    for (std::size_t row = 0; row < batch->row_count; ++row)
-      numbers.push_back(batch->columns[0].Get<std::int64_t>(row));
-    if (std::ssize(numbers) > row_count_ / 8) return std::nullopt;
-  }
-  return numbers;
+  ordinals.push_back(numbered_->schema().size() - 1);
+  return FindLookalikes(numbered_->Select(Pick(numbered_->Columns(), ordinals)), row_count_, evaluator);
 }
 
 Screening::SharedValues Screening::FindSharedValues(const std::vector<UniqueKey>& keys, Evaluator* evaluator) const {
   const std::string number = staged_.dialect().Name(kNumberColumn);
   SharedValues wanted;
   for (std::size_t i = 0; i < keys.size(); ++i) {
-    const std::optional<Numbers> alike = evaluator == nullptr ? std::nullopt : FindLookalikes(keys[i], *evaluator);
+    const std::optional<Numbers> alike = evaluator == nullptr ? std::nullopt : FindSuspects(keys[i], *evaluator);
     if (alike && alike->empty()) continue;
     const auto suspects = alike ? StageNumbers(*alike) : nullptr;
     std::vector<std::string> tests;

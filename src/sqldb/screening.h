@@ -31,7 +31,7 @@ class Screening {
   // Refuses the rows that break a foreign or a unique key, as if they were inserted in their order. `others` are all
   // the tables that have rows staged. Returns whether it has refused any, after which more may break a key.
   // With an `evaluator`, the database looks for repeated values only among the rows that look alike to the engine,
-  // which is faster but misses what only an unusual collation takes for equal.
+  // which is faster but misses what only a collation takes for equal, such as letters with and without accents.
   bool TryKeys(std::span<const StagedTable* const> others, Evaluator* evaluator = nullptr);
   // Finds by bisection the rows for which `write` throws a bad value, and leaves the others written. It is for what no
   // query can foresee, such as an exclusion constraint. `write` gets a part of the stage, in SQL. Returns whether
@@ -55,7 +55,7 @@ class Screening {
   void Refuse(const Numbers& numbers, const Message& reason);
   void TryForeignKey(const ForeignKey& key, const StagedTable* parent);
   void TryAgainstTable(const UniqueKey& key);
-  std::optional<Numbers> FindLookalikes(const UniqueKey& key, Evaluator& evaluator) const;
+  std::optional<Numbers> FindSuspects(const UniqueKey& key, Evaluator& evaluator) const;
   SharedValues FindSharedValues(const std::vector<UniqueKey>& keys, Evaluator* evaluator) const;
   void TryAmongRows(const std::vector<UniqueKey>& keys, Evaluator* evaluator);
 
