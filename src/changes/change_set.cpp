@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <iterator>
+#include <string_view>
+#include <utility>
 
 namespace millrace::changes {
 namespace {
 
-constexpr std::size_t kEntryBytes = 200;  // Beside its row.
-constexpr std::size_t kRowsAtOnce = 256;  // From the file, or from the source.
+constexpr std::size_t kEntryBytes = 200;     // Beside its row.
+constexpr std::size_t kRowsAtOnce = 256;     // From the file, or from the source.
+constexpr std::string_view kNoOrigin = "-";  // No packed row is so short.
 
 bool LacksValues(Packed row) {
   if (row.tag() != Tag::kList) return false;
@@ -50,19 +53,21 @@ TableChanges::Entry& TableChanges::EntryFor(std::string key) {
   bytes_ += kEntryBytes + found->first.size();
   if (lookup_ && lookup_->BindBlob(1, found->first).Step()) {
     entry = {std::string(lookup_->Blob(0)), std::string(lookup_->Text(1)), lookup_->Integer(2)};
-    bytes_ += entry.row.size();
+    entry.origin = lookup_->Blob(3);
+    bytes_ += entry.row.size() + entry.origin.size();
   }
   if (lookup_) lookup_->Reset();
   return entry;
 }
 
-void TableChanges::Enter(Packed row, std::int64_t count, const std::string& hint, Micros time) {
+std::size_t TableChanges::Enter(Packed row, std::int64_t count, const std::string& hint, Micros time) {
   Entry& entry = EntryFor(KeyOf(row));
   bytes_ += row.bytes().size() - entry.row.size();
   entry.row = row.bytes();
   entry.hint = hint;
   entry.time = time;
   entry.count = table_.shape.is_key_unique ? count : entry.count + count;
+  return &entry - entries_.data();
 }
 
 void TableChanges::Add(std::optional<Packed> before, std::optional<Packed> after, const std::string& hint,
@@ -76,8 +81,14 @@ void TableChanges::Add(std::optional<Packed> before, std::optional<Packed> after
       if (earlier.count > 0) after = (completed = Completed(*after, Packed(earlier.row.data()))).At();
     }
   }
-  if (before) Enter(*before, -1, "", time);
-  if (after) Enter(*after, 1, !hint.empty() && LacksValues(*after) ? hint : "", time);
+  const std::size_t from = before ? Enter(*before, -1, "", time) : SIZE_MAX;
+  const std::size_t to = after ? Enter(*after, 1, !hint.empty() && LacksValues(*after) ? hint : "", time) : SIZE_MAX;
+  if (!before || from == to || !table_.shape.is_key_unique) return;
+  const std::string origin = std::exchange(entries_[from].origin, kNoOrigin);
+  if (!after) return;
+  entries_[to].origin = origin.empty() ? before->bytes() : origin;
+  bytes_ += entries_[to].origin.size();
+  has_moves_ = true;
 }
 
 bool TableChanges::CanAbsorb(const TableChanges& later) const {
@@ -93,6 +104,7 @@ void TableChanges::Absorb(TableChanges& later) {
   std::ranges::move(later.entries_, std::back_inserter(entries_));
   change_count_ += later.change_count_;
   bytes_ += later.bytes_;
+  has_moves_ = has_moves_ || later.has_moves_;
 }
 
 std::vector<Micros> TableChanges::CommitTimes() const {
@@ -121,18 +133,21 @@ void TableChanges::Spill() {
                                            Message("changes.spill_file", "The file that holds a large transaction"));
     file_->Execute(
         "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -16000; BEGIN;"
-        "CREATE TABLE changes (key BLOB UNIQUE, row BLOB, hint TEXT, count INTEGER)");
-    lookup_.emplace(file_->Prepare("SELECT row, hint, count FROM changes WHERE key = ?"));
+        "CREATE TABLE changes (key BLOB UNIQUE, row BLOB, hint TEXT, count INTEGER, origin BLOB)");
+    lookup_.emplace(file_->Prepare("SELECT row, hint, count, origin FROM changes WHERE key = ?"));
   }
   Flush();
 }
 
 void TableChanges::Flush() {
-  sqlite::Statement store = file_->Prepare("REPLACE INTO changes VALUES (?, ?, ?, ?)");
+  sqlite::Statement store = file_->Prepare("REPLACE INTO changes VALUES (?, ?, ?, ?, ?)");
   std::vector<const std::string*> keys(entries_.size());
   for (const auto& [key, index] : indexes_) keys[index] = &key;
-  for (std::size_t i = 0; i < entries_.size(); ++i)
-    store.BindBlob(1, *keys[i]).BindBlob(2, entries_[i].row).Bind(3, entries_[i].hint).Bind(4, entries_[i].count).Run();
+  for (std::size_t i = 0; i < entries_.size(); ++i) {
+    const Entry& entry = entries_[i];
+    store.BindBlob(1, *keys[i]).BindBlob(2, entry.row).Bind(3, entry.hint).Bind(4, entry.count);
+    store.BindBlob(5, entry.origin).Run();
+  }
   entries_.clear();
   indexes_.clear();
   bytes_ = 0;
@@ -143,11 +158,13 @@ std::vector<TableChanges::Entry> TableChanges::PageAfter(std::int64_t rowid, con
   const std::scoped_lock lock(file_mutex_);
   std::vector<Entry> page;
   sqlite::Statement row = file_->Prepare(
-      fmt::format("SELECT row, hint, count, rowid FROM changes WHERE rowid > ? AND {} ORDER BY rowid", condition),
+      fmt::format("SELECT row, hint, count, rowid, origin FROM changes WHERE rowid > ? AND {} ORDER BY rowid",
+                  condition),
       rowid);
   for (std::size_t bytes = 0; bytes < kPageBytes && page.size() < kRowsAtOnce && row.Step();
        bytes += page.back().row.size())
-    page.push_back({std::string(row.Blob(0)), std::string(row.Text(1)), row.Integer(2), row.Integer(3)});
+    page.push_back({std::string(row.Blob(0)), std::string(row.Text(1)), row.Integer(2), row.Integer(3), 0,
+                    std::string(row.Blob(4))});
   return page;
 }
 
@@ -199,8 +216,11 @@ const TableChanges::Entry* TableChanges::EntryAt(Progress& at) const {
 NextRow TableChanges::Rows(Which which) const {
   return [this, which, at = Progress()]() mutable -> std::optional<Packed> {
     for (; const Entry* entry = EntryAt(at); ++at.next, at.given = 0) {
-      const bool is_wanted = which == Which::kAll || (entry->count > 0) == (which == Which::kPresent);
-      if (is_wanted && at.given++ < std::abs(entry->count)) return Packed(entry->row.data());
+      const bool wants_moved = which == Which::kMovedFrom || which == Which::kMovedTo;
+      if (wants_moved && entry->origin.size() <= kNoOrigin.size()) continue;
+      const bool is_wanted = which == Which::kAll || (entry->count > 0) == (which != Which::kGone);
+      if (is_wanted && at.given++ < std::abs(entry->count))
+        return Packed((which == Which::kMovedFrom ? entry->origin : entry->row).data());
     }
     return std::nullopt;
   };

@@ -20,7 +20,8 @@ namespace millrace::changes {
 // repeat for a while, they are the sum of the changes to each whole row.
 class TableChanges {
  public:
-  enum class Which : std::uint8_t { kPresent, kGone, kAll };
+  // The last two are the rows that have got new keys, as they were before and as they are, in the same order.
+  enum class Which : std::uint8_t { kPresent, kGone, kAll, kMovedFrom, kMovedTo };
 
   TableChanges(const LoggedTable& table, Path folder)
       : table_(table), key_(KeyOrdinals(table.shape)), folder_(std::move(folder)) {}
@@ -45,6 +46,8 @@ class TableChanges {
   // The count of changes before they were netted.
   std::int64_t change_count() const { return change_count_; }
   std::size_t bytes() const { return bytes_; }
+  // Whether any row may have got a new key.
+  bool has_moves() const { return has_moves_; }
   bool was_emptied() const { return was_emptied_; }
 
   Alteration alteration;
@@ -56,6 +59,8 @@ class TableChanges {
     std::int64_t count = 0;  // Below 0 for a row that is gone.
     std::int64_t rowid = 0;  // In the spill file.
     Micros time = 0;         // When its last change was committed.
+    // The row that this one was under another key. It is kNoOrigin once the key's own row has left, and else empty.
+    std::string origin;
   };
 
   struct Progress {
@@ -69,7 +74,8 @@ class TableChanges {
   const Entry* EntryAt(Progress& at) const;
   std::string KeyOf(Packed row) const;
   Entry& EntryFor(std::string key);
-  void Enter(Packed row, std::int64_t count, const std::string& hint, Micros time);
+  // Returns the index of the row's entry.
+  std::size_t Enter(Packed row, std::int64_t count, const std::string& hint, Micros time);
   void Flush();
   std::vector<Entry> PageAfter(std::int64_t rowid, const char* condition) const;
   static void Fill(LoggedTable& table, const std::vector<Entry*>& entries);
@@ -82,6 +88,7 @@ class TableChanges {
   std::int64_t change_count_ = 0;
   std::size_t bytes_ = 0;
   bool was_emptied_ = false;
+  bool has_moves_ = false;
   std::unique_ptr<sqlite::Database> file_;
   std::optional<sqlite::Statement> lookup_;
   mutable std::mutex file_mutex_;

@@ -68,6 +68,34 @@ bool Widen(LogFeed& input, Checkpoint& checkpoint, const ShapePart& now) {
   return is_alike || !checkpoint.has_index;
 }
 
+bool IsUsed(const LogFeed& input, const std::string& column) {
+  return input.used.empty() || FindName(input.used, column) || FindName(input.table.shape.key, column);
+}
+
+// The plan finds out whether a column that the source has rewritten has kept its values.
+void FollowWidenings(Group& group, LogFeed& input, Checkpoint& checkpoint) {
+  LoggedTable& table = input.table;
+  for (ShapePart& column : checkpoint.shape.columns) {
+    const auto now = std::ranges::find(table.shape.columns, column.name, &ShapePart::name);
+    if (now == table.shape.columns.end() || now->id != column.id || now->type == column.type) continue;
+    const Widening widening = WideningOf(column.type, now->type);
+    if (widening == Widening::kNone) continue;
+    table.old_types.emplace(column.name, column.type);
+    group.widened.insert(column.name);
+    column.type = now->type;
+    if (Widen(input, checkpoint, *now) && widening != Widening::kInexact) {
+      const bool is_rewritten = checkpoint.shape.storage != table.shape.storage && column.version != now->version;
+      if (is_rewritten && IsUsed(input, column.name) && std::ranges::count(input.rewritten, column.name) == 0)
+        input.rewritten.push_back(column.name);
+      if (is_rewritten) column.version = now->version;
+      continue;
+    }
+    // CompareShapes takes such a column for one that was rewritten.
+    column.version += " before";
+    checkpoint.shape.storage += " before";
+  }
+}
+
 }  // namespace
 
 void FollowColumnChanges(Group& group, LogFeed& input, Checkpoint& checkpoint, bool is_flow_unchanged) {
@@ -89,19 +117,7 @@ void FollowColumnChanges(Group& group, LogFeed& input, Checkpoint& checkpoint, b
                                                   "The source's column {from} is now {to}, and the targets follow.",
                                                   Excerpt(from), Excerpt(to))});
   }
-  for (ShapePart& column : checkpoint.shape.columns) {
-    const auto now = std::ranges::find(table.shape.columns, column.name, &ShapePart::name);
-    if (now == table.shape.columns.end() || now->id != column.id || now->type == column.type) continue;
-    const Widening widening = WideningOf(column.type, now->type);
-    if (widening == Widening::kNone) continue;
-    table.old_types.emplace(column.name, column.type);
-    group.widened.insert(column.name);
-    column.type = now->type;
-    if (Widen(input, checkpoint, *now) && widening == Widening::kPlain) continue;
-    // CompareShapes takes such a column for one that was rewritten.
-    column.version += " before";
-    checkpoint.shape.storage += " before";
-  }
+  FollowWidenings(group, input, checkpoint);
 }
 
 }  // namespace millrace::changes

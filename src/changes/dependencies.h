@@ -27,6 +27,8 @@ inline constexpr const char* kColumns = "columns";
 inline constexpr const char* kBrokenColumns = "broken_columns";
 // The state that a node keeps no longer fits its columns. This is not stored.
 inline constexpr const char* kKeptState = "state";
+// The source has rewritten a widened column, whose values are not known to have stayed. This is not stored.
+inline constexpr const char* kRewrittenValues = "values";
 
 // Thrown when a batch finds that something which its snapshot depended on has changed. The run opens its tables again,
 // and takes a snapshot.

@@ -68,6 +68,10 @@ void Group::Outdate(const std::string& node, const std::string& dependency) {
                  return dependency == kBrokenColumns && input->node == node &&
                         input->on_schema_change == OnSchemaChange::kRebuild;
                });
+  } else if (dependency == kRewrittenValues) {
+    warnings.push_back({node, Message("changes.values_rewritten",
+                                      "The source has rewritten a column to widen it, and no target shows that its "
+                                      "values have stayed, so the flow takes a new snapshot.")});
   } else if (dependency == kKeptState) {
     warnings.push_back(
         {node, Message("changes.state_outgrown",

@@ -6,6 +6,7 @@
 #include "base/type_text.h"
 #include "changes/column_changes.h"
 #include "changes/group.h"
+#include "load/keyed_rows.h"
 
 namespace millrace::changes {
 namespace {
@@ -161,7 +162,25 @@ Rel LogFeed::CommitTimes(TreeBuilder& trees) const {
   return numbered.Select(columns);
 }
 
+std::optional<Rel> LogFeed::MovedKeys(const std::vector<std::size_t>& parts, Evaluator& evaluator) const {
+  if (reads_snapshot || changes() == nullptr || !changes()->has_moves()) return std::nullopt;
+  const auto numbered = [&](TableChanges::Which which) {
+    const Rel keys = KeysOf(which, evaluator);
+    Rel rows = With(keys.Select(Pick(keys.Columns(), parts)), {RowNumber()});
+    evaluator.Stage(rows);
+    return rows;
+  };
+  const Rel from = numbered(TableChanges::Which::kMovedFrom);
+  const Rel pairs = JoinByKey(evaluator, from, {parts.size()}, numbered(TableChanges::Which::kMovedTo), {parts.size()},
+                              JoinKind::kInner);
+  std::vector<NamedExpr> columns = pairs.Columns();
+  columns.pop_back();
+  columns.erase(columns.begin() + std::ssize(parts));
+  return pairs.Select(columns);
+}
+
 void LogFeed::EndSnapshot() {
+  rewritten.clear();
   if (reads_snapshot) RecallTypes(TravellingTypes());
   reads_snapshot = false;
 }

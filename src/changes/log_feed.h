@@ -32,7 +32,12 @@ struct LogFeed final : ChangeFeed {
   // Makes the schema hold the batch's changes. Returns whether the key is of the same kind as before.
   bool Widen();
 
+  // The batch's changes of keys, as in Deletes::moved, with the key's columns in this order. Nothing if there are none.
+  std::optional<Rel> MovedKeys(const std::vector<std::size_t>& parts, Evaluator& evaluator) const;
+
   LoggedTable& table;
+  // The widened columns that the source has rewritten, until their values are known to have stayed.
+  std::vector<std::string> rewritten;
   std::vector<std::string> used;  // The columns that the flow can see. Empty for all.
   bool drops_rows = false;        // True if the input's `where` or `on_error` may leave rows out.
   Schema schema;                  // The columns of the changes. Empty before the first snapshot.

@@ -85,6 +85,26 @@ TableFit FitTable(const Schema& input, const Schema& table, const Message& targe
   return fit;
 }
 
+bool Outgrows(const Type& input, const Type& held) {
+  if (!held.IsExactNumber()) return false;
+  const int digits = held.kind == Kind::kInteger ? kIntegerDigits - 1 : held.WholeDigits();
+  return input.kind == Kind::kNumeric ||
+         (input.kind == Kind::kDecimal && (input.scale > held.scale || input.WholeDigits() > digits));
+}
+
+void WidenColumns(const Schema& input, const std::vector<std::string>& names, TableFit& fit) {
+  for (const std::string& name : names) {
+    const auto given = FindColumn(input, name);
+    if (!given || fit.Alters(fit.ordinals[*given])) continue;
+    const Type& from = input[*given].type;
+    Type& to = fit.table[fit.ordinals[*given]].type;
+    const Type both = Widen(from, to);
+    if (from.IsNumber() && !Outgrows(from, to)) continue;
+    to = both.kind == Kind::kDecimal ? both : from;
+    fit.widened.push_back(fit.ordinals[*given]);
+  }
+}
+
 void ValidateSchema(const Schema& input, const Schema& table, const Message& target) {
   const auto is_alike = [](const Type& a, const Type& b) {
     const auto is_json = [](const Type& type) { return type.kind == Kind::kJson || type.IsNested(); };

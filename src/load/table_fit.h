@@ -15,7 +15,7 @@ struct TableFit {
   Schema table;                       // The table's columns once it has been changed.
   std::vector<std::size_t> ordinals;  // For each input column, its ordinal in `table`.
   std::vector<std::size_t> added;     // The ordinals of the columns to add.
-  std::vector<std::size_t> widened;   // The ordinals of inferred columns whose type must grow.
+  std::vector<std::size_t> widened;   // The ordinals of the columns whose type must grow.
 
   // Whether the table's column at `ordinal` is added or widened.
   bool Alters(std::size_t ordinal) const;
@@ -26,6 +26,11 @@ struct TableFit {
 // Matches columns by name, adds those that are new, and widens inferred ones. Throws an error that lists each
 // input column that cannot go into its match. `target` names the table in that message.
 TableFit FitTable(const Schema& input, const Schema& table, const Message& target);
+
+// Whether `input` is a type of exact numbers, some of which `held` has too few digits for.
+bool Outgrows(const Type& input, const Type& held);
+// Widens the table's columns that take the input's with these `names`, so that they hold the input's types too.
+void WidenColumns(const Schema& input, const std::vector<std::string>& names, TableFit& fit);
 
 // Throws an error that lists every way in which the columns' names and families differ.
 void ValidateSchema(const Schema& input, const Schema& table, const Message& target);

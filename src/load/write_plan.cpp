@@ -102,7 +102,9 @@ SchemaChange WritePlan::Fit(const Schema& held) const {
   Schema table = Renamed(held, renames);
   if (write_.retypes) table = WithInputTypes(std::move(table), input_);
   if (request().validates_schema && !table.empty()) ValidateSchema(input_, table, table_->Describe());
-  return {std::move(renames), FitExactly(request().Rebuilds() ? Schema() : table)};
+  SchemaChange change{std::move(renames), FitExactly(request().Rebuilds() ? Schema() : table)};
+  if (capabilities_.retypes_in_place) WidenColumns(input_, write_.widened, change.fit);
+  return change;
 }
 
 TableDesign WritePlan::Design(Evaluator& evaluator, const Schema& old) const {

@@ -13,6 +13,7 @@
 #include "plan/cursor_needs.h"
 #include "plan/fingerprint.h"
 #include "plan/pass.h"
+#include "plan/source_keys.h"
 #include "sdk/incremental.h"
 
 namespace millrace {
@@ -227,6 +228,11 @@ void Feeds::Follow(changes::Group& group, live::Tracking& tracking) {
       }
     });
   }
+  std::vector<BatchWrite> writes;
+  for (std::size_t i = 0; i < outputs.size(); ++i)
+    writes.push_back({outputs[i], trees[i], plan.rows.at(outputs[i]->node)});
+  RequireKeptValues(pass_, group, writes);
+  NoteMovedKeys(pass_, group, writes);
   tracking.Finish();
 }
 

@@ -5,6 +5,7 @@
 #include "base/digest.h"
 #include "base/text.h"
 #include "load/modes.h"
+#include "load/table_fit.h"
 #include "load/write_plan.h"
 #include "plan/dependencies.h"
 #include "plan/fingerprint.h"
@@ -159,16 +160,22 @@ void OutputLowering::FollowTypes(Plan::Output& output, const Rel& rows, ColumnRe
   const Capabilities capabilities = output.table->capabilities();
   if (may_retype && capabilities.retypes_in_place) write = WithNewTypes(write, capabilities, {});
   const std::vector<std::string> widened = std::exchange(write.widened, {});
-  if (capabilities.retypes_in_place || (!may_retype && !IsRunning())) return;
+  if ((capabilities.retypes_in_place && widened.empty()) || (!may_retype && !IsRunning())) return;
 
   const Schema held = output.table->Columns();
   for (const ColumnRename& rename : PendingRenames(held, write)) {
     if (const auto entry = record.created.extract(rename.from)) record.created[rename.to] = entry.mapped();
   }
   const Schema table = AfterRenames(held, write);
-  for (const std::string& column : widened) {
-    if (record.Widen(column, rows.schema(), table)) write.widened.push_back(column);
+  // A column that the flow computes from a widened one may have outgrown the table's too.
+  for (const Column& column : widened.empty() ? Schema() : rows.schema()) {
+    const auto own = FindColumn(table, column.name);
+    const bool outgrows = own && Outgrows(column.type, table[*own].type);
+    const bool is_wider = outgrows || std::ranges::count(widened, column.name) > 0;
+    if (capabilities.retypes_in_place ? outgrows : is_wider && record.Widen(column.name, rows.schema(), table))
+      write.widened.push_back(column.name);
   }
+  if (capabilities.retypes_in_place) return;
   if (may_retype && record.NeedsNewTypes(rows.schema(), table)) write = RebuiltIfPossible(output, rows, table);
   record.NoteCreated(rows.schema(), write.request.Rebuilds() ? Schema() : table);
 }

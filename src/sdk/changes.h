@@ -60,6 +60,8 @@ class LoggedTable {
                       const std::function<void(std::size_t index, Packed row)>& /*found*/) {}
   // Whether one of the shape's holders, which is new, has brought rows that are not in the log.
   virtual bool CameWithRows(const TableShape::Part& /*holder*/) const { return false; }
+  // These columns of the rows that nothing has changed since the table was opened. Null if that cannot be told.
+  virtual std::unique_ptr<Source> UnchangedRows(const std::vector<std::string>& /*columns*/) const { return nullptr; }
 
   std::unique_ptr<ScannedSource> whole;  // All of the table's rows, as of the log's snapshot while there is one.
   TableShape shape;

@@ -170,6 +170,9 @@ struct Deletes {
   // the time at which the row of each is marked, or its version ends.
   std::optional<Rel> ended;
   std::int64_t count = 0;  // How many rows `keys`, `rows` or `ended` has.
+  // The rows that the source has given new keys, which are deleted and upserted: the columns of each old key, and then
+  // those of the new one.
+  std::optional<Rel> moved;
 };
 
 // What change capture gives a write. With `kChanges` the table has the source's other rows, so a key that it holds in

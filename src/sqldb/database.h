@@ -120,7 +120,7 @@ class SqlDatabase : public Transaction {
   virtual KeyChecks key_checks() const = 0;
   // With KeyChecks::kAfterRow, turns the session's checks and actions of foreign keys off or on.
   virtual void SuspendKeyChecks(bool /*suspends*/) {}
-  // Runs a DELETE under the checks and actions of foreign keys.
+  // Runs a DELETE or an UPDATE under the checks and actions of foreign keys.
   virtual std::int64_t DeleteChecked(const std::string& sql) { return Execute(sql); }
   // Runs statements in turn, and returns the count of rows that each changed. With KeyChecks::kAfterStatement they are
   // one statement, so none sees another's changes and the foreign keys are checked after the last.

@@ -13,6 +13,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "sqldb/moved_keys.h"
 #include "sqldb/suspended_keys.h"
 #include "sqldb/table_order.h"
 #include "sqldb/unique_values.h"
@@ -227,6 +228,7 @@ class JointLoad {
     }
     for (;;) {
       Screen(&evaluator_);
+      FindMovedKeys();
       std::optional<Error> refusal;
       checks_late_ = checks_late_ ||
                      std::ranges::any_of(staged_, [](TableRows* table) { return !HandedOverKeys(*table).empty(); });
@@ -237,13 +239,29 @@ class JointLoad {
     }
   }
 
+  void FindMovedKeys() {
+    const auto find_staged = [&](const TableName& name) { return IsStaged(Find(name)) ? Find(name) : nullptr; };
+    moved_.clear();
+    for (TableRows* table : staged_) {
+      table->Within([&] {
+        MovedKeys moved(*table, find_staged, evaluator_);
+        if (moved.statements().empty()) return;
+        table->merge()->SpareStagedKeys();
+        moved_.emplace(table, std::move(moved));
+      });
+    }
+  }
+
+  // Whether the table's deletes must wait for its new rows.
+  bool DeletesLast(const TableRows* table) const { return HasChildren(table) || moved_.contains(table); }
+
   bool HasChildren(const TableRows* table) const {
     return std::ranges::any_of(tables_, [&](const TableRows* other) { return Descends(other, table); });
   }
 
   bool MayLateChecksHelp() const {
     return std::ranges::any_of(staged_, [&](const TableRows* table) {
-      return HasChildren(table) || (table->merge() != nullptr && !table->staged().OtherUniqueKeys().empty());
+      return DeletesLast(table) || (table->merge() != nullptr && !table->staged().OtherUniqueKeys().empty());
     });
   }
 
@@ -270,6 +288,9 @@ class JointLoad {
   void Delete(TableRows& table) const {
     if (table.merge() == nullptr) return;
     table.Within([&] {
+      if (const auto moved = moved_.find(&table); moved != moved_.end()) {
+        for (const std::string& sql : moved->second.statements()) database_.DeleteChecked(sql);
+      }
       std::int64_t count = 0;
       for (const std::string& sql : table.DeleteSql()) count += database_.DeleteChecked(sql);
       table.NoteDeleted(count);
@@ -279,11 +300,11 @@ class JointLoad {
   // A table without children has its deletes first, which frees their unique values.
   void WritePlainly(const std::function<void(TableRows&)>& write = nullptr) const {
     for (TableRows* table : staged_) {
-      if (!HasChildren(table)) Delete(*table);
+      if (!DeletesLast(table)) Delete(*table);
       table->Within([&] { write ? write(*table) : table->Write(evaluator_); });
     }
     for (TableRows* table : std::views::reverse(staged_)) {
-      if (!write && HasChildren(table)) Delete(*table);
+      if (!write && DeletesLast(table)) Delete(*table);
     }
   }
 
@@ -367,13 +388,16 @@ class JointLoad {
   // A table that takes steps comes after the others, since its statements must see each other's changes.
   void WriteInOneStatement() const {
     ReferringRows referring;
-    std::set<const TableRows*> deleting_last;  // Their deletes would cascade along values that are handed over.
+    // Their deletes would cascade along values that are handed over, or to rows that are to follow a new key.
+    std::set<const TableRows*> deleting_last;
     for (TableRows* table : staged_) {
+      bool waits = moved_.contains(table);
       for (const ForeignKey& key : HandedOverKeys(*table)) {
         table->Within([&] { referring.Save(table->staged(), key); });
-        for (const TableRows* other : staged_) {
-          if (key.follows_deletes && (other == table || Descends(table, other))) deleting_last.insert(other);
-        }
+        waits = waits || key.follows_deletes;
+      }
+      for (const TableRows* other : staged_) {
+        if (waits && (other == table || Descends(table, other))) deleting_last.insert(other);
       }
     }
     RunInOneStatement(deleting_last);
@@ -481,6 +505,7 @@ class JointLoad {
   bool checks_late_ = false;   // True if the plain way is not worth trying.
   std::vector<TableRows*> staged_;
   ReferencedValues emptied_values_;
+  std::unordered_map<const TableRows*, MovedKeys> moved_;  // For the tables whose referring rows must follow new keys.
 };
 
 }  // namespace

@@ -62,7 +62,8 @@ std::unique_ptr<UndoRecorder> StartRecording(SqlDatabase& database, const TableN
     return std::make_unique<UndoRecorder>(database, name, nullptr, std::vector<std::string>());
   };
   const std::vector<std::size_t> key = plan.TouchedKey();
-  const auto table = key.empty() ? nullptr : database.Find(name);
+  // Rows that refer to their own table may follow a new key.
+  const auto table = key.empty() || plan.write().deletes.moved ? nullptr : database.Find(name);
   if (!table) return whole();
   const SchemaChange change = ChangeOf(*table, plan);
   const ReadyTable ready = AsReady(*table, change.fit.ordinals, false);

@@ -119,8 +119,9 @@ void StagedLoad::Prepare() {
 }
 
 void StagedLoad::Reshape(Link& link, RemoteColumns& table) {
-  const TableFit fit = FitTable(job_.input, SchemaOf(TakingText(table, job_.input)),
-                                warehouse_.config().DescribeTable(job_.table.Text()));
+  TableFit fit = FitTable(job_.input, SchemaOf(TakingText(table, job_.input)),
+                          warehouse_.config().DescribeTable(job_.table.Text()));
+  WidenColumns(job_.input, job_.widened, fit);
   if (fit.Changes().empty()) return;
   if (!fit.widened.empty()) warehouse_.Widen(link, PublicationFor(table), Pick(fit.table, fit.widened));
   ExecuteAll(link, AdditionsSql(warehouse_, job_.table, fit));

@@ -31,6 +31,7 @@ class StagedLoad final : public Transaction {
     // For an undo: the table's cursors afterwards, and what to do once the rows are in, in the same transaction.
     std::optional<std::vector<StoredCursor>> restored_cursors;
     std::function<void(Link&)> after_rows;
+    std::vector<std::string> widened;  // The input's columns whose wider types the table's take.
   };
 
   // Makes the schema if it is missing. Drops the stages that killed runs of this flow have left for that table.

@@ -77,6 +77,19 @@ class Staging {
     load_ = {.transaction = staged_, .warnings = rebuild.warnings};
   }
 
+  // Of the columns that the source has widened, those for which the table has a limit.
+  std::vector<std::string> WidenedColumns() const {
+    std::vector<std::string> names = warehouse_.FollowsWidening() ? plan_.write().widened : std::vector<std::string>();
+    std::erase_if(names, [&](const std::string& name) {
+      const auto ordinal = FindColumn(SchemaOf(table_), name);
+      if (!ordinal) return true;
+      const RemoteColumn& held = table_[*ordinal];
+      const bool is_bounded = held.column.type.length > 0 || held.limits.most_bytes != SIZE_MAX;
+      return !held.column.type.IsExactNumber() && (held.column.type.kind != Kind::kText || !is_bounded);
+    });
+    return names;
+  }
+
   // Finds the column that takes each of the input's. What a new column takes is known only once it exists, so this may
   // have to create the stage, and returns whether it has.
   bool FindTargets() {
@@ -85,7 +98,8 @@ class Staging {
       return true;
     }
     const RemoteColumns table = TakingText(table_, plan_.input());
-    const TableFit fit = plan_.FitExactly(SchemaOf(table));
+    TableFit fit = plan_.FitExactly(SchemaOf(table));
+    WidenColumns(plan_.input(), staged_->job().widened = WidenedColumns(), fit);
     std::vector<std::size_t> kept;
     TableFit rest{.table = fit.table};
     for (const std::size_t ordinal : fit.ordinals) (fit.Alters(ordinal) ? rest.added : kept).push_back(ordinal);

@@ -104,7 +104,9 @@ class Warehouse : public TableFacet, public WriteFacet, public QueryFacet, publi
   // Creates the stage of a publication that needs no change to its table. `columns` are the table's that it loads.
   virtual StageKind CreateStageFor(Link& link, const Publication& publication, const RemoteColumns& columns);
   virtual std::string AddColumnSql(const TableName& table, const Column& column);
-  // Gives the publication's table these columns' types. Only those that are marked as inferred ever are.
+  // Whether Widen can follow a source's column that has got more digits or a greater length.
+  virtual bool FollowsWidening() const { return false; }
+  // Gives the publication's table these columns' types. They are marked as inferred, or widened in the source.
   virtual void Widen(Link& /*link*/, const Publication& /*publication*/, const Schema& /*columns*/) {}
   virtual std::string RenameSql(const TableName& from, const TableName& to) const;
   virtual std::string RenameColumnSql(const TableName& table, const RemoteColumn& column, const std::string& name);

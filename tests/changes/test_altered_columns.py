@@ -1,13 +1,14 @@
 """Change capture through columns that are widened or renamed, tables that a tool swaps in, and a failover."""
 
 import contextlib
+from decimal import Decimal
 
 import pytest
 
 import servers
 import targets
 from following import changes, following, holds, mirror, read_count, rows, upsert
-from harness import node, wait_for, warnings
+from harness import node, read, unordered, wait_for, warnings
 
 
 @pytest.fixture(params=["postgres", "mysql"])
@@ -19,6 +20,7 @@ def source(request, new_database, new_mysql):
 
 
 only_mysql = pytest.mark.parametrize("source", ["mysql"], indirect=True)
+only_postgres = pytest.mark.parametrize("source", ["postgres"], indirect=True)
 
 
 def retype(source, column, to):
@@ -30,6 +32,11 @@ def by_name(store, table):
     return sorted(
         (dict(zip(names, row, strict=True)) for row in rows(store, table)), key=lambda row: repr(sorted(row.items()))
     )
+
+
+def numbers(found):
+    """The rows, with each number in one form."""
+    return sorted(tuple(Decimal(str(cell)) if str(cell)[0].isdigit() else cell for cell in row) for row in found)
 
 
 def goes_on(ws, source, target, change_count):
@@ -44,22 +51,76 @@ def test_a_widened_column_needs_no_snapshot(ws, source, target):
     mirror(ws, target)
     source("insert into s values (4, 'd', 4)")
     retype(source, "v", "varchar(20)"), retype(source, "n", "decimal(9, 1)")
-    keeps_digits = target.name in ("sqlite", "mart")
-    source(f"insert into s values (5, 'much longer', {5 if keeps_digits else 123456.5})")
+    source("insert into s values (5, 'much longer', 123456.5)")
     retype(source, "v", "text")
     goes_on(ws, source, target, 2)
     source("update s set v = repeat('x', 300) where id = 1")
     goes_on(ws, source, target, 1)
 
 
-def test_a_wider_key_follows(ws, source, db):
-    mirror(ws, db)
-    source("delete from s where id = 1")
-    retype(source, "id", "bigint")
-    source("insert into s values (5000000000, 'e', 5)")
-    # PostgreSQL rewrites the table, and does not say whether that has changed the values.
-    assert ("snapshot" in warnings(ws.run())) == (source.name == "postgres")
-    assert rows(db) == rows(source, "s")
+def test_a_wider_key_and_more_digits_follow(ws, source, target):
+    mirror(ws, target)
+    source("delete from s where id = 1", "update s set n = 9.5 where id = 2")
+    retype(source, "id", "bigint"), retype(source, "n", "decimal(24, 4)")
+    source("insert into s values (5000000000, 'e', 12345678901234567890.1234)")
+    assert "snapshot" not in warnings(ws.run())
+    wanted = ws.preview(node("table", connection="source", table="s"))
+    assert numbers(ws.preview(read(target))) == numbers(wanted)
+
+
+def test_an_integer_becomes_a_decimal_under_a_filter(ws, source, db):
+    source("alter table s add q int", "update s set q = id")
+    kept = node("filter", input="src", where="v <> 'b'")
+    ws.flow(src=changes(), kept=kept, out=upsert("kept", db))
+    ws.run()
+    source("update s set q = 7 where id = 1")
+    retype(source, "q", "decimal(14, 2)")
+    source("insert into s values (4, 'd', 4, 0.25)")
+    assert "snapshot" not in warnings(ws.run())
+    assert numbers(db("select id, q from t")) == [(1, 7), (3, 3), (4, 0.25)]
+
+
+def test_a_computed_column_is_widened_with_its_source(ws, source, db):
+    picked = node("select", input="src", columns=["id", {"column": "n", "as": "amount"}])
+    ws.flow(src=changes(), picked=picked, out=upsert("picked", db))
+    ws.run()
+    retype(source, "n", "decimal(9, 3)")
+    source("insert into s values (4, 'd', 12345.125)")
+    assert "snapshot" not in warnings(ws.run())
+    assert numbers(db.rows("t"))[-1] == (4, 12345.125)
+
+
+@only_postgres
+@pytest.mark.parametrize(
+    ("change", "where"),
+    [
+        ("alter q type bigint using q * 100", "true"),
+        ("alter q type bigint using nullif(q, 2)", "true"),  # The only row that differs comes through the log.
+        ("alter q type bigint using nullif(q, 3)", "v <> 'a'"),
+        ("alter q type bigint using q + (q = 1)::int * 8", "q > 1"),
+        ("alter id type bigint using id + 1", "true"),
+    ],
+)
+def test_a_widening_that_changes_values_takes_a_snapshot(ws, source, sqlite, change, where):
+    source("alter table s add q int", "update s set q = id")
+    ws.flow(src=changes(), kept=node("filter", input="src", where=where), out=upsert("kept", sqlite))
+    ws.run()
+    source("update s set n = 5 where id = 2", f"alter table s {change}")
+    assert "snapshot" in warnings(ws.run())
+    assert unordered(sqlite("select id, q from t")) == unordered(source(f"select id, q from s where {where}"))
+
+
+@only_mysql
+def test_mysql_widens_to_a_signed_type_and_to_more_labels(ws, source, postgres):
+    source("alter table s add u smallint unsigned, add e enum('A', 'it''s'), add f float")
+    mirror(ws, postgres)
+    source("update s set u = 65535, e = 'A', f = 0.1 where id = 1")
+    source("alter table s modify u int, modify e enum('A', 'it''s', 'New')")
+    source("update s set u = -1, e = 'New' where id = 2")
+    goes_on(ws, source, postgres, 2)
+    source("alter table s modify f double")
+    assert "snapshot" in warnings(ws.run())
+    assert by_name(postgres, "t") == by_name(source, "s")
 
 
 def test_a_renamed_column_is_renamed_in_the_target(ws, source, target):

@@ -224,6 +224,37 @@ def test_postgres_rejects_by_expressions_conditions_and_exclusions(ws, postgres)
     )
 
 
+@pytest.mark.parametrize("settings", [{}, {"mode": "upsert", "keys": ["id"]}])
+def test_postgres_rejects_what_a_domain_refuses(ws, postgres, settings):
+    postgres(
+        "create domain positive as numeric(4, 1) check (value > 0)",
+        "create domain small as positive not null constraint few check (value < 9)",
+        """create domain word as text check (value <> 'VALUE')""",
+        'create table t (id int primary key, n small, "VALUE" word)',
+    )
+    rows = table_of(
+        "id n VALUE", (1, 1.5, "a"), (2, -1, "a"), (3, 10, "a"), (4, None, "a"), (5, 1, "VALUE"), (6, 2, None)
+    )
+    load(ws, postgres, rows, **settings)
+    assert "4 rows would not" in ws.failure("f", "--dry-run")
+    report = loaded(ws, postgres, rows, on_error="reject", **settings)
+    assert sorted(postgres.rows("t")) == [(1, 1.5, "a"), (6, 2, None)]
+    for name, line in zip(["positive_check", "few", "small_not_null", "word_check"], rejected(ws, report), strict=True):
+        assert name in line
+
+
+@pytest.mark.parametrize("settings", [{}, {"mode": "upsert", "keys": ["id"]}])
+def test_repeated_values_among_many_rows_go_by_the_tables_collation(ws, db, settings):
+    collation = {"mysql": "collate utf8mb4_general_ci", "sqlite": "collate nocase"}.get(db.name, "")
+    db(f"create table t (id int primary key, code varchar(9) {collation} unique)")
+    codes = [f"e{n}" for n in range(6000)] + ["e1", "e1", "E2", "é3", "", ""]
+    (ws.path / "rows.csv").write_text("id,code\n" + "".join(f"{n},{code}\n" for n, code in enumerate(codes)))
+    report = loaded(ws, db, node("file", path="rows.csv"), on_error="reject", **settings)
+    kept = {"mysql": [], "sqlite": [6003], "postgres": [6002, 6003]}[db.name] + [6004, 6005]
+    assert [n for (n,) in db("select id from t order by id")] == [*range(6000), *kept]
+    assert len(rejected(ws, report)) == 6 - len(kept)
+
+
 def test_a_new_table_rejects_repeated_keys(ws, db):
     report = loaded(ws, db, table_of("id n", (1, 1), (1, 2)), keys=["id"], on_error="reject")
     assert (db.rows("t"), len(rejected(ws, report))) == ([(1, 1)], 1)
@@ -297,6 +328,60 @@ def test_a_captured_delete_cascades_to_a_table_that_is_not_captured(ws, new_data
     source("delete from zone where id = 1")
     ws.run()
     assert db.rows("bay") == [(6, 2)]
+
+
+@pytest.mark.parametrize("kind", ["postgres", "mysql"])
+@pytest.mark.parametrize("on_delete", ["cascade", "restrict"])
+def test_rows_that_only_the_target_has_follow_a_new_key(ws, new_database, new_mysql, db, kind, on_delete):
+    source = (new_database if kind == "postgres" else new_mysql)("source")
+    source("create table zone (id int primary key, code varchar(9) not null unique)")
+    source("insert into zone values (1, 'a'), (2, 'b'), (3, 'c'), (4, 'd')")
+    family(db, f"on update cascade on delete {on_delete}")
+    db(
+        "create table tag (id int primary key, code varchar(9), a int, b int,"
+        f" foreign key (code) references zone (code) on update cascade on delete {on_delete},"
+        " foreign key (a) references zone (id) on update set null on delete cascade,"
+        " foreign key (b) references zone (id) on update cascade on delete cascade)"
+    )
+    capture(ws, db, "zone")
+    db(
+        "insert into bay values (11, 1), (12, 2), (13, 3), (14, 4)",
+        "insert into tag values (1, 'a', 1, 1), (4, 'd', 4, 4)",
+    )
+    source("update zone set id = 7 where id = 1", "update zone set id = 8 where id = 7")
+    source(*(f"update zone set id = {new} where id = {old}" for old, new in [(2, 9), (3, 2), (9, 3)]))
+    source("update zone set id = 5, code = 'e' where id = 4")
+    assert warnings(ws.run()) == ""
+    assert unordered(db.rows("zone")) == unordered(source.rows("zone"))
+    assert sorted(db.rows("bay")) == [(11, 8), (12, 3), (13, 2), (14, 5)]
+    assert sorted(db.rows("tag")) == [(1, "a", None, 8), (4, "e", None, 5)]
+
+
+def test_the_targets_own_rows_in_a_captured_table_follow_a_new_key(ws, new_database, db):
+    source = new_database("source")
+    for each in source, db:
+        family(each, "on update cascade on delete cascade")
+    source("insert into zone values (1, 'a')", "insert into bay values (5, 1), (6, 1)")
+    capture(ws, db, "bay", "zone")
+    db("insert into bay values (7, 1)")
+    source("delete from bay where id = 6", "update zone set id = 9")
+    ws.run()
+    assert sorted(db.rows("bay")) == [(5, 9), (7, 9)]
+
+
+def test_a_new_key_never_deletes_the_rows_that_refer_to_it(ws, new_database, db):
+    source = new_database("source")
+    for each in source, db:
+        family(each, "on delete cascade")
+    source("insert into zone values (1, 'a')", "insert into bay values (5, 1)")
+    capture(ws, db, "bay", "zone")
+    db("insert into bay values (7, 1)")
+    source("delete from bay", "update zone set id = 9", "insert into bay values (5, 9)")
+    assert "1 row of table 'bay' refers to them" in ws.failure()
+    assert sorted(db.rows("bay")) == [(5, 1), (7, 1)]
+    db("delete from bay where id = 7")
+    ws.run()
+    assert (db.rows("zone"), db.rows("bay")) == ([(9, "a")], [(5, 9)])
 
 
 def test_a_new_child_takes_its_snapshot_with_its_parent(ws, new_database, db):

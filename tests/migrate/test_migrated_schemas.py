@@ -370,6 +370,6 @@ def test_a_large_table_is_copied_in_pieces(ws, make, kind):
     source("create table t (id int primary key, n int, body text)", "create index by_n on t (n)")
     source("insert into t select a.n * 200 + b.n - 7, a.n, repeat('x', 900) from digits a, digits b")
     source("create index by_both on t (n, id)", "analyze t" if kind == "postgres" else "analyze table t")
-    ws.call("migrate", "a", "b")
+    ws.call("migrate", "a", "b", "--jobs", "4")
     sql = "select count(*), sum(id), sum(length(body)) from t"
     assert (target(sql), len(target.indexes("t"))) == (source(sql), 3)

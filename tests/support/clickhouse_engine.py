@@ -11,7 +11,6 @@ import tempfile
 import threading
 import urllib.parse
 from collections.abc import Iterator
-from typing import IO
 
 INSERT_WITH_ROWS = re.compile(rb"(INSERT INTO [^\n]*?) ((?:SETTINGS [^\n]* )?FORMAT \w+)\n")
 NO_SETTINGS = {"database", "query_id", "wait_end_of_query"}
@@ -34,7 +33,6 @@ class Engine:
             function = getattr(library, name)
             function.restype, function.argtypes = result, arguments
         self.idle: dict[Settings, list[int]] = {}
-        self.spools: list[IO[bytes]] = []
         self.lock = threading.Lock()
 
     def run(self, session: int, sql: bytes) -> bytes:
@@ -62,30 +60,18 @@ class Engine:
         finally:
             idle.append(session)
 
-    @contextlib.contextmanager
-    def spool(self) -> Iterator[IO[bytes]]:
-        """Lends a file for an INSERT's rows, which the library takes only from one. A used file has its pages already."""
-        with self.lock:
-            file = self.spools.pop() if self.spools else tempfile.NamedTemporaryFile(dir=".")  # noqa: SIM115
-        try:
-            file.seek(0)
-            yield file
-        finally:
-            self.spools.append(file)
-
     def answer(self, body: io.BufferedIOBase, size: int, options: dict[str, str]) -> bytes:
         """Reads a request's body of that size, and runs it. Throws EOFError if the body is cut short."""
         settings = tuple(item for item in options.items() if item[0] not in NO_SETTINGS)
         first_line = body.readline(size)
         insert = INSERT_WITH_ROWS.match(first_line)
-        with self.spool() if insert else io.BytesIO() as rest:
+        with tempfile.NamedTemporaryFile(dir=".") if insert else io.BytesIO() as rest:
             left = size - len(first_line)
             while left > 0:
                 piece = body.read(min(left, 1 << 18))
                 if not piece:
                     raise EOFError
                 left -= rest.write(piece)
-            rest.truncate()
             rest.seek(0)
             sql = (
                 b"%s FROM INFILE '%s' %s" % (insert[1], rest.name.encode(), insert[2])

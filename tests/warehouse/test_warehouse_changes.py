@@ -4,7 +4,7 @@ import pytest
 
 import warehouses
 from following import changes, following, holds, mirror, upsert
-from harness import load, loaded, node, read, table_of, unordered, values
+from harness import load, loaded, node, read, table_of, unordered, values, warnings
 from samples import NEW, OLD, WINDOW
 
 UPSERT = {"mode": "upsert", "keys": ["id"]}
@@ -48,6 +48,26 @@ def test_a_repair_leaves_one_row_of_a_repeated_key(ws, store):
     assert held(ws, store) == [(1, "a", None), (2, "d", "z")]
     ws.call("undo", ws.json("runs")[0]["run"])
     assert held(ws, store) == [(1, "a", "x"), (1, "b", "y"), (2, "c", "z")]
+
+
+@pytest.mark.parametrize("store", ["clickhouse", "odbc_postgres", "doris", "starrocks"], indirect=True)
+def test_a_widened_column_is_widened_in_the_table(ws, source, store):
+    source("create table s (id int primary key, v varchar(1), n numeric(2, 1))", "insert into s values (1, 'a', 1.5)")
+    mirror(ws, store)
+    source("alter table s alter id type bigint, alter v type varchar(9), alter n type numeric(9, 3)")
+    source("insert into s values (5000000000, 'much more', 1234.125)")
+    assert "snapshot" not in warnings(ws.run())
+    assert held(ws, store) == [(1, "a", 1.5), (5000000000, "much more", 1234.125)]
+
+
+@pytest.mark.parametrize("store", ["doris", "starrocks"], indirect=True)
+def test_bytes_that_are_no_text_go_there_and_back(ws, source, store):
+    source("create table s (id bytea primary key, v bytea)", r"insert into s values ('\xff', '\x00fe'), ('', null)")
+    mirror(ws, store)
+    source(r"delete from s where id = ''", r"insert into s values ('ab', '')")
+    ws.run()
+    assert held(ws, store) == unordered(ws.preview(node("table", connection="source", table="s")))
+    assert sorted(store.rows("t")) == [("6162", ""), ("ff", "00fe")]
 
 
 SHAPES = {  # The node after the source, and the same in SQL.

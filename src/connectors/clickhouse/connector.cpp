@@ -85,6 +85,7 @@ class ClickhouseConnection final : public warehouse::Warehouse {
     return kind == warehouse::StageKind::kPlain ? Warehouse::CreateStageFor(link, publication, columns) : kind;
   }
 
+  bool FollowsWidening() const override { return true; }
   // In a copy, since the server's own conversion would take a date for midnight in its zone.
   void Widen(warehouse::Link& link, const Publication& publication, const Schema& columns) override {
     const TableEdit edit(*this, link, server(), publication);
@@ -97,7 +98,7 @@ class ClickhouseConnection final : public warehouse::Warehouse {
         const std::string name = Name(column.name);
         link.Execute(fmt::format("ALTER TABLE {} MODIFY COLUMN {} {}", Table(twin), name, Declaration(column)));
         link.Execute(fmt::format("ALTER TABLE {} COMMENT COLUMN {} {}", Table(twin), name,
-                                 Text(warehouse::MarkOf(column, !column.type.HasDate(), true))));
+                                 Text(warehouse::MarkOf(column, column.type.IsExactNumber(), true))));
         const std::string midnight = fmt::format("concat(ifNull(toString({}), '1970-01-01'), ' 00:00:00')", name);
         const std::string time = IsModern() ? fmt::format("toDateTime64({}, 6, 'UTC')", midnight)
                                             : fmt::format("toDateTime({}, 'UTC')", midnight);

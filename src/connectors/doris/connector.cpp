@@ -1,4 +1,5 @@
 #include "sdk/connector.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "connectors/doris/link.h"
 #include "connectors/mysql/address.h"
@@ -122,6 +123,20 @@ class DorisConnection final : public warehouse::Warehouse {
     warehouse::ExecuteAll(link, CreateSql(stage, design, {}));
   }
 
+  bool FollowsWidening() const override { return true; }
+  void Widen(warehouse::Link& link, const Publication& publication, const Schema& columns) override {
+    for (const Column& column : columns) {
+      const std::string before = DeclaredType(link, publication.name, column.name);
+      const std::string type = HeldType(warehouse::TypeToHold(column), column.key_part > 0);
+      if (EqualsIgnoringCase(before, type)) continue;
+      std::string declaration = Declaration(column);
+      if (column.key_part > 0) declaration.insert(type.size(), " KEY");
+      link.Execute(
+          fmt::format("ALTER TABLE {} MODIFY COLUMN {} {}", publication.table, Name(column.name), declaration));
+      while (DeclaredType(link, publication.name, column.name) == before) AwaitAlteration(link, publication.name);
+    }
+  }
+
   std::string RenameSql(const TableName& from, const TableName& to) const override {
     return fmt::format("ALTER TABLE {} RENAME {}", Table(from), Name(to.name));
   }
@@ -173,6 +188,24 @@ class DorisConnection final : public warehouse::Warehouse {
   }
 
  private:
+  static std::string DeclaredType(warehouse::Link& link, const TableName& table, const std::string& column) {
+    const warehouse::RemoteColumns columns = link.Find(table);
+    return columns.at(FindColumn(warehouse::SchemaOf(columns), column).value_or(columns.size())).declared;
+  }
+
+  // The server changes a column's type in the background. Waits a moment for that, and throws if it has given up.
+  void AwaitAlteration(warehouse::Link& link, const TableName& table) const {
+    Pause(kMicrosPerSecond / 2, config().environment.stop);
+    for (const auto& job :
+         link.Query(fmt::format("SHOW ALTER TABLE COLUMN FROM {} WHERE TableName = {} ORDER BY CreateTime DESC LIMIT 1",
+                                Name(table.schema.empty() ? address_.database : table.schema), Text(table.name)))) {
+      if (std::ranges::count(job, "CANCELLED") == 0) continue;
+      throw Error::Failed("doris.alteration_cancelled",
+                          "The server has given up widening a column of {table}. SHOW ALTER TABLE COLUMN says why.",
+                          config().DescribeTable(table.Text()));
+    }
+  }
+
   // The table's key, if its model can have one. No key may hold a double, and StarRocks' primary key no NULL.
   std::vector<std::string> UsableKey(const TableDesign& design, const std::vector<std::string>& upsert_key) const {
     const std::vector<std::string>& key = upsert_key.empty() ? design.primary_key : upsert_key;

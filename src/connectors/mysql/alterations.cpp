@@ -100,7 +100,7 @@ bool Alterations::KeepsRows(const TableAlteration& alteration, bool is_strict) {
     const std::string before =
         std::exchange(types_.try_emplace(now->name, is_widened ? old->second : now->type).first->second, change.type);
     const bool is_key = shape.is_key_unique && std::ranges::count(shape.key, now->name) > 0;
-    return WideningOf(before, change.type) == Widening::kPlain &&
+    return WideningOf(before, change.type) >= Widening::kConverted &&
            WideningOf(change.type, now->type) == Widening::kPlain && (!change.is_not_null || is_strict || is_key) &&
            (!change.fills_itself || is_widened);
   };

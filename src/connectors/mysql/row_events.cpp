@@ -1,9 +1,11 @@
 #include "connectors/mysql/row_events.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.h"
 #include "connectors/mysql/row_reader.h"
+#include "sdk/widening.h"
 
 namespace millrace::mysql {
 namespace {
@@ -35,6 +37,20 @@ void TakeCells(LogBytes& rows, const std::vector<MappedColumn>& columns,
   for (std::size_t i = 0; i < columns.size(); ++i) {
     if (!HasBit(nulls, i)) cells[i] = columns[i].Take(rows);
   }
+}
+
+// An unsigned integer may have been widened to a signed type since, which has another size.
+std::vector<Declaration> DeclarationsAsLogged(const BinlogTable& table, const LogPlaces& places,
+                                              const std::vector<MappedColumn>& logged) {
+  std::vector<Declaration> declarations = table.declarations;
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    const std::optional<std::size_t>& place = places[i];
+    const auto old = table.old_types.find(table.shape.columns[i].name);
+    if (place && old != table.old_types.end() && old->second.ends_with(" unsigned") &&
+        std::cmp_equal(logged[*place].size, IntegerBytesOf(old->second)))
+      declarations[i].is_unsigned = true;
+  }
+  return declarations;
 }
 
 }  // namespace
@@ -85,6 +101,7 @@ void RowEvents::Connect(const TableName& name, LogBytes in, Mapped& mapped) cons
   for (TableMapping& mapping : mapped.mappings) {
     mapping.ordinals = PlacesInLog(*mapping.table, names).value_or(LogPlaces());
     mapping.is_doubtful = mapping.ordinals.empty() || names.size() > mapping.ordinals.size();
+    mapping.declarations = DeclarationsAsLogged(*mapping.table, mapping.ordinals, mapped.columns);
   }
 }
 
@@ -141,7 +158,7 @@ Packed RowEvents::PackRow(const Mapped& mapped, const TableMapping& mapping, con
   return PackLogged(mapping.ordinals, out, [&](std::size_t ordinal, std::size_t column) {
     const std::optional<std::string_view>& cell = cells[ordinal];
     if (!cell) return out.Put(Tag::kNull);
-    const Declaration& declared = table.declarations[column];
+    const Declaration& declared = mapping.declarations[column];
     text_.clear();
     mapped.columns[ordinal].Spell(*cell, declared, text_);
     const bool is_valid = declared.charset.empty() || table.Recode(declared.charset, text_);

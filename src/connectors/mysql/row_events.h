@@ -58,8 +58,9 @@ class RowEvents {
   using Cells = std::vector<std::optional<std::string_view>>;
   struct TableMapping {
     const BinlogTable* table = nullptr;
-    LogPlaces ordinals;        // Empty if the logged rows do not fit the table.
-    bool is_doubtful = false;  // The tables must be checked for alterations before this is used.
+    LogPlaces ordinals;                     // Empty if the logged rows do not fit the table.
+    bool is_doubtful = false;               // The tables must be checked for alterations before this is used.
+    std::vector<Declaration> declarations;  // The table's, as they were when the rows were logged.
   };
   struct Mapped {
     std::string table;

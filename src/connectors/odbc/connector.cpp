@@ -147,6 +147,7 @@ class OdbcConnection final : public warehouse::Warehouse, public migrate::Migrat
     }
     return statements;
   }
+  bool FollowsWidening() const override { return !profile_.widen.empty(); }
   void Widen(warehouse::Link& link, const warehouse::Publication& publication, const Schema& columns) override {
     for (const Column& column : columns)
       link.Execute(

@@ -115,7 +115,7 @@ void AwaitVisible(Session& session, const Names& transactions) {
 
 CapturedTable::CapturedTable(const ConnectionConfig& config, ReusableSession& side_session, const std::string& name,
                              const Paging& paging, const Names& fallback_key, std::vector<Message> needs)
-    : side_session_(side_session), name_(name) {
+    : config_(config), side_session_(side_session), name_(name) {
   whole = TableSource(config, name, paging);
   std::ranges::copy(side_session_.Run([&](Session& session) { return Inspect(session); }), std::back_inserter(needs));
   RefuseCapture(whole->Describe(), needs);
@@ -136,7 +136,11 @@ std::vector<Message> CapturedTable::Inspect(Session& session) {
     return {
         Message("postgres.needs_table", "to be a table, since only those have a log. Follow the tables that it reads")};
   is_partitioned = table_.kind == 'p';
-  session.Execute(fmt::format("LOCK TABLE {} IN ACCESS SHARE MODE", table_.name.Sql()));
+  snapshot_ =
+      session
+          .Command(fmt::format("LOCK TABLE {} IN ACCESS SHARE MODE; SELECT txid_current_snapshot()", table_.name.Sql()))
+          .at(0)
+          .at(0);
   as_found_ = ShapeOf(session, table_);
   const std::vector<TableColumn> columns = ColumnsOf(session, table_);
   const auto is_same = [](const TableColumn& column, const Column& read) { return column.name == read.name; };
@@ -232,6 +236,15 @@ bool CapturedTable::CameWithRows(const TableShape::Part& holder) const {
                        {holder.id.substr(0, colon), holder.id.substr(colon + 1)})
                 .empty();
   });
+}
+
+// A row has only the low half of its transaction's id, and `age` compares those.
+std::unique_ptr<Source> CapturedTable::UnchangedRows(const Names& columns) const {
+  const std::string sql = fmt::format(
+      "SELECT {0} FROM {1} WHERE age(xmin) > (SELECT age((txid_snapshot_xmax({2}) % 4294967296)::text::xid)) "
+      "AND xmin <> ALL (ARRAY(SELECT (id % 4294967296)::text::xid FROM txid_snapshot_xip({2}) AS id))",
+      QuoteNames(columns), table_.name.Sql(), QuoteText(snapshot_));
+  return QuerySource(config_, {.text = sql}, {});
 }
 
 std::string CapturedTable::RereadSql(std::span<const std::string> hints) const {

@@ -24,6 +24,7 @@ class CapturedTable final : public PublishedTable {
 
   void Reread(std::span<const std::string> hints, const std::function<void(std::size_t, Packed)>& found) override;
   bool CameWithRows(const TableShape::Part& holder) const override;
+  std::unique_ptr<Source> UnchangedRows(const std::vector<std::string>& columns) const override;
 
  private:
   // Inspect and Needs return what the table lacks for change capture, as RefuseCapture takes it.
@@ -31,7 +32,9 @@ class CapturedTable final : public PublishedTable {
   std::vector<Message> Needs(Session& session, bool has_virtual);
   std::string RereadSql(std::span<const std::string> hints) const;
 
+  const ConnectionConfig& config_;
   ReusableSession& side_session_;
+  std::string snapshot_;  // The transactions that had not committed when the table was inspected, as the server says.
   std::string name_;
   Table table_;
   TableShape as_found_;  // The shape in the catalog, without the fallback key that the flow may supply.

@@ -36,7 +36,7 @@ std::optional<LogPlaces> FitToTable(const PublishedTable& table, const std::vect
       continue;
     }
     const LoggedColumn& column = columns[ordinal];
-    // A narrower type has the same text, and any change of the values would have rewritten the table.
+    // The text of a narrower type is one of the wider type too.
     const bool fits = table.old_types.contains(table.shape.columns[i].name) ||
                       (column.type == table.attributes[i].type && column.modifier == table.attributes[i].modifier);
     if (!fits || (is_key && !column.identifies)) return std::nullopt;

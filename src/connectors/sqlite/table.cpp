@@ -8,6 +8,7 @@
 #include "connectors/sqlite/carry_over.h"
 #include "connectors/sqlite/dialect.h"
 #include "connectors/sqlite/insert.h"
+#include "connectors/sqlite/retype.h"
 #include "connectors/sqlite/type_map.h"
 #include "sqldb/carry_over.h"
 #include "sqldb/messages.h"
@@ -52,8 +53,18 @@ class SqliteTable : public sqldb::SqlTable {
 
   bool IsGenerated(std::size_t ordinal) const override { return is_generated_[ordinal]; }
 
+  // Only a number's declared digits limit what is loaded. An INTEGER that is the primary key is the row's id.
+  bool WouldRetype(std::size_t ordinal, const Column& column) const override {
+    const ColumnDefinition& held = columns_[ordinal];
+    const char* sql =
+        "SELECT 1 FROM pragma_table_info(?) WHERE name = ? AND pk > 0 AND type = 'INTEGER' COLLATE NOCASE";
+    return Outgrows(column.type, IntendedType(held.type)) && !database_.Prepare(sql, name_.name, held.name).Step();
+  }
+
   std::vector<std::string> AlterSql(const TableFit& fit) override {
-    std::vector<std::string> statements;
+    std::vector<ColumnDefinition> widened;
+    for (const Column& column : Pick(fit.table, fit.widened)) widened.push_back(Define(column));
+    std::vector<std::string> statements = RetypeSql(database_, name_.name, widened);
     for (const Column& column : Pick(fit.table, fit.added)) statements.push_back(AddColumnSql(Sql(), Define(column)));
     return statements;
   }
