@@ -89,8 +89,6 @@ Widening WideningOf(std::string_view from, std::string_view to) {
   if (from == to) return Widening::kPlain;
   if (from.ends_with("[]") && to.ends_with("[]"))
     return WideningOf(from.substr(0, from.size() - 2), to.substr(0, to.size() - 2));
-  if (from.starts_with("enum(") || from.starts_with("set("))  // Labels that come last leave the others' numbers alone.
-    return PlainIf(to.starts_with(std::string(from.substr(0, from.size() - 1)) + ","));
   if (IsOneOf(from, {"real", "float"}) && IsOneOf(to, {"double precision", "double"})) return Widening::kInexact;
   const SpelledType before(from);
   const SpelledType after(to);

@@ -84,7 +84,7 @@ class Staging {
       const auto ordinal = FindColumn(SchemaOf(table_), name);
       if (!ordinal) return true;
       const RemoteColumn& held = table_[*ordinal];
-      const bool is_bounded = held.column.type.length > 0 || held.limits.most_bytes != SIZE_MAX;
+      const bool is_bounded = FoldCase(held.declared).find("char") != std::string::npos;
       return !held.column.type.IsExactNumber() && (held.column.type.kind != Kind::kText || !is_bounded);
     });
     return names;

@@ -38,6 +38,11 @@ def test_a_failed_copy_does_not_keep_its_stage_locked(ws, warehouse):
     assert [found[check]["status"] for check in ["write", "failed_load", "clean_up"]] == ["ok"] * 3
 
 
+def test_the_stand_in_for_doris_passes(ws, warehouse):
+    found = checks(ws, warehouse("doris").name, "--write")
+    assert found["type:binary"]["status"] == "ok"
+
+
 def test_rights_and_capture_are_named(ws, server, postgres):
     user = f"reader_{postgres.connection.info.dbname}"
     postgres("create table a (id int primary key)", "create table b (id int primary key)")

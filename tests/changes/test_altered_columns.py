@@ -65,7 +65,7 @@ def test_a_wider_key_and_more_digits_follow(ws, source, target):
     source("insert into s values (5000000000, 'e', 12345678901234567890.1234)")
     assert "snapshot" not in warnings(ws.run())
     wanted = ws.preview(node("table", connection="source", table="s"))
-    assert numbers(ws.preview(read(target))) == numbers(wanted)
+    assert numbers(ws.preview(read(target, columns=["id", "v", "n"]))) == numbers(wanted)
 
 
 def test_an_integer_becomes_a_decimal_under_a_filter(ws, source, db):
@@ -111,12 +111,12 @@ def test_a_widening_that_changes_values_takes_a_snapshot(ws, source, sqlite, cha
 
 
 @only_mysql
-def test_mysql_widens_to_a_signed_type_and_to_more_labels(ws, source, postgres):
-    source("alter table s add u smallint unsigned, add e enum('A', 'it''s'), add f float")
+def test_mysql_widens_to_a_signed_type(ws, source, postgres):
+    source("alter table s add u smallint unsigned, add f float")
     mirror(ws, postgres)
-    source("update s set u = 65535, e = 'A', f = 0.1 where id = 1")
-    source("alter table s modify u int, modify e enum('A', 'it''s', 'New')")
-    source("update s set u = -1, e = 'New' where id = 2")
+    source("update s set u = 65535, f = 0.1 where id = 1")
+    source("alter table s modify u int")
+    source("update s set u = -1 where id = 2")
     goes_on(ws, source, postgres, 2)
     source("alter table s modify f double")
     assert "snapshot" in warnings(ws.run())

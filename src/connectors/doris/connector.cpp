@@ -128,7 +128,9 @@ class DorisConnection final : public warehouse::Warehouse {
     for (const Column& column : columns) {
       const std::string before = DeclaredType(link, publication.name, column.name);
       const std::string type = HeldType(warehouse::TypeToHold(column), column.key_part > 0);
-      if (EqualsIgnoringCase(before, type)) continue;
+      const bool is_unbounded =
+          column.type.kind == Kind::kText && warehouse::TypeCall::Parse(before).Number(0, 0) > kLongestVarchar;
+      if (is_unbounded || EqualsIgnoringCase(before, type)) continue;
       std::string declaration = Declaration(column);
       if (column.key_part > 0) declaration.insert(type.size(), " KEY");
       link.Execute(

@@ -166,7 +166,7 @@ std::optional<ColumnChange> LoggedStatement::ColumnChangeIn(Tokens clause) {
   if (verb == "rename") return change;
   change.type = take().word;
   if (!clause.empty() && clause[0].word == "(") {
-    while (!clause.empty() && !change.type.ends_with(')')) change.type += take().name;
+    while (!clause.empty() && !change.type.ends_with(')')) change.type += take().word;
   }
   if (Skip(clause, {"unsigned"})) change.type += " unsigned";
   for (std::size_t i = 0; i < clause.size(); ++i) {

@@ -105,7 +105,7 @@ def test_partitions_come_and_go(ws, source, sqlite):
 def test_a_rewrite_that_is_not_logged_takes_a_snapshot(ws, source, sqlite):
     mirror(ws, sqlite)
     source("alter table s alter v type text using upper(v)")
-    assert "has rewritten a column" in warnings(ws.run())
+    assert "'v' was rewritten" in warnings(ws.run())
     assert rows(sqlite) == [(1, "A"), (2, "B")]
 
 
