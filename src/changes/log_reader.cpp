@@ -60,6 +60,12 @@ void LogReader::ReadAll() {
 std::unique_ptr<ChangeSet> LogReader::Take() {
   std::unique_lock lock(mutex_);
   const auto is_due = [&] { return !ready_.empty() || failure_ || IsAtEnd(); };
+  // A pass without a batch would store the table's new columns with a position that has rows of the old ones ahead.
+  while (reached_ < range_.least && !is_due() && !stop_.stop_requested()) {
+    is_wanted_ = true;
+    changed_.wait_for(lock, stop_.get_token(), milliseconds(100), is_due);
+    is_wanted_ = false;
+  }
   if (!range_.until.empty()) {
     changed_.wait(lock, stop_.get_token(), is_due);
   } else if (!is_between_) {

@@ -46,9 +46,11 @@ std::vector<Message> TableFit::Changes() const {
     changes.push_back(
         Message("load.added_column", "Added the column {column} to the table.", Excerpt(table[ordinal].name)));
   for (const std::size_t ordinal : widened) {
+    const Column& column = table[ordinal];
+    const bool has_native = !column.inferred && !column.native.name.empty();
     changes.push_back(Message("load.widened_column",
                               "Widened the table's column {column} to {type}, to hold this load's values.",
-                              Excerpt(table[ordinal].name), DescribeType(table[ordinal].type)));
+                              Excerpt(column.name), has_native ? column.native.name : DescribeType(column.type)));
   }
   return changes;
 }

@@ -142,6 +142,18 @@ def test_a_flow_that_follows_goes_through_a_rename(ws, source, postgres):
     assert (postgres.columns("t"), "snapshot" in ws.said) == (["id", "w", "n"], False)
 
 
+def test_a_flow_that_follows_goes_through_a_widening(ws, source, postgres):
+    mirror(ws, postgres)
+    with following(ws) as until:
+        source("insert into s values (4, 'd', 4)")
+        until(holds(postgres, source.rows("s")))
+        source("insert into s values (5, 'e', 5)")
+        retype(source, "id", "bigint")
+        source("insert into s values (6000000000, 'f', 6)")
+        until(holds(postgres, source.rows("s")))
+    assert "snapshot" not in ws.said
+
+
 def test_a_renamed_column_that_the_flow_mentions(ws, source, postgres):
     def flow(column):
         kept = node("filter", input="src", where=f"{column} <> 'b'")
