@@ -46,9 +46,11 @@ std::vector<Message> TableFit::Changes() const {
     changes.push_back(
         Message("load.added_column", "Added the column {column} to the table.", Excerpt(table[ordinal].name)));
   for (const std::size_t ordinal : widened) {
+    const Column& column = table[ordinal];
+    const bool has_native = !column.inferred && !column.native.name.empty();
     changes.push_back(Message("load.widened_column",
                               "Widened the table's column {column} to {type}, to hold this load's values.",
-                              Excerpt(table[ordinal].name), DescribeType(table[ordinal].type)));
+                              Excerpt(column.name), has_native ? column.native.name : DescribeType(column.type)));
   }
   return changes;
 }
@@ -83,6 +85,26 @@ TableFit FitTable(const Schema& input, const Schema& table, const Message& targe
         target, JoinClauses(misfits));
   }
   return fit;
+}
+
+bool Outgrows(const Type& input, const Type& held) {
+  if (!held.IsExactNumber()) return false;
+  const int digits = held.kind == Kind::kInteger ? kIntegerDigits - 1 : held.WholeDigits();
+  return input.kind == Kind::kNumeric ||
+         (input.kind == Kind::kDecimal && (input.scale > held.scale || input.WholeDigits() > digits));
+}
+
+void WidenColumns(const Schema& input, const std::vector<std::string>& names, TableFit& fit) {
+  for (const std::string& name : names) {
+    const auto given = FindColumn(input, name);
+    if (!given || fit.Alters(fit.ordinals[*given])) continue;
+    const Type& from = input[*given].type;
+    Type& to = fit.table[fit.ordinals[*given]].type;
+    const Type both = Widen(from, to);
+    if (from.IsNumber() && !Outgrows(from, to)) continue;
+    to = both.kind == Kind::kDecimal ? both : from;
+    fit.widened.push_back(fit.ordinals[*given]);
+  }
 }
 
 void ValidateSchema(const Schema& input, const Schema& table, const Message& target) {

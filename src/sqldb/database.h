@@ -77,7 +77,8 @@ class SqlTable {
     return false;
   }
   // An empty temporary table with the types and collations of the columns at `ordinals`, and then kRankColumn and
-  // kNumberColumn. Rows will be looked up by the columns named `keys`.
+  // kNumberColumn. Rows will be looked up by the columns named `keys`. If that is just kNumberColumn, each row has a
+  // number of its own.
   virtual std::unique_ptr<SqlTable> NewStage(const std::vector<std::size_t>& ordinals,
                                              const std::vector<std::string>& keys) = 0;
   // Lets a stage take NULL in the columns in which its table does not.
@@ -141,7 +142,7 @@ class SqlDatabase : public Transaction {
   virtual KeyChecks key_checks() const = 0;
   // With KeyChecks::kAfterRow, turns the session's checks and actions of foreign keys off or on.
   virtual void SuspendKeyChecks(bool /*suspends*/) {}
-  // Runs a DELETE under the checks and actions of foreign keys.
+  // Runs a DELETE or an UPDATE under the checks and actions of foreign keys.
   virtual std::int64_t DeleteChecked(const std::string& sql) { return Execute(sql); }
   // Runs statements in turn, and returns the count of rows that each changed. With KeyChecks::kAfterStatement they are
   // one statement, so none sees another's changes and the foreign keys are checked after the last.

@@ -13,6 +13,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "sqldb/moved_keys.h"
 #include "sqldb/suspended_keys.h"
 #include "sqldb/table_order.h"
 #include "sqldb/unique_values.h"
@@ -44,8 +45,7 @@ std::vector<ForeignKey> HandedOverKeys(TableRows& table) {
   for (const UniqueKey& unique : staged.OtherUniqueKeys()) {
     if (staged.database.Query("SELECT 1 " + staged.ConflictsSql(unique) + " LIMIT 1").empty()) continue;
     std::ranges::copy_if(table.referrers().keys, std::back_inserter(keys), [&](const ForeignKey& key) {
-      return (key.follows_deletes || key.follows_updates) &&
-             std::ranges::is_permutation(staged.UniqueKeyOf(key.parent_columns).parts, unique.parts);
+      return key.HasAction() && std::ranges::is_permutation(staged.UniqueKeyOf(key.parent_columns).parts, unique.parts);
     });
   }
   return keys;
@@ -227,16 +227,33 @@ class JointLoad {
       if (table->merge() != nullptr && (checks_late_ || HasChildren(table))) table->merge()->SpareStagedKeys();
     }
     for (;;) {
-      Screen();
+      Screen(&evaluator_);
+      FindMovedKeys();
       std::optional<Error> refusal;
       checks_late_ = checks_late_ ||
                      std::ranges::any_of(staged_, [](TableRows* table) { return !HandedOverKeys(*table).empty(); });
       if (!checks_late_) refusal = database_.Attempt([&] { WritePlainly(); });
       if (checks_late_ || (refusal && MayLateChecksHelp())) refusal = WriteWithLateChecks();
       if (!refusal) return;
-      if (!FindRefusedRows()) throw Error(*refusal);
+      if (!Screen(nullptr) && !FindRefusedRows()) throw Error(*refusal);
     }
   }
+
+  void FindMovedKeys() {
+    const auto find_staged = [&](const TableName& name) { return IsStaged(Find(name)) ? Find(name) : nullptr; };
+    moved_.clear();
+    for (TableRows* table : staged_) {
+      table->Within([&] {
+        MovedKeys moved(*table, find_staged, evaluator_);
+        if (moved.statements().empty()) return;
+        table->merge()->SpareStagedKeys();
+        moved_.emplace(table, std::move(moved));
+      });
+    }
+  }
+
+  // Whether the table's deletes must wait for its new rows.
+  bool DeletesLast(const TableRows* table) const { return HasChildren(table) || moved_.contains(table); }
 
   bool HasChildren(const TableRows* table) const {
     return std::ranges::any_of(tables_, [&](const TableRows* other) { return Descends(other, table); });
@@ -244,26 +261,36 @@ class JointLoad {
 
   bool MayLateChecksHelp() const {
     return std::ranges::any_of(staged_, [&](const TableRows* table) {
-      return HasChildren(table) || (table->merge() != nullptr && !table->staged().OtherUniqueKeys().empty());
+      return DeletesLast(table) || (table->merge() != nullptr && !table->staged().OtherUniqueKeys().empty());
     });
   }
 
   // A refused row leaves the table's older one in place, and is missed by the rows of its cycle that refer to it.
-  void Screen() const {
+  // Returns whether any row has been refused. `evaluator` is as for Screening::TryKeys.
+  bool Screen(Evaluator* evaluator) const {
+    bool has_found = false;
     std::vector<const StagedTable*> all;
     all.reserve(staged_.size());
     for (const TableRows* table : staged_) all.push_back(&table->staged());
     for (bool goes_on = true; std::exchange(goes_on, false);) {
       for (TableRows* table : staged_ | std::views::filter(&TableRows::Screens)) {
         const bool may_spread = table->merge() != nullptr || Descends(table, table);
-        table->Within([&] { goes_on = (table->screening().TryKeys(all) && may_spread) || goes_on; });
+        table->Within([&] {
+          if (!table->screening().TryKeys(all, evaluator)) return;
+          has_found = true;
+          goes_on = goes_on || may_spread;
+        });
       }
     }
+    return has_found;
   }
 
   void Delete(TableRows& table) const {
     if (table.merge() == nullptr) return;
     table.Within([&] {
+      if (const auto moved = moved_.find(&table); moved != moved_.end()) {
+        for (const std::string& sql : moved->second.statements()) database_.DeleteChecked(sql);
+      }
       std::int64_t count = 0;
       for (const std::string& sql : table.DeleteSql()) count += database_.DeleteChecked(sql);
       table.NoteDeleted(count);
@@ -273,11 +300,11 @@ class JointLoad {
   // A table without children has its deletes first, which frees their unique values.
   void WritePlainly(const std::function<void(TableRows&)>& write = nullptr) const {
     for (TableRows* table : staged_) {
-      if (!HasChildren(table)) Delete(*table);
+      if (!DeletesLast(table)) Delete(*table);
       table->Within([&] { write ? write(*table) : table->Write(evaluator_); });
     }
     for (TableRows* table : std::views::reverse(staged_)) {
-      if (!write && HasChildren(table)) Delete(*table);
+      if (!write && DeletesLast(table)) Delete(*table);
     }
   }
 
@@ -361,21 +388,22 @@ class JointLoad {
   // A table that takes steps comes after the others, since its statements must see each other's changes.
   void WriteInOneStatement() const {
     ReferringRows referring;
-    std::set<const TableRows*> deleting_last;  // Their deletes would cascade along values that are handed over.
+    // Their deletes would cascade along values that are handed over, or to rows that are to follow a new key.
+    std::set<const TableRows*> deleting_last;
     for (TableRows* table : staged_) {
+      bool waits = moved_.contains(table);
       for (const ForeignKey& key : HandedOverKeys(*table)) {
         table->Within([&] { referring.Save(table->staged(), key); });
-        for (const TableRows* other : staged_) {
-          if (key.follows_deletes && (other == table || Descends(table, other))) deleting_last.insert(other);
-        }
+        waits = waits || key.follows_deletes;
+      }
+      for (const TableRows* other : staged_) {
+        if (waits && (other == table || Descends(table, other))) deleting_last.insert(other);
       }
     }
     RunInOneStatement(deleting_last);
     staged_[0]->Within([&] { referring.Restore(database_); });
     // The actions of foreign keys come last, and may have reached rows that had their final values.
-    const auto acts = [&](const ForeignKey& key) {
-      return (key.follows_updates || key.follows_deletes) && Find(key.parent) != nullptr;
-    };
+    const auto acts = [&](const ForeignKey& key) { return key.HasAction() && Find(key.parent) != nullptr; };
     for (TableRows* table : staged_) {
       table->Within([&] {
         if (table->staged().takes_steps) return table->Write(evaluator_);
@@ -477,6 +505,7 @@ class JointLoad {
   bool checks_late_ = false;   // True if the plain way is not worth trying.
   std::vector<TableRows*> staged_;
   ReferencedValues emptied_values_;
+  std::unordered_map<const TableRows*, MovedKeys> moved_;  // For the tables whose referring rows must follow new keys.
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <set>
 #include <utility>
 
@@ -9,9 +10,13 @@
 #include "base/text.h"
 #include "load/keyed_rows.h"
 #include "sqldb/definition_text.h"
+#include "sqldb/lookalikes.h"
 
 namespace millrace::sqldb {
 namespace {
+
+// For fewer rows, a query of the engine costs more than it saves.
+constexpr std::int64_t kLeastRowsForEngine = 5'000;
 
 Message RepeatsKey(const UniqueKey& key) {
   std::vector<std::string> parts;
@@ -73,7 +78,7 @@ void Screening::RemoveRefused() {
 void Screening::CompareGenerated() {
   const Dialect& dialect = staged_.dialect();
   const std::string number = dialect.Name(kNumberColumn);
-  for (const auto& [column, sql] : staged_.constraints.generated) {
+  for (const auto& [column, sql, is_of_type] : staged_.constraints.generated) {
     if (!staged_.Has({column})) continue;
     if (!staged_.CanCompute(sql)) {
       throw Error::Failed("constraints.generated_unknown",
@@ -104,7 +109,7 @@ void Screening::CompareGenerated() {
 // A check may name its table.
 void Screening::TryChecks() {
   const std::string alias = staged_.dialect().Name(staged_.name.name);
-  for (const auto& [name, sql] : staged_.constraints.checks) {
+  for (const auto& [name, sql, is_of_type] : staged_.constraints.checks) {
     if (!staged_.CanCompute(sql)) continue;
     Refuse(Select(fmt::format("FROM {} AS {} WHERE NOT ({})", staged_.stage->Sql(), alias, sql), alias),
            Message("constraints.breaks_check", "The row breaks the table's check {check}.",
@@ -145,11 +150,28 @@ void Screening::TryAgainstTable(const UniqueKey& key) {
   Refuse(Select(fmt::format("FROM {} AS s WHERE {}", holders->Sql(), stays)), RepeatsKey(key));
 }
 
-Screening::SharedValues Screening::FindSharedValues(const std::vector<UniqueKey>& keys) const {
+// Gives nothing where the engine cannot tell, or would find too many rows to be of help.
+std::optional<Screening::Numbers> Screening::FindSuspects(const UniqueKey& key, Evaluator& evaluator) const {
+  if (!numbered_ || row_count_ < kLeastRowsForEngine) return std::nullopt;
+  const std::vector<std::string> quoted = staged_.UniqueKeyOf(staged_.columns).parts;
+  std::vector<std::size_t> ordinals;
+  for (const std::string& part : key.parts) {
+    ordinals.push_back(std::ranges::find(quoted, part) - quoted.begin());
+    if (ordinals.back() == quoted.size()) return std::nullopt;
+  }
+  ordinals.push_back(numbered_->schema().size() - 1);
+  return FindLookalikes(numbered_->Select(Pick(numbered_->Columns(), ordinals)), row_count_, evaluator);
+}
+
+Screening::SharedValues Screening::FindSharedValues(const std::vector<UniqueKey>& keys, Evaluator* evaluator) const {
   const std::string number = staged_.dialect().Name(kNumberColumn);
   SharedValues wanted;
   for (std::size_t i = 0; i < keys.size(); ++i) {
+    const std::optional<Numbers> alike = evaluator == nullptr ? std::nullopt : FindSuspects(keys[i], *evaluator);
+    if (alike && alike->empty()) continue;
+    const auto suspects = alike ? StageNumbers(*alike) : nullptr;
     std::vector<std::string> tests;
+    if (suspects) tests.push_back(fmt::format("{0} IN (SELECT {0} FROM {1})", number, suspects->Sql()));
     for (const std::string& part : keys[i].parts) tests.push_back(fmt::format("({}) IS NOT NULL", part));
     if (!keys[i].where.empty()) tests.push_back("(" + keys[i].where + ")");
     const std::string rows = fmt::format("FROM {} WHERE {}", staged_.stage->Sql(), Join(tests, " AND "));
@@ -165,9 +187,9 @@ Screening::SharedValues Screening::FindSharedValues(const std::vector<UniqueKey>
 }
 
 // Of the rows that share a value, the one that has it in the table already stays, or else the first that can.
-void Screening::TryAmongRows(const std::vector<UniqueKey>& keys) {
+void Screening::TryAmongRows(const std::vector<UniqueKey>& keys, Evaluator* evaluator) {
   const std::string number = staged_.dialect().Name(kNumberColumn);
-  SharedValues wanted = FindSharedValues(keys);
+  SharedValues wanted = FindSharedValues(keys, evaluator);
   Numbers order;
   for (const auto& entry : wanted) order.push_back(entry.first);
   if (!order.empty() && !staged_.keys.empty()) {
@@ -191,7 +213,7 @@ void Screening::TryAmongRows(const std::vector<UniqueKey>& keys) {
   for (std::size_t i = 0; i < keys.size(); ++i) Refuse(losers[i], RepeatsKey(keys[i]));
 }
 
-bool Screening::TryKeys(std::span<const StagedTable* const> others) {
+bool Screening::TryKeys(std::span<const StagedTable* const> others, Evaluator* evaluator) {
   const std::int64_t before = refused_count();
   for (const ForeignKey& key : staged_.constraints.foreign_keys) {
     const auto parent =
@@ -203,7 +225,7 @@ bool Screening::TryKeys(std::span<const StagedTable* const> others) {
     if (staged_.keeps_old_rows) TryAgainstTable(key);
   }
   RemoveRefused();
-  if (staged_.database.HasWindowFunctions()) TryAmongRows(keys);
+  if (staged_.database.HasWindowFunctions()) TryAmongRows(keys, evaluator);
   RemoveRefused();
   return refused_count() > before;
 }

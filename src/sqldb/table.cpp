@@ -64,7 +64,8 @@ std::unique_ptr<UndoRecorder> StartRecording(SqlDatabase& database, const TableN
     return std::make_unique<UndoRecorder>(database, name, nullptr, std::vector<std::string>());
   };
   const std::vector<std::size_t> key = plan.TouchedKey();
-  const auto table = key.empty() ? nullptr : database.Find(name);
+  // Rows that refer to their own table may follow a new key.
+  const auto table = key.empty() || plan.write().deletes.moved ? nullptr : database.Find(name);
   if (!table) return whole();
   const SchemaChange change = ChangeOf(*table, plan);
   const ReadyTable ready = AsReady(*table, change.fit.ordinals, false);
@@ -97,7 +98,7 @@ Constraints OfNewTable(Constraints old, const std::vector<std::string>& gone, co
     return is_lost(dialect.Names(key.columns)) ||
            (key.parent.Sql() == key.table.Sql() && is_lost(dialect.Names(key.parent_columns)));
   });
-  std::erase_if(old.checks, [&](const NamedSql& check) { return is_lost(check.sql); });
+  std::erase_if(old.checks, [&](const NamedSql& check) { return check.is_of_type || is_lost(check.sql); });
   const WriteColumns& columns = target.plan.write().columns;
   std::erase_if(old.unique_keys, [&](const UniqueKey& key) {
     const bool is_replaced = !columns.keys.empty() || !columns.inherits_key || !PrimaryKey(target.plan.input()).empty();

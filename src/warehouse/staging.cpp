@@ -1,7 +1,6 @@
 #include "warehouse/staging.h"
 
 #include <algorithm>
-#include <atomic>
 #include <iterator>
 #include <set>
 
@@ -45,13 +44,11 @@ class Staging {
     if (!table_.empty()) warehouse_.CheckPublication(*link_, publication, job.rebuilds);
     const StageKind kind = has_stage ? StageKind::kPlain : warehouse_.CreateStageFor(*link_, publication, targets_);
     job.publication.has_twin_stage = kind != StageKind::kPlain;
-    const auto sent = std::make_shared<std::atomic<std::int64_t>>(0);
-    const Rel rows = WithNames(mutation.rows, publication.columns);
-    link_->UploadMany(staged_->stage(), targets_, Enforced(rows, constraints, evaluator_, sent), evaluator_);
+    const std::int64_t sent =
+        link_->UploadMany(staged_->stage(), targets_, WithNames(mutation.rows, publication.columns), evaluator_);
 
-    load_.row_count = job.row_count =
-        kind == StageKind::kMergingTwin ? sent->load() : CountOf(*link_, publication.stage);
-    RequireAllStaged(*sent);
+    load_.row_count = job.row_count = kind == StageKind::kMergingTwin ? sent : CountOf(*link_, publication.stage);
+    RequireAllStaged(sent);
     if (!job.is_whole) warehouse_.CheckStage(*link_, staged_->stage(), targets_);
     NoteNullKeys(publication.stage, Pick(targets_, mutation.keys));
     CheckKeys(mutation);
@@ -80,6 +77,19 @@ class Staging {
     load_ = {.transaction = staged_, .warnings = rebuild.warnings};
   }
 
+  // Of the columns that the source has widened, those for which the table has a limit.
+  std::vector<std::string> WidenedColumns() const {
+    std::vector<std::string> names = warehouse_.FollowsWidening() ? plan_.write().widened : std::vector<std::string>();
+    std::erase_if(names, [&](const std::string& name) {
+      const auto ordinal = FindColumn(SchemaOf(table_), name);
+      if (!ordinal) return true;
+      const RemoteColumn& held = table_[*ordinal];
+      const bool is_bounded = FoldCase(held.declared).find("char") != std::string::npos;
+      return !held.column.type.IsExactNumber() && (held.column.type.kind != Kind::kText || !is_bounded);
+    });
+    return names;
+  }
+
   // Finds the column that takes each of the input's. What a new column takes is known only once it exists, so this may
   // have to create the stage, and returns whether it has.
   bool FindTargets() {
@@ -88,7 +98,8 @@ class Staging {
       return true;
     }
     const RemoteColumns table = TakingText(table_, plan_.input());
-    const TableFit fit = plan_.FitExactly(SchemaOf(table));
+    TableFit fit = plan_.FitExactly(SchemaOf(table));
+    WidenColumns(plan_.input(), staged_->job().widened = WidenedColumns(), fit);
     std::vector<std::size_t> kept;
     TableFit rest{.table = fit.table};
     for (const std::size_t ordinal : fit.ordinals) (fit.Alters(ordinal) ? rest.added : kept).push_back(ordinal);
