@@ -33,6 +33,7 @@ COPY orders TO 'orders.parquet';
 COPY orders TO 'orders.jsonl' (FORMAT json);
 COPY orders TO 'orders.json' (FORMAT json, ARRAY true);
 COPY (SELECT *, id % 100 AS part FROM orders) TO 'parts' (FORMAT csv, PARTITION_BY part);
+COPY (SELECT *, id % 100 AS part FROM orders) TO 'parts' (FORMAT parquet, PARTITION_BY part, APPEND);
 -- One in a hundred orders has changed, and a tenth as many are new.
 COPY (
   SELECT * REPLACE (id + if(id % 1000 = 0, getvariable('row_count'), 0) AS id, 'changed' AS status) FROM orders WHERE id % 100 = 0

@@ -42,5 +42,8 @@ JOBS["nested-jsonl"] = beside_duckdb(reading("nested.jsonl"), f"FROM {DOCUMENTS}
 
 for into in ["mart", "csv", "csv.gz", "jsonl", "json"]:
     JOBS[f"parquet-{into}"] = beside_duckdb(reading("orders.parquet"), "FROM 'data/orders.parquet'", into=into)
+JOBS["parquets-mart"] = beside_duckdb(
+    reading("parts/*/*.parquet"), "FROM read_parquet('data/parts/*/*.parquet', hive_partitioning = false)"
+)
 for into in ["csv", "parquet", "jsonl"]:
     JOBS[f"csv-{into}"] = beside_duckdb(reading("orders.csv"), f"FROM {told_csv('orders.csv')}", into=into)

@@ -29,7 +29,7 @@ ORDERS = {
 }
 CUSTOMERS = {"customer_id": "bigint", "city": "text", "region": "text"}
 
-RESULTS = {
+RESULTS: dict[str, Callable[[], str]] = {
     "mart": lambda: f"read_parquet({parquet_files()})",
     "parquet": lambda: "'result.parquet'",
     "csv": lambda: "read_csv('result.csv', all_varchar = true, quote = '\"')",
