@@ -79,7 +79,9 @@ class Flattener {
     FlatTree tree{step};
     std::vector<Rel> below;
     for (FlatTree& input : inputs) {
-      if (input.depth >= kMostDepth) input = {host_.run_apart(input.rows)};
+      // A query's rows have DuckDB's own types up to the projection above it, so no cut may fall just above one.
+      const std::size_t room = step->op == Rel::Op::kQuery ? 2 * kStepsOfQuery : 0;
+      if (input.depth + room >= kMostDepth) input = {host_.run_apart(input.rows)};
       if (filters && input.copies > kMostCopies) input = {Fenced(input.rows), input.depth + 1};
       tree.depth = std::max(tree.depth, input.depth + (step->op == Rel::Op::kQuery ? kStepsOfQuery : 1));
       tree.copies = std::max(tree.copies, input.copies);

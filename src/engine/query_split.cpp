@@ -279,7 +279,13 @@ class QueryTaker {
 bool IsBeyondSplit(const Rel& query, const Syntax& tree) {
   const auto has_prefix = [](const std::string& text) { return FoldCase(text).find(kPartPrefix) != std::string::npos; };
   const auto is_beyond = [](const Syntax& part) {
-    return HasClass(part, "SUBQUERY") || HasClass(part, "COLLATE") || HasClass(part, "POSITIONAL_REFERENCE");
+    const auto is_unnamed = [](const Syntax& child) { return child["alias"] == ""; };
+    const bool takes_names = HasClass(part, "FUNCTION") &&
+                             IsOneOf(FoldCase(part["function_name"].get<std::string>()),
+                                     {"alias", "struct_insert", "struct_pack", "struct_update", "union_value"}) &&
+                             std::ranges::any_of(part["children"], is_unnamed);
+    return takes_names || HasClass(part, "SUBQUERY") || HasClass(part, "COLLATE") ||
+           HasClass(part, "POSITIONAL_REFERENCE");
   };
   return has_prefix(query->text) || AnyPart(tree, is_beyond) ||
          std::ranges::any_of(query->inputs, [&](const Rel& input) {

@@ -81,11 +81,13 @@ bool TextBlocks::AppendBytes(std::size_t count, std::string& out) {
   return read == count;
 }
 
-void TextBlocks::Decode(std::size_t count) {
+// The first `behind` bytes that come of it have been given before.
+void TextBlocks::Decode(std::size_t count, std::uint64_t behind) {
+  const std::size_t start = pending_.size();
   has_ended_ = !AppendBytes(count, decoder_ ? undecoded_ : pending_);
   if (!decoder_) return;
   std::string_view rest = undecoded_;
-  if (!decoder_->Convert(rest, pending_) || (has_ended_ && !rest.empty())) FailToDecode(pending_);
+  if (!decoder_->Convert(rest, pending_) || (has_ended_ && !rest.empty())) FailToDecode(pending_.erase(start, behind));
   if (has_ended_) decoder_->Finish(pending_);
   undecoded_.erase(0, undecoded_.size() - rest.size());
 }
@@ -103,7 +105,7 @@ void TextBlocks::Fill(std::size_t wanted) {
     } else {
       // The decoder starts from the file's start, also where kept pieces have given that.
       const std::uint64_t behind = given_size_ - decoded_size_;
-      Decode(behind > 0 ? std::min<std::uint64_t>(behind, kBlockBytes) : wanted - start);
+      Decode(behind > 0 ? std::min<std::uint64_t>(behind, kBlockBytes) : wanted - start, behind);
       decoded_size_ += pending_.size() - start;
       pending_.erase(start, behind);
       file_offset_ = std::max(file_offset_, bytes_.offset());

@@ -55,7 +55,7 @@ class TextBlocks {
 
  private:
   void Fill(std::size_t wanted);
-  void Decode(std::size_t count);
+  void Decode(std::size_t count, std::uint64_t behind);
   bool AppendBytes(std::size_t count, std::string& out);
   void RequireMatchingMark() const;
   [[noreturn]] void FailToDecode(std::string_view decoded) const;

@@ -49,8 +49,9 @@ std::optional<std::string_view> FieldAtStart(std::string_view rest) {
 
 // Whether the statement ends before `rest`. JavaScript would go on in a next line that starts with an operator.
 bool EndsStatement(std::string_view rest) {
-  const std::string_view next = Trim(rest);
-  if (next.empty() || next.substr(0, 1).find_first_of(";}#") == 0 || next.starts_with("//")) return true;
+  std::string_view next = Trim(rest);
+  while (next.starts_with("//")) next = Trim(next.substr(std::min(next.find('\n'), next.size())));
+  if (next.empty() || next.substr(0, 1).find_first_of(";}#") == 0) return true;
   return IsInName(next[0]) && std::string_view(rest.data(), next.data()).find('\n') != std::string_view::npos;
 }
 
@@ -120,6 +121,20 @@ std::vector<std::size_t> ColumnsTouched(std::string_view code, const Schema& inp
   if (whole_count != *returned || input.empty()) return {};
   if (touched.empty()) touched.insert(0);
   return {touched.begin(), touched.end()};
+}
+
+std::vector<std::size_t> WithAllDecimals(std::string_view code, const Schema& input, std::vector<std::size_t> touched) {
+  const auto may_hold_decimals = [&](std::size_t i) {
+    return std::ranges::any_of(std::array{Kind::kDecimal, Kind::kNumeric, Kind::kJson},
+                               [&](Kind kind) { return input[i].type.Contains(kind); });
+  };
+  const bool may_make_decimals = Mentions(code, "import") || FoldCase(code).find("decimal") != std::string::npos;
+  if (touched.empty() || (!may_make_decimals && std::ranges::none_of(touched, may_hold_decimals))) return touched;
+  std::set<std::size_t> given(touched.begin(), touched.end());
+  for (std::size_t i = 0; i < input.size(); ++i) {
+    if (may_hold_decimals(i)) given.insert(i);
+  }
+  return {given.begin(), given.end()};
 }
 
 }  // namespace millrace::scripts

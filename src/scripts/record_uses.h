@@ -16,4 +16,7 @@ std::vector<std::string> FieldsAssigned(std::string_view code);
 // record or nothing. The others can then go past the interpreter. Empty if there is any doubt.
 std::vector<std::size_t> ColumnsTouched(std::string_view code, const Schema& input);
 
+// Adds all columns of decimals to those, if the script may compute with one. Python takes its precision from them all.
+std::vector<std::size_t> WithAllDecimals(std::string_view code, const Schema& input, std::vector<std::size_t> touched);
+
 }  // namespace millrace::scripts

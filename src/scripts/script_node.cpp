@@ -211,6 +211,7 @@ Rel Run(ScriptContext& node, const Language& language) {
   FillCaches(node, script);
   const Rel rows = WithEvents(node, input, script);
   if (!script.has_origins) script.touched = ColumnsTouched(script.body.text, script.input);
+  if (!language.has_few_types) script.touched = WithAllDecimals(script.body.text, script.input, script.touched);
   // The script's calls may need the database that the rows come from.
   if (script.is_enhanced) node.Stage(rows, Message("script.stage_reason", "a script with calls of its own reads it"));
   if (!node.RequestRows()) node.AwaitData();

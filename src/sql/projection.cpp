@@ -147,6 +147,7 @@ std::optional<std::vector<Expr>> Projection::ColumnsAfter(const Rel& projection)
 
 void Projection::Take(const Rel& step) {
   if (step->op == Rel::Op::kFilter) {
+    if (!conditions_.empty()) Rows();  // An earlier filter may keep out the rows on which this one would fail.
     Expr condition = Merged(step->expressions[0]);
     conditions_.push_back(std::move(condition));
   } else if (step->op == Rel::Op::kProject) {

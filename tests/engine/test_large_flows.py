@@ -127,3 +127,20 @@ def test_one_expression_over_columns_of_other_types_and_places(ws):
     twice = {name: calculate(c="a * 2") | {"input": name[0]} for name in ["p2", "q2"]}
     ws.flow(p=first, q=second, **twice, it=node("join", left="p2", right="q2", condition="l.c < r.c"))
     assert [float(value) for name, value in ws.records("preview", "f", "it")[0].items() if name[0] == "c"] == [2, 5]
+
+
+def test_a_long_chain_of_queries_keeps_its_values(ws):
+    nodes = {"n0": values({"id": 1}, {"id": 2}, {"id": 3})}
+    for n in range(1, 41):
+        nodes[f"n{n}"] = node("query", inputs=[f"n{n - 1}"], query=f"select (id + 1)::integer as id from n{n - 1}")
+    ws.flow(**nodes, out=node("export", input="n40", path="out.csv"))
+    ws.run()
+    assert (ws.path / "out.csv").read_text() == "id\n41\n42\n43\n"
+
+
+def test_a_filter_keeps_out_the_rows_on_which_the_next_would_fail(ws):
+    ws.write("a.csv", "x\n-1\n4\n")
+    steps = [node("filter", where="x > 0"), node("filter", where="sqrt(x) > 1 or x = 9")]
+    ws.flow(**chain(node("file", path="a.csv"), steps), out=node("export", input="it", path="out.csv"))
+    ws.run()
+    assert (ws.path / "out.csv").read_text() == "x\n4\n"

@@ -57,6 +57,7 @@ QUERIES = {
         "select shop, wavg(shop, shop) as own from sales group by shop",
         "select count(*) as c from sales group by tag collate nocase",
         "select count(*) as c from sales group by case when id > 2 then interval 1 day else interval 24 hour end",
+        "select shop, to_json(struct_pack(shop, total := sum(n)))::text as j from sales group by shop",
         "select max(columns('^i')) from sales",
         "select id, city from sales join shops on sales.shop < shops.shop",
     ],

@@ -26,6 +26,7 @@ SCRIPTS = {
         "record.n = record['na' + 'me']; return record",
         "return {id: record.id}",
         "return record\n  ['name'] && {a: 1}",
+        "return record // the first tag\n  .tags?.slice(0, 1).map((tag) => ({tag}))",
         "record.remove('name'); return record",
     ],
     "python": [
@@ -50,6 +51,13 @@ def test_the_result_is_that_of_a_script_that_is_given_every_column(ws, language,
         results.append([list(record.items()) for record in records])
     assert results[0]
     assert results[0] == results[1]
+
+
+def test_python_divides_to_the_digits_of_a_decimal_that_it_does_not_name(ws):
+    ws.write("a.csv", "a,long\n1.00,12345678901234567890.12\n")
+    script = "record['third'] = str(record['a'] / 3); return record"
+    ws.flow(rows=node("file", path="a.csv"), it=node("python", input="rows", script=script))
+    assert ws.records("preview", "f", "it")[0]["third"] == "0." + "3" * 44
 
 
 def test_a_failure_shows_the_columns_that_the_script_never_got(ws):

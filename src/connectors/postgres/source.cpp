@@ -460,6 +460,15 @@ std::unique_ptr<ScannedSource> NamedSource(Session& session, SharedState* shared
   return SourceOf(session, shared, table, found, left_out, paging);
 }
 
+Subject SubjectOf(Session& session, const ConnectionConfig& config, const UserQuery& query) {
+  const QueryText text = QueryText::Split(query.text, Lexicon::kPostgres);
+  Subject subject{.description = config.DescribeQuery(),
+                  .query = sqldb::WithLiterals(text, Dialect(), query.parameters)};
+  subject.facts = FactsOfQuery(session, subject.query);
+  subject.identity = fmt::format("a query of {} in {}", text.Tables(), DatabaseIdentity(session));
+  return subject;
+}
+
 }  // namespace
 
 std::unique_ptr<ScannedSource> TableSource(const ConnectionConfig& config, const std::string& table,
@@ -492,13 +501,13 @@ std::optional<SourceTable> TableOf(const Source& source, const ConnectionConfig&
 }
 
 // COPY takes no parameters, so each is written as a literal.
+std::unique_ptr<Source> QuerySource(const ConnectionConfig& config, const UserQuery& query, const Paging& paging) {
+  Session session(config, Session::Access::kRead, config.environment.stop);
+  return std::make_unique<PostgresSource>(config, nullptr, SubjectOf(session, config, query), paging);
+}
+
 std::unique_ptr<Source> QuerySource(SharedState& shared, const UserQuery& query, const Paging& paging) {
-  const QueryText text = QueryText::Split(query.text, Lexicon::kPostgres);
-  Subject subject{.description = shared.config.DescribeQuery(),
-                  .query = sqldb::WithLiterals(text, Dialect(), query.parameters)};
-  const std::unique_ptr<Session> session = shared.OpenToLook();
-  subject.facts = FactsOfQuery(*session, subject.query);
-  subject.identity = fmt::format("a query of {} in {}", text.Tables(), DatabaseIdentity(*session));
+  Subject subject = SubjectOf(*shared.OpenToLook(), shared.config, query);
   return std::make_unique<PostgresSource>(shared.config, &shared.idle, std::move(subject), paging);
 }
 

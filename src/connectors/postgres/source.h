@@ -20,6 +20,7 @@ std::unique_ptr<ScannedSource> TableSource(const ConnectionConfig& config, const
 std::unique_ptr<ScannedSource> TableSource(SharedState& shared, const std::string& table, const Paging& paging);
 // Reads the rows of a write's table that the write may delete or match, which may leave out those of its heirs.
 std::unique_ptr<ScannedSource> TargetSource(SharedState& shared, const WriteRequest& request);
+std::unique_ptr<Source> QuerySource(const ConnectionConfig& config, const UserQuery& query, const Paging& paging);
 std::unique_ptr<Source> QuerySource(SharedState& shared, const UserQuery& query, const Paging& paging);
 
 // Some columns of all of a source's rows, in the binary form of their own types. It must not outlive the source.

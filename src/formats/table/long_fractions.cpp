@@ -28,7 +28,8 @@ void MeasureRun(const TableSet& set, TableCursor& cursor, std::vector<TypeGuess>
   }
   while (cursor.NextRow()) {
     const Row& row = cursor.row();
-    const bool is_sound = row.flaw == nullptr && row.cells.size() == table.layout.usual_cells;
+    const bool is_sound = row.flaw == nullptr && row.cells.size() == table.layout.usual_cells &&
+                          (row.cells.size() == table.layout.end_cell() || table.layout.FlawOf(row).empty());
     if (!is_sound) continue;
     for (const std::size_t i : measured) {
       const Cell& cell = row.cells[table.layout.first_cell + i];
