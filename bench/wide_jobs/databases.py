@@ -5,7 +5,6 @@ from collections.abc import Callable
 from copy import copy
 from functools import partial
 from itertools import count, islice
-from pathlib import Path
 
 from common import Job, duckdb, piped, write_flow
 from stand import Stand
@@ -193,7 +192,7 @@ def postgres_to_mart(stand: Stand) -> Job:
     )
 
     def checksum() -> str:
-        return digest_of("'result.parquet'" if Path("result.parquet").exists() else RESULTS["mart"](), typed(ORDERS))
+        return digest_of(RESULTS["mart"](), typed(ORDERS))
 
     return job(TABLE, "type: write, table: orders", "psql CSV to DuckDB", baseline, remove_results, checksum, 0.35)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from common import Job, duckdb, write_flow
-from stand import Stand, parquet_files
+from stand import Stand
 
 type Maker = Callable[[Stand], Job]
 
@@ -30,7 +30,7 @@ ORDERS = {
 CUSTOMERS = {"customer_id": "bigint", "city": "text", "region": "text"}
 
 RESULTS: dict[str, Callable[[], str]] = {
-    "mart": lambda: f"read_parquet({parquet_files()})",
+    "mart": lambda: "'result.parquet'" if Path("result.parquet").exists() else "'mart/*/*.parquet'",
     "parquet": lambda: "'result.parquet'",
     "csv": lambda: "read_csv('result.csv', all_varchar = true, quote = '\"')",
     "csv.gz": lambda: "read_csv('result.csv.gz', all_varchar = true, quote = '\"')",

@@ -75,7 +75,8 @@ class Flattener {
   }
 
   FlatTree Over(const Rel& step, std::vector<FlatTree> inputs) const {
-    const bool filters = step->op == Rel::Op::kFilter || step->op == Rel::Op::kJoin || step->op == Rel::Op::kQuery;
+    const bool filters = (step->op == Rel::Op::kFilter && CountColumnUses(step->expressions[0]) > 0) ||
+                         step->op == Rel::Op::kJoin || step->op == Rel::Op::kQuery;
     FlatTree tree{step};
     std::vector<Rel> below;
     for (FlatTree& input : inputs) {

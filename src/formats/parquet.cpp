@@ -50,6 +50,19 @@ Rel InRange(const Rel& rows, RowRange range) {
   return numbered.Where(Compare(numbered.At(rows.schema().size()), ">=", first)).Select(rows.Columns());
 }
 
+// Whether the rows are those of the file at `path`, with no change but to a wider type.
+bool IsPlainRead(const Rel& rows, const Path& path) {
+  if (rows->op == Rel::Op::kParquet) return rows->names.at(0) == path.native();
+  if (rows->op != Rel::Op::kProject || ColumnNames(rows.schema()) != ColumnNames(rows->inputs[0].schema()))
+    return false;
+  for (std::size_t i = 0; i < rows->expressions.size(); ++i) {
+    const Expr& value = rows->expressions[i];
+    const Expr& column = value->op == Expr::Op::kCast ? value->arguments[0] : value;
+    if (column->op != Expr::Op::kColumn || column->index != i) return false;
+  }
+  return IsPlainRead(rows->inputs[0], path);
+}
+
 class ParquetSource final : public Source {
  public:
   ParquetSource(InputFiles files, const NodeContext& node)
@@ -79,6 +92,7 @@ class ParquetSource final : public Source {
     const std::size_t own_count = schema.size();
     auto declared = paths_.AppendTo(schema);
     declared.resize(schema.size());
+    if (schema.size() == own_count) parts = AsOneRead(std::move(parts), evaluator);
     std::vector<ColumnConstraint> constraints(schema.size());
     for (std::size_t i = 0; i < schema.size(); ++i) constraints[i].type = declared[i].value_or(schema[i].type);
     for (std::size_t i = 0; i < parts.size(); ++i) {
@@ -92,6 +106,19 @@ class ParquetSource final : public Source {
   }
 
  private:
+  // The engine takes the parts of a union in turn, and the files of one read side by side.
+  std::vector<Rel> AsOneRead(std::vector<Rel> parts, Evaluator& evaluator) const {
+    std::vector<std::string> paths;
+    for (const FileLocation& file : files_.files) {
+      const Rel& part = parts[paths.size()];
+      if (part.schema() != parts[0].schema() || !IsPlainRead(part, file.path)) return parts;
+      paths.push_back(file.path);
+    }
+    if (parts.size() <= 1 || settings_.Has(kTypes) || settings_.Get(kAllText)) return parts;
+    const Rel all = evaluator.ReadParquet(paths, nullptr, "");
+    return all.schema() == parts[0].schema() ? std::vector{all} : parts;
+  }
+
   Rel Open(ParquetFile& file, Evaluator& evaluator, const ReadRequest& reading) {
     const auto declared = [&](const std::string& name) {
       for (const Entry<Type>& entry : settings_.Get(kTypes)) {

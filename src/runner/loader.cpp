@@ -141,7 +141,12 @@ std::optional<std::int64_t> Loader::PrefetchedCount(const Plan& plan, const Plan
 void Loader::StageOutputs(const Plan& plan, Prefetch& prefetch) {
   prefetch.Run(evaluation_, plan);
   // A value that cannot be decoded must show before any write takes a step that no rollback undoes.
-  const bool may_stay_undecoded = std::ranges::all_of(plan.outputs, ReadsRowsOnce);
+  const bool may_stay_undecoded = std::ranges::all_of(plan.outputs, [](const Plan::Output& output) {
+    // MySQL swaps such a table in, and so commits, before the later writes have read their rows.
+    const bool may_commit_early =
+        output.table && output.write.request.Rebuilds() && !output.write.cursors.after.empty();
+    return ReadsRowsOnce(output) && !may_commit_early;
+  });
   for (const Plan::Output& output : plan.outputs) {
     const auto rows = plan.rows.find(output.node);
     if (rows == plan.rows.end() || output.is_unchanged) continue;

@@ -276,7 +276,7 @@ class JointLoad {
       for (TableRows* table : staged_ | std::views::filter(&TableRows::Screens)) {
         const bool may_spread = table->merge() != nullptr || Descends(table, table);
         table->Within([&] {
-          if (!table->screening().TryKeys(all, evaluator)) return;
+          if (!table->screening().TryKeys(all, table->is_new() ? nullptr : evaluator)) return;
           has_found = true;
           goes_on = goes_on || may_spread;
         });

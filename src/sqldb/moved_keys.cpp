@@ -57,6 +57,26 @@ void MovedKeys::StageKeys(TableRows& table, const Rel& moved, Evaluator& evaluat
   new_keys_ = stage_from(size);
 }
 
+// A row that is rejected under its new key is still deleted under its old one, which `values` has.
+void MovedKeys::RequireNoneStranded(const TableRows& table, const ForeignKey& key, const TableRows* child,
+                                    const std::string& values) const {
+  const StagedTable& staged = table.staged();
+  const Dialect& dialect = staged.dialect();
+  std::unique_ptr<SqlTable> touched;
+  const std::string untouched = UntouchedSql(child, touched);
+  const std::string stranded =
+      fmt::format("FROM {0} AS v JOIN {1} AS n ON n.{2} = v.{2} JOIN {3} AS t ON {4}{5} NOT {6}", values,
+                  new_keys_->Sql(), dialect.Name(kNumberColumn), dialect.Table(key.table),
+                  EqualColumnsSql(dialect, "v", key.parent_columns, "t", key.columns),
+                  untouched.empty() ? " WHERE" : untouched + " AND", staged.HasKeySql(*staged.stage, "n"));
+  if (CountFrom(staged.database, stranded) == 0) return;
+  throw Error::Failed(
+      "constraints.key_change_rejected",
+      "A row of {table} has a new key and cannot be loaded, and deleting its old key would reach rows of "
+      "table {child}. Correct the row in the source.",
+      table.Describe(), Excerpt(key.table.name));
+}
+
 // Where another staged row takes a value over, the load's own rows may mean that row by it. Only the rows of a table
 // that the load does not write are known to mean the one that had the value as its key.
 void MovedKeys::Follow(const TableRows& table, const ForeignKey& key, const TableRows* child) {
@@ -73,6 +93,7 @@ void MovedKeys::Follow(const TableRows& table, const ForeignKey& key, const Tabl
                                       old_keys_->Sql(), staged.table.OwnRowsSql(), dialect.SameKey(staged.keys)));
   if (has_values && (!follows || child != nullptr || !std::ranges::is_permutation(columns, staged.keys)))
     staged.database.Execute(dialect.DeleteSql(values, staged.stage->Sql(), dialect.SameKey(columns)));
+  if (key.follows_deletes && table.rejects()) RequireNoneStranded(table, key, child, values);
 
   std::vector<std::string> items;
   std::vector<std::string> olds;

@@ -25,6 +25,8 @@ class MovedKeys {
 
  private:
   void StageKeys(TableRows& table, const Rel& moved, Evaluator& evaluator);
+  void RequireNoneStranded(const TableRows& table, const ForeignKey& key, const TableRows* child,
+                           const std::string& values) const;
   void Follow(const TableRows& table, const ForeignKey& key, const TableRows* child);
 
   std::unique_ptr<SqlTable> old_keys_;  // Both stages number their rows alike.

@@ -73,3 +73,11 @@ def test_a_duration_keeps_its_unit(ws, postgres):
     postgres("create table t (ms interval)")
     loaded(ws, postgres, parquet(ws, {"ms": columns["ms"]}))
     assert postgres("select extract(epoch from ms) from t") == [(Decimal("-1.5"),)]
+
+
+def test_files_that_are_alike_give_their_rows_in_order_whatever_their_widths(ws):
+    for n, kind in enumerate(["int8", "int64", "uint32", "int16"]):
+        numbers = pa.array([n, None, 2**32 - 1 if kind == "uint32" else -5], kind)
+        pyarrow.parquet.write_table(pa.table({"n": numbers}), ws.path / f"{n}.parquet")
+    rows = ws.preview(node("file", path="*.parquet"))
+    assert [n for (n,) in rows] == [0, None, -5, 1, None, -5, 2, None, 2**32 - 1, 3, None, -5]

@@ -369,6 +369,22 @@ def test_the_targets_own_rows_in_a_captured_table_follow_a_new_key(ws, new_datab
     assert sorted(db.rows("bay")) == [(5, 9), (7, 9)]
 
 
+def test_a_row_that_is_rejected_under_its_new_key_keeps_the_rows_that_refer_to_it(ws, new_database, db):
+    source = new_database("source")
+    source("create table zone (id int primary key, code varchar(9) not null)", "insert into zone values (1, 'a')")
+    family(db, "on update cascade on delete cascade")
+    out = node("write", input="src", connection=db.name, table="zone", mode="upsert", on_error="reject")
+    ws.flow(src=changes("zone"), out=out)
+    ws.run()
+    db("insert into zone values (5, 'b')", "insert into bay values (7, 1)")
+    source("update zone set id = 2, code = 'b'")
+    assert "has a new key and cannot be loaded" in ws.failure()
+    assert db.rows("bay") == [(7, 1)]
+    source("update zone set code = 'c'")
+    ws.run()
+    assert db.rows("bay") == [(7, 2)]
+
+
 def test_a_new_key_never_deletes_the_rows_that_refer_to_it(ws, new_database, db):
     source = new_database("source")
     for each in source, db:

@@ -29,6 +29,11 @@ Sessions SessionsOnOneSnapshot(const TableRead& read, std::size_t count) {
     if (holder.is_mysql_5()) return {};
     while (sessions.size() < count)
       sessions.push_back(std::make_shared<Session>(read.config, Session::Access::kRead, read.stop));
+    // One address may lead to several servers, and a lock on a reader of shared storage does not stop its writer.
+    const char* sql = "SELECT @@innodb_read_only + 0, @@hostname, @@port, @@server_id";
+    const auto server = holder.Query(sql);
+    const auto is_elsewhere = [&](const auto& session) { return session->Query(sql) != server; };
+    if (server.at(0).at(0) != "0" || std::ranges::any_of(sessions, is_elsewhere)) return {};
     LockTables(holder, {read.table}, 0, read.stop);
     for (const auto& session : sessions) session->Execute("START TRANSACTION WITH CONSISTENT SNAPSHOT");
     holder.Execute("UNLOCK TABLES");
