@@ -3,6 +3,7 @@
 import base64
 import itertools
 import signal
+import threading
 import zipfile
 from email.utils import formatdate
 
@@ -148,15 +149,28 @@ def test_what_may_pass_is_tried_again(ws, api):
 
 
 def test_a_limit_that_others_pass_does_not_use_up_the_retries(ws, api):
-    counter = itertools.count()
-    busy = Answer({}, 429, {"Retry-After": "0.02"})
-    api.answer = lambda request: busy if request.path == "/0" and next(counter) < 5 else {"n": 1}
+    others, refusals = threading.Semaphore(0), []
+
+    def answer(request):
+        """A second request from the other thread shows that its first has been answered."""
+        if request.path != "/0":
+            others.release()
+        elif len(refusals) < 5:
+            while others.acquire(blocking=False):
+                pass
+            if others.acquire(timeout=5) and others.acquire(timeout=5):
+                refusals.append(request)
+                return Answer({}, 429, {"Retry-After": "0.02"})
+        return {"n": 1}
+
+    api.answer = answer
     ws.connect("api", api.url, retries=2, rate="200/s")
     ws.flow(
         ids=table_of("id", *((n,) for n in range(80))),
         it=node("http", connection="api", input="ids", path="${id}", concurrency=2),
     )
     assert len(ws.rows("preview", "f", "it")) == 80
+    assert len(refusals) > 2
 
 
 def test_the_rate_holds_requests_back(ws, api):

@@ -102,7 +102,10 @@ def test_following_goes_on_through_an_alteration_until_it_is_stopped(ws, make, k
             source("insert into p (code) values ('d')")
             wait_for(lambda: has("p", 4), process)
             source("alter table p add n int", "insert into p (code, n) values ('e', 1)")
-            wait_for(lambda: has("p", 5) and json.loads(progress.read_text())["phase"] == "following", process)
+            wait_for(lambda: has("p", 5), process)
+            # The table has been copied again by now, so this row can only come from the log.
+            source("insert into p (code, n) values ('f', 2)")
+            wait_for(lambda: has("p", 6), process)
         finally:
             process.send_signal(signal.SIGTERM)
         assert json.loads(process.communicate()[0])["status"] == "success"
