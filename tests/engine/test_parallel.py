@@ -106,7 +106,7 @@ def readers(ws, postgres, server):
     start = (server.folder / "log").stat().st_size
     ws.run()
     entries = (server.folder / "log").read_bytes()[start:].split(b"\n")
-    return len({entry.split(b"[")[1].split(b"]")[0] for entry in entries if b" TO STDOUT" in entry})
+    return len({entry.split(b"[")[1].split(b"]")[0] for entry in entries if b": COPY " in entry})
 
 
 def to_mart(ws, source, **settings):
