@@ -115,9 +115,8 @@ unsigned DigitsAt(const char* digits) {
 // Reads what follows a time: nothing, or an offset.
 bool TakeEnding(Scanner& in, Moment& moment) {
   if (in.AtEnd()) return true;
-  const auto offset = TakeOffset(in);
-  if (offset) moment.offset = *offset;
-  return offset && in.AtEnd();
+  moment.offset = TakeOffset(in);
+  return moment.offset && in.AtEnd();
 }
 
 // A fast path for the spellings that databases write, whose parts have fixed places. Returns false for any other.
@@ -175,8 +174,8 @@ template <int kWidth>
 char* WritePadded(std::uint64_t number, char* out) {
   static_assert(kWidth == 2 || kWidth == 4);
   constexpr int kMostDigits = 20;
-  return number < (kWidth == 2 ? 100 : 10'000) ? WriteDigits(number, kWidth, out)
-                                               : std::to_chars(out, out + kMostDigits, number).ptr;
+  return number < (kWidth == 2 ? 100U : 10'000U) ? WriteDigits(number, kWidth, out)
+                                                 : std::to_chars(out, out + kMostDigits, number).ptr;
 }
 
 char* WritePart(char separator, std::uint64_t number, int width, char* out) {

@@ -33,7 +33,7 @@ struct PlainNumber {
     if (next != end && *next == mark) {
       const char* const fraction = next + 1;
       next = TakeDigits(fraction, end, value);
-      if (next == fraction || next - fraction > 2 * kMostDigits) return nullptr;
+      if (next == fraction || next - fraction > std::ptrdiff_t{2} * kMostDigits) return nullptr;
       places = static_cast<int>(next - fraction);
       const auto is_zero = [](char c) { return c == '0'; };
       if (whole_digits + places > kMostDigits &&

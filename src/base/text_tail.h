@@ -22,7 +22,7 @@ class TextTail {
 
   // Gives a place for up to `count` bytes. Those up to the pointer that is then passed to Keep are appended.
   char* Room(std::size_t count) {
-    if (static_cast<std::size_t>(end_ - next_) < count) [[unlikely]]
+    if (const std::size_t spare = end_ - next_; spare < count) [[unlikely]]
       Grow(count);
     return next_;
   }

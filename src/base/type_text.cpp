@@ -44,8 +44,9 @@ Type ReadType(Packed value) {
     return Type::Padded(length);
   }
   if (value.tag() != Tag::kStruct) {
-    const auto other = std::ranges::find(OtherTypes(), TextOf(value), &std::pair<std::string, Type>::first);
-    return other != OtherTypes().end() ? other->second : ParseTypeName(TextOf(value)).value_or(Type{Kind::kNull});
+    const std::string name = TextOf(value);
+    const auto other = std::ranges::find(OtherTypes(), name, &std::pair<std::string, Type>::first);
+    return other != OtherTypes().end() ? other->second : ParseTypeName(name).value_or(Type{Kind::kNull});
   }
   Type type{Kind::kStruct};
   for (const auto [name, field] : value.Fields()) {

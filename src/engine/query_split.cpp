@@ -16,6 +16,8 @@
 namespace millrace::duck {
 namespace {
 
+bool HasNoAlias(const Syntax& part) { return part.value("alias", std::string()).empty(); }
+
 // The rows of a FROM clause, with the names by which a SELECT knows their columns.
 struct FromClause {
   struct Name {
@@ -98,7 +100,7 @@ Syntax SpelledItems(const Syntax& items, const FromClause& from, bool is_join) {
       continue;
     }
     if (HasPartOfClass(item, "STAR")) GiveUpSplit();
-    if (HasClass(item, "COLUMN_REF") && item["alias"] == "") item["alias"] = item["column_names"].back();
+    if (HasClass(item, "COLUMN_REF") && HasNoAlias(item)) item["alias"] = item["column_names"].back();
     spelled.push_back(item);
   }
   return spelled;
@@ -237,7 +239,7 @@ class QueryTaker {
     const QueryPart part = table["type"] == "SUBQUERY" ? Take(table["subquery"]["node"], tables) : named->second;
     FromClause from{Renamed(part, table["column_name_alias"])};
     const std::string alias =
-        table["alias"] == "" ? table.value("table_name", "unnamed_subquery") : table["alias"].get<std::string>();
+        HasNoAlias(table) ? table.value("table_name", "unnamed_subquery") : table["alias"].get<std::string>();
     for (const Column& column : from.part.rows.schema()) from.names.push_back({alias, column.name});
     return from;
   }
@@ -279,11 +281,10 @@ class QueryTaker {
 bool IsBeyondSplit(const Rel& query, const Syntax& tree) {
   const auto has_prefix = [](const std::string& text) { return FoldCase(text).find(kPartPrefix) != std::string::npos; };
   const auto is_beyond = [](const Syntax& part) {
-    const auto is_unnamed = [](const Syntax& child) { return child["alias"] == ""; };
     const bool takes_names = HasClass(part, "FUNCTION") &&
                              IsOneOf(FoldCase(part["function_name"].get<std::string>()),
                                      {"alias", "struct_insert", "struct_pack", "struct_update", "union_value"}) &&
-                             std::ranges::any_of(part["children"], is_unnamed);
+                             std::ranges::any_of(part["children"], HasNoAlias);
     return takes_names || HasClass(part, "SUBQUERY") || HasClass(part, "COLLATE") ||
            HasClass(part, "POSITIONAL_REFERENCE");
   };

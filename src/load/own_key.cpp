@@ -67,7 +67,7 @@ FoundKey KeyOfJoin(const Rel& join, KeysOfJoins& known) {
 }
 
 // The value that AsSortKey was given, which wraps a column of doubles.
-const Expr& BehindSortKey(const Expr& key) {
+Expr BehindSortKey(const Expr& key) {
   if (key->op != Expr::Op::kIf || key->arguments[0]->name != "IS NOT NULL") return key;
   const Expr& tested = key->arguments[0]->arguments[0];
   const Expr& value = key->arguments[1];

@@ -62,12 +62,7 @@ class LineageWalk {
   ~LineageWalk() { model_.SetObserver(nullptr); }
 
   Json From(const Point& start) {
-    // Planning a flow plans those upstream of it, whose links are taken then so that none is planned twice.
-    if (!start.column.empty()) {
-      model_.SetObserver([this](const std::string& flow, PlannedFlow& planned) {
-        if (HasAllColumns(planned)) links_[flow] = LinksIn(planned);
-      });
-    }
+    if (!start.column.empty()) KeepLinksOfPlannedFlows();
     Json steps = Json::array();
     Json ends = Json::array();
     std::set<Point> seen{start};
@@ -92,6 +87,13 @@ class LineageWalk {
   }
 
  private:
+  // Planning a flow plans those upstream of it, whose links are taken then so that none is planned twice.
+  void KeepLinksOfPlannedFlows() {
+    model_.SetObserver([this](const std::string& flow, PlannedFlow& planned) {
+      if (HasAllColumns(planned)) links_[flow] = LinksIn(planned);
+    });
+  }
+
   void RequireColumn(const Point& point) {
     Schema columns = model_.ColumnsOf(point.asset).value_or(Schema());
     if (columns.empty()) return;

@@ -150,6 +150,25 @@ TableWrite OutputLowering::RebuiltIfPossible(const Plan::Output& output, const R
   return output.write;
 }
 
+namespace {
+
+// A column that the flow computes from a widened one may have outgrown the table's too.
+std::vector<std::string> ColumnsToWiden(const Schema& given, const Schema& table,
+                                        const std::vector<std::string>& widened, const Capabilities& capabilities,
+                                        ColumnRecord& record) {
+  std::vector<std::string> names;
+  for (const Column& column : given) {
+    const auto own = FindColumn(table, column.name);
+    const bool outgrows = own && Outgrows(column.type, table[*own].type);
+    const bool is_wider = outgrows || std::ranges::count(widened, column.name) > 0;
+    if (capabilities.retypes_in_place ? outgrows : is_wider && record.Widen(column.name, given, table))
+      names.push_back(column.name);
+  }
+  return names;
+}
+
+}  // namespace
+
 void OutputLowering::FollowTypes(Plan::Output& output, const Rel& rows, ColumnRecord& record) {
   TableWrite& write = output.write;
   const bool is_first = pass_.outputs[output.Identity()].size() <= 1;
@@ -166,14 +185,7 @@ void OutputLowering::FollowTypes(Plan::Output& output, const Rel& rows, ColumnRe
     if (const auto entry = record.created.extract(rename.from)) record.created[rename.to] = entry.mapped();
   }
   const Schema table = AfterRenames(held, write);
-  // A column that the flow computes from a widened one may have outgrown the table's too.
-  for (const Column& column : widened.empty() ? Schema() : rows.schema()) {
-    const auto own = FindColumn(table, column.name);
-    const bool outgrows = own && Outgrows(column.type, table[*own].type);
-    const bool is_wider = outgrows || std::ranges::count(widened, column.name) > 0;
-    if (capabilities.retypes_in_place ? outgrows : is_wider && record.Widen(column.name, rows.schema(), table))
-      write.widened.push_back(column.name);
-  }
+  if (!widened.empty()) write.widened = ColumnsToWiden(rows.schema(), table, widened, capabilities, record);
   if (capabilities.retypes_in_place) return;
   if (may_retype && record.NeedsNewTypes(rows.schema(), table)) write = RebuiltIfPossible(output, rows, table);
   record.NoteCreated(rows.schema(), write.request.Rebuilds() ? Schema() : table);

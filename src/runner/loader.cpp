@@ -203,15 +203,26 @@ std::vector<const Plan::Output*> Loader::DueOutputs(const Plan& plan, bool strea
   return due;
 }
 
+// Several outputs may share a transaction.
+void Loader::PrepareOnce(const std::vector<Written>& written) {
+  std::set<const Transaction*> prepared;
+  for (const Written& each : written) {
+    if (prepared.insert(each.load.transaction.get()).second)
+      AsNode(each.node, [&] { each.load.transaction->Prepare(); });
+  }
+}
+
 void Loader::Write(const Plan& plan, bool forces) {
   ForgetCounts();
   RunChecks(plan);
   const bool streams = CanStream(plan);
   Prefetch prefetch;
-  if (!streams && !ReadsOnlyStages(plan)) StageOutputs(plan, prefetch);
-  if (streams)
+  if (streams) {
     AsNode(plan.outputs[0].node, [&] { delegations_[plan.outputs.data()] = OfferOfStream(evaluation_, plan); });
-  if (!streams) CountInputs(plan);
+  } else {
+    if (!ReadsOnlyStages(plan)) StageOutputs(plan, prefetch);
+    CountInputs(plan);
+  }
 
   const std::vector<const Plan::Output*> due = DueOutputs(plan, streams, forces);
   HeedWarnings();  // Before any change that a store cannot take back.
@@ -244,11 +255,7 @@ void Loader::Write(const Plan& plan, bool forces) {
   }
   if (streams && written.empty()) AsNode(plan.outputs[0].node, [&] { RefuseStaleTable(plan.outputs[0]); });
   MoveIdleCursors(plan, written);
-  std::set<const Transaction*> prepared;
-  for (const Written& each : written) {
-    if (prepared.insert(each.load.transaction.get()).second)
-      AsNode(each.node, [&] { each.load.transaction->Prepare(); });
-  }
+  PrepareOnce(written);
   written_ = std::move(written);
 }
 

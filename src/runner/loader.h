@@ -74,6 +74,7 @@ class Loader {
   void CountInputs(const Plan& plan);
   bool IsSkipped(const Plan& plan, const Plan::Output& output) const;
   // Adds a transaction for each skipped write whose cursors have moved all the same.
+  static void PrepareOnce(const std::vector<Written>& written);
   void MoveIdleCursors(const Plan& plan, std::vector<Written>& written) const;
   void NoteCommitted(const Written& written);
   void AfterCommit(const Written& written);

@@ -153,7 +153,7 @@ void Projection::Take(const Rel& step) {
   } else if (step->op == Rel::Op::kProject) {
     auto values = ColumnsAfter(step);
     if (!values) Rows();
-    values_ = values ? *std::move(values) : step->expressions;
+    values_ = std::move(values).value_or(step->expressions);
     schema_ = step.schema();
   }
 }

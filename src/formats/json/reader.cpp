@@ -25,7 +25,7 @@ class RecordReader final : public Reader {
         guessed_(survey_.Fields()),
         values_(set.schema.size()),
         columns_(ordinals.size()) {
-    if (set.HasUsualRecords()) usual_.emplace(set.survey.Fields(), set.is_declared);
+    if (set.HasUsualRecords()) usual_ = std::make_unique<UsualRecords>(set.survey.Fields(), set.is_declared);
   }
 
   std::size_t Read(Batch& batch, std::size_t capacity) override {
@@ -127,7 +127,7 @@ class RecordReader final : public Reader {
   const RecordSet& set_;
   TableCursor cursor_;
   RecordParser parser_;
-  std::optional<UsualRecords> usual_;
+  std::unique_ptr<UsualRecords> usual_;
   Document scalar_;
   std::vector<std::size_t> ordinals_;
   const TimeZone& zone_;

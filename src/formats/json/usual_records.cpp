@@ -101,7 +101,9 @@ UsualRecords::Shape UsualRecords::ShapeOf(const Type& type, const std::string& n
   token.text = {first, at};
   if (token.is_lent) return at++ < end_;
   while (*at == '\\' && at < end_) at = EndOfPlainText(at + 2);
-  return *at == '"' && at++ < end_ && strings_.Read(first, token.text);
+  if (*at != '"' || at >= end_) return false;
+  ++at;
+  return strings_.Read(first, token.text);
 }
 
 inline bool UsualRecords::TakeNumber(const Shape& shape, const char*& at, Token& token) {
