@@ -74,6 +74,7 @@ class Postgres(Client):
     def checksum(self, tables: list[str], row: str = "") -> str:
         """By default a row is an order, in the types of `create`."""
         row = row or f"row({', '.join(f'{name}::{kind}' for name, kind in (ORDERS | self.types).items())})"
+        row = row.replace("::boolean", "::integer::boolean")  # MySQL's booleans arrive as small integers.
         return self.run(*(f"select count(*), sum(hashtextextended({row}::text, 0)) from {name} t" for name in tables))
 
     def dump_into(self, target: Client, *options: str) -> list[str]:

@@ -91,6 +91,7 @@ test("a file is compared, the canvas shows what each node keeps, and a run count
   await see(settings(page), /It keeps running values for each group. Its state has/);
 
   server.write("files/sales.csv", "shop,n\na,5\n");
+  await page.waitForTimeout(1100); // Within a second, the same request counts as a double click.
   await press(page, "Run");
   await node(page, "out").getByRole("img", { name: "Written: 1 row, and 1 row deleted" }).waitFor();
   await page.goto(page.url().replace(/flows\/f.*/, "runs/2"));
