@@ -25,6 +25,9 @@ class QuoteMarks {
     return strays;
   }
 
+  // Takes a window before the first quote.
+  void PassOver(std::uint64_t breaks) { breaks_ = breaks; }
+
   std::uint64_t inside() const { return inside_; }
   // The second quote of each pair that stands for one.
   std::uint64_t doubled() const { return doubled_; }
@@ -47,6 +50,7 @@ struct FieldEnds {
 
   std::vector<std::uint32_t> ends;  // The first `count` are set.
   std::size_t count = 0;
+  bool has_quotes = false;
   std::vector<std::uint32_t> inner;  // The line ends and the second quotes of pairs that lie within fields.
 };
 

@@ -279,10 +279,17 @@ inline bool RecordCursor::TakeUsualRow(Row& row) {
     cell.kind = first == last ? CellKind::kEmpty : CellKind::kUntyped;
   };
   Cell* const cells = row.cells.data();
-  for (std::size_t i = 0; i + 1 < count; ++i) {
-    set(cells[i], base + ends[i]);
-    first = base + ends[i] + 1;
-  }
+  const auto set_all_but_last = [&](const auto& set_one) {
+    for (std::size_t i = 0; i + 1 < count; ++i) {
+      set_one(cells[i], base + ends[i]);
+      first = base + ends[i] + 1;
+    }
+  };
+  const auto set_bare = [&](Cell& cell, const char* last) {
+    cell.text = {first, last};
+    cell.kind = first == last ? CellKind::kEmpty : CellKind::kUntyped;
+  };
+  found_.has_quotes ? set_all_but_last(set) : set_all_but_last(set_bare);
   const char* const row_end = base + ends[count - 1];
   set(cells[count - 1], WithoutReturns(first, row_end));
   const auto has_inner = [&] {
